@@ -1,0 +1,99 @@
+"""Reading cache.db."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from warmchat_storage.cache_tables import (
+    ancestry,
+    checkpoint_parts,
+    checkpoints,
+    holds,
+    known_models,
+    segment_data,
+    segments,
+    snapshots,
+)
+from warmchat_storage.database import driver
+from warmchat_storage.records import Checkpoint, KnownModel, Segment, Snapshot, Usage
+
+CHECKPOINT_SIZE = func.coalesce(checkpoints.c.size, 0).label("checkpoint_size")
+SEGMENTS = select(*segments.c["key", "parent", "tokens", "checksum", "size"], CHECKPOINT_SIZE).outerjoin(
+    checkpoints
+)
+CHILDREN = SEGMENTS.where(segments.c.parent == bindparam("parent"))
+ROW_ID = select(segments.c.id).join(segment_data).where(segments.c.key == bindparam("key"))
+SNAPSHOTS = select(*(column for column in snapshots.c if column.name != "id"))
+
+
+class CacheReader:
+    """One unchanging view of the cache, whatever other processes write meanwhile. Nothing here is checked."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def children(self, parent: bytes) -> list[Segment]:
+        return [Segment(**row._asdict()) for row in self._connection.execute(CHILDREN, {"parent": parent})]
+
+    def all_segments(self) -> list[Segment]:
+        return [Segment(**row._asdict()) for row in self._connection.execute(SEGMENTS)]
+
+    def segment_count(self) -> int:
+        return self._connection.scalar(select(func.count()).select_from(segments)) or 0
+
+    def data(self, key: bytes) -> bytes:
+        row_id = self._connection.scalar(ROW_ID, {"key": key})
+        return b"" if row_id is None else self._blob(segment_data.name, row_id)
+
+    def checkpoint(self, key: bytes) -> Checkpoint:
+        row = self._connection.execute(select(checkpoints).join(segments).where(segments.c.key == key)).one()
+        parts = select(checkpoint_parts.c.id).filter_by(checkpoint=row.id).order_by(checkpoint_parts.c.id)
+        data = bytearray()
+        for part in self._connection.scalars(parts).all():
+            data += self._blob(checkpoint_parts.name, part)
+        return Checkpoint(key, row.checksum, memoryview(data), row.lasting)
+
+    def last_snapshot(self, message_id: str) -> Snapshot | None:
+        newest = SNAPSHOTS.filter_by(message_id=message_id).order_by(snapshots.c.id.desc())
+        row = self._connection.execute(newest).first()
+        return Snapshot(*row) if row else None
+
+    def all_snapshots(self) -> list[Snapshot]:
+        return [Snapshot(*row) for row in self._connection.execute(SNAPSHOTS)]
+
+    def tokens(self, snapshot: Snapshot) -> bytes:
+        """The tokens that a snapshot brings back."""
+        chain = segments.c.key.in_(ancestry(select(segments.c.key).filter_by(key=snapshot.tip)))
+        by_parent = {row.parent: row for row in self._connection.execute(SEGMENTS.where(chain))}
+        runs, key = [], snapshot.root
+        while row := by_parent.pop(key, None):
+            runs.append(row.tokens)
+            key = row.key
+        return b"".join(runs)
+
+    def usage(self) -> Iterator[Usage]:
+        """Bytes for each chat under each root."""
+        groups = select(snapshots.c.chat_id, snapshots.c.root, snapshots.c.origin).group_by("chat_id", "root")
+        size = select(func.sum(segments.c.size + CHECKPOINT_SIZE)).select_from(
+            segments.outerjoin(checkpoints)
+        )
+        for chat_id, root, origin in self._connection.execute(groups).all():
+            chain = ancestry(select(snapshots.c.tip).filter_by(chat_id=chat_id, root=root))
+            yield Usage(chat_id, origin, self._connection.scalar(size.where(segments.c.key.in_(chain))) or 0)
+
+    def unheld_checkpoints(self) -> int:
+        unheld = ~checkpoints.c.lasting & checkpoints.c.id.not_in(select(holds.c.checkpoint))
+        return self._connection.scalar(select(func.count()).select_from(checkpoints).where(unheld)) or 0
+
+    def structure_faults(self) -> list[str]:
+        return [
+            line for line in self._connection.exec_driver_sql("PRAGMA quick_check").scalars() if line != "ok"
+        ]
+
+    def models_like(self, outline: str) -> list[KnownModel]:
+        rows = self._connection.execute(select(known_models).filter_by(outline=outline))
+        return [KnownModel(*row) for row in rows]
+
+    def _blob(self, table: str, row_id: int) -> bytes:
+        with driver(self._connection).blobopen(table, "data", row_id, readonly=True) as blob:
+            return blob.read()

@@ -1,0 +1,84 @@
+"""Taking things out of cache.db while keeping its books in order."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
+
+from warmchat_storage.cache_tables import PAGE_SIZE, ancestry, checkpoints, holds, segments, snapshots
+
+_child = segments.alias()
+IS_LEAF = ~exists().where(_child.c.parent == segments.c.key)
+NEWEST_OF_EACH_CHAT = select(func.max(snapshots.c.id)).group_by(snapshots.c.chat_id)
+
+
+def remove_snapshots(connection: Connection, *which: ColumnElement[bool]) -> None:
+    """Delete snapshots, and the segments that only they kept alive."""
+    tips = connection.scalars(select(snapshots.c.tip).where(*which)).all()
+    connection.execute(delete(snapshots).where(*which))
+    for tip in tips:
+        prune(connection, tip)
+    remove_unheld_checkpoints(connection)
+
+
+def prune(connection: Connection, key: bytes) -> None:
+    """Delete a segment and those before it, for as long as nothing else needs them."""
+    unneeded = select(segments.c.parent).where(IS_LEAF, ~exists().where(snapshots.c.tip == segments.c.key))
+    while (parent := connection.scalar(unneeded.where(segments.c.key == key))) is not None:
+        connection.execute(delete(segments).filter_by(key=key))
+        key = parent
+
+
+def remove_unheld_checkpoints(connection: Connection) -> None:
+    unheld = checkpoints.c.id.not_in(select(holds.c.checkpoint))
+    connection.execute(delete(checkpoints).where(~checkpoints.c.lasting, unheld))
+
+
+def remove_subtree(connection: Connection, key: bytes, parent: bytes) -> None:
+    below = select(segments.c.key).filter_by(key=key).cte(recursive=True, nesting=True)
+    below = below.union(select(segments.c.key).where(segments.c.parent == below.c.key))
+    _remove_tail(connection, connection.scalars(select(below)).all(), parent)
+    remove_unheld_checkpoints(connection)
+
+
+def evict(connection: Connection, limit: int) -> None:
+    steps = _eviction_steps(connection)
+    while _bytes_in_use(connection) > limit and next(steps, False):
+        pass
+    remove_unheld_checkpoints(connection)
+
+
+def _eviction_steps(connection: Connection) -> Iterator[bool]:
+    """Removes one thing a step: old branches, then checkpoints of earlier turns, then whole chats."""
+    current = set(
+        connection.scalars(ancestry(select(snapshots.c.tip).where(snapshots.c.id.in_(NEWEST_OF_EACH_CHAT))))
+    )
+    yield from _remove_leaves(connection, spared=current)
+    needed = select(holds.c.checkpoint).where(holds.c.age < 2, holds.c.snapshot.in_(NEWEST_OF_EACH_CHAT))
+    earlier = (
+        select(checkpoints.c.id).join(segments).where(~checkpoints.c.lasting, checkpoints.c.id.not_in(needed))
+    )
+    for checkpoint in connection.scalars(earlier.order_by(segments.c.used_at, segments.c.id)).all():
+        connection.execute(delete(checkpoints).filter_by(id=checkpoint))
+        yield True
+    yield from _remove_leaves(connection, spared=set())
+
+
+def _remove_leaves(connection: Connection, spared: set[bytes]) -> Iterator[bool]:
+    """Least recently used first. Using a segment uses all before it, so tails go before what they share."""
+    order = select(segments.c.key, segments.c.parent).order_by(segments.c.used_at, segments.c.id.desc())
+    for key, parent in connection.execute(order).all():
+        if key not in spared:
+            remove_subtree(connection, key, parent)
+            yield True
+
+
+def _remove_tail(connection: Connection, keys: Sequence[bytes], parent: bytes) -> None:
+    """Snapshots that ended among `keys` fall back to `parent`, which keeps their beginning alive."""
+    connection.execute(update(snapshots).where(snapshots.c.tip.in_(keys)).values(tip=parent, complete=False))
+    connection.execute(delete(snapshots).where(snapshots.c.tip == parent, snapshots.c.root == parent))
+    connection.execute(delete(segments).where(segments.c.key.in_(keys)))
+
+
+def _bytes_in_use(connection: Connection) -> int:
+    pages = "SELECT page_count - freelist_count FROM pragma_page_count, pragma_freelist_count"
+    return int(connection.exec_driver_sql(pages).scalar_one()) * PAGE_SIZE

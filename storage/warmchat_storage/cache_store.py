@@ -1,0 +1,212 @@
+"""cache.db: a prefix tree of segments, their checkpoints, and the snapshots that keep both alive."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from sqlalchemy import Connection, NullPool, Table, delete, func, insert, literal, select, update
+
+from warmchat_storage import cache_removal as removal
+from warmchat_storage.cache_reader import ROW_ID, CacheReader
+from warmchat_storage.cache_tables import (
+    FORMAT,
+    PAGE_SIZE,
+    ancestry,
+    checkpoint_parts,
+    checkpoints,
+    holds,
+    known_models,
+    metadata,
+    segment_data,
+    segments,
+    snapshots,
+)
+from warmchat_storage.database import Database, driver
+from warmchat_storage.errors import DamagedError
+from warmchat_storage.records import Checkpoint, KnownModel, Segment, Snapshot
+
+PART_SIZE = 2**23
+EMPTY_SIZE = 2**20  # a little more than the tables and indexes take with nothing in them
+
+
+class CacheStore:
+    """Holds no connection between calls, so the file may be deleted or rebuilt at any time."""
+
+    def __init__(self, path: Path) -> None:
+        self._database = Database(path, page_size=PAGE_SIZE, pragmas=["synchronous=NORMAL"], pool=NullPool)
+        # The first pragma lets SQLite read what is left of a file that was cut short.
+        pragmas = ["writable_schema=ON"]
+        self._lenient = Database(path, page_size=PAGE_SIZE, pragmas=pragmas, pool=NullPool)
+
+    @contextmanager
+    def reading(self) -> Iterator[CacheReader]:
+        with self._transaction(self._lenient, write=False) as connection:
+            yield CacheReader(connection)
+
+    def size(self) -> int:
+        """Bytes on disk, the log included."""
+        total = 0
+        for file in self._database.files():
+            with suppress(FileNotFoundError, NotADirectoryError):
+                total += file.stat().st_size
+        return total
+
+    def add_segment(self, segment: Segment, data: memoryview, snapshot: Snapshot) -> bool:
+        """Store a segment and move the snapshot's tip to it. False if its parent has gone."""
+        with self._writing() as connection:
+            if segment.parent != snapshot.root and _row_id(connection, segment.parent) is None:
+                return False
+            stored = select(segments.c.parent, segments.c.tokens).filter_by(key=segment.key)
+            if connection.execute(stored).first() != (segment.parent, segment.tokens):
+                # A row with this key but other tokens is damaged, and no lookup would match it again.
+                removal.remove_subtree(connection, segment.key, segment.parent)
+                columns = {name: value for name, value in vars(segment).items() if name in segments.c}
+                row_id = connection.execute(insert(segments).values(**columns, used_at=time.time())).lastrowid
+                _insert_data(connection, segment_data, data, id=row_id)
+            _put_snapshot(connection, replace(snapshot, tip=segment.key))
+            return True
+
+    def add_checkpoint(self, checkpoint: Checkpoint, snapshot: Snapshot) -> bool:
+        """Store a checkpoint at the snapshot's tip. False if that segment has gone."""
+        with self._writing() as connection:
+            if (row_id := _row_id(connection, checkpoint.key)) is None:
+                return False
+            size = len(checkpoint.data)
+            if not connection.execute(select(checkpoints.c.id).filter_by(id=row_id)).first():
+                row = {"checksum": checkpoint.checksum, "size": size, "lasting": checkpoint.lasting}
+                connection.execute(insert(checkpoints).values(id=row_id, **row))
+                for start in range(0, size, PART_SIZE):
+                    part = checkpoint.data[start : start + PART_SIZE]
+                    _insert_data(connection, checkpoint_parts, part, checkpoint=row_id)
+            elif checkpoint.lasting:
+                connection.execute(update(checkpoints).filter_by(id=row_id).values(lasting=True))
+            _hold(connection, _put_snapshot(connection, snapshot), checkpoint.key, age=0)
+            return True
+
+    def finish(self, snapshot: Snapshot, held: Sequence[bytes], superseded: Sequence[str]) -> bool:
+        """End a save. False if its tip has gone.
+
+        `held` names the checkpoints to keep, oldest first; `superseded`, the earlier replies of the branch.
+        """
+        with self._writing() as connection:
+            if _row_id(connection, snapshot.tip) is None:
+                return False
+            snapshot_id = _put_snapshot(connection, snapshot)
+            earlier = (snapshots.c.root == snapshot.root) & snapshots.c.message_id.in_(superseded)
+            released = select(snapshots.c.id).where(earlier | (snapshots.c.id == snapshot_id))
+            connection.execute(delete(holds).where(holds.c.snapshot.in_(released)))
+            for age, key in enumerate(reversed(held)):
+                _hold(connection, snapshot_id, key, age)
+            prepared = select(snapshots.c.message_id).where(earlier, snapshots.c.stage == "prepared")
+            outgrown = earlier & (snapshots.c.stage == "replied") & snapshots.c.message_id.in_(prepared)
+            if snapshot.shifted:
+                of_chat = snapshots.c.chat_id == snapshot.chat_id
+                outgrown |= of_chat & snapshots.c.shifted & (snapshots.c.root != snapshot.root)
+            removal.remove_snapshots(connection, outgrown)
+            _touch(connection, snapshot.tip)
+            return True
+
+    def touch(self, key: bytes) -> None:
+        """Count a segment, and all before it, as just used."""
+        with self._writing() as connection:
+            _touch(connection, key)
+
+    def discard_segment(self, segment: Segment) -> None:
+        """Remove a damaged segment and all that follows it."""
+        with self._writing() as connection:
+            removal.remove_subtree(connection, segment.key, segment.parent)
+
+    def discard_checkpoint(self, key: bytes) -> None:
+        with self._writing() as connection:
+            connection.execute(delete(checkpoints).filter_by(id=_row_id(connection, key)))
+
+    def evict(self, limit: int) -> None:
+        """Shrink the file to `limit` bytes."""
+        if limit < EMPTY_SIZE:
+            self.clear()
+        elif self.size() > limit:
+            with self._writing() as connection:
+                removal.evict(connection, limit)
+            self._database.shrink()
+
+    def forget_chat(self, chat_id: str) -> None:
+        """Remove a chat's snapshots, and every segment that no other chat needs."""
+        if self.size():
+            with self._writing() as connection:
+                removal.remove_snapshots(connection, snapshots.c.chat_id == chat_id)
+            self._database.shrink()
+
+    def clear(self) -> None:
+        self._database.delete()
+
+    def remember_model(self, model: KnownModel) -> None:
+        with self._writing() as connection:
+            connection.execute(delete(known_models).filter_by(stamp=model.stamp))
+            connection.execute(insert(known_models).values(vars(model)))
+
+    @contextmanager
+    def _writing(self) -> Iterator[Connection]:
+        with self._transaction(self._database, write=True) as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, database: Database, *, write: bool) -> Iterator[Connection]:
+        """Damage deletes the file on its way up, so the next call starts afresh."""
+        try:
+            with database.transaction(write=write) as connection:
+                if _format(connection) != FORMAT:
+                    _create(connection)
+                yield connection
+        except DamagedError:
+            self.clear()
+            raise
+
+
+def _format(connection: Connection) -> int:
+    return int(connection.exec_driver_sql("PRAGMA user_version").scalar_one())
+
+
+def _create(connection: Connection) -> None:
+    connection.commit()
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
+    if (found := _format(connection)) == 0:
+        metadata.create_all(connection)
+        connection.exec_driver_sql(f"PRAGMA user_version={FORMAT}")
+    elif found != FORMAT:
+        raise DamagedError("The cache was written by another version of Warmchat.")
+
+
+def _row_id(connection: Connection, key: bytes) -> int | None:
+    row_id: int | None = connection.scalar(ROW_ID, {"key": key})
+    return row_id
+
+
+def _insert_data(connection: Connection, table: Table, data: memoryview, **columns: object) -> None:
+    # Written through a blob handle, which spares the copies that binding a value makes.
+    row_id = connection.execute(insert(table).values(**columns, data=func.zeroblob(len(data)))).lastrowid
+    with driver(connection).blobopen(table.name, "data", row_id) as blob:
+        blob.write(data)
+
+
+def _put_snapshot(connection: Connection, snapshot: Snapshot) -> int:
+    """Store or move a snapshot, as the newest of all."""
+    same = {"message_id": snapshot.message_id, "stage": snapshot.stage, "root": snapshot.root}
+    old = connection.execute(select(snapshots.c.id, snapshots.c.tip).filter_by(**same)).first()
+    snapshot_id = connection.execute(insert(snapshots).values(vars(snapshot))).lastrowid
+    if old:
+        connection.execute(update(holds).filter_by(snapshot=old.id).values(snapshot=snapshot_id))
+        connection.execute(delete(snapshots).filter_by(id=old.id))
+        removal.prune(connection, old.tip)
+    return snapshot_id
+
+
+def _hold(connection: Connection, snapshot_id: int, key: bytes, age: int) -> None:
+    existing = select(literal(snapshot_id), checkpoints.c.id, literal(age)).join_from(checkpoints, segments)
+    connection.execute(insert(holds).from_select(list(holds.c), existing.where(segments.c.key == key)))
+
+
+def _touch(connection: Connection, key: bytes) -> None:
+    chain = ancestry(select(segments.c.key).filter_by(key=key))
+    connection.execute(update(segments).where(segments.c.key.in_(chain)).values(used_at=time.time()))

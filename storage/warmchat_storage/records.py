@@ -1,0 +1,107 @@
+"""What the stores take and return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Role = Literal["system", "user", "assistant"]
+Status = Literal[
+    "written",  # by a person
+    "refused",  # too long for the context: kept, but left out of later prompts
+    "unfinished",  # a reply still streaming, or cut off by a crash
+    "stop",  # the model ended its reply
+    "length",  # the reply reached its length limit or the end of the context
+    "cancelled",  # the user stopped the reply
+]
+
+
+@dataclass(frozen=True)
+class Chat:
+    id: str
+    title: str
+    created_at: float
+    updated_at: float
+    prompt_date: str  # ISO date that the template sees, fixed so that the prompt never drifts
+    settings: Mapping[str, Any]
+    last_reply_id: str | None = None  # where the model's state for this chat last stood
+    draft: str = ""
+    deleted_at: float | None = None
+
+
+@dataclass(frozen=True)
+class ChatSummary:
+    id: str
+    title: str
+    updated_at: float
+    last_reply_id: str | None
+    settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str
+    chat_id: str
+    parent_id: str | None
+    role: Role
+    text: str
+    created_at: float
+    updated_at: float
+    status: Status = "written"
+    reasoning: str = ""
+    tokens: bytes = b""  # the ids that the model produced
+    tokenizer: str = ""  # hash of the vocabulary that those ids belong to
+    stats: Mapping[str, Any] = field(default_factory=dict)
+    attachments: tuple[Attachment, ...] = ()
+    pinned: bool = False  # its turn stays in the prompt when older turns are dropped
+    picked: int = 0  # among versions, the highest is the visible one
+    deleted_at: float | None = None
+
+
+@dataclass(frozen=True)
+class Segment:
+    key: bytes
+    parent: bytes  # the key of the segment before, or a root
+    tokens: bytes
+    checksum: bytes
+    size: int
+    checkpoint_size: int = 0  # zero if no checkpoint stands at its end
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    key: bytes  # of the segment at whose end it stands
+    checksum: bytes
+    data: memoryview
+    lasting: bool  # stays as long as its segment; others stay while a snapshot holds them
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    chat_id: str
+    message_id: str
+    stage: Literal["replied", "prepared"]  # as the model wrote it; as the next turn will find it
+    root: bytes
+    shifted: bool
+    origin: Mapping[str, Any]  # the model and settings behind it
+    tip: bytes  # key of the last segment
+    complete: bool = False  # false while saving, and once its tail is evicted
+
+
+@dataclass(frozen=True)
+class Usage:
+    chat_id: str
+    origin: Mapping[str, Any]
+    size: int  # what chats share counts for each of them
+
+
+@dataclass(frozen=True)
+class KnownModel:
+    stamp: str  # device, inode, size and times of its files
+    outline: str  # sizes and headers: equal for a moved file
+    digest: str
