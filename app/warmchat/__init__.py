@@ -1,0 +1,1 @@
+"""Warmchat. These modules are internal: the public interface is the command line."""

@@ -1,0 +1,3 @@
+from warmchat.cli.main import main
+
+main()

@@ -1,0 +1,28 @@
+"""Everything, apart from the tokens, that shapes the bytes of the KV cache."""
+
+import hashlib
+import json
+from dataclasses import astuple, dataclass
+
+SEGMENT_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """Context size, batch size, threads and GPU layers are absent: they change rounding at most."""
+
+    model: str  # a hash of every byte of every shard
+    engine: str  # the binding's version, which fixes llama.cpp's
+    cache_type_k: str
+    cache_type_v: str
+    flash_attn: bool  # without it V is stored transposed
+    long_rope: bool  # LongRoPE models encode positions by the size of the context
+
+    @property
+    def key(self) -> bytes:
+        """The root of this fingerprint's prefix tree."""
+        return hashlib.sha256(json.dumps([SEGMENT_FORMAT, *astuple(self)]).encode()).digest()
+
+    def root(self, lineage: bytes) -> bytes:
+        """Shifted state depends on more than its tokens, so each lineage has a tree of its own."""
+        return hashlib.sha256(self.key + lineage).digest() if lineage else self.key

@@ -1,0 +1,57 @@
+"""Why text that was read before had to be read again."""
+
+from enum import StrEnum
+
+from warmchat.cache.fingerprint import Fingerprint
+
+
+class Miss(StrEnum):
+    """The values are stored with each reply, so they never change."""
+
+    NEW_CHAT = "new_chat"
+    BYPASSED = "bypassed"
+    MODEL = "model"
+    CACHE_TYPE = "cache_type"
+    FLASH_ATTENTION = "flash_attention"
+    LONG_ROPE = "long_rope"
+    ENGINE = "engine"
+    OFF = "off"
+    CHECKPOINT = "checkpoint"
+    DROPPED = "dropped"
+    HISTORY = "history"
+    DAMAGED = "damaged"
+    UNREADABLE = "unreadable"
+    NOT_SAVED = "not_saved"
+
+    @property
+    def sentence(self) -> str:
+        return SENTENCES[self]
+
+
+SENTENCES = {
+    Miss.NEW_CHAT: "The model had not read this chat before.",
+    Miss.BYPASSED: "The cache was switched off for this reply.",
+    Miss.MODEL: "The model changed, and each model keeps its own cache.",
+    Miss.CACHE_TYPE: "The cache type changed, and each type keeps its own cache.",
+    Miss.FLASH_ATTENTION: "Flash attention was switched, which changes how the cache is laid out.",
+    Miss.LONG_ROPE: "This model encodes positions differently at the new context size.",
+    Miss.ENGINE: "The engine was updated, and each version keeps its own cache.",
+    Miss.OFF: "Saving to disk is switched off.",
+    Miss.CHECKPOINT: "This kind of model cannot be rewound, so it went on from the nearest checkpoint.",
+    Miss.DROPPED: "The turns that fit in the context changed, so they were read in their new places.",
+    Miss.HISTORY: "Earlier text changed, through an edit, a deletion or the model's chat template.",
+    Miss.DAMAGED: "Part of the saved cache was damaged.",
+    Miss.UNREADABLE: "The cache file could not be read.",
+    Miss.NOT_SAVED: "Part of this chat was not in the cache: cleared, evicted or never saved.",
+}
+
+
+def difference(before: Fingerprint, now: Fingerprint) -> Miss | None:
+    changes = {
+        Miss.MODEL: before.model != now.model,
+        Miss.CACHE_TYPE: (before.cache_type_k, before.cache_type_v) != (now.cache_type_k, now.cache_type_v),
+        Miss.FLASH_ATTENTION: before.flash_attn != now.flash_attn,
+        Miss.LONG_ROPE: before.long_rope != now.long_rope,
+        Miss.ENGINE: before.engine != now.engine,
+    }
+    return next((miss for miss, changed in changes.items() if changed), None)

@@ -1,0 +1,88 @@
+"""The prefix tree: where segments are cut, what they are called and how a prompt finds them."""
+
+import hashlib
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+import xxhash
+
+from warmchat.cache.tokens import Tokens, common_length, unpack
+
+STRIDE = 256
+
+
+class Node(Protocol):
+    @property
+    def key(self) -> bytes: ...
+    @property
+    def tokens(self) -> bytes: ...
+
+
+N = TypeVar("N", bound=Node)
+
+
+@dataclass(frozen=True)
+class Step(Generic[N]):
+    """A stored segment on a prompt's way down the tree."""
+
+    segment: N
+    start: int
+    end: int  # where it stops agreeing with the prompt
+    whole: bool
+
+
+def segment_key(parent: bytes, packed_tokens: bytes) -> bytes:
+    return hashlib.sha256(parent + packed_tokens).digest()
+
+
+def checksum(key: bytes, data: bytes | memoryview) -> bytes:
+    """Covers the key too, so that sound data under the wrong name also fails."""
+    digest = xxhash.xxh3_128(key)
+    digest.update(data)
+    return digest.digest()
+
+
+def paths(root: bytes, prompt: Tokens, children: Callable[[bytes], Iterable[N]]) -> list[list[Step[N]]]:
+    """Every way down the tree that agrees with the prompt. Only a last step can be a partial match.
+
+    There can be several, since the same tokens may have been cut in different places.
+    """
+    found: list[list[Step[N]]] = [[]]
+    pending: list[tuple[bytes, list[Step[N]]]] = [(root, [])]
+    while pending:
+        parent, path = pending.pop()
+        start = covered(path)
+        for segment in children(parent):
+            run = unpack(segment.tokens)
+            agreed = common_length(run, prompt[start : start + len(run)])
+            if agreed and segment.key == segment_key(parent, segment.tokens):
+                found.append([*path, Step(segment, start, start + agreed, agreed == len(run))])
+                if agreed == len(run):
+                    pending.append((segment.key, found[-1]))
+    return found
+
+
+def covered(path: Sequence[Step[N]]) -> int:
+    return path[-1].end if path else 0
+
+
+def longest_whole(found: Iterable[list[Step[N]]], up_to: int) -> list[Step[N]]:
+    """The path that saving goes on from."""
+    return max(
+        (path for path in found if not path or (path[-1].whole and path[-1].end <= up_to)), key=covered
+    )
+
+
+def cut(
+    start: int, end: int, boundaries: Sequence[int], stride: int, *, final: bool
+) -> Iterator[tuple[int, int]]:
+    """Ranges to store, ending at each boundary and stride. A last, short one only when `final`."""
+    while start < end:
+        following = bisect_right(boundaries, start)
+        stop = min([start + stride, *boundaries[following : following + 1]])
+        if stop > end and not final:
+            return
+        yield start, min(stop, end)
+        start = stop

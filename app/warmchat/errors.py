@@ -1,0 +1,33 @@
+"""Faults of the input or the environment. Each message is one sentence for the user."""
+
+
+class WarmchatError(Exception):
+    pass
+
+
+class SettingError(WarmchatError):
+    """A setting is out of range, or cannot work with the others or on this machine."""
+
+
+class ModelError(WarmchatError):
+    """The model file is missing or cannot be used."""
+
+
+class PromptError(WarmchatError):
+    """The chat template failed."""
+
+
+class ContextFullError(WarmchatError):
+    """The chat no longer fits in the context."""
+
+
+class MessageTooLongError(ContextFullError):
+    """The newest message does not fit even with every older turn dropped."""
+
+
+class EngineDiedError(WarmchatError):
+    """The engine's process ended or hung. The next request starts a new one."""
+
+
+class CancelledError(Exception):
+    """The user stopped the work. Not a fault, so nothing is reported."""

@@ -1,0 +1,1 @@
+"""Model files: finding, reading, downloading and converting them, without loading llama.cpp."""

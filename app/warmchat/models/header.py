@@ -1,0 +1,152 @@
+"""Reading a GGUF header. The gguf package's reader takes seconds over a large vocabulary."""
+
+import mmap
+import re
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import xxhash
+from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, LlamaFileType
+
+from warmchat.errors import ModelError
+
+SHARD_NAME = re.compile(r"(.*)-\d{5}-of-(\d{5})\.gguf")
+STRING, ARRAY = 8, 9
+SCALARS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
+LENGTH = struct.Struct("<Q")
+LONGEST_KEPT_ARRAY = 1024  # enough for a value per layer; vocabularies are skipped
+LONGEST_ARRAY = 2**24
+
+
+@dataclass(frozen=True)
+class Header:
+    shards: tuple[Path, ...]
+    size: int  # bytes in all shards
+    digest: str  # of the headers alone
+    metadata: Mapping[str, Any]
+    tensors: frozenset[str]
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """A value of this model's architecture, such as "block_count"."""
+        return self.metadata.get(f"{self.metadata.get('general.architecture')}.{key}", default)
+
+    @property
+    def name(self) -> str:
+        return str(self.metadata.get("general.name") or self.shards[0].stem)
+
+    @property
+    def quantisation(self) -> str:
+        try:
+            return LlamaFileType(self.metadata["general.file_type"]).name.split("_", 1)[1]
+        except (KeyError, ValueError):
+            return ""
+
+    @property
+    def trained_length(self) -> int:
+        return int(self.get("context_length", 0))
+
+
+def shards_of(path: Path) -> tuple[Path, ...]:
+    """All the files of a model, given any of them."""
+    if match := SHARD_NAME.fullmatch(path.name):
+        names = [f"{match[1]}-{number:05}-of-{match[2]}.gguf" for number in range(1, int(match[2]) + 1)]
+        return tuple(path.with_name(name) for name in names) or (path,)
+    return (path,)
+
+
+def read_header(path: Path) -> Header:
+    shards = [_read_shard(shard) for shard in shards_of(path)]
+    return Header(
+        shards=shards_of(path),
+        size=sum(shard.size for shard in shards),
+        digest="".join(shard.digest for shard in shards),
+        metadata=shards[0].metadata,
+        tensors=frozenset().union(*(shard.tensors for shard in shards)),
+    )
+
+
+def _read_shard(path: Path) -> Header:
+    try:
+        if path.exists() and not path.is_file():
+            raise ModelError(f"{path} is a folder or a device, not a GGUF model file.")
+        with path.open("rb") as file:
+            if not (magic := file.read(4)):
+                raise ModelError(f"The model file {path} is empty.")
+            if not b"GGUF".startswith(magic):
+                raise ModelError(f"{path} is not a GGUF model file.")
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                return _Parser(path, data).header()
+    except FileNotFoundError:
+        raise ModelError(f"The model file {path} is missing.") from None
+    except OSError as error:
+        raise ModelError(f"The model file {path} cannot be read: {error.strerror}.") from error
+    except struct.error:
+        raise ModelError(f"The model file {path} is cut off inside its header; download it again.") from None
+    except (KeyError, ValueError, TypeError, ArithmeticError, RecursionError):
+        raise ModelError(f"The model file {path} has a damaged header; download it again.") from None
+
+
+class _Parser:
+    def __init__(self, path: Path, data: mmap.mmap) -> None:
+        self._path, self._data, self._at = path, data, 4
+
+    def header(self) -> Header:
+        (version,) = self._take("I")
+        if version not in (2, 3):
+            raise ModelError(f"{self._path} uses GGUF version {version}, which cannot be read.")
+        tensor_count, value_count = self._take("QQ")
+        if max(tensor_count, value_count) > 2**20:
+            raise ValueError
+        metadata = {self._string(): self._value(*self._take("I")) for _ in range(value_count)}
+        ends = {self._string(): self._tensor_end() for _ in range(tensor_count)}
+        padding = -self._at % metadata.get("general.alignment", 32)
+        needed, size = self._at + padding + max(ends.values(), default=-padding), len(self._data)
+        if size < needed:
+            raise ModelError(
+                f"The model file {self._path} is cut off at {size:,} of {needed:,} bytes; download it again."
+            )
+        digest = xxhash.xxh3_128_hexdigest(self._data[: self._at])
+        return Header((self._path,), size, digest, metadata, frozenset(ends))
+
+    def _tensor_end(self) -> int:
+        (dimensions,) = self._take("I")
+        if dimensions > 4:
+            raise ValueError
+        *shape, kind, offset = self._take(f"{dimensions}QIQ")
+        try:
+            block, block_bytes = GGML_QUANT_SIZES[GGMLQuantizationType(kind)]
+        except ValueError:  # a type newer than the gguf package: llama.cpp will judge it
+            return int(offset)
+        return int(offset + prod(shape) // block * block_bytes)
+
+    def _value(self, kind: int) -> Any:
+        if kind == STRING:
+            return self._string()
+        if kind != ARRAY:
+            return self._take(SCALARS[kind])[0]
+        kind, count = self._take("IQ")
+        if count <= LONGEST_KEPT_ARRAY:
+            return [self._value(kind) for _ in range(count)]
+        if count > LONGEST_ARRAY:
+            raise ValueError
+        if kind == STRING:
+            for _ in range(count):
+                self._at += LENGTH.size + LENGTH.unpack_from(self._data, self._at)[0]
+        else:
+            self._at += count * struct.calcsize(SCALARS[kind])
+        return None
+
+    def _string(self) -> str:
+        (length,) = self._take("Q")
+        if length > LONGEST_ARRAY * 8:
+            raise ValueError
+        return bytes(self._take(f"{length}s")[0]).decode(errors="replace")
+
+    def _take(self, layout: str) -> tuple[Any, ...]:
+        values = struct.unpack_from("<" + layout, self._data, self._at)
+        self._at += struct.calcsize("<" + layout)
+        return values

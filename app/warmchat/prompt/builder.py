@@ -1,0 +1,110 @@
+"""A history to a prompt."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+
+from warmchat.errors import PromptError
+from warmchat.prompt import reasoning
+from warmchat.prompt.markers import Markers
+from warmchat.prompt.messages import History, PromptMessage
+from warmchat.prompt.rendering import Rendered, render, unused_characters
+from warmchat.prompt.template import ChatTemplate
+from warmchat.prompt.tokenizing import Produced, Tokenizer
+from warmchat.prompt.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """Positions count tokens."""
+
+    tokens: list[int]
+    turns: list[tuple[int, int]]  # where each user message starts and ends
+    documents: list[int]  # where each attachment ends
+    history_end: int  # where the message before the newest one ends
+    reply_start: int  # short of the end when a cut reply goes on
+    opened: reasoning.Convention | None  # set if the reply starts inside its reasoning
+
+    @property
+    def boundaries(self) -> set[int]:
+        """Cutting here keeps what chats can share apart from what is private to one."""
+        return {*self.documents, *(position for turn in self.turns for position in turn)}
+
+
+class PromptBuilder:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        source: str,
+        guard: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
+        """`guard` surrounds every run of the template, which may never end."""
+        self._vocabulary = vocabulary
+        self._tokenizer = Tokenizer(vocabulary)
+        self._markers = Markers(vocabulary.markers)
+        self._convention = reasoning.used_by(source)
+        self._guard = guard
+        with guard():
+            self._template = ChatTemplate(source, vocabulary.bos_text, vocabulary.eos_text)
+
+    @cached_property
+    def can_switch_reasoning(self) -> bool:
+        probe = History((PromptMessage("user", "Hello"),), date(2025, 1, 1))
+        return self._render(replace(probe, reasoning=True)) != self._render(replace(probe, reasoning=False))
+
+    def build(self, history: History) -> Prompt:
+        rendered = self._render(history)
+        tokens = self._tokenizer.whole(rendered, self._produced(rendered, history.messages))
+        if not tokens:
+            raise PromptError("The chat template rendered nothing.")
+        leading = self._vocabulary.leading_token
+        added = [leading] if leading is not None and tokens[0] != leading else []
+        spans = list(_user_spans(rendered, history.messages))
+        offsets = [*rendered.ends.values(), *(start for start, _ in spans)]
+        found = self._tokenizer.positions(rendered.text, tokens, offsets)
+        at = {offset: position + len(added) for offset, position in found.items()}
+        ends = rendered.ends.items()
+        opened = reasoning.opened_by(rendered.text)
+        return Prompt(
+            tokens=added + tokens + (self._started(history.started, opened) if history.started else []),
+            turns=sorted((at[start], at[end]) for start, end in spans),
+            documents=[
+                at[end] for (index, part), end in ends if part < len(history.messages[index].documents)
+            ],
+            history_end=max(
+                (at[end] for (index, _), end in ends if index < len(history.messages) - 1), default=0
+            ),
+            reply_start=len(added) + len(tokens),
+            opened=opened,
+        )
+
+    def _render(self, history: History) -> Rendered:
+        with self._guard():
+            return render(self._template, self._markers, history)
+
+    def _produced(self, rendered: Rendered, messages: Sequence[PromptMessage]) -> Iterator[Produced]:
+        for index, message in enumerate(messages):
+            end = rendered.ends.get((index, 0))
+            if end and self._has_own_tokens(message):
+                yield from filter(None, [self._tokenizer.locate(rendered.text, message.tokens, end)])
+
+    def _has_own_tokens(self, message: PromptMessage) -> bool:
+        return bool(message.tokens) and message.tokenizer == self._vocabulary.digest
+
+    def _started(self, reply: PromptMessage, opened: reasoning.Convention | None) -> list[int]:
+        if self._has_own_tokens(reply):
+            return list(reply.tokens)
+        wedge, _ = unused_characters([reply.reasoning, reply.text])
+        pieces = reasoning.frame(reply.reasoning, reply.text, opened or self._convention, opened=bool(opened))
+        text = "".join(piece if ours else self._markers.break_up(piece, wedge) for piece, ours in pieces)
+        return [token for stretch in text.split(wedge) for token in self._tokenizer.onward(stretch)]
+
+
+def _user_spans(rendered: Rendered, messages: Sequence[PromptMessage]) -> Iterator[tuple[int, int]]:
+    for index, message in enumerate(messages):
+        parts = message.parts()
+        ends = [rendered.ends[index, part] for part in range(len(parts)) if (index, part) in rendered.ends]
+        if message.role == "user" and ends:
+            yield max(0, ends[0] - len(parts[0].strip())), ends[-1]

@@ -1,0 +1,26 @@
+"""Finding text that the tokenizer would mistake for one of the template's markers."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+
+class Markers:
+    def __init__(self, markers: Iterable[str]) -> None:
+        # Some vocabularies list runs of white space as special tokens; those are ordinary text.
+        self._markers = {marker for marker in markers if len(marker) > 1 and marker.replace("▁", " ").strip()}
+        # Grouped by first two characters: one pattern of several thousand markers would be slow.
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        for marker in self._markers:
+            self._lengths[marker[:2]].add(len(marker))
+        self._heads = re.compile(f"(?=({'|'.join(map(re.escape, self._lengths)) or '(?!)'}))")
+
+    def break_up(self, text: str, wedge: str) -> str:
+        """The text with `wedge` after the first character of each marker in it."""
+        pieces, done = [], 0
+        for head in self._heads.finditer(text):
+            start = head.start()
+            if any(text[start : start + length] in self._markers for length in self._lengths[head[1]]):
+                pieces.append(text[done : start + 1])
+                done = start + 1
+        return wedge.join([*pieces, text[done:]])

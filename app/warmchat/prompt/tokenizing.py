@@ -1,0 +1,79 @@
+"""Rendered text to tokens."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+from warmchat.prompt.rendering import Rendered
+from warmchat.prompt.vocabulary import Vocabulary, readable, spell
+
+WHITE_SPACE = b" \t\r\n\v\f"
+
+
+@dataclass(frozen=True, order=True)
+class Produced:
+    """A stretch of the text whose tokens are known, because the model produced them."""
+
+    start: int
+    end: int
+    tokens: Sequence[int]
+
+
+class Tokenizer:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._adds_space = spell(vocabulary, vocabulary.tokenize("a")) != b"a"
+
+    def whole(self, rendered: Rendered, produced: Iterable[Produced]) -> list[int]:
+        """As one string, but for stored replies and the inside of markers that were typed."""
+        tokens: list[int] = []
+        done, breaks = 0, rendered.breaks
+        for known in [*sorted(produced), Produced(len(rendered.text), len(rendered.text), ())]:
+            if known.start < done:
+                continue
+            inside = breaks[bisect_left(breaks, done) : bisect_left(breaks, known.start)]
+            for start, end in pairwise([done, *inside, known.start]):
+                text = rendered.text[start:end]
+                tokens += self.onward(text) if start else self._vocabulary.tokenize(text)
+            tokens += known.tokens
+            done = known.end
+        return tokens
+
+    def onward(self, text: str) -> list[int]:
+        """Tokenize from the middle of a text, without the space that SentencePiece puts at a start."""
+        if self._adds_space:
+            anchor = self._vocabulary.tokenize("\n")
+            anchored = self._vocabulary.tokenize("\n" + text)
+            if anchored[: len(anchor)] == anchor:
+                return anchored[len(anchor) :]
+        return self._vocabulary.tokenize(text)
+
+    def locate(self, text: str, tokens: Sequence[int], solid_end: int) -> Produced | None:
+        """Where a reply's own tokens spell the text, given where the reply ends before trailing space."""
+        solid = [place for place, token in enumerate(tokens) if self._vocabulary.piece(token).strip()]
+        # Many templates trim a reply.
+        for run in (tokens, tokens[solid[0] : solid[-1] + 1]) if solid else ():
+            spelt, whole = readable(spell(self._vocabulary, run))
+            start = solid_end - len(spelt.rstrip())
+            while not whole:
+                run = run[:-1]
+                spelt, whole = readable(spell(self._vocabulary, run))
+            if run and start >= 0 and text.startswith(spelt, start):
+                return Produced(start, start + len(spelt), run)
+        return None
+
+    def positions(self, text: str, tokens: Sequence[int], offsets: Iterable[int]) -> dict[int, int]:
+        """For each offset, how many tokens lie wholly before it, short of any trailing white space.
+
+        White space is not counted, because tokenizers add it and swallow it around markers.
+        """
+        ordered = sorted(set(offsets))
+        reached = [0, *accumulate(_solid_length(self._vocabulary.piece(token)) for token in tokens)]
+        goals = accumulate(_solid_length(text[start:end].encode()) for start, end in pairwise([0, *ordered]))
+        floors = (reached[bisect_right(reached, goal) - 1] for goal in goals)
+        return {offset: bisect_left(reached, floor) for offset, floor in zip(ordered, floors, strict=True)}
+
+
+def _solid_length(data: bytes) -> int:
+    return len(data.translate(None, WHITE_SPACE))
