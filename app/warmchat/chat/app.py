@@ -1,0 +1,29 @@
+"""The parts of a running Warmchat, wired together."""
+
+from warmchat.chat.chats import Chats
+from warmchat.chat.disk_cache import DiskCache
+from warmchat.chat.preferences import Preferences
+from warmchat.chat.turns import Turns
+from warmchat.engine.client import Engine, EngineProcess
+from warmchat.errors import WarmchatError
+from warmchat.paths import Paths
+from warmchat_storage.chat_store import ChatStore
+from warmchat_storage.errors import StorageError
+
+# What gets one sentence. Anything else is a bug, and gets a traceback.
+FAULTS = (WarmchatError, StorageError)
+
+
+class App:
+    def __init__(self, paths: Paths, engine: Engine | None = None) -> None:
+        self.paths = paths
+        self._store = ChatStore(paths.chats_db)
+        self.engine = engine or EngineProcess(paths)
+        self.preferences = Preferences(self._store, paths)
+        self.cache = DiskCache(self._store, paths)
+        self.chats = Chats(self._store, self.cache)
+        self.turns = Turns(self._store, self.chats, self.cache, self.preferences, self.engine)
+
+    def close(self) -> None:
+        self.engine.close()
+        self._store.close()

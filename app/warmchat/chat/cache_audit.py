@@ -1,0 +1,59 @@
+"""Checking the books of cache.db."""
+
+from warmchat.cache.segments import checksum, segment_key
+from warmchat_storage.cache_reader import CacheReader
+from warmchat_storage.cache_store import CacheStore
+from warmchat_storage.errors import DamagedError
+from warmchat_storage.records import Segment
+
+
+def audit(store: CacheStore) -> list[str]:
+    """Says what is wrong, and removes it."""
+    try:
+        with store.reading() as reader:
+            if faults := reader.structure_faults():
+                raise DamagedError(faults[0])
+            segments = reader.all_segments()
+            damaged = [segment for segment in segments if not _is_sound(reader, segment)]
+            spoilt = [s.key for s in segments if s.checkpoint_size and not _has_sound_checkpoint(reader, s)]
+            untidy = _bookkeeping_faults(reader, segments)
+        for segment in damaged:
+            store.discard_segment(segment)
+        for key in spoilt:
+            store.discard_checkpoint(key)
+    except DamagedError:
+        return ["the file was damaged"]
+    if untidy:
+        store.clear()
+    counts = {"damaged segments": len(damaged), "damaged checkpoints": len(spoilt), **untidy}
+    return [f"{name}: {count}" for name, count in counts.items() if count]
+
+
+def _is_sound(reader: CacheReader, segment: Segment) -> bool:
+    named_right = segment.key == segment_key(segment.parent, segment.tokens)
+    return named_right and segment.checksum == checksum(segment.key, reader.data(segment.key))
+
+
+def _has_sound_checkpoint(reader: CacheReader, segment: Segment) -> bool:
+    checkpoint = reader.checkpoint(segment.key)
+    return checkpoint.checksum == checksum(segment.key, checkpoint.data)
+
+
+def _bookkeeping_faults(reader: CacheReader, segments: list[Segment]) -> dict[str, int]:
+    parents = {segment.key: segment.parent for segment in segments}
+    roots: dict[bytes, bytes] = {}  # of every segment that a snapshot keeps alive
+    broken = 0
+    for snapshot in reader.all_snapshots():
+        key, walked = snapshot.tip, set()
+        while key in parents and key not in roots and key not in walked:
+            walked.add(key)
+            key = parents[key]
+        root = roots.get(key, key)
+        roots.update(dict.fromkeys(walked, root))
+        broken += root != snapshot.root or snapshot.tip not in parents
+    counts = {
+        "snapshots with a missing segment": broken,
+        "segments that no snapshot needs": len(parents) - len(roots),
+        "checkpoints that no snapshot needs": reader.unheld_checkpoints(),
+    }
+    return {name: count for name, count in counts.items() if count}

@@ -1,0 +1,181 @@
+"""Changing chats and their messages. Nothing here waits for the engine, and nothing is overwritten."""
+
+import re
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from warmchat.chat.disk_cache import DiskCache
+from warmchat.chat.tree import Tree
+from warmchat.errors import WarmchatError
+from warmchat.settings import Settings
+from warmchat_storage.chat_store import ChatStore
+from warmchat_storage.records import Attachment, Chat, ChatSummary, Message, Role
+
+LONGEST_MESSAGE = 2**22  # characters, attachments included
+TITLE_LENGTH = 60
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class OpenChat:
+    record: Chat
+    tree: Tree
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings.from_stored(self.record.settings)
+
+    @cached_property
+    def branch(self) -> list[Message]:
+        return self.tree.branch()
+
+
+class Chats:
+    def __init__(self, store: ChatStore, cache: DiskCache) -> None:
+        self._store, self._cache = store, cache
+
+    def summaries(self, containing: str = "", *, deleted: bool = False) -> list[ChatSummary]:
+        return self._store.summaries(containing=storable(containing), deleted=deleted)
+
+    def open(self, chat_id: str, *, even_deleted: bool = False) -> OpenChat:
+        record = self._store.chat(storable(chat_id))
+        if record is None:
+            raise WarmchatError(f"There is no chat {chat_id}.")
+        if record.deleted_at and not even_deleted:
+            raise WarmchatError(f"Chat {chat_id} is deleted; `warmchat undelete {chat_id}` brings it back.")
+        return OpenChat(record, Tree(self._store.messages(chat_id)))
+
+    def locate(self, message_id: str, *, even_deleted: bool = False) -> tuple[OpenChat, Message]:
+        chat_id = self._store.chat_id_of(storable(message_id))
+        chat = self.open(chat_id) if chat_id else None
+        message = chat.tree.get(message_id) if chat else None
+        if not chat or not message or (message.deleted_at and not even_deleted):
+            raise WarmchatError(f"There is no message {message_id}.")
+        return chat, message
+
+    def start(
+        self, settings: Settings, system: str, text: str, attachments: Sequence[Attachment] = ()
+    ) -> Message:
+        """A new chat. Returns its first message, which is safely stored."""
+        chat = unsaved_chat(settings, system)
+        first = written(chat.branch[0], "user", text, attachments)
+        self._store.add_chat(replace(chat.record, title=_title(first)), [chat.branch[0], first])
+        return first
+
+    def send(self, chat_id: str, text: str, attachments: Sequence[Attachment] = ()) -> Message:
+        message = written(self.open(chat_id).branch[-1], "user", text, attachments)
+        self._store.add_messages([message])
+        return message
+
+    def edit(self, message_id: str, text: str, *, keep_later: bool = False) -> Message:
+        """Add a version, and show it. With `keep_later`, and for a system prompt, what follows is copied."""
+        chat, old = self.locate(message_id)
+        added = edited(chat, old, text, keep_later=keep_later)
+        self._pick(chat, chat.tree.before(old))
+        self._store.add_messages(added)
+        return added[0]
+
+    def set_system_prompt(self, chat_id: str, text: str) -> None:
+        if (current := self.open(chat_id).branch[0]).text != text:
+            self.edit(current.id, text)
+
+    def switch(self, message_id: str) -> None:
+        chat, message = self.locate(message_id)
+        self._pick(chat, [*chat.tree.before(message), message])
+        replies = [each.id for each in self.open(chat.id).branch if each.stats]
+        self._store.update_chat(chat.id, last_reply_id=replies[-1] if replies else None)
+
+    def pin(self, message_id: str, pinned: bool) -> None:
+        self._store.update_message(self.locate(message_id)[1].id, pinned=pinned)
+
+    def delete_message(self, message_id: str) -> None:
+        """Only that message: what follows it stays in view."""
+        chat, message = self.locate(message_id)
+        if message.role == "system":
+            raise WarmchatError("A system prompt cannot be deleted; edit it to be empty.")
+        self._pick(chat, chat.tree.after(message)[:1], force=True)
+        self._store.update_message(message.id, deleted_at=time.time())
+
+    def undelete_message(self, message_id: str) -> None:
+        self._store.update_message(self.locate(message_id, even_deleted=True)[1].id, deleted_at=None)
+        self.switch(message_id)
+
+    def delete(self, chat_id: str, *, forever: bool = False) -> None:
+        self.open(chat_id, even_deleted=True)
+        if forever:
+            self._store.erase_chat(chat_id)
+            self._cache.forget(chat_id)
+        else:
+            self._store.update_chat(chat_id, deleted_at=time.time())
+
+    def undelete(self, chat_id: str) -> None:
+        self._store.update_chat(self.open(chat_id, even_deleted=True).id, deleted_at=None)
+
+    def change_settings(self, chat_id: str, changes: Mapping[str, Any]) -> None:
+        self._store.update_chat(chat_id, settings=asdict(self.open(chat_id).settings.changed(changes)))
+
+    def keep_draft(self, chat_id: str, text: str) -> None:
+        self._store.update_chat(chat_id, draft=storable(text))
+
+    def _pick(self, chat: OpenChat, messages: Sequence[Message], *, force: bool = False) -> None:
+        visible = set() if force else {message.id for message in chat.branch}
+        if hidden := [message.id for message in messages if message.id not in visible]:
+            self._store.pick(chat.id, hidden)
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
+def storable(text: str) -> str:
+    """Half a surrogate pair can come from a clipboard or a command line, and has no UTF-8 form."""
+    return LONE_SURROGATE.sub("\ufffd", text)
+
+
+def unsaved_chat(settings: Settings, system: str) -> OpenChat:
+    """Every chat begins with a system prompt, even an empty one, so that it has versions like any message."""
+    now = time.time()
+    record = Chat(new_id(), "", now, now, date.today().isoformat(), asdict(settings))
+    _check_length(system, ())
+    return OpenChat(record, Tree([Message(new_id(), record.id, None, "system", storable(system), now, now)]))
+
+
+def written(parent: Message, role: Role, text: str, attachments: Sequence[Attachment] = ()) -> Message:
+    if role != "system" and not text.strip() and not attachments:
+        raise WarmchatError("The message is empty.")
+    _check_length(text, attachments)
+    now = time.time()
+    files = tuple(Attachment(storable(file.name), file.text) for file in attachments)
+    return Message(new_id(), parent.chat_id, parent.id, role, storable(text), now, now, attachments=files)
+
+
+def edited(chat: OpenChat, old: Message, text: str, *, keep_later: bool) -> list[Message]:
+    """The messages that an edit adds."""
+    version = written(old, old.role, text, old.attachments)
+    added = [replace(version, parent_id=old.parent_id, reasoning=old.reasoning, pinned=old.pinned)]
+    if keep_later or old.role == "system":
+        for later in chat.tree.after(old):
+            added.append(replace(later, id=new_id(), parent_id=added[-1].id))
+    return added
+
+
+def _check_length(text: str, attachments: Sequence[Attachment]) -> None:
+    if (length := len(text) + sum(len(file.text) for file in attachments)) > LONGEST_MESSAGE:
+        raise WarmchatError(f"The message has {length:,} characters, and the limit is {LONGEST_MESSAGE:,}.")
+
+
+def _title(first: Message) -> str:
+    """Taken from the first words, since asking the model would cost time and cache."""
+    words = " ".join(first.text[: TITLE_LENGTH * 20].split()) or " ".join(
+        file.name for file in first.attachments
+    )
+    return (words if len(words) <= TITLE_LENGTH else words[: TITLE_LENGTH - 1].rstrip() + "…") or "New chat"

@@ -1,0 +1,117 @@
+"""The cache as a user sees it: its size, its budget and which chats are warm."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from warmchat.chat.cache_audit import audit
+from warmchat.errors import SettingError
+from warmchat.paths import Paths
+from warmchat.settings import Settings
+from warmchat_storage.cache_store import CacheStore
+from warmchat_storage.chat_store import ChatStore
+from warmchat_storage.errors import DamagedError, StorageError
+from warmchat_storage.records import ChatSummary, Snapshot
+
+DEFAULT_LIMIT = 8 * 2**30
+SMALLEST_LIMIT = 2_000_000
+
+
+@dataclass(frozen=True)
+class CacheStats:
+    bytes: int
+    limit_bytes: int
+    segments: int
+
+
+@dataclass(frozen=True)
+class ChatUsage:
+    chat_id: str
+    title: str
+    model: str
+    cache_type: str
+    bytes: int
+
+
+class DiskCache:
+    def __init__(self, chats: ChatStore, paths: Paths) -> None:
+        self._chats, self._paths = chats, paths
+        self._store = CacheStore(paths.cache_db)
+
+    def chosen_limit(self) -> int | None:
+        limit: int | None = self._chats.preference("cache_limit")
+        return limit
+
+    def limit(self) -> int:
+        """In bytes; 0 if nothing is saved."""
+        if (chosen := self.chosen_limit()) is not None:
+            return chosen
+        folder = next(folder for folder in self._paths.cache_db.parents if folder.exists())
+        # The cache counts as free, or its own growth would lower its limit.
+        return min(DEFAULT_LIMIT, (shutil.disk_usage(folder).free + self._store.size()) // 10)
+
+    def set_limit(self, limit: int | None) -> None:
+        """None returns to the default."""
+        if limit and limit < SMALLEST_LIMIT:
+            raise SettingError("The cache limit must be at least 2MB, or 0 to save nothing.")
+        self._chats.set_preference("cache_limit", limit)
+        self._store.evict(self.limit())
+
+    def stats(self) -> CacheStats:
+        segments = 0
+        if self._store.size():
+            with suppress(DamagedError), self._store.reading() as reader:
+                segments = reader.segment_count()
+        return CacheStats(self._store.size(), self.limit(), segments)
+
+    def usage(self) -> list[ChatUsage]:
+        """Largest first."""
+        if not self._store.size():
+            return []
+        titles = {chat.id: chat.title for chat in self._chats.summaries()}
+        with self._store.reading() as reader:
+            rows = [
+                ChatUsage(
+                    chat_id=row.chat_id,
+                    title=titles.get(row.chat_id, "(deleted)"),
+                    model=Path(row.origin["path"]).stem,
+                    cache_type=row.origin["fingerprint"]["cache_type_k"],
+                    bytes=row.size,
+                )
+                for row in reader.usage()
+            ]
+        return sorted(rows, key=lambda row: -row.bytes)
+
+    def warm(self, chats: Iterable[ChatSummary]) -> set[str]:
+        """The chats whose latest turn is wholly on disk, for the model and cache type that they now use."""
+        saved = defaultdict(list)
+        if self._store.size():
+            with suppress(StorageError), self._store.reading() as reader:
+                for snapshot in reader.all_snapshots():
+                    saved[snapshot.message_id].append(snapshot)
+        return {
+            chat.id
+            for chat in chats
+            if any(_suits(each, chat) for each in saved.get(chat.last_reply_id or "", ()))
+        }
+
+    def verify(self) -> list[str]:
+        """What was wrong. It is removed, to be recomputed when needed."""
+        return audit(self._store) if self._store.size() else []
+
+    def forget(self, chat_id: str) -> None:
+        with suppress(DamagedError):  # the whole file has gone, then
+            self._store.forget_chat(chat_id)
+
+    def clear(self) -> None:
+        self._store.clear()
+
+
+def _suits(snapshot: Snapshot, chat: ChatSummary) -> bool:
+    settings, made = Settings.from_stored(chat.settings), snapshot.origin["fingerprint"]
+    now = (settings.model, settings.cache_type_k, settings.cache_type_v, settings.flash_attn != "off")
+    then = (snapshot.origin["path"], made["cache_type_k"], made["cache_type_v"], made["flash_attn"])
+    return snapshot.complete and now == then

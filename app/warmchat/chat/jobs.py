@@ -1,0 +1,92 @@
+"""Turning a branch into a job for the engine."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from warmchat.cache.tokens import unpack
+from warmchat.chat.chats import OpenChat
+from warmchat.chat.stats import ReplyStats
+from warmchat.engine.protocol import Job
+from warmchat.errors import ModelError
+from warmchat.prompt.fitting import unseen
+from warmchat.prompt.messages import History, PromptMessage
+from warmchat.settings import Settings
+from warmchat_storage.records import Message
+
+REASONING = {"auto": None, "on": True, "off": False}
+
+
+def make_job(
+    chat: OpenChat,
+    branch: Sequence[Message],
+    settings: Settings,
+    *,
+    reply_id: str,
+    cache_limit: int,
+    started: Message | None = None,
+) -> Job:
+    """`started` is a cut reply to go on with, after the branch."""
+    if not settings.model:
+        raise ModelError("No model is chosen.")
+    settings.check()
+    history = History(
+        messages=tuple(_for_prompt(message) for message in in_prompt(branch)),
+        today=date.fromisoformat(chat.record.prompt_date),
+        reasoning=REASONING[settings.reasoning],
+        started=_for_prompt(started) if started else None,
+    )
+    stored = chat.tree.get(branch[-1].id)
+    return Job(
+        chat_id=chat.id,
+        reply_id=reply_id,
+        history=history,
+        settings=settings,
+        cache_limit=cache_limit,
+        cutoff=_cutoff(chat, [*branch, started] if started else branch, settings),
+        earlier_replies=tuple(message.id for message in branch if message.stats and message.id != reply_id),
+        last_reply_id=chat.record.last_reply_id,
+        repeated=stored is not None and any(later.stats for later in chat.tree.after(stored)[:1]),
+    )
+
+
+def in_prompt(branch: Sequence[Message]) -> list[Message]:
+    """Without an empty system prompt, and without what was refused, unless it is being tried again."""
+    sent = [message for message in branch if message.status != "refused" or message is branch[-1]]
+    return [message for message in sent if message.role != "system" or message.text.strip()]
+
+
+def out_of_sight(branch: Sequence[Message]) -> set[str]:
+    """The messages that the model no longer saw when it wrote the branch's last reply."""
+    stats = next(filter(None, map(ReplyStats.of, reversed(branch))), None)
+    if not stats or not stats.cutoff:
+        return set()
+    turns = [message for message in in_prompt(branch) if message.role != "system"]
+    return {turns[i].id for i in unseen([m.role for m in turns], [m.pinned for m in turns], stats.cutoff)}
+
+
+def _for_prompt(message: Message) -> PromptMessage:
+    return PromptMessage(
+        role=message.role,
+        text=message.text,
+        documents=tuple((file.name, file.text) for file in message.attachments),
+        reasoning=message.reasoning,
+        tokens=unpack(message.tokens),
+        tokenizer=message.tokenizer,
+        pinned=message.pinned,
+    )
+
+
+def _cutoff(chat: OpenChat, branch: Sequence[Message], settings: Settings) -> int:
+    """Dropped turns stay dropped, until the context is made larger."""
+    stats = next(filter(None, map(ReplyStats.of, reversed(branch))), None)
+    last = chat.tree.get(chat.record.last_reply_id)
+    if settings.overflow == "shift" and last and (latest := ReplyStats.of(last)):
+        # Only the latest shifted state is kept, so regenerating or editing within it goes on from there.
+        kept = [message for message in in_prompt(branch) if message.role != "system"]
+        stats = latest if latest.cutoff < len(kept) else stats
+    if stats is None:
+        return 0
+    same_or_smaller = (
+        settings.ctx_size == stats.context_setting or 0 < settings.ctx_size <= stats.context_size
+    )
+    return stats.cutoff if same_or_smaller else 0

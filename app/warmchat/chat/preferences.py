@@ -1,0 +1,51 @@
+"""Choices that belong to no one chat."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from warmchat.models import library
+from warmchat.paths import Paths
+from warmchat.settings import Settings
+from warmchat_storage.chat_store import ChatStore
+
+
+class Preferences:
+    def __init__(self, store: ChatStore, paths: Paths) -> None:
+        self._store, self._paths = store, paths
+
+    def defaults(self) -> Settings:
+        """What a new chat starts with."""
+        settings = Settings.from_stored(self._store.preference("defaults") or {})
+        if not Path(settings.model).is_file() and (models := self.models()):
+            return replace(settings, model=str(models[0]))
+        return settings
+
+    def change_defaults(self, changes: Mapping[str, Any]) -> None:
+        self._store.set_preference("defaults", asdict(self.defaults().changed(changes)))
+
+    def system_prompt(self) -> str:
+        return str(self._store.preference("system_prompt") or "")
+
+    def set_system_prompt(self, text: str) -> None:
+        self._store.set_preference("system_prompt", text)
+
+    def models(self) -> list[Path]:
+        return library.installed(self._paths.models, self._opened_models())
+
+    def find_model(self, path_or_name: str) -> Path:
+        return library.resolve(path_or_name, self._paths.models, self._opened_models())
+
+    def remember_model(self, path: str) -> None:
+        if path not in (opened := self._opened_models()):
+            self._store.set_preference("opened_models", [*opened, path])
+
+    def window_state(self) -> dict[str, Any]:
+        return dict(self._store.preference("window") or {})
+
+    def set_window_state(self, state: Mapping[str, Any]) -> None:
+        self._store.set_preference("window", state)
+
+    def _opened_models(self) -> list[str]:
+        return list(self._store.preference("opened_models") or [])

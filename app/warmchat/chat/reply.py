@@ -1,0 +1,88 @@
+"""A reply on its way from the engine into chats.db."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from warmchat.cache.tokens import pack
+from warmchat.chat.stats import ReplyStats
+from warmchat.engine.protocol import Accepted, Finished, Job, Prefilled, Token
+from warmchat.prompt import reasoning
+from warmchat.prompt.vocabulary import readable
+from warmchat_storage.chat_store import ChatStore
+from warmchat_storage.records import Message
+
+SAVE_SECONDS = 1.0
+
+
+class Reply:
+    """Stored with its first token, then every second. Another thread may read `message` at any time."""
+
+    def __init__(self, store: ChatStore, job: Job, parent: Message, continued: Message | None) -> None:
+        self._store = store
+        self.chat_id, self.id, self.parent_id = job.chat_id, job.reply_id, parent.id
+        now = time.time()
+        self._base = continued or Message(job.reply_id, job.chat_id, parent.id, "assistant", "", now, now)
+        self.stored = continued is not None
+        self.stats = ReplyStats(model=Path(job.settings.model).stem, context_setting=job.settings.ctx_size)
+        self.finished: Finished | None = None
+        self._accepted: Accepted | None = None
+        self._tokens: list[Token] = []
+        self._saved_at, self._saved_tokens = 0.0, 0
+
+    @property
+    def message(self) -> Message:
+        if not self._accepted:
+            return self._base
+        new = list(self._tokens)
+        text, _ = readable(self._accepted.data + b"".join(token.data for token in new))
+        thought, answer = reasoning.split(text, self._accepted.opened, finished=self.finished is not None)
+        return replace(
+            self._base,
+            text=answer,
+            reasoning=thought,
+            tokens=pack([*self._accepted.tokens, *(token.id for token in new)]),
+            tokenizer=self._accepted.tokenizer,
+            status=self.finished.reason if self.finished else "unfinished",
+            stats=asdict(self.stats),
+            updated_at=time.time(),
+        )
+
+    def take(self, event: object) -> None:
+        match event:
+            case Accepted():
+                self._accepted = event
+            case Prefilled(reading):
+                self._note(asdict(reading))
+            case Token():
+                self._tokens.append(event)
+                if time.monotonic() - self._saved_at >= SAVE_SECONDS:
+                    self._save()
+            case Finished():
+                self.finished = event
+                self._note(asdict(event))
+                self._save()
+
+    def rescue(self) -> None:
+        """Keep what has arrived of a reply that will not be finished."""
+        if not self.finished and len(self._tokens) > self._saved_tokens:
+            self._save()
+
+    def _note(self, figures: Mapping[str, Any]) -> None:
+        self.stats = replace(
+            self.stats, **{name: figures[name] for name in vars(self.stats) if name in figures}
+        )
+
+    def _save(self) -> None:
+        self._note({"generated_tokens": len(self._tokens)})
+        message = self.message
+        if self.stored:
+            columns = ("text", "reasoning", "tokens", "tokenizer", "status", "stats", "updated_at")
+            self._store.update_message(self.id, **{name: getattr(message, name) for name in columns})
+        else:
+            self._store.add_messages([message])
+        if not self._saved_at:
+            self._store.update_chat(self.chat_id, last_reply_id=self.id)
+        self.stored, self._saved_at, self._saved_tokens = True, time.monotonic(), len(self._tokens)

@@ -1,0 +1,46 @@
+"""A chat's messages as a tree of versions."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from warmchat_storage.records import Message
+
+
+class Tree:
+    """The roots are versions of the system prompt. A deleted message's children take its place."""
+
+    def __init__(self, messages: Sequence[Message]) -> None:
+        self._messages = {message.id: message for message in messages}
+        self._parents: dict[str, str | None] = {}
+        self._children: dict[str | None, list[Message]] = defaultdict(list)
+        for message in messages:  # in order of arrival, so parents come first
+            parent = message.parent_id
+            if parent and self._messages[parent].deleted_at:
+                parent = self._parents[parent]
+            self._parents[message.id] = parent
+            if not message.deleted_at:
+                self._children[parent].append(message)
+
+    def get(self, message_id: str | None) -> Message | None:
+        return self._messages.get(message_id or "")
+
+    def versions(self, message: Message) -> list[Message]:
+        """The message and its siblings, oldest first."""
+        return self._children[self._parents[message.id]]
+
+    def before(self, message: Message) -> list[Message]:
+        path = []
+        while parent := self._parents[message.id]:
+            path.append(message := self._messages[parent])
+        return path[::-1]
+
+    def after(self, message: Message | None) -> list[Message]:
+        """What follows, taking the version last picked at each step."""
+        path = []
+        while children := self._children.get(message.id if message else None):
+            path.append(message := max(children, key=lambda child: child.picked))
+        return path
+
+    def branch(self) -> list[Message]:
+        """The visible messages, starting with the system prompt."""
+        return self.after(None)

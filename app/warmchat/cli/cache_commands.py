@@ -1,0 +1,62 @@
+"""warmchat cache."""
+
+from dataclasses import asdict
+
+import click
+
+from warmchat.chat.app import App
+from warmchat.cli.console import emit, json_option, open_app
+from warmchat.errors import SettingError, WarmchatError
+from warmchat.units import format_size, parse_size
+
+LIMIT_WORDS = {"off": 0, "auto": None}
+
+
+@click.group()
+def cache() -> None:
+    """Look after the saved KV cache."""
+
+
+@cache.command()
+@json_option
+def stats(as_json: bool) -> None:
+    """Print its size and limit."""
+    _print_stats(open_app(), as_json)
+
+
+@cache.command()
+@json_option
+def verify(as_json: bool) -> None:
+    """Check every checksum and link. What is wrong is removed, and the exit status is then 1."""
+    problems = open_app().cache.verify()
+    emit(as_json, {"ok": not problems, "problems": problems}, "" if problems else "The cache is in order.")
+    if problems:
+        raise WarmchatError(f"The cache had faults, now removed ({'; '.join(problems)}).")
+
+
+@cache.command()
+@json_option
+def clear(as_json: bool) -> None:
+    """Empty it. No chat is lost; each is read again when next used."""
+    app = open_app()
+    app.cache.clear()
+    _print_stats(app, as_json)
+
+
+@cache.command()
+@click.argument("size")
+@json_option
+def limit(size: str, as_json: bool) -> None:
+    """Set its limit: a size such as 500MB or 8GiB, off, or auto."""
+    app = open_app()
+    try:
+        app.cache.set_limit(LIMIT_WORDS[size.lower()] if size.lower() in LIMIT_WORDS else parse_size(size))
+    except SettingError as error:
+        raise click.UsageError(str(error)) from error
+    _print_stats(app, as_json)
+
+
+def _print_stats(app: App, as_json: bool) -> None:
+    stats = app.cache.stats()
+    text = f"{format_size(stats.bytes)} of {format_size(stats.limit_bytes)}, in {stats.segments:,} segments"
+    emit(as_json, asdict(stats), text if stats.limit_bytes else "Saving to disk is off.")

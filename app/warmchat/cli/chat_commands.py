@@ -1,0 +1,113 @@
+"""The commands that look at and arrange chats."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import click
+
+from warmchat.chat.chats import OpenChat
+from warmchat.chat.jobs import out_of_sight
+from warmchat.cli.console import emit, json_option, open_app
+from warmchat_storage.records import Message
+
+
+@click.command("list")
+@click.option("--deleted", is_flag=True, help="List the deleted chats instead.")
+@json_option
+def list_chats(deleted: bool, as_json: bool) -> None:
+    """List the chats, newest first."""
+    app = open_app()
+    chats = app.chats.summaries(deleted=deleted)
+    warm = app.cache.warm(chats)
+    rows = [
+        {"id": chat.id, "title": chat.title, "updated_at": _iso(chat.updated_at), "warm": chat.id in warm}
+        for chat in chats
+    ]
+    lines = [f"{chat.id}  {'warm' if chat.id in warm else 'cold'}  {chat.title}" for chat in chats]
+    emit(as_json, rows, "\n".join(lines))
+
+
+@click.command()
+@click.argument("chat_id")
+@json_option
+def show(chat_id: str, as_json: bool) -> None:
+    """Print a chat's visible branch."""
+    _print_chat(open_app().chats.open(chat_id), as_json)
+
+
+@click.command()
+@click.argument("message_id")
+@json_option
+def switch(message_id: str, as_json: bool) -> None:
+    """Show the branch of this version."""
+    chats = open_app().chats
+    chats.switch(message_id)
+    _print_chat(chats.locate(message_id)[0], as_json)
+
+
+@click.command()
+@click.argument("message_id")
+@click.option("--off", is_flag=True, help="Unpin it.")
+@json_option
+def pin(message_id: str, off: bool, as_json: bool) -> None:
+    """Keep a message's turn when old turns are dropped."""
+    open_app().chats.pin(message_id, not off)
+    emit(as_json, {"id": message_id, "pinned": not off}, "")
+
+
+@click.command()
+@click.argument("chat_id")
+@click.option("--forever", is_flag=True, help="Erase it and its cache. This cannot be undone.")
+@json_option
+def delete(chat_id: str, forever: bool, as_json: bool) -> None:
+    """Delete a chat."""
+    open_app().chats.delete(chat_id, forever=forever)
+    said = "Erased." if forever else f"Deleted. `warmchat undelete {chat_id}` brings it back."
+    emit(as_json, {"id": chat_id, "forever": forever}, said)
+
+
+@click.command()
+@click.argument("chat_id")
+@json_option
+def undelete(chat_id: str, as_json: bool) -> None:
+    """Bring a deleted chat back."""
+    open_app().chats.undelete(chat_id)
+    emit(as_json, {"id": chat_id}, "")
+
+
+COMMANDS = (list_chats, show, switch, pin, delete, undelete)
+
+
+def _print_chat(chat: OpenChat, as_json: bool) -> None:
+    dropped = out_of_sight(chat.branch)
+    shown = [m for m in chat.branch if m.role != "system" or m.text or len(chat.tree.versions(m)) > 1]
+    messages = [_describe(chat, message) | {"dropped": message.id in dropped} for message in shown]
+    text = "\n\n".join([f"# {chat.record.title}", *map(_as_text, messages)])
+    emit(as_json, {"id": chat.id, "title": chat.record.title, "messages": messages}, text)
+
+
+def _describe(chat: OpenChat, message: Message) -> dict[str, Any]:
+    return {
+        "id": message.id,
+        "role": message.role,
+        "text": message.text,
+        "reasoning": message.reasoning,
+        "status": message.status,
+        "attachments": [file.name for file in message.attachments],
+        "pinned": message.pinned,
+        "versions": [version.id for version in chat.tree.versions(message)],
+    }
+
+
+def _as_text(message: dict[str, Any]) -> str:
+    notes = [message["role"], message["id"], *message["attachments"]]
+    if len(versions := message["versions"]) > 1:
+        notes.append(f"version {versions.index(message['id']) + 1} of {len(versions)} ({' '.join(versions)})")
+    if message["status"] not in ("written", "stop"):
+        notes.append(message["status"])
+    notes += [name for name in ("pinned", "dropped") if message[name]]
+    return f"[{' · '.join(notes)}]\n{message['text']}"
+
+
+def _iso(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="seconds")

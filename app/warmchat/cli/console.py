@@ -1,0 +1,52 @@
+"""What every command needs: the app, JSON and progress."""
+
+import json
+import re
+import sys
+from contextlib import closing
+
+import click
+
+from warmchat.chat.app import App
+from warmchat.paths import Paths
+from warmchat.progress import Progress
+
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def open_app() -> App:
+    """It is closed when the command ends."""
+    return click.get_current_context().with_resource(closing(App(Paths.default())))
+
+
+def emit(as_json: bool, data: object, text: str) -> None:
+    if as_json:
+        click.echo(json.dumps(data, ensure_ascii=False))
+    elif text:
+        show(text + "\n")
+
+
+def show(text: str) -> None:
+    """Text from a chat stays text: a terminal is not given escape sequences to act on."""
+    sys.stdout.write(CONTROL_CHARACTERS.sub("\ufffd", text) if sys.stdout.isatty() else text)
+    sys.stdout.flush()
+
+
+class ProgressLine:
+    """One line on a terminal's standard error, rewritten in place."""
+
+    def __init__(self) -> None:
+        self._shown = ""
+
+    def __call__(self, progress: Progress) -> None:
+        self._write(progress.describe())
+
+    def close(self) -> None:
+        self._write("")
+
+    def _write(self, line: str) -> None:
+        if line != self._shown and sys.stderr.isatty():
+            click.echo(f"\r{' ' * len(self._shown)}\r{line}", err=True, nl=False)
+            self._shown = line

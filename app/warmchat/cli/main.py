@@ -1,0 +1,53 @@
+"""The entry point: wires the commands together, and turns every failure into one line."""
+
+import sys
+from typing import NoReturn
+
+import click
+
+from warmchat.chat.app import FAULTS
+from warmchat.cli import cache_commands, chat_commands, model_commands, turn_commands
+from warmchat.errors import CancelledError
+
+INTERRUPTED = 130
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="warmchat")
+@click.pass_context
+def warmchat(context: click.Context) -> None:
+    """Chat with local models, which never read the same text twice. With no command, opens the window."""
+    if context.invoked_subcommand is None:
+        from warmchat.ui.launch import launch
+
+        context.exit(launch())
+
+
+for command in (
+    *turn_commands.COMMANDS,
+    *chat_commands.COMMANDS,
+    model_commands.models,
+    cache_commands.cache,
+):
+    warmchat.add_command(command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        sys.exit(warmchat.main(prog_name="warmchat", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        _fail(f"{error.ctx.command_path} needs a command; see --help.", error.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except FAULTS as error:
+        _fail(str(error), 1)
+    except (click.Abort, CancelledError):
+        sys.exit(INTERRUPTED)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"warmchat: {' '.join(message.splitlines())}", err=True)
+    sys.exit(status)
