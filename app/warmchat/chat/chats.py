@@ -38,6 +38,9 @@ class OpenChat:
     def branch(self) -> list[Message]:
         return self.tree.branch()
 
+    def with_settings(self, settings: Settings) -> "OpenChat":
+        return OpenChat(replace(self.record, settings=asdict(settings)), self.tree)
+
 
 class Chats:
     def __init__(self, store: ChatStore, cache: DiskCache) -> None:
@@ -105,9 +108,12 @@ class Chats:
         self._pick(chat, chat.tree.after(message)[:1], force=True)
         self._store.update_message(message.id, deleted_at=time.time())
 
-    def undelete_message(self, message_id: str) -> None:
-        self._store.update_message(self.locate(message_id, even_deleted=True)[1].id, deleted_at=None)
+    def undelete_message(self, message_id: str) -> str:
+        """Returns its chat's id."""
+        chat, message = self.locate(message_id, even_deleted=True)
+        self._store.update_message(message.id, deleted_at=None)
         self.switch(message_id)
+        return chat.id
 
     def delete(self, chat_id: str, *, forever: bool = False) -> None:
         self.open(chat_id, even_deleted=True)
@@ -117,8 +123,9 @@ class Chats:
         else:
             self._store.update_chat(chat_id, deleted_at=time.time())
 
-    def undelete(self, chat_id: str) -> None:
+    def undelete(self, chat_id: str) -> str:
         self._store.update_chat(self.open(chat_id, even_deleted=True).id, deleted_at=None)
+        return chat_id
 
     def change_settings(self, chat_id: str, changes: Mapping[str, Any]) -> None:
         self._store.update_chat(chat_id, settings=asdict(self.open(chat_id).settings.changed(changes)))

@@ -11,6 +11,7 @@ from warmchat.chat.cache_audit import audit
 from warmchat.errors import SettingError
 from warmchat.paths import Paths
 from warmchat.settings import Settings
+from warmchat.units import format_size
 from warmchat_storage.cache_store import CacheStore
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import DamagedError, StorageError
@@ -25,6 +26,13 @@ class CacheStats:
     bytes: int
     limit_bytes: int
     segments: int
+
+    @property
+    def share(self) -> float:
+        return self.bytes / self.limit_bytes if self.limit_bytes else 0.0
+
+    def describe(self) -> str:
+        return f"{format_size(self.bytes)} of {format_size(self.limit_bytes)}" if self.limit_bytes else "Off"
 
 
 @dataclass(frozen=True)

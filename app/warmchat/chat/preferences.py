@@ -22,8 +22,9 @@ class Preferences:
             return replace(settings, model=str(models[0]))
         return settings
 
-    def change_defaults(self, changes: Mapping[str, Any]) -> None:
-        self._store.set_preference("defaults", asdict(self.defaults().changed(changes)))
+    def set_defaults(self, settings: Settings) -> None:
+        # A template was written for one chat's model, and the window has no way to take it back.
+        self._store.set_preference("defaults", asdict(replace(settings, chat_template="")))
 
     def system_prompt(self) -> str:
         return str(self._store.preference("system_prompt") or "")

@@ -33,6 +33,10 @@ class Reply:
         self._saved_at, self._saved_tokens = 0.0, 0
 
     @property
+    def token_count(self) -> int:
+        return len(self._tokens)
+
+    @property
     def message(self) -> Message:
         if not self._accepted:
             return self._base

@@ -7,7 +7,7 @@ import click
 from warmchat.chat.app import App
 from warmchat.cli.console import emit, json_option, open_app
 from warmchat.errors import SettingError, WarmchatError
-from warmchat.units import format_size, parse_size
+from warmchat.units import parse_size
 
 LIMIT_WORDS = {"off": 0, "auto": None}
 
@@ -58,5 +58,4 @@ def limit(size: str, as_json: bool) -> None:
 
 def _print_stats(app: App, as_json: bool) -> None:
     stats = app.cache.stats()
-    text = f"{format_size(stats.bytes)} of {format_size(stats.limit_bytes)}, in {stats.segments:,} segments"
-    emit(as_json, asdict(stats), text if stats.limit_bytes else "Saving to disk is off.")
+    emit(as_json, asdict(stats), f"{stats.describe()}; {stats.segments:,} segments")

@@ -10,7 +10,17 @@ from threading import Event as Flag
 from threading import Thread
 from typing import Protocol
 
-from warmchat.engine.protocol import TEMPLATE_HUNG, Done, Event, Heartbeat, Request, Stop, receive, send
+from warmchat.engine.protocol import (
+    TEMPLATE_HUNG,
+    Done,
+    Event,
+    Finished,
+    Heartbeat,
+    Request,
+    Stop,
+    receive,
+    send,
+)
 from warmchat.errors import EngineDiedError, PromptError, WarmchatError
 from warmchat.paths import Paths
 
@@ -84,23 +94,24 @@ class _Child:
             send(self.process.stdin, message)
 
     def events(self, stop: Flag) -> Generator[Event, None, Done]:
-        silent, stopping, stop_sent = 0, 0, False
-        while silent < SILENT_TICKS and stopping < STOP_TICKS:
+        silent, unheeded = 0, 0
+        stop_sent = replied = False
+        while silent < SILENT_TICKS and unheeded < STOP_TICKS:
             if stop.is_set() and not stop_sent:
                 self.send(Stop())
                 stop_sent = True
             try:
                 message = self._inbox.get(timeout=TICK_SECONDS)
             except Empty:
-                silent, stopping = silent + 1, stopping + stop_sent
+                # After a reply only saving remains, which may have to wait for a large model's hash.
+                silent, unheeded = silent + 1, unheeded + (stop_sent and not replied)
                 continue
-            silent = 0
+            silent, replied = 0, replied or isinstance(message, Finished)
             if message is None:
                 raise self._death()
             if isinstance(message, Done):
                 return message
             if not isinstance(message, Heartbeat):
-                stopping = 0
                 yield message
         raise EngineDiedError(
             "The engine stopped responding and was closed; the next message starts a new one."

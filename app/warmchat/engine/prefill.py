@@ -103,13 +103,13 @@ class Prefill:
         context, tokens = self._runtime.context, self.prompt.tokens
         start = len(context.tokens)
         batch = GPU_BATCH if self._runtime.model.has_gpu and self._job.settings.n_gpu_layers else CPU_BATCH
+        # Work done ahead gives way between batches: breaking one off would spoil a recurrent state.
+        stop = None if self._open_ended else self._tools.stop
         while (done := len(context.tokens)) < len(tokens):
             if done > start or context.kind.needs_checkpoints:
                 saver.keep_up()
             self._tools.report(Progress(Stage.PREFILLING, done - start, len(tokens) - start))
-            context.decode(
-                tokens[done : saver.next_stop(done, min(done + batch, len(tokens)))], self._tools.stop
-            )
+            context.decode(tokens[done : saver.next_stop(done, min(done + batch, len(tokens)))], stop)
 
     def _fit(self) -> int:
         runtime, settings = self._runtime, self._job.settings

@@ -81,6 +81,7 @@ class Reading:
 @dataclass(frozen=True)
 class Forecast:
     reading: Reading
+    allocated: int  # tokens that the context has room for now
     can_switch_reasoning: bool
     can_shift: bool
     has_gpu: bool

@@ -68,14 +68,8 @@ def _carry_out(request: Request, tools: Tools, emit: Emit, load_ms: float) -> No
             Generation(tools, request, emit).run(load_ms)
         case Predict():
             reading = Prefill(tools, request.job, open_ended=request.open_ended).forecast()
-            emit(
-                Forecast(
-                    reading,
-                    runtime.builder.can_switch_reasoning,
-                    runtime.context.can_shift,
-                    runtime.model.has_gpu,
-                )
-            )
+            context, can_switch = runtime.context, runtime.builder.can_switch_reasoning
+            emit(Forecast(reading, context.capacity, can_switch, context.can_shift, runtime.model.has_gpu))
         case Prepare():
             with suppress(ContextFullError):  # the next turn will say so
                 _, saver = Prefill(tools, request.job, open_ended=True).run()

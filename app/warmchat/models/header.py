@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import xxhash
-from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, LlamaFileType
+from gguf import GGML_QUANT_SIZES, GGMLQuantizationType
 
 from warmchat.errors import ModelError
 
@@ -33,17 +33,6 @@ class Header:
     def get(self, key: str, default: Any = None) -> Any:
         """A value of this model's architecture, such as "block_count"."""
         return self.metadata.get(f"{self.metadata.get('general.architecture')}.{key}", default)
-
-    @property
-    def name(self) -> str:
-        return str(self.metadata.get("general.name") or self.shards[0].stem)
-
-    @property
-    def quantisation(self) -> str:
-        try:
-            return LlamaFileType(self.metadata["general.file_type"]).name.split("_", 1)[1]
-        except (KeyError, ValueError):
-            return ""
 
     @property
     def trained_length(self) -> int:

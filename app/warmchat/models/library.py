@@ -1,11 +1,23 @@
 """The models on this machine that Warmchat knows of."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from warmchat.errors import ModelError
 from warmchat.models.catalogue import catalogue
 from warmchat.models.header import shards_of
+
+QUANTISATION = re.compile(
+    r"(.+?)[-._]((?:UD-)?(?:I?Q\d\w*|BF16|F16|F32|MXFP4))(?:-\d{5}-of-\d{5})?", re.IGNORECASE
+)
+
+
+def title(path: str | Path) -> tuple[str, str]:
+    """A model's name and quantisation, as far as its file name tells."""
+    stem = Path(path).name.removesuffix(".gguf")
+    name, quantisation = match.groups() if (match := QUANTISATION.fullmatch(stem)) else (stem, "")
+    return name.replace("-", " "), quantisation.upper()
 
 
 def installed(models: Path, opened: Iterable[str]) -> list[Path]:

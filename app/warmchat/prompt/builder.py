@@ -52,7 +52,12 @@ class PromptBuilder:
     @cached_property
     def can_switch_reasoning(self) -> bool:
         probe = History((PromptMessage("user", "Hello"),), date(2025, 1, 1))
-        return self._render(replace(probe, reasoning=True)) != self._render(replace(probe, reasoning=False))
+        try:
+            return self._render(replace(probe, reasoning=True)) != self._render(
+                replace(probe, reasoning=False)
+            )
+        except PromptError:
+            return False
 
     def build(self, history: History) -> Prompt:
         rendered = self._render(history)

@@ -1,0 +1,55 @@
+"""Asks the engine what a turn would reuse, once typing pauses."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from warmchat.chat.app import FAULTS, App
+from warmchat.chat.chats import OpenChat
+from warmchat.engine.protocol import Event, Forecast
+from warmchat.ui.scheduler import Priority, Scheduler, Task
+from warmchat_storage.records import Message
+
+PAUSE_MS = 250
+
+
+class Forecaster(QObject):
+    """Only the answer to its latest question is announced."""
+
+    answered = Signal(object)  # a Forecast
+    failed = Signal(object)  # an exception
+
+    def __init__(self, app: App, scheduler: Scheduler, priority: Priority, parent: QObject) -> None:
+        super().__init__(parent)
+        self._app, self._scheduler, self._priority = app, scheduler, priority
+        self._question: tuple[OpenChat, Callable[[], Sequence[Message]]] | None = None
+        self._pause = QTimer(self, interval=PAUSE_MS, singleShot=True)
+        self._pause.timeout.connect(self._submit)
+
+    def ask(self, chat: OpenChat, branch: Callable[[], Sequence[Message]]) -> None:
+        self._question = (chat, branch)
+        self._pause.start()
+
+    def forget(self) -> None:
+        self._question = None
+
+    def _submit(self) -> None:
+        if not (question := self._question) or not question[0].settings.model:
+            return
+        chat, branch = question
+        try:
+            run = partial(self._app.turns.predict, chat, branch())
+        except FAULTS as error:
+            self.failed.emit(error)
+            return
+
+        def on_event(event: Event) -> None:
+            if isinstance(event, Forecast) and self._question is question:
+                self.answered.emit(event)
+
+        def on_end(error: Exception | None) -> None:
+            if error and self._question is question:
+                self.failed.emit(error)
+
+        self._scheduler.add(Task(self._priority, chat.id, chat.settings.model, run, on_event, on_end))

@@ -1,0 +1,57 @@
+"""The bar above the transcript: title, model picker and the switch for the settings panel."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QMenu
+
+from warmchat.models.library import title
+from warmchat.ui import theme
+from warmchat.ui.session import Session
+from warmchat.ui.widgets import ElidedLabel, button, icon_button, literal, row, tooltip
+
+
+class Header(QFrame):
+    file_asked = Signal()
+    models_asked = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.setObjectName("header")
+        self._session = session
+        self.title = ElidedLabel("title")
+        self.picker = button("", look="picker")
+        self.picker.setAccessibleName("Model")
+        self.menu = QMenu(self.picker, toolTipsVisible=True)
+        self.menu.aboutToShow.connect(self._fill_menu)
+        self.picker.setMenu(self.menu)
+        self.settings_button = icon_button("sliders-horizontal", "Settings (Ctrl+,)")
+        self.settings_button.setCheckable(True)
+        self.settings_button.toggled.connect(self._tint)
+        layout = row(self.title, self.picker, self.settings_button, spacing=10, margins=(20, 0, 14, 0))
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.setFixedHeight(51)
+        session.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        chat = self._session.chat
+        self.title.show_text(chat.record.title or "New chat")
+        name = "  ·  ".join(filter(None, title(chat.settings.model))) or "No model"
+        self.picker.setText(literal(self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 250)))
+        self.picker.setToolTip(tooltip(chat.settings.model or "Choose a model"))
+
+    def _tint(self, on: bool) -> None:
+        self.settings_button.setIcon(theme.icon("sliders-horizontal", "accent" if on else "muted"))
+
+    def _fill_menu(self) -> None:
+        self.menu.clear()
+        for path in map(str, self._session.app.preferences.models()):
+            choose = partial(self._session.change_settings, {"model": path})
+            action = self.menu.addAction(literal("\t".join(title(path))), choose)
+            action.setToolTip(tooltip(path))
+            if path == self._session.chat.settings.model:
+                action.setIcon(theme.icon("check-bold", "accent"))
+        self.menu.addSeparator()
+        self.menu.addAction(theme.icon("folder-open"), "Open a GGUF file…", self.file_asked.emit)
+        self.menu.addAction(theme.icon("download-simple"), "Download a model…", self.models_asked.emit)

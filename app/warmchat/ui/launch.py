@@ -1,0 +1,23 @@
+"""Opening the window."""
+
+import os
+import sys
+
+from warmchat.errors import WarmchatError
+from warmchat.system_packages import missing_qt_libraries
+
+DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+
+
+def launch() -> int:
+    """Checks first what Qt would abort on, which is why Qt is imported only afterwards."""
+    if problem := missing_qt_libraries():
+        raise WarmchatError(problem)
+    if sys.platform == "linux" and not any(map(os.environ.get, DISPLAY_VARIABLES)):
+        raise WarmchatError(
+            "There is no display to open the window on; `warmchat --help` lists the commands."
+        )
+
+    from warmchat.ui.application import run
+
+    return run()

@@ -1,0 +1,1 @@
+"""The settings panel. A change applies at once."""

@@ -1,0 +1,150 @@
+"""The open chat, and what the user does to it. Views draw themselves from here."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
+
+from warmchat.chat.app import App
+from warmchat.chat.chats import OpenChat, unsaved_chat
+from warmchat.chat.turns import Turn
+from warmchat.errors import WarmchatError
+from warmchat.ui.forecaster import Forecaster
+from warmchat.ui.replies import Replies
+from warmchat.ui.scheduler import Priority, Scheduler
+from warmchat_storage.records import Attachment
+
+SETTLE_MS = 700
+
+
+class Session(QObject):
+    leaving = Signal()  # the open chat is about to be another
+    opened = Signal()
+    changed = Signal()  # the open chat's messages, settings or reply
+    list_changed = Signal()
+    told = Signal(str, object)  # a sentence, and how to undo what it tells of, or None
+
+    def __init__(self, app: App, parent: QObject) -> None:
+        super().__init__(parent)
+        self.app = app
+        self.scheduler = Scheduler(self)
+        self.replies = Replies(app, self.scheduler)
+        self.replies.changed.connect(self._on_reply)
+        self.replies.noticed.connect(lambda text: self.told.emit(text, None))
+        self.chat, self.saved = self._blank(), False
+        # The command line may write at any time, and every write touches the log.
+        self._settle = QTimer(self, interval=SETTLE_MS, singleShot=True)
+        self._settle.timeout.connect(self._on_written)
+        self._watcher = QFileSystemWatcher([f"{app.paths.chats_db}-wal"], self)
+        self._watcher.fileChanged.connect(lambda: self._settle.start())
+
+    @property
+    def turn(self) -> Turn | None:
+        return self.replies.turn(self.chat.id)
+
+    def forecaster(self, priority: Priority, parent: QObject) -> Forecaster:
+        return Forecaster(self.app, self.scheduler, priority, parent)
+
+    def open(self, chat_id: str | None) -> None:
+        """None opens a new chat, which is stored with its first message."""
+        chat = self.app.chats.open(chat_id) if chat_id else self._blank()
+        if chat.id != self.chat.id:
+            self.leaving.emit()
+            self.chat, self.saved = chat, chat_id is not None
+            self.opened.emit()
+        self.changed.emit()
+
+    def reload(self) -> None:
+        try:
+            self.chat = self.app.chats.open(self.chat.id) if self.saved else self.chat
+        except WarmchatError:  # deleted
+            self.open(None)
+        self.changed.emit()
+        self.list_changed.emit()
+
+    def send(self, text: str, attachments: Sequence[Attachment], on_stored: Callable[[], None]) -> None:
+        chats = self.app.chats
+        if self.saved:
+            message = chats.send(self.chat.id, text, attachments)
+        else:
+            message = chats.start(self.chat.settings, self.chat.branch[0].text, text, attachments)
+        on_stored()
+        self.open(message.chat_id)
+        self.answer(message.id)
+
+    def answer(self, message_id: str) -> None:
+        self.replies.start(self.app.turns.answer(message_id))
+
+    def go_on(self, message_id: str) -> None:
+        self.replies.start(self.app.turns.go_on(message_id))
+
+    def stop(self) -> None:
+        self.replies.stop(self.chat.id)
+
+    def edit(self, message_id: str, text: str, *, keep_later: bool = False) -> None:
+        if not self.saved:
+            self.set_system_prompt(text)
+            return
+        version = self.app.chats.edit(message_id, text, keep_later=keep_later)
+        self._after_change()
+        if version.role == "user":
+            self.answer(version.id)
+
+    def switch(self, message_id: str) -> None:
+        self.app.chats.switch(message_id)
+        self._after_change()
+
+    def pin(self, message_id: str, pinned: bool) -> None:
+        self.app.chats.pin(message_id, pinned)
+        self.reload()
+
+    def delete_message(self, message_id: str) -> None:
+        self.app.chats.delete_message(message_id)
+        self._after_change()
+        self.told.emit("Message deleted.", lambda: self._undo(self.app.chats.undelete_message, message_id))
+
+    def delete_chat(self, chat_id: str) -> None:
+        self.replies.stop(chat_id)
+        self.app.chats.delete(chat_id)
+        self.reload()
+        self.told.emit("Chat deleted.", lambda: self._undo(self.app.chats.undelete, chat_id))
+
+    def change_settings(self, changes: Mapping[str, Any]) -> None:
+        """New chats start with the settings last chosen."""
+        settings = self.chat.settings.changed(changes)
+        if self.saved:
+            self.app.chats.change_settings(self.chat.id, changes)
+        else:
+            self.chat = self.chat.with_settings(settings)
+        self.app.preferences.set_defaults(settings)
+        self.reload()
+
+    def set_system_prompt(self, text: str) -> None:
+        if self.saved:
+            self.app.chats.set_system_prompt(self.chat.id, text)
+        else:
+            self.chat = unsaved_chat(self.chat.settings, text)
+        self._after_change()
+
+    def _blank(self) -> OpenChat:
+        return unsaved_chat(self.app.preferences.defaults(), self.app.preferences.system_prompt())
+
+    def _after_change(self) -> None:
+        self.replies.failures.pop(self.chat.id, None)
+        self.reload()
+
+    def _undo(self, undelete: Callable[[str], str], deleted_id: str) -> None:
+        self.open(undelete(deleted_id))
+        self.reload()
+
+    def _on_reply(self, chat_id: str) -> None:
+        if chat_id == self.chat.id:
+            self.reload()
+        else:
+            self.list_changed.emit()
+
+    def _on_written(self) -> None:
+        # A streaming reply writes every second, and reloads when it ends anyway.
+        running = self.scheduler.running
+        if not (running and running.priority is Priority.TURN):
+            self.reload()

@@ -1,0 +1,64 @@
+"""Where the user types."""
+
+from PySide6.QtCore import QMimeData, Qt, Signal
+from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent
+from PySide6.QtWidgets import QTextEdit
+
+from warmchat.ui import theme
+
+
+class TextBox(QTextEdit):
+    """Grows with its text. Enter submits and Shift+Enter breaks the line."""
+
+    submitted = Signal()
+    escaped = Signal()
+    files_dropped = Signal(list)
+
+    def __init__(self, name: str, tallest: int) -> None:
+        super().__init__(acceptRichText=False, tabChangesFocus=True)
+        self.setAccessibleName(name)
+        self.setFont(theme.font(15))
+        self._tallest = tallest
+        self._composing = False
+        self.document().setDocumentMargin(2)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self._fit()
+
+    def text(self) -> str:
+        """As typed: toPlainText would turn no-break spaces into spaces."""
+        return self.document().toRawText().replace("\u2029", "\n").replace("\u2028", "\n")
+
+    def show_text(self, text: str) -> None:
+        self.setPlainText(text)
+        self.moveCursor(self.textCursor().MoveOperation.End)
+
+    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
+        self._composing = bool(event.preeditString())
+        super().inputMethodEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if enter and self._composing:  # this Enter belongs to the input method
+            QGuiApplication.inputMethod().commit()
+        elif enter and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.insertPlainText("\n")
+        elif enter:
+            self.submitted.emit()
+        elif event.key() == Qt.Key.Key_Escape and not self._composing:
+            self.escaped.emit()
+        else:
+            super().keyPressEvent(event)
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if files := [url.toLocalFile() for url in source.urls() if url.isLocalFile()]:
+            self.files_dropped.emit(files)
+        else:
+            super().insertFromMimeData(source)
+
+    def _fit(self) -> None:
+        height = max(int(self.document().size().height()) + 1, self.fontMetrics().height() + 6)
+        self.setFixedHeight(min(height, self._tallest))
+        policy = Qt.ScrollBarPolicy
+        self.setVerticalScrollBarPolicy(
+            policy.ScrollBarAsNeeded if height > self._tallest else policy.ScrollBarAlwaysOff
+        )

@@ -1,0 +1,1 @@
+"""The messages of the open chat. Only those in sight have widgets."""

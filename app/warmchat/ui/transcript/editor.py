@@ -1,0 +1,75 @@
+"""The box in which a message is edited. It says beforehand what the edit does to the cache."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox
+
+from warmchat.cache.misses import Miss
+from warmchat.chat.app import FAULTS
+from warmchat.chat.chats import edited
+from warmchat.engine.protocol import Reading
+from warmchat.ui.scheduler import Priority
+from warmchat.ui.session import Session
+from warmchat.ui.text_box import TextBox
+from warmchat.ui.transcript.rows import EditRow, Row
+from warmchat.ui.transcript.virtual_list import RowView
+from warmchat.ui.widgets import button, column, frame, label, row, say
+
+
+class Editor(RowView):
+    ended = Signal()
+
+    def __init__(self, session: Session, edit: EditRow, text: str) -> None:
+        super().__init__()
+        self._session, self._message = session, edit.message
+        self.box = TextBox("Edit message", tallest=360)
+        self.box.show_text(text)
+        self.note = label("Counting cached tokens…", "note", wrap=True)
+        self.keep_later = QCheckBox("Keep later messages")
+        self.submit = button("Send" if edit.message.role == "user" else "Save", self._submit, "primary")
+        self.cancel = button("Cancel", self.ended.emit, "quiet")
+        footer = row(self.note, self.keep_later, self.cancel, self.submit)
+        footer.setStretch(0, 1)
+        self.setLayout(column(frame(column(self.box, footer, margins=(12, 10, 10, 10)), "editor")))
+        self.keep_later.setVisible(edit.message.role == "assistant" and edit.has_later)
+        self.setFocusProxy(self.box)
+        self._forecaster = session.forecaster(Priority.EDIT_FORECAST, self)
+        self._forecaster.answered.connect(
+            lambda forecast: say(self.note, describe_edit(forecast.reading), "note")
+        )
+        self._forecaster.failed.connect(lambda error: say(self.note, str(error), "warning"))
+        self.destroyed.connect(self._forecaster.forget)
+        self.box.submitted.connect(self._submit)
+        self.box.escaped.connect(self.ended)
+        self.box.textChanged.connect(self._ask)
+        self.keep_later.toggled.connect(self._ask)
+        self._ask()
+
+    def show_row(self, row: Row) -> None:
+        """The text is the user's now, whatever happens to the chat."""
+
+    def _ask(self) -> None:
+        chat, text, keep = self._session.chat, self.box.text(), self.keep_later.isChecked()
+        self.submit.setEnabled(
+            bool(text.strip() or self._message.attachments or self._message.role == "system")
+        )
+        before = chat.tree.before(self._message)
+        if self.submit.isEnabled():
+            self._forecaster.ask(chat, lambda: [*before, *edited(chat, self._message, text, keep_later=keep)])
+
+    def _submit(self) -> None:
+        if not self.submit.isEnabled() or self._session.turn:
+            return
+        try:
+            self._session.edit(self._message.id, self.box.text(), keep_later=self.keep_later.isChecked())
+        except FAULTS as error:
+            say(self.note, str(error), "warning")
+        else:
+            self.ended.emit()
+
+
+def describe_edit(reading: Reading) -> str:
+    kept, dropped, read = reading.reused_tokens, reading.invalidated_tokens, reading.prefilled_tokens
+    said = f"Keeps {kept:,} cached tokens; {dropped:,} after this point no longer apply."
+    if reading.miss is Miss.CHECKPOINT:
+        return f"{said} This model cannot be rewound, so {read:,} are read from the nearest checkpoint."
+    return f"{said} {read:,} will be read." if reading.miss else said

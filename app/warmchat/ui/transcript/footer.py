@@ -1,0 +1,121 @@
+"""Under a message: its versions, what can be done to it and, for a reply, what it cost."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QLabel, QMenu, QWidget
+
+from warmchat.chat.stats import ReplyStats
+from warmchat.ui import theme
+from warmchat.ui.session import Session
+from warmchat.ui.transcript.rows import MessageRow
+from warmchat.ui.widgets import STRETCH, button, column, frame, icon_button, label, row, say, tooltip
+
+STATUS_NOTES = {
+    "refused": "Too long for the context, so the model has not seen it.",
+    "unfinished": "This reply was interrupted.",
+    "length": "This reply reached its length limit.",
+    "cancelled": "You stopped this reply.",
+}
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+class Footer(QWidget):
+    def __init__(self, session: Session, role: str, edit: Callable[[str], None]) -> None:
+        super().__init__()
+        self._session = session
+        self._row: MessageRow | None = None
+        self.previous = icon_button("caret-left", "Previous version", lambda: self._step(-1))
+        self.next = icon_button("caret-right", "Next version", lambda: self._step(1))
+        self.position = label(look="muted")
+        self._stepper = frame(row(self.previous, self.position, self.next, spacing=2))
+        self.copy = icon_button("copy", "Copy", self._copy)
+        self.edit = icon_button("pencil-simple", "Edit", lambda: edit(self.row.key))
+        self.regenerate = icon_button("arrow-clockwise", "Regenerate", lambda: session.answer(self.row.key))
+        self.more = icon_button("dots-three-bold", "More", self._open_menu)
+        self.go_on = button("Continue", lambda: session.go_on(self.row.key), "chip", "play")
+        self.stats, self.note, self._flame = (
+            label(look="note", wrap=True),
+            label(look="note", wrap=True),
+            QLabel(),
+        )
+        self.stats.setAlignment(RIGHT)
+        self.note.setAlignment(RIGHT)
+        self._flame.setPixmap(theme.icon("fire-fill", "accent").pixmap(13))
+        actions = (self._stepper, self.copy, self.regenerate, self.edit, self.more, self.go_on)
+        line = (
+            row(STRETCH, *actions, spacing=2)
+            if role == "user"
+            else row(*actions, 8, self.stats, 3, self._flame, spacing=2)
+        )
+        line.setStretchFactor(self.stats, 1)
+        self.setLayout(column(line, self.note, spacing=0))
+        self.setMinimumHeight(26)
+        self.regenerate.setVisible(role == "assistant")
+        self.more.setVisible(role != "system")
+
+    @property
+    def row(self) -> MessageRow:
+        assert self._row
+        return self._row
+
+    def show_row(self, row: MessageRow) -> None:
+        before, self._row = self._row, row
+        if before and row.streaming and replace(before, message=row.message) == row:
+            return  # only the text has grown
+        index = row.versions.index(row.key)
+        self._stepper.setVisible(len(row.versions) > 1)
+        self.position.setText(f"{index + 1} / {len(row.versions)}")
+        self.previous.setEnabled(index > 0 and not row.locked)
+        self.next.setEnabled(index < len(row.versions) - 1 and not row.locked)
+        for action in (self.edit, self.regenerate, self.more):
+            action.setEnabled(not row.locked)
+        self.go_on.setVisible(row.can_continue and not row.locked)
+        stats = ReplyStats.of(row.message)
+        self._flame.setVisible(bool(stats and stats.reused_tokens and not stats.miss))
+        self.stats.setText(stats.summary() if stats else "")
+        self.stats.setToolTip(tooltip(_details(stats)) if stats else "")
+        say(self.note, " ".join(filter(None, _notes(row, stats))))
+
+    def _step(self, by: int) -> None:
+        self._session.switch(self.row.versions[self.row.versions.index(self.row.key) + by])
+
+    def _copy(self) -> None:
+        QGuiApplication.clipboard().setText(self.row.message.text)
+        self.copy.setIcon(theme.icon("check"))
+        QTimer.singleShot(1500, self, lambda: self.copy.setIcon(theme.icon("copy")))
+
+    def _open_menu(self) -> None:
+        menu, message = QMenu(self), self.row.message
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        pin = "Unpin" if message.pinned else "Pin: keep when the context is full"
+        menu.addAction(theme.icon("push-pin"), pin, lambda: self._session.pin(message.id, not message.pinned))
+        menu.addAction(theme.icon("trash"), "Delete", lambda: self._session.delete_message(message.id))
+        menu.popup(self.more.mapToGlobal(self.more.rect().bottomLeft()))
+
+
+def _notes(row: MessageRow, stats: ReplyStats | None) -> list[str | None]:
+    return [
+        "The model no longer sees this message." if row.dropped else None,
+        "Pinned." if row.message.pinned else None,
+        None if row.streaming else STATUS_NOTES.get(row.message.status),
+        stats.miss_reason if stats else None,
+        "The context was shifted, so this reply is approximate." if stats and stats.approximate else None,
+    ]
+
+
+def _details(stats: ReplyStats) -> str:
+    lines = [
+        stats.model,
+        f"Prompt: {stats.prompt_tokens:,} tokens",
+        f"Reply: {stats.generated_tokens:,} tokens",
+    ]
+    if stats.invalidated_tokens:
+        lines.append(f"No longer applied: {stats.invalidated_tokens:,} cached tokens")
+    if stats.cache_source == "disk":
+        lines.append(f"Restored in {stats.restore_ms:,.0f} ms")
+    if stats.load_ms >= 100:
+        lines.append(f"Model loaded in {stats.load_ms / 1000:.1f} s")
+    return "\n".join(lines)

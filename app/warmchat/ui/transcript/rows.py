@@ -1,0 +1,94 @@
+"""What the transcript shows, as plain values."""
+
+from dataclasses import dataclass
+
+from warmchat.chat.chats import OpenChat
+from warmchat.chat.jobs import out_of_sight
+from warmchat.chat.turns import Turn, can_continue
+from warmchat.errors import ContextFullError, MessageTooLongError, ModelError, SettingError
+from warmchat.ui.replies import Failure
+from warmchat_storage.records import Message
+
+
+@dataclass(frozen=True)
+class MessageRow:
+    message: Message
+    versions: tuple[str, ...]
+    locked: bool = False  # a reply is being written in this chat
+    streaming: bool = False
+    can_continue: bool = False
+    dropped: bool = False  # the model no longer sees it
+    dimmed: bool = False  # an edit above would leave it behind
+
+    @property
+    def key(self) -> str:
+        return self.message.id
+
+    @property
+    def estimated_height(self) -> int:
+        return 70 + len(self.message.text) // 4
+
+
+@dataclass(frozen=True)
+class EditRow:
+    message: Message
+    has_later: bool
+    estimated_height = 100
+
+    @property
+    def key(self) -> str:
+        return f"edit {self.message.id}"
+
+
+@dataclass(frozen=True)
+class StatusRow:
+    """The end of the transcript, while there is no reply to show."""
+
+    text: str
+    fraction: float | None = None
+    failed: bool = False
+    retry_id: str | None = None
+    remedies: tuple[str, ...] = ()
+    key = "status"
+    estimated_height = 50
+
+
+Row = MessageRow | EditRow | StatusRow
+
+
+def message_rows(chat: OpenChat, turn: Turn | None, editing: str | None) -> list[Row]:
+    branch = chat.branch
+    if turn and (parent := chat.tree.get(turn.reply.parent_id)):
+        branch = [*chat.tree.before(parent), parent]
+    dropped = out_of_sight([*branch, turn.reply.message] if turn else branch)
+    rows: list[Row] = []
+    dimmed = False
+    for message in branch:
+        versions = tuple(version.id for version in chat.tree.versions(message))
+        if message.id == editing:
+            rows.append(EditRow(message, has_later=message is not branch[-1]))
+            dimmed = message.role != "system"
+        elif message.role != "system" or message.text or len(versions) > 1:
+            cut = message is branch[-1] and can_continue(chat, message)
+            locked = turn is not None or editing is not None
+            rows.append(MessageRow(message, versions, locked, False, cut, message.id in dropped, dimmed))
+    return rows
+
+
+def streaming_row(turn: Turn) -> MessageRow:
+    return MessageRow(turn.reply.message, (turn.reply.id,), locked=True, streaming=True)
+
+
+def closing_row(chat: OpenChat, failure: Failure | None) -> StatusRow | None:
+    if failure:
+        return StatusRow(str(failure.error), None, True, failure.retry_id, _remedies(failure.error))
+    last = chat.branch[-1]
+    return StatusRow("No reply yet.", retry_id=last.id) if last.role == "user" else None
+
+
+def _remedies(error: Exception) -> tuple[str, ...]:
+    if isinstance(error, ModelError):
+        return ("models",)
+    if isinstance(error, ContextFullError) and not isinstance(error, MessageTooLongError):
+        return ("drop", "shift", "settings")
+    return ("settings",) if isinstance(error, MessageTooLongError | SettingError) else ()

@@ -1,0 +1,41 @@
+"""The end of the transcript: progress before a reply, or why there is none."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from PySide6.QtCore import Qt
+
+from warmchat.ui.transcript.rows import Row, StatusRow
+from warmchat.ui.transcript.virtual_list import RowView
+from warmchat.ui.widgets import STRETCH, Bar, button, column, empty, frame, label, row
+
+Remedy = tuple[str, Callable[[], None]]
+
+
+class StatusView(RowView):
+    def __init__(self, answer: Callable[[str], None], remedies: Mapping[str, Remedy]) -> None:
+        super().__init__()
+        self._answer, self._remedies = answer, remedies
+        self._offered: object = None
+        self.text, self.error = label(look="muted", wrap=True), label(look="danger", wrap=True)
+        self.error.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.bar, self._buttons = Bar(4), row()
+        self.bar.setFixedWidth(260)
+        self._failure = frame(column(self.error, margins=(14, 10, 14, 10)), "failure")
+        self.setLayout(column(self.text, self.bar, self._failure, row(self._buttons, STRETCH)))
+
+    def show_row(self, row: Row) -> None:
+        assert isinstance(row, StatusRow)
+        (self.error if row.failed else self.text).setText(row.text)
+        self.text.setVisible(not row.failed)
+        self._failure.setVisible(row.failed)
+        self.bar.setVisible(row.fraction is not None)
+        self.bar.show_shares((row.fraction or 0, "accent"))
+        if self._offered != (offered := (row.failed, row.retry_id, row.remedies)):
+            self._offered = offered
+            empty(self._buttons)
+            if row.retry_id:
+                name = "Try again" if row.failed else "Get a reply"
+                self._buttons.addWidget(button(name, partial(self._answer, row.retry_id)))
+            for remedy in row.remedies:
+                self._buttons.addWidget(button(*self._remedies[remedy]))

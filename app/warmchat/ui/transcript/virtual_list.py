@@ -1,0 +1,159 @@
+"""A scrolling column in which only the rows in sight have widgets."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
+
+from warmchat.ui.transcript.rows import EditRow, Row
+from warmchat.ui.widgets import COLUMN_WIDTH
+
+MARGIN, GAP = 16, 10
+
+
+class RowView(QWidget):
+    def show_row(self, row: Row) -> None:
+        raise NotImplementedError
+
+
+class VirtualList(QAbstractScrollArea):
+    """Heights are estimates until a row has been seen; correcting one never moves what is in sight."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setObjectName("plain")
+        self.viewport().setObjectName("plain")
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.verticalScrollBar().setSingleStep(28)
+        self.rows: list[Row] = []
+        self.views: dict[str, RowView] = {}
+        self._heights: dict[str, int] = {}
+        self._following = True
+        self._arranging = False
+
+    def make_view(self, row: Row) -> RowView:
+        raise NotImplementedError
+
+    def reveal(self, key: str) -> None:
+        """Scroll no further than it takes to show a row."""
+        index = next(index for index, row in enumerate(self.rows) if row.key == key)
+        self._measure(self.rows[index])
+        tops, bar = self._tops(), self.verticalScrollBar()
+        bar.setValue(min(max(bar.value(), tops[index + 1] - self.viewport().height()), tops[index] - MARGIN))
+        self._arrange()
+
+    def reset(self) -> None:
+        self._heights.clear()
+        self._following = True
+        self.show_rows([])
+
+    def follow(self) -> None:
+        """Keep the end in sight, until the user scrolls up."""
+        self._following = True
+        self._arrange()
+
+    def hold_still(self) -> None:
+        self._following = False
+
+    def show_rows(self, rows: Sequence[Row]) -> None:
+        before = {row.key: row for row in self.rows if row.key in self.views}
+        self.rows = list(rows)
+        for row in rows:
+            if row.key in before and row != before[row.key]:
+                self.views[row.key].show_row(row)
+        self._arrange()
+
+    def show_last_row(self, row: Row) -> None:
+        """Cheap enough for every few tokens. A change of height arrives as a layout request."""
+        if not self.rows or self.rows[-1].key != row.key:
+            self.show_rows([*self.rows[:-1], row])
+            return
+        self.rows[-1] = row
+        if row.key in self.views:
+            self.views[row.key].show_row(row)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize):
+            self._arrange()
+        return super().viewportEvent(event)
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        if not self._arranging:
+            bar = self.verticalScrollBar()
+            self._following = bar.value() >= bar.maximum()
+            self._arrange()
+
+    def _arrange(self) -> None:
+        if self._arranging:
+            return
+        self._arranging = True
+        try:
+            self._place(*self._settle())
+        finally:
+            self._arranging = False
+
+    def _settle(self) -> tuple[list[int], int, range]:
+        """Measure the rows in sight, which may bring others into sight, until nothing changes."""
+        tops, height = self._tops(), self.viewport().height()
+        scroll = self.verticalScrollBar().value()
+        seen = self._in_sight(tops, scroll)
+        anchor = next((index for index in seen if self.rows[index].key in self.views), seen.start)
+        offset = tops[anchor] - scroll
+        while True:
+            furthest = max(0, tops[-1] + MARGIN - height)
+            scroll = furthest if self._following else max(0, min(tops[anchor] - offset, furthest))
+            seen = self._in_sight(tops, scroll)
+            if not [index for index in seen if self._measure(self.rows[index])]:
+                return tops, scroll, seen
+            tops = self._tops()
+
+    def _place(self, tops: list[int], scroll: int, seen: range) -> None:
+        left = (self.width() - self._width()) // 2
+        # An open edit box keeps its widget, and so its text, wherever it is.
+        kept = {
+            row.key: index for index, row in enumerate(self.rows) if index in seen or isinstance(row, EditRow)
+        }
+        for key in self.views.keys() - kept.keys():
+            view = self.views.pop(key)
+            view.hide()
+            view.deleteLater()
+        for key, index in kept.items():
+            if view_in_place := self.views.get(key):
+                view_in_place.setGeometry(left, tops[index] - scroll, self._width(), self._heights[key])
+        bar = self.verticalScrollBar()
+        bar.setRange(0, max(0, tops[-1] + MARGIN - self.viewport().height()))
+        bar.setPageStep(self.viewport().height())
+        bar.setValue(scroll)
+        bar.setEnabled(bar.maximum() > 0)
+
+    def _measure(self, row: Row) -> bool:
+        """Whether the row's height turned out to be another."""
+        if row.key not in self.views:
+            view = self.views[row.key] = self.make_view(row)
+            view.setParent(self.viewport())
+            view.show_row(row)
+            view.resize(self._width(), row.estimated_height)
+            view.show()
+        view = self.views[row.key]
+        height = view.heightForWidth(self._width()) if view.hasHeightForWidth() else view.sizeHint().height()
+        changed = height != self._heights.get(row.key)
+        self._heights[row.key] = height
+        return changed
+
+    def _tops(self) -> list[int]:
+        heights = (self._heights.get(row.key) or row.estimated_height for row in self.rows)
+        return list(accumulate((height + GAP for height in heights), initial=MARGIN))
+
+    def _in_sight(self, tops: list[int], scroll: int) -> range:
+        first = max(0, bisect_right(tops, scroll) - 1)
+        return range(
+            min(first, len(self.rows)),
+            min(bisect_right(tops, scroll + self.viewport().height()), len(self.rows)),
+        )
+
+    def _width(self) -> int:
+        return max(100, min(COLUMN_WIDTH, self.width() - 48))

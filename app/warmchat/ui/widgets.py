@@ -1,0 +1,172 @@
+"""Small parts that the whole window is built from."""
+
+import html
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from warmchat.ui import theme
+
+COLUMN_WIDTH = 720
+STRETCH = None
+
+Item = QWidget | QLayout | int | None  # a number is a gap
+Margins = tuple[int, int, int, int]
+
+
+def label(text: str = "", look: str = "", *, wrap: bool = False) -> QLabel:
+    """Always plain text, so nothing from a user, a model or a file is taken for markup."""
+    made = QLabel(text, wordWrap=wrap, textFormat=Qt.TextFormat.PlainText)
+    made.setProperty("look", look)
+    return made
+
+
+def say(widget: QLabel, text: str, look: str | None = None) -> None:
+    """Set a label's text. An empty one takes no room."""
+    widget.setText(text)
+    widget.setVisible(bool(text))
+    if look and look != widget.property("look"):
+        widget.setProperty("look", look)
+        widget.style().polish(widget)
+
+
+def button(
+    text: str, action: Callable[[], object] | None = None, look: str = "", icon: str = ""
+) -> QPushButton:
+    made = QPushButton((" " if icon else "") + literal(text))
+    made.setProperty("look", look)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if icon:
+        made.setIcon(theme.icon(icon))
+    if action:
+        made.clicked.connect(lambda: action())
+    return made
+
+
+def icon_button(icon: str, name: str, action: Callable[[], object] | None = None) -> QToolButton:
+    made = QToolButton()
+    made.setToolTip(name)
+    made.setAccessibleName(name)
+    made.setIcon(theme.icon(icon))
+    made.setIconSize(QSize(16, 16))
+    if action:
+        made.clicked.connect(lambda: action())
+    return made
+
+
+def literal(text: str) -> str:
+    """For buttons and menus, where & would mark a shortcut."""
+    return text.replace("&", "&&")
+
+
+def tooltip(text: str) -> str:
+    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>"
+
+
+def row(*items: Item, spacing: int = 8, margins: Margins = (0, 0, 0, 0)) -> QBoxLayout:
+    return _fill(QHBoxLayout(), items, spacing, margins)
+
+
+def column(*items: Item, spacing: int = 8, margins: Margins = (0, 0, 0, 0)) -> QBoxLayout:
+    return _fill(QVBoxLayout(), items, spacing, margins)
+
+
+def frame(layout: QLayout, name: str = "") -> QFrame:
+    made = QFrame()
+    made.setObjectName(name)
+    made.setLayout(layout)
+    return made
+
+
+def centred(widget: QWidget, margins: Margins = (24, 0, 24, 0)) -> QBoxLayout:
+    """In the same column as the messages."""
+    widget.setMaximumWidth(COLUMN_WIDTH)
+    layout = row(STRETCH, widget, STRETCH, spacing=0, margins=margins)
+    layout.setStretch(1, 10_000)
+    return layout
+
+
+def scrolling(layout: QLayout) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(frame(layout, "plain"))
+    area.viewport().setObjectName("plain")
+    return area
+
+
+def empty(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+
+
+def _fill(layout: QBoxLayout, items: Sequence[Item], spacing: int, margins: Margins) -> QBoxLayout:
+    layout.setSpacing(spacing)
+    layout.setContentsMargins(*margins)
+    for item in items:
+        if item is STRETCH:
+            layout.addStretch(1)
+        elif isinstance(item, int):
+            layout.addSpacing(item)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+    return layout
+
+
+class ElidedLabel(QLabel):
+    """Takes the room that is left, and shortens its text to fit."""
+
+    def __init__(self, look: str) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setProperty("look", look)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.whole = ""
+
+    def show_text(self, text: str) -> None:
+        self.whole = text
+        self.setText(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, self.width()))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.show_text(self.whole)
+
+
+class Bar(QWidget):
+    """Shares of a whole, side by side."""
+
+    def __init__(self, height: int = 6) -> None:
+        super().__init__()
+        self.setFixedHeight(height)
+        self.shares: Sequence[tuple[float, str]] = ()
+
+    def show_shares(self, *shares: tuple[float, str]) -> None:
+        self.shares = shares
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        outline, start = QPainterPath(), 0.0
+        outline.addRoundedRect(QRectF(self.rect()), self.height() / 2, self.height() / 2)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.fillPath(outline, theme.colour("line"))
+            for share, shade in self.shares:
+                painter.setClipRect(QRectF(start, 0, share * self.width(), self.height()))
+                painter.fillPath(outline, theme.colour(shade))
+                start += share * self.width()

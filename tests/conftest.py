@@ -1,0 +1,60 @@
+import os
+from contextlib import ExitStack, closing
+from itertools import count
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support import downloads  # noqa: E402
+from tests.support.command_line import CommandLine  # noqa: E402
+from tests.support.driver import Driver  # noqa: E402
+from tests.support.tiny_models import KINDS, make_model  # noqa: E402
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test touches the user's own chats."""
+    monkeypatch.setenv("WARMCHAT_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    return {kind: make_model(folder / f"tiny-{kind}.gguf", kind) for kind in KINDS}
+
+
+@pytest.fixture(scope="session")
+def smollm(tmp_path_factory):
+    return downloads.smollm(tmp_path_factory.mktemp("smollm"))
+
+
+@pytest.fixture(scope="session")
+def samples():
+    return downloads.llama_cpp_samples()
+
+
+@pytest.fixture
+def warmchat(home):
+    return CommandLine(home)
+
+
+@pytest.fixture
+def drive(tiny, tmp_path):
+    """Makes a driver with a home of its own, for a kind of tiny model or a file."""
+    numbers = count()
+    with ExitStack() as stack:
+
+        def make(model="plain", **settings):
+            driver = Driver(tmp_path / f"home{next(numbers)}", tiny.get(model, model), **settings)
+            return stack.enter_context(closing(driver))
+
+        yield make
