@@ -129,7 +129,7 @@ class ModelsPage(QWidget):
         content = frame(
             column(label("Choose a model", "heading"), intro, 10, *self.downloads, self.own, spacing=10)
         )
-        page = column(STRETCH, centred(content, (24, 24, 24, 24)), STRETCH, STRETCH)
+        page = column(centred(content, (24, 120, 24, 24)), STRETCH)
         self.setLayout(column(scrolling(page)))
 
     def ask_for_file(self) -> None:

@@ -62,6 +62,7 @@ def font(pixels: int, *, mono: bool = False, bold: bool = False) -> QFont:
     made = QFont(values["mono"]) if mono else QApplication.font()
     made.setPixelSize(pixels)
     made.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    made.setFeature(QFont.Tag("calt"), 0)  # ligatures would turn -> and == into other signs
     return made
 
 

@@ -33,9 +33,9 @@ class Window(QMainWindow):
         self.composer = Composer(session, self._state.get("draft", ""))
         self.panel = SettingsPanel(session, self.composer.forecaster)
         self.models_page, self.preferences_page = ModelsPage(session), PreferencesPage(session)
-        self.chat_page = frame(
-            column(self.header, self.transcript, centred(self.composer, (24, 0, 24, 18)), spacing=0)
-        )
+        chat = column(self.header, self.transcript, centred(self.composer, (24, 0, 24, 18)), spacing=0)
+        chat.setStretchFactor(self.transcript, 1)
+        self.chat_page = frame(chat)
         self.pages = QStackedWidget()
         for page in (self.chat_page, self.models_page, self.preferences_page):
             self.pages.addWidget(page)
@@ -51,8 +51,8 @@ class Window(QMainWindow):
     def show_page(self, page: QWidget) -> None:
         self.pages.setCurrentWidget(page)
         self._arrange()
-        if page is self.chat_page and not self.sidebar.list.hasFocus():
-            self.composer.setFocus()
+        if not self.sidebar.list.hasFocus():  # else the arrow keys are going through the chats
+            (self.composer if page is self.chat_page else page).setFocus()
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:

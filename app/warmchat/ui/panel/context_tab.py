@@ -78,7 +78,7 @@ class ContextTab(Tab):
             column(self.fold, self.advanced),
             STRETCH,
             spacing=18,
-            margins=(0, 14, 0, 8),
+            margins=(0, 14, 2, 8),
         )
         self.setLayout(column(scrolling(sections)))
         self.advanced.hide()
@@ -169,7 +169,7 @@ class ContextTab(Tab):
             )
             return
         note = f"Trained for {trained:,} tokens. " if trained else ""
-        note += "Changing the size keeps the cache." if settings.ctx_size else "Auto grows with the chat."
+        note += "Resizing keeps the cache." if settings.ctx_size else "Auto grows to fit."
         say(self.size_note, note, "note")
 
     def _show_disk(self, stats: CacheStats) -> None:

@@ -26,7 +26,8 @@ class SettingsPanel(QFrame):
         for tab, name in ((self.context, "Context"), (self.sampling, "Sampling"), (self.prompt, "Prompt")):
             self.tabs.addTab(tab, name)
         self.outlook = label(look="note", wrap=True)
-        self.setLayout(column(self.tabs, self.outlook, margins=(18, 14, 18, 18)))
+        self.outlook.setContentsMargins(0, 6, 12, 0)
+        self.setLayout(column(self.tabs, self.outlook, margins=(18, 14, 6, 18)))
         self.setFixedWidth(320)
         forecaster.answered.connect(self._show_forecast)
         forecaster.failed.connect(lambda: say(self.outlook, ""))

@@ -33,7 +33,7 @@ class PromptTab(QWidget):
         self._forecaster.failed.connect(lambda error: say(self.note, str(error)))
         top = (label("System prompt", "name"), label(EXPLANATION, "note", wrap=True), self.box)
         buttons = row(self.for_new_chats, STRETCH, self.apply_button)
-        self.setLayout(column(*top, buttons, self.note, STRETCH, margins=(0, 16, 0, 8)))
+        self.setLayout(column(*top, buttons, self.note, STRETCH, margins=(0, 16, 12, 8)))
         session.changed.connect(self._refresh)
 
     @property

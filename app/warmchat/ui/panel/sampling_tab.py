@@ -35,7 +35,7 @@ class SamplingTab(Tab):
         switch = self.bind("reasoning", Choice("Reasoning", {"auto": "Default", "on": "On", "off": "Off"}))
         self._reasoning = frame(setting(switch, "Whether the model thinks before it answers."))
         self.setLayout(
-            column(scrolling(column(self._reasoning, *numbers, STRETCH, spacing=14, margins=(0, 16, 0, 8))))
+            column(scrolling(column(self._reasoning, *numbers, STRETCH, spacing=14, margins=(0, 16, 2, 8))))
         )
         self._reasoning.hide()
 

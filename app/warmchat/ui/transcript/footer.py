@@ -37,20 +37,17 @@ class Footer(QWidget):
         self.more = icon_button("dots-three-bold", "More", self._open_menu)
         self.go_on = button("Continue", lambda: session.go_on(self.row.key), "chip", "play")
         self.stats, self.note, self._flame = (
-            label(look="note", wrap=True),
+            label(look="note"),
             label(look="note", wrap=True),
             QLabel(),
         )
-        self.stats.setAlignment(RIGHT)
         self.note.setAlignment(RIGHT)
-        self._flame.setPixmap(theme.icon("fire-fill", "accent").pixmap(13))
         actions = (self._stepper, self.copy, self.regenerate, self.edit, self.more, self.go_on)
-        line = (
-            row(STRETCH, *actions, spacing=2)
-            if role == "user"
-            else row(*actions, 8, self.stats, 3, self._flame, spacing=2)
-        )
-        line.setStretchFactor(self.stats, 1)
+        self.stats.setMinimumWidth(1)
+        if role == "user":
+            line = row(STRETCH, *actions, spacing=2)
+        else:
+            line = row(*actions, STRETCH, self._flame, 3, self.stats, spacing=2)
         self.setLayout(column(line, self.note, spacing=0))
         self.setMinimumHeight(26)
         self.regenerate.setVisible(role == "assistant")
@@ -74,10 +71,14 @@ class Footer(QWidget):
             action.setEnabled(not row.locked)
         self.go_on.setVisible(row.can_continue and not row.locked)
         stats = ReplyStats.of(row.message)
-        self._flame.setVisible(bool(stats and stats.reused_tokens and not stats.miss))
-        self.stats.setText(stats.summary() if stats else "")
-        self.stats.setToolTip(tooltip(_details(stats)) if stats else "")
+        if stats:
+            self._show_stats(stats)
         say(self.note, " ".join(filter(None, _notes(row, stats))))
+
+    def _show_stats(self, stats: ReplyStats) -> None:
+        self._flame.setPixmap(theme.icon("fire-fill", "faint" if stats.miss else "accent").pixmap(13))
+        self.stats.setText(stats.summary())
+        self.stats.setToolTip(tooltip(_details(stats)))
 
     def _step(self, by: int) -> None:
         self._session.switch(self.row.versions[self.row.versions.index(self.row.key) + by])

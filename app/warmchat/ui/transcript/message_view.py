@@ -15,7 +15,7 @@ from warmchat.ui.transcript.virtual_list import RowView
 from warmchat.ui.widgets import STRETCH, button, column, label, row
 from warmchat_storage.records import Message
 
-FOLDED_CHARACTERS, FOLDED_LINES = 1500, 20
+FOLDED_CHARACTERS, FOLDED_LINES = 900, 12
 
 
 class MessageView(RowView):

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 from warmchat.ui.transcript.rows import EditRow, Row
 from warmchat.ui.widgets import COLUMN_WIDTH
 
-MARGIN, GAP = 16, 10
+MARGIN, GAP = 16, 12
 
 
 class RowView(QWidget):
