@@ -11,7 +11,10 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support import downloads  # noqa: E402
 from tests.support.command_line import CommandLine  # noqa: E402
 from tests.support.driver import Driver  # noqa: E402
+from tests.support.hub import Hub  # noqa: E402
 from tests.support.tiny_models import KINDS, make_model  # noqa: E402
+from warmchat.chat.app import App  # noqa: E402
+from warmchat.paths import Paths  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -33,13 +36,34 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def endless(tmp_path_factory):
+    """A model whose context is so large that a reply goes on until it is stopped."""
+    return make_model(tmp_path_factory.mktemp("endless") / "endless.gguf", trained=2**17)
+
+
+@pytest.fixture(scope="session")
 def smollm(tmp_path_factory):
     return downloads.smollm(tmp_path_factory.mktemp("smollm"))
 
 
 @pytest.fixture(scope="session")
-def samples():
-    return downloads.llama_cpp_samples()
+def templates():
+    """Real chat templates."""
+    return downloads.llama_cpp_source() / "models" / "templates"
+
+
+@pytest.fixture
+def app(home):
+    with closing(App(Paths.under(home))) as app:
+        yield app
+
+
+@pytest.fixture
+def hub(tiny, monkeypatch):
+    with closing(Hub(tiny["plain"].read_bytes())) as hub:
+        monkeypatch.setattr("warmchat.models.download.hf_hub_url", hub.address)
+        monkeypatch.setattr("warmchat.models.download.build_hf_headers", dict)  # no token goes there
+        yield hub
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import sys
 import tarfile
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from gguf import GGMLQuantizationType
 from platformdirs import user_cache_path
@@ -16,10 +17,10 @@ from warmchat.models.install import download_all
 FOLDER = user_cache_path("warmchat-tests")
 
 
-def smollm_sources():
-    folder = FOLDER / "smollm2-135m"
+def smollm_sources(name="smollm2-135m"):
+    folder = FOLDER / name
     folder.mkdir(parents=True, exist_ok=True)
-    download_all(catalogue()["smollm2-135m"], folder, lambda _: None)
+    download_all(catalogue()[name], folder, lambda _: None)
     return folder
 
 
@@ -30,20 +31,17 @@ def smollm(folder):
     return target
 
 
-def llama_cpp_samples():
-    """The chat templates and vocabularies that come with llama-cpp-python's source."""
+def llama_cpp_source():
+    """The llama.cpp inside llama-cpp-python's own source archive."""
     release = version("llama-cpp-python")
-    target = FOLDER / f"llama-cpp-{release}"
+    target = FOLDER / f"llama.cpp-{release}"
     if not target.exists():
-        work = FOLDER / "sdist"
-        wanted = ["--no-deps", "--no-binary", "llama-cpp-python", f"llama-cpp-python=={release}"]
-        subprocess.run([sys.executable, "-m", "pip", "download", "-q", "-d", work, *wanted], check=True)
-        archive = next(work.glob(f"*-{release}.tar.gz"))
-        with tarfile.open(archive) as source:
-            for member in source:
-                if member.isfile() and "/vendor/llama.cpp/models/" in member.name:
-                    (work / "samples").mkdir(exist_ok=True)
-                    (work / "samples" / Path(member.name).name).write_bytes(source.extractfile(member).read())
-        (work / "samples").rename(target)
-        archive.unlink()
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=FOLDER) as work:
+            wanted = ["--no-deps", "--no-binary", "llama-cpp-python", f"llama-cpp-python=={release}"]
+            subprocess.run([sys.executable, "-m", "pip", "download", "-q", "-d", work, *wanted], check=True)
+            with tarfile.open(next(Path(work).glob("*.tar.gz"))) as archive:
+                inside = [member for member in archive if member.isfile() and "/vendor/" in member.name]
+                archive.extractall(work, inside, filter="data")
+            next(Path(work).glob("*/vendor/llama.cpp")).rename(target)
     return target

@@ -78,7 +78,9 @@ COMMANDS = (ask, edit, regenerate)
 
 
 def _text(argument: str) -> str:
-    return decode(sys.stdin.buffer.read(LARGEST_FILE + 1), "Standard input") if argument == "-" else argument
+    if argument != "-":
+        return argument
+    return decode(sys.stdin.buffer.read(LARGEST_FILE + 1), "Standard input", typed=True)
 
 
 def _check(app: App, settings: Settings, options: TurnOptions) -> None:

@@ -54,15 +54,16 @@ class Generation:
         self._emit(Token(token, self._vocabulary.piece(token)))
         self._reply.append(token)
         self._generated += 1
-        self._saver.keep_up()
-        last = self._generated == self._request.job.settings.max_tokens
-        if self._runtime.make_room(len(self._runtime.context.tokens) + 1):
-            self._runtime.context.decode([token])
-        elif last:
+        # A cut reply's last token is left unread: going on needs a token to read, for its logits.
+        if self._generated == self._request.job.settings.max_tokens:
             return "length"
-        elif reason := self._overflow():
-            return reason
-        return "length" if last else "cancelled" if self._tools.stop.is_set() else None
+        if self._tools.stop.is_set():
+            return "cancelled"
+        self._saver.keep_up()
+        if not self._runtime.make_room(len(self._runtime.context.tokens) + 1):
+            return self._overflow()
+        self._runtime.context.decode([token])
+        return None
 
     def _overflow(self) -> FinishReason | None:
         """The reply has reached the end of the context: go on as a cut reply would, if the policy can."""

@@ -172,7 +172,7 @@ class Prefill:
         if last and last == self._runtime.last_reply_id and self._runtime.context.tokens:
             return _Before(list(self._runtime.context.tokens), complete=True)
         if last and self._saves:
-            with self._restorer.reading() as reader:
+            with self._restorer.forgiving(), self._tools.store.reading() as reader:
                 if snapshot := reader.last_snapshot(last):
                     then = Fingerprint(**snapshot.origin["fingerprint"])
                     changed = difference(then, self._fingerprint)
@@ -202,6 +202,8 @@ class Prefill:
         job, prompt = self._job, self.prompt
         read_before = prompt.turns[-1][1] if job.repeated and prompt.turns else prompt.history_end
         if plan.length >= max(min(read_before, self._goal), 1):
+            return None
+        if before.complete and 0 < len(before.tokens) <= min(kept, plan.length):  # the rest is new
             return None
         causes = [
             (self._bypass, Miss.BYPASSED),

@@ -43,7 +43,7 @@ class Restorer:
     def plan(self, tokens: Tokens, goal: int, root: bytes | None, lineage: bytes) -> Plan:
         """What `resume` would do. `goal` is the most to reuse; with no `root` the disk is left alone."""
         if root:
-            with self.reading() as reader:
+            with self.forgiving(), self._store.reading() as reader:
                 return self._plan(tokens, goal, lineage, self._paths(reader, root, tokens))
         return self._plan(tokens, goal, lineage, [[]])
 
@@ -51,7 +51,7 @@ class Restorer:
         from_disk = False
         while root:
             try:
-                with self.reading() as reader:
+                with self.forgiving(), self._store.reading() as reader:
                     plan = self._plan(tokens, goal, lineage, self._paths(reader, root, tokens))
                     if plan.source != "disk":
                         return self._rewind(plan, lineage, from_disk)
@@ -64,11 +64,10 @@ class Restorer:
         return self._rewind(self._plan(tokens, goal, lineage, [[]]), lineage, from_disk)
 
     @contextmanager
-    def reading(self) -> Iterator[CacheReader]:
-        """A failure ends the block and is noted, not raised."""
+    def forgiving(self) -> Iterator[None]:
+        """A failure of the disk ends the block and is noted, not raised."""
         try:
-            with self._store.reading() as reader:
-                yield reader
+            yield
         except StorageError as error:
             self.fault = Miss.DAMAGED if isinstance(error, DamagedError) else Miss.UNREADABLE
 

@@ -36,12 +36,15 @@ def read_text(path: Path) -> str:
     return decode(data, path.name)
 
 
-def decode(data: bytes, name: str) -> str:
-    """Line ends become plain newlines, so that a document is the same from any system."""
+def decode(data: bytes, name: str, *, typed: bool = False) -> str:
+    """Line ends become plain newlines, so that a document is the same from any system.
+
+    A control character marks a file as binary, but may stand in what was `typed`.
+    """
     if len(data) > LARGEST_FILE:
         raise WarmchatError(f"{name} is larger than the limit of {format_size(LARGEST_FILE)}.")
     text = None if data.startswith(DOCUMENT_SIGNATURES) else _guess(data)
-    if text is None or text.translate(CONTROL_CHARACTERS) != text:
+    if text is None or (not typed and text.translate(CONTROL_CHARACTERS) != text):
         raise WarmchatError(f"{name} is not a text file; save it as plain text first.")
     if not text.strip():
         raise WarmchatError(f"{name} is empty.")

@@ -1,0 +1,173 @@
+"""Any sequence of actions leaves the model in the state that a cold run reaches, and the books in order.
+
+WARMCHAT_STEPS=2500 makes a long run of that many steps for each kind of memory.
+"""
+
+import os
+from collections import Counter
+from contextlib import suppress
+from itertools import count
+
+import pytest
+from hypothesis import Phase, seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+
+from tests.support.driver import Driver, prose
+from tests.support.tiny_models import KINDS
+from warmchat.chat.turns import can_continue
+from warmchat.engine.protocol import Token
+from warmchat.errors import ContextFullError
+from warmchat.progress import Progress, Stage
+from warmchat.prompt.template import CHATML
+from warmchat_storage.cache_store import CacheStore
+
+STEPS = int(os.environ.get("WARMCHAT_STEPS", "100"))
+# Shortens every reply but the newest, as templates that drop old reasoning do.
+REWRITING = CHATML.replace(
+    "message.content", "(message.content[3:] if message.role == 'assistant' else message.content)"
+)
+
+# Few seeds, so that texts often begin alike.
+texts = st.builds(prose, st.sampled_from([3, 20, 70, 150, 300]), st.integers(0, 2))
+picks = st.integers(0, 99)
+changes = st.sampled_from([
+    *({"ctx_size": size} for size in (0, 512, 1024)),
+    *({"cache_type_k": name, "cache_type_v": name, "flash_attn": "auto"} for name in ("f16", "q8_0", "q4_0")),
+    {"cache_type_k": "f16", "cache_type_v": "f16", "flash_attn": "off"},
+    *({"overflow": policy} for policy in ("drop", "shift", "stop")),
+    *({"chat_template": template} for template in ("", REWRITING)),
+    *({"max_tokens": length} for length in (1, 8, 80)),
+])  # fmt: skip
+
+
+class Chatting(RuleBasedStateMachine):
+    def __init__(self, driver, tally):
+        super().__init__()
+        self.chat, self.tally = driver, tally
+
+    def teardown(self):
+        self.chat.close()
+
+    def pick(self, index, *roles):
+        messages = [message for message in self.chat.branch if message.role in roles]
+        return messages[-1 - index % len(messages)] if messages else None
+
+    def turn(self, make, **options):
+        with suppress(ContextFullError):
+            result = self.chat.run(make(), **options)
+            if result.finished and not result.stats.approximate:
+                self.chat.check(result)
+                self.tally[f"checked from {result.stats.cache_source}"] += 1
+
+    def answer(self, message, **options):
+        self.turn(lambda: self.chat.app.turns.answer(message.id), **options)
+
+    @initialize(text=texts, system=st.just("") | texts)
+    def first_chat(self, text, system):
+        self.new_chat(text, system)
+
+    @rule(text=texts, system=st.just("") | texts)
+    def new_chat(self, text, system):
+        message = self.chat.chats.start(self.chat.settings, system, text)
+        self.chat.chat_id = message.chat_id
+        self.answer(message)
+
+    @rule(text=texts, prepare=st.booleans())
+    def send(self, text, prepare):
+        self.answer(self.chat.chats.send(self.chat.chat_id, text), prepare=prepare)
+
+    @rule(index=picks, text=texts, keep_later=st.booleans())
+    def edit(self, index, text, keep_later):
+        old = self.pick(index, "system", "user", "assistant")
+        new = self.chat.chats.edit(old.id, text, keep_later=keep_later and old.role != "user")
+        self.answer(new if new.role == "user" else self.chat.chats.send(self.chat.chat_id, "So?"))
+
+    @rule(index=picks)
+    def regenerate(self, index):
+        if (reply := self.pick(index, "assistant")) and reply != self.chat.branch[1]:
+            self.answer(reply)
+
+    @rule()
+    def go_on(self):
+        chat = self.chat.chats.open(self.chat.chat_id)
+        if len(chat.branch) > 2 and can_continue(chat, chat.branch[-1]):
+            self.turn(lambda: self.chat.app.turns.go_on(chat.branch[-1].id))
+
+    @rule(index=picks, pin=st.booleans())
+    def delete_or_pin(self, index, pin):
+        if message := self.pick(index, "user", "assistant"):
+            self.chat.chats.pin(message.id, True) if pin else self.chat.chats.delete_message(message.id)
+            self.send("So?", prepare=True)
+
+    @rule(index=picks, version=picks)
+    def switch_version(self, index, version):
+        tree = self.chat.chats.open(self.chat.chat_id).tree
+        if forks := [versions for versions in map(tree.versions, tree.branch()) if len(versions) > 1]:
+            versions = forks[index % len(forks)]
+            self.chat.chats.switch(versions[version % len(versions)].id)
+            self.send("So?", prepare=True)
+
+    @rule(index=picks, erase=st.booleans())
+    def switch_chat(self, index, erase):
+        chats, left = self.chat.chats.summaries(), self.chat.chat_id
+        self.chat.chat_id = chats[index % len(chats)].id
+        if erase and left != self.chat.chat_id:
+            self.chat.chats.delete(left, forever=True)
+
+    @rule(after=st.sampled_from([0, 1, 200]), in_reply=st.booleans())
+    def stop(self, after, in_reply):
+        def now(event):
+            prefilling = (
+                isinstance(event, Progress) and event.stage is Stage.PREFILLING and event.done >= after
+            )
+            return isinstance(event, Token) if in_reply else prefilling
+
+        self.answer(self.chat.chats.send(self.chat.chat_id, prose(300, seed=5)), stop_when=now)
+
+    @rule(change=changes)
+    def change_settings(self, change):
+        self.chat.change(**change)
+
+    @rule(share=st.sampled_from([0, 0.7, 0.9]), limit=st.sampled_from([None, None, 0, 2_000_000]))
+    def evict(self, share, limit):
+        store = CacheStore(self.chat.paths.cache_db)
+        store.evict(int(store.size() * share))
+        self.chat.app.cache.set_limit(limit)
+
+    @rule(index=picks, table=st.sampled_from(["segment_data", "checkpoint_parts"]))
+    def damage(self, index, table):
+        if self.chat.app.cache.stats().segments and self.chat.flip_byte(table, index):
+            self.restart()
+            self.send("So?", prepare=True)
+            assert all(problem.startswith("damaged") for problem in self.chat.app.cache.verify())
+
+    @rule()
+    def restart(self):
+        self.chat.restart()
+
+    @invariant()
+    def books_are_in_order(self):
+        self.tally["steps"] += 1
+        stats = self.chat.app.cache.stats()
+        assert stats.bytes <= stats.limit_bytes * 1.05
+        assert self.chat.app.cache.verify() == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_sequence_of_actions(kind, tiny, tmp_path):
+    tally, homes = Counter(), count()
+
+    for run in count():
+        if tally["steps"] >= STEPS:
+            break
+
+        @seed(f"{kind} {run}")
+        def machine():
+            return Chatting(Driver(tmp_path / str(next(homes)), tiny[kind]), tally)
+
+        options = settings(max_examples=4, stateful_step_count=40, phases=[Phase.generate], derandomize=False)
+        run_state_machine_as_test(machine, settings=options)
+
+    print(kind, dict(tally))
+    assert tally["checked from disk"] > 0 < tally["checked from memory"]

@@ -1,0 +1,50 @@
+"""packaging/run.py, in a copy of the checkout that has no environment yet."""
+
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from warmchat import system_packages
+
+ROOT = Path(__file__).parents[2]
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the advice differs by system")
+
+
+@on_linux
+def test_a_missing_compiler_is_named_before_anything_is_installed(tmp_path):
+    for folder in ("packaging", "app"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    environment = {name: value for name, value in os.environ.items() if name != "CXX"} | {"PATH": ""}
+    command = [sys.executable, tmp_path / "packaging" / "run.py", "list"]
+
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    assert done.returncode == 1
+    assert done.stderr.endswith("llama.cpp. Install one with: sudo apt install build-essential\n")
+    assert not (tmp_path / ".venv").exists()
+
+
+@on_linux
+@pytest.mark.parametrize(
+    ("manager", "command"),
+    [("apt", "sudo apt install libxcb-cursor0"), ("dnf", "sudo dnf install xcb-util-cursor")],
+)
+def test_a_missing_qt_library_is_named_with_its_package(monkeypatch, manager, command):
+    monkeypatch.setenv("QT_QPA_PLATFORM", "xcb")
+    monkeypatch.setattr(system_packages, "_loads", lambda name: "cursor" not in name)
+    monkeypatch.setattr(shutil, "which", lambda name: name == manager)
+    assert system_packages.missing_qt_libraries().endswith(command)
+    assert system_packages.missing_qt_libraries(offscreen=True) is None
+
+
+def test_the_compile_shows_its_progress(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    meter = runpy.run_path(ROOT / "packaging" / "run.py")["Meter"]("Compiling")
+    for line in ("  [1/200] c++ a.cpp", "  [2/200] c++ b.cpp", "a warning", "  [100/200] c++ c.cpp"):
+        meter.read(line)
+    assert [line.split()[-2] for line in capsys.readouterr().err.splitlines()] == ["0%", "50%"]

@@ -1,0 +1,112 @@
+"""Prompts on real vocabularies and templates."""
+
+import os
+from datetime import date
+
+import llama_cpp as ll
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+
+from warmchat.engine import native
+from warmchat.engine.vocabulary import NativeVocabulary
+from warmchat.prompt.builder import PromptBuilder
+from warmchat.prompt.messages import History, PromptMessage
+from warmchat.prompt.vocabulary import spell
+
+# Each vocabulary with a template of its family, and the BOS tokens that a prompt must have.
+FAMILIES = {
+    "llama-bpe": ("meta-llama-Llama-3.1-8B-Instruct", 1),
+    "gemma-4": ("google-gemma-4-31B-it", 1),
+    "qwen2": ("Qwen-Qwen2.5-7B-Instruct", 0),
+    "qwen35": ("Qwen3.5-4B", 0),
+    "llama-spm": ("mistralai-Mistral-Nemo-Instruct-2407", 1),
+}
+texts = st.text("ab Z.\n\t'1猫。🦙é<|>", min_size=1, max_size=30).filter(str.strip)
+
+
+class Family:
+    def __init__(self, templates, name):
+        native.start()
+        parameters = ll.llama_model_default_params()
+        parameters.vocab_only = True
+        file = os.fsencode(templates.parent / f"ggml-vocab-{name}.gguf")
+        self.model = ll.llama_model_load_from_file(file, parameters)
+        self.vocabulary = NativeVocabulary(self.model)
+        self.source = (templates / f"{FAMILIES[name][0]}.jinja").read_text(encoding="utf-8")
+        self.bos_count = FAMILIES[name][1]
+        self.builder = PromptBuilder(self.vocabulary, self.source)
+        self.markers = [m for m in self.vocabulary.markers if len(m) > 1 and m.replace("▁", " ").strip()]
+        self.marker_ids = {self.vocabulary.tokenize(marker)[-1] for marker in self.markers}
+
+    def build(self, *messages):
+        return self.builder.build(History(messages, date.today()))
+
+    def markers_in(self, prompt):
+        return [token for token in prompt.tokens if token in self.marker_ids]
+
+
+@pytest.fixture(scope="module", params=FAMILIES)
+def family(request, templates):
+    made = Family(templates, request.param)
+    yield made
+    ll.llama_model_free(made.model)
+
+
+def chat(*said):
+    return [PromptMessage(*pair) for pair in zip(("system", "user", "assistant", "user"), said, strict=True)]
+
+
+@settings(max_examples=40)
+@given(said=st.tuples(texts, texts, texts, texts))
+def test_a_prompt_is_the_template_rendered_and_tokenized_whole(family, said):
+    vocabulary, messages = family.vocabulary, chat(*said)
+    theirs = Jinja2ChatFormatter(family.source, vocabulary.eos_text, vocabulary.bos_text)
+    text = theirs(messages=[{"role": m.role, "content": m.text} for m in messages]).prompt
+    assert family.build(*messages).tokens == vocabulary.tokenize(text)
+
+
+def test_there_is_one_bos_token_or_none_as_the_model_wants(family):
+    tokens = family.build(*chat("Be brief.", "One", "Two", "Three")).tokens
+    assert tokens.count(ll.llama_vocab_bos(family.vocabulary.handle)) == family.bos_count
+
+
+@settings(max_examples=40)
+@given(data=st.data())
+def test_typed_markers_stay_text(family, data):
+    pieces = st.lists(st.sampled_from(family.markers) | texts, min_size=1, max_size=5)
+    typed = f"What is {''.join(data.draw(pieces))} for?"
+
+    def build(text):
+        last = PromptMessage("user", text, documents=((text, text),))
+        return family.build(*chat(text, text, text, "")[:3], last)
+
+    prompt = build(typed)
+
+    assert family.markers_in(prompt) == family.markers_in(build("Harmless"))
+    assert spell(family.vocabulary, prompt.tokens).decode().count(typed) == 6
+
+
+def test_a_shared_beginning_holds_nothing_private(family):
+    def build(question):
+        attached = PromptMessage("user", question, documents=(("notes.txt", "港口很安静。"),))
+        return family.build(PromptMessage("system", "Be brief."), attached)
+
+    first, second = build("Secret"), build("别的")
+
+    (end,) = first.documents
+    assert first.tokens[:end] == second.tokens[:end]
+    assert "港口很安静" in spell(family.vocabulary, first.tokens[:end]).decode()
+
+
+def test_stored_tokens_are_used_only_if_they_belong_to_this_vocabulary_and_spell_the_text(family):
+    vocabulary = family.vocabulary
+    odd = tuple(vocabulary.tokenize(f"\n{letter}")[-1] for letter in "hello")
+
+    def length(text, tokenizer):
+        reply = PromptMessage("assistant", text, tokens=odd, tokenizer=tokenizer)
+        return len(family.build(PromptMessage("user", "Hi"), reply, PromptMessage("user", "So")).tokens)
+
+    assert length("hello", vocabulary.digest) > length("hello", "another")
+    assert length("other", vocabulary.digest) == length("other", "another")

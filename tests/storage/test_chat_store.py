@@ -1,0 +1,51 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import NullPool, create_engine
+
+from warmchat_storage.chat_store import ChatStore
+from warmchat_storage.chat_tables import metadata
+from warmchat_storage.errors import DamagedError, StorageError
+from warmchat_storage.records import Chat, Message
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / "a folder? 100% 奇怪#" / "chats.db"
+    ChatStore(path).close()
+    return path
+
+
+def test_the_migrations_make_the_tables_that_the_code_uses(path):
+    engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(path), poolclass=NullPool)
+    with engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_a_file_from_a_newer_version_is_refused_untouched(path):
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute("UPDATE alembic_version SET version_num = '999'")
+    before = path.read_bytes()
+    with pytest.raises(StorageError, match="newer Warmchat"):
+        ChatStore(path)
+    assert path.read_bytes() == before
+
+
+def test_a_damaged_file_is_never_overwritten(path):
+    path.write_bytes(b"precious" * 999)
+    with pytest.raises(DamagedError):
+        ChatStore(path)
+    assert path.read_bytes() == b"precious" * 999
+
+
+def test_a_write_that_fails_halfway_leaves_nothing_and_can_be_tried_again(path):
+    chat, message = Chat("c", "Title", 0, 0, "2025-01-01", {}), Message("m", "c", None, "system", "", 0, 0)
+    with closing(ChatStore(path)) as store:
+        with pytest.raises(StorageError):
+            store.add_chat(chat, [message, message])
+        assert store.summaries() == []
+        store.add_chat(chat, [message])
+        assert [stored.id for stored in store.messages("c")] == ["m"]

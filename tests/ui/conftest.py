@@ -1,0 +1,107 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QAbstractButton
+
+from warmchat.chat.app import App
+from warmchat.paths import Paths
+from warmchat.settings import Settings
+from warmchat.ui import theme
+from warmchat.ui.window import Window
+
+PATIENCE_MS = 60_000
+
+
+class User:
+    """Someone at the real window, which runs the real engine process."""
+
+    def __init__(self, qtbot, home):
+        self._qtbot, self._home = qtbot, home
+        self.window = None
+
+    def launch(self, model=None, **settings):
+        self.app = App(Paths.under(self._home))
+        if model:
+            defaults = Settings(model=str(model), temp=0, max_tokens=8, threads=1)
+            self.app.preferences.set_defaults(defaults.changed(settings))
+        self.window = Window(self.app)
+        self.session, self.composer = self.window.session, self.window.composer
+        self.window.resize(1360, 1200)
+        self.window.show()
+        self._qtbot.waitExposed(self.window)
+        return self
+
+    def quit(self):
+        if self.window:
+            self.window.close()
+            self.session.scheduler.shut_down()
+            self.app.close()
+            self.window.deleteLater()
+            self._qtbot.wait(1)
+        self.window = None
+
+    def wait(self, condition):
+        self._qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+    def settle(self):
+        self.wait(lambda: not self.session.turn and self.session.scheduler.idle)
+
+    def click(self, button):
+        assert button.isVisible()
+        assert button.isEnabled()
+        self._qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+
+    def click_named(self, text):
+        def find():
+            buttons = self.window.findChildren(QAbstractButton)
+            return next((b for b in buttons if b.text().strip() == text and b.isVisible()), None)
+
+        self.wait(find)
+        self.click(find())
+
+    def press(self, widget, key=Qt.Key.Key_Return, modifier=Qt.KeyboardModifier.NoModifier):
+        self._qtbot.keyClick(widget, key, modifier)
+
+    def send(self, text):
+        self.composer.box.insertPlainText(text)
+        self.press(self.composer.box)
+
+    def ask(self, text):
+        self.send(text)
+        self.settle()
+
+    def wait_for_words(self):
+        self.wait(lambda: self.session.turn and self.session.turn.reply.token_count > 5)
+
+    def view(self, index):
+        transcript = self.window.transcript
+        transcript.reveal(transcript.rows[index].key)
+        return transcript.views[transcript.rows[index].key]
+
+    def texts(self):
+        return [row.message.text for row in self.window.transcript.rows if hasattr(row, "message")]
+
+    def chats(self):
+        return [entry for entry in self.window.sidebar.list.entries if entry.chat_id]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _themed(qapp):
+    theme.apply(qapp)
+
+
+@pytest.fixture
+def user(qtbot, home):
+    someone = User(qtbot, home)
+    yield someone
+    someone.quit()
+
+
+@pytest.fixture
+def chat(user, tiny):
+    return user.launch(tiny["plain"])
+
+
+@pytest.fixture
+def talkative(user, endless):
+    """Its replies go on until they are stopped."""
+    return user.launch(endless, max_tokens=-1)

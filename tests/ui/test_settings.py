@@ -1,0 +1,80 @@
+from tests.support.driver import prose
+from warmchat.chat.stats import ReplyStats
+
+
+def regenerate(user):
+    user.click(user.view(-1).footer.regenerate)
+    user.settle()
+    return ReplyStats.of(user.session.chat.branch[-1])
+
+
+def show_panel(user):
+    user.window.header.settings_button.setChecked(True)
+    return user.window.panel
+
+
+def test_settings_apply_at_once_and_say_what_they_cost(chat):
+    panel = show_panel(chat)
+    chat.ask(prose(300))
+    panel.context.controls["ctx_size"].setValue(1024)
+    resized = regenerate(chat)
+    assert (resized.context_size, resized.prefilled_tokens) == (1024, 1)
+
+    chat.click(panel.context.cards["q8_0"])
+    chat.wait(lambda: "cache type changed" in panel.outlook.text())
+    regenerate(chat)
+    assert "cache type changed" in chat.view(-1).footer.note.text()
+
+    chat.click(panel.context.cards["f16"])
+    panel.sampling.controls["max_tokens"].setValue(3)
+    back = regenerate(chat)
+    assert (back.prefilled_tokens, back.generated_tokens) == (1, 3)
+
+
+def test_a_combination_that_cannot_work_is_refused(chat):
+    context = show_panel(chat).context
+    chat.click(context.cards["q4_0"])
+    context.controls["flash_attn"].chosen.emit("off")
+    assert "needs flash attention" in chat.window.toast.text.text()
+    assert chat.session.chat.settings.flash_attn == "auto"
+
+
+def test_the_system_prompt_gets_a_version(chat):
+    panel = show_panel(chat)
+    chat.ask(prose(100))
+    before = chat.texts()
+    panel.tabs.setCurrentWidget(panel.prompt)
+    panel.prompt.box.setPlainText("Be brief.")
+    chat.wait(lambda: "no longer apply" in panel.prompt.note.text())
+    chat.click(panel.prompt.apply_button)
+    assert (chat.texts(), chat.view(0).footer.position.text()) == (["Be brief.", *before], "2 / 2")
+
+
+def test_a_message_too_long_is_kept_with_one_sentence(user, tiny):
+    user.launch(tiny["plain"], ctx_size=256).ask(prose(400))
+    assert user.texts() == [prose(400)]
+    assert "the context holds 256" in user.view(-1).error.text()
+
+
+def test_a_full_context_offers_the_other_choices_and_marks_what_is_dropped(user, tiny):
+    user.launch(tiny["plain"], ctx_size=256, overflow="stop")
+    for seed in range(2):
+        user.ask(prose(130, seed))
+    user.click_named("Drop oldest turns")
+    user.settle()
+    assert ["no longer sees" in user.view(i).footer.note.text() for i in range(4)] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+
+
+def test_preferences_show_usage_and_clear_it(chat):
+    chat.ask(prose(300))
+    chat.click(chat.window.sidebar.preferences_button)
+    page = chat.window.preferences_page
+    chat.wait(lambda: page.table.topLevelItemCount() == 1)
+    assert page.table.topLevelItem(0).text(1).strip() == "tiny-plain"
+    chat.click(page.clear_all)
+    chat.wait(lambda: page.table.topLevelItemCount() == 0 and [e.warm for e in chat.chats()] == [False])
