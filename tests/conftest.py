@@ -67,6 +67,12 @@ def hub(tiny, monkeypatch):
 
 
 @pytest.fixture
+def eager_guesses(monkeypatch):
+    """As on a machine where a batch of 8 costs next to nothing, whatever this one's clock says."""
+    monkeypatch.setattr("warmchat.engine.speculation.Costs.by_size", lambda _: {4: 0.9, 8: 0.9})
+
+
+@pytest.fixture
 def warmchat(home):
     return CommandLine(home)
 

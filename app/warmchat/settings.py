@@ -43,6 +43,7 @@ CHOICES = {
     "cache_type_v": tuple(CACHE_TYPES),
     "flash_attn": ("auto", "on", "off"),
     "reasoning": ("auto", "on", "off"),
+    "spec_type": ("ngram", "none"),
     "overflow": ("drop", "shift", "stop"),
 }
 
@@ -66,6 +67,7 @@ class Settings:
     repeat_penalty: float = 1.0
     seed: int = -1
     max_tokens: int = -1
+    spec_type: str = "ngram"
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> Self:

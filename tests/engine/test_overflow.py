@@ -25,7 +25,7 @@ def test_auto_grows_without_reading_again(drive, kind, saving, monkeypatch):
     chat = drive(kind)
     chat.app.cache.set_limit(None if saving else 0)
     chat.start(prose(200))
-    assert chat.engine.turns.runtime.context.capacity == 256
+    assert chat.slot.context.cells == 256
 
     assert chat.check(chat.send(prose(250, seed=1))).decoded <= 250 + MARKERS
     chat.change(max_tokens=100)
@@ -33,7 +33,7 @@ def test_auto_grows_without_reading_again(drive, kind, saving, monkeypatch):
     last = chat.check(chat.send("More"))
 
     assert (last.decoded <= 4 + MARKERS, last.stats.dropped_messages) == (True, 0)
-    assert chat.engine.turns.runtime.context.capacity == 1024
+    assert chat.slot.context.cells == 1024
 
 
 def test_auto_stays_within_the_training_length_and_free_memory(drive, tmp_path, monkeypatch):
@@ -65,8 +65,7 @@ def test_drop_keeps_the_system_prompt_and_pinned_turns(drive):
     for seed in range(12):
         last = chat.send(prose(30, seed + 10))
 
-    context = chat.engine.turns.runtime.context
-    seen = b"".join(map(context.model.vocabulary.piece, context.tokens)).decode()
+    seen = chat.held_text
     assert [text in seen for text in (SYSTEM, prose(30, 0), prose(30, 1), prose(30, 2))] == [
         True,
         False,

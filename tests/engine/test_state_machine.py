@@ -55,10 +55,14 @@ class Chatting(RuleBasedStateMachine):
 
     def turn(self, make, **options):
         with suppress(ContextFullError):
-            result = self.chat.run(make(), **options)
-            if result.finished and not result.stats.approximate:
-                self.chat.check(result)
-                self.tally[f"checked from {result.stats.cache_source}"] += 1
+            self.compare(self.chat.run(make(), **options))
+
+    def compare(self, result):
+        if result.finished and not result.stats.approximate:
+            self.chat.check(result)
+            self.tally[f"checked from {result.stats.cache_source}"] += 1
+            self.tally["read ahead"] += result.stats.read_ahead_tokens > 0
+            self.tally["guessed"] += result.stats.guessed_tokens > 0
 
     def answer(self, message, **options):
         self.turn(lambda: self.chat.app.turns.answer(message.id), **options)
@@ -125,6 +129,22 @@ class Chatting(RuleBasedStateMachine):
 
         self.answer(self.chat.chats.send(self.chat.chat_id, prose(300, seed=5)), stop_when=now)
 
+    @rule(drafts=st.lists(st.tuples(texts, st.booleans()), min_size=1, max_size=3), sent=st.none() | texts)
+    def type_and_perhaps_send(self, drafts, sent):
+        for text, closing in drafts:
+            self.chat.type(text, closing=closing)
+        if sent is not None:
+            self.send(drafts[-1][0] if len(sent) % 3 else sent, prepare=True)
+
+    @rule(text=texts, other=texts, versions=st.integers(1, 3), after=st.sampled_from([0, 3]))
+    def together(self, text, other, versions, after):
+        question = self.chat.chats.send(self.chat.chat_id, text)
+        turns = self.chat.app.turns.answer(question.id, versions=versions), self.chat.turn(other, new=True)
+        self.chat.chat_id = question.chat_id
+        with suppress(ContextFullError):
+            for result in self.chat.together(*turns, after=after):
+                self.compare(result)
+
     @rule(change=changes)
     def change_settings(self, change):
         self.chat.change(**change)
@@ -155,6 +175,7 @@ class Chatting(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.usefixtures("eager_guesses")
 def test_any_sequence_of_actions(kind, tiny, tmp_path):
     tally, homes = Counter(), count()
 

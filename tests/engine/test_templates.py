@@ -20,9 +20,9 @@ def script(monkeypatch):
     def say(*pieces):
         tokens = []
 
-        def sample(_, context):
+        def sample(sampler, logits):
             if not tokens:
-                vocabulary = context.model.vocabulary
+                vocabulary = sampler.vocabulary
                 tokens.extend([*(token for piece in pieces for token in vocabulary.tokenize(piece)), 2])
             return tokens.pop(0)
 
@@ -32,14 +32,9 @@ def script(monkeypatch):
     return say
 
 
-def held_text(chat):
-    context = chat.engine.turns.runtime.context
-    return b"".join(map(context.model.vocabulary.piece, context.tokens)).decode()
-
-
 def reads_only_the_message(chat, result):
     """Nothing that precedes the newest message, but for white space, was decoded."""
-    prompt = chat.engine.turns.runtime.builder.build(result.request.job.history)
+    prompt = chat.runtime.builder(result.request.job.settings).build(result.request.job.history)
     return result.stats.reused_tokens >= prompt.turns[-1][0]
 
 
@@ -58,7 +53,7 @@ def test_every_template_that_renders_a_plain_chat_works_and_stays_warm(drive, te
         chat.restart()
         third = chat.send("Third question")
         (warm if reads_only_the_message(chat, third) else cold).append(file.stem)
-        assert all(text in held_text(chat) for text in ("Be brief.", "First question", "Third question")), (
+        assert all(text in chat.held_text for text in ("Be brief.", "First question", "Third question")), (
             file.stem
         )
 
@@ -89,7 +84,7 @@ def test_a_template_that_drops_old_reasoning_still_reads_only_the_new_message(
     second = chat.send("Next")
 
     assert second.decoded <= len("Next") + 16
-    assert thought not in held_text(chat)
+    assert thought not in chat.held_text
     script(said)
     chat.check(second)
 
@@ -106,7 +101,7 @@ def test_a_moved_system_prompt_is_read_while_idle(drive, templates):
 def test_a_template_with_no_system_role_and_strict_alternation_survives_anything(drive, templates):
     chat = drive(chat_template=(templates / "google-gemma-2-2b-it.jinja").read_text(), ctx_size=700)
     first = chat.start("One", system="Orders.")
-    assert "user\nOrders.\n\nOne" in held_text(chat)
+    assert "user\nOrders.\n\nOne" in chat.held_text
     second = chat.send("Two")
     chat.send("Stopped before any reply", stop_when=lambda event: True)
     chat.check(chat.send("Three"))
@@ -115,7 +110,7 @@ def test_a_template_with_no_system_role_and_strict_alternation_survives_anything
     chat.chats.delete_message(first.question)
     chat.check(chat.send("A reply comes first above"))
     assert chat.check(chat.send(prose(400))).stats.dropped_messages
-    assert "Orders." in held_text(chat)
+    assert "Orders." in chat.held_text
 
 
 def test_a_model_with_no_template_gets_a_stated_fallback(drive, tmp_path):
@@ -129,9 +124,7 @@ def test_a_reply_keeps_its_own_tokens(drive, script):
     first = chat.start("Hello")
     reply = chat.branch[-1]
     assert reply.text == "End.\n\n 猫🦙"
-    assert (
-        len(unpack(reply.tokens)) == len(chat.engine.turns.runtime.model.vocabulary.tokenize(reply.text)) + 1
-    )
+    assert len(unpack(reply.tokens)) == len(chat.runtime.model.vocabulary.tokenize(reply.text)) + 1
     chat.restart()
     second = chat.send("Next")
     assert second.stats.reused_tokens > first.stats.prompt_tokens + first.stats.generated_tokens
@@ -150,7 +143,7 @@ def test_a_reply_cut_inside_a_character_is_clean_and_can_go_on(drive, script):
 def test_a_day_passing_costs_nothing(drive, templates, monkeypatch):
     chat = drive(chat_template=(templates / "meta-llama-Llama-3.2-3B-Instruct.jinja").read_text())
     chat.start(prose(100))
-    assert date.today().strftime("%d %b %Y") in held_text(chat)
+    assert date.today().strftime("%d %b %Y") in chat.held_text
 
     class Later(date):
         @classmethod
@@ -161,4 +154,4 @@ def test_a_day_passing_costs_nothing(drive, templates, monkeypatch):
     chat.restart()
     assert reads_only_the_message(chat, chat.send("Next"))
     chat.start("A new chat")
-    assert "01 Jan 2099" in held_text(chat)
+    assert "01 Jan 2099" in chat.held_text

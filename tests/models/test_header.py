@@ -44,5 +44,5 @@ def test_the_cache_of_a_llama_2_7b_at_2048_tokens_is_one_gibibyte():
 def test_the_cache_size_is_what_llama_cpp_allocates(drive, tiny, cache):
     chat = drive(ctx_size=8192, cache_type_k=cache, cache_type_v=cache)
     chat.start("Hello")
-    allocated = chat.engine.turns.runtime.context.cell_sizes[0] * 8192
+    allocated = chat.slot.context.cell_sizes[0] * 8192
     assert kv_bytes(read_header(tiny["plain"]), chat.settings, 8192) == pytest.approx(allocated, rel=0.01)

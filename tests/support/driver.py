@@ -2,7 +2,10 @@
 
 import random
 import sqlite3
-from contextlib import closing
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from threading import Event as Flag
 
@@ -11,9 +14,10 @@ import llama_cpp as ll
 from warmchat.chat.app import App
 from warmchat.chat.chats import written
 from warmchat.chat.stats import ReplyStats
-from warmchat.engine.protocol import Finished, Forecast, Generate, Notice, Prefilled
-from warmchat.engine.turns import Turns
+from warmchat.engine.dispatcher import Dispatcher
+from warmchat.engine.protocol import Done, Finished, Forecast, Generate, Notice, Prefilled, Queued, Unread
 from warmchat.paths import Paths
+from warmchat.prompt.vocabulary import spell
 from warmchat.settings import Settings
 from warmchat_storage.cache_store import CacheStore
 
@@ -36,28 +40,43 @@ def distance(first, second):
 
 
 class LocalEngine:
+    """The engine's own loop, turned by whoever waits for a request."""
+
     def __init__(self, paths):
         self._paths = paths
-        self.turns = None
+        self.dispatcher = None
         self.on_event = lambda event: None
 
     def run(self, request, stop):
-        self.turns = self.turns or Turns(CacheStore(self._paths.cache_db))
-        events = []
+        """The request is under way at once, so that several can be before any is waited for."""
+        self.dispatcher = self.dispatcher or Dispatcher(CacheStore(self._paths.cache_db))
+        events = deque()
 
-        def emit(event):
+        def send(event):
             events.append(event)
             self.on_event(event)
 
-        try:
-            self.turns.handle(request, emit, stop)
-        finally:
-            yield from events
+        self.dispatcher.submit(request, send, stop)
+        return self._wait(events)
 
     def close(self):
-        if self.turns:
-            self.turns.close()
-        self.turns = None
+        if self.dispatcher:
+            self.dispatcher.close()
+        self.dispatcher = None
+
+    def _wait(self, events):
+        while True:
+            while not events:
+                self.dispatcher.turn()
+                # As on a disk that takes no time, so that what shares a batch is the same in each run.
+                written = self.dispatcher.writer.barrier()
+                while not written():
+                    time.sleep(0.0005)
+            if isinstance(event := events.popleft(), Done):
+                break
+            yield event
+        if event.error:
+            raise event.error
 
 
 @dataclass
@@ -67,12 +86,19 @@ class Result:
     id: str
     stats: ReplyStats
     finished: Finished | None
-    notices: list[str]
-    decoded: int  # tokens that really went through llama_decode before the first was sampled
+    text: str
+    notices: Sequence[str] = ()
+    decoded: int = 0  # tokens that really went through llama_decode before the first was sampled
+    batches: Sequence[int] = ()
 
     @property
     def logprobs(self):
         return self.finished.first_logprobs
+
+
+def result_of(turn, version=0):
+    reply = turn.versions[version]
+    return Result(turn.request, turn.question.id, reply.id, reply.stats, reply.finished, reply.message.text)
 
 
 class Driver:
@@ -82,6 +108,7 @@ class Driver:
         self.app = App(self.paths, self.engine)
         self.chats = self.app.chats
         self.settings = Settings(model=str(model), temp=0, max_tokens=8, threads=1).changed(settings)
+        self.app.preferences.set_read_ahead("always")
         self.chat_id = None
 
     def close(self):
@@ -92,6 +119,19 @@ class Driver:
         self.engine.close()
 
     @property
+    def runtime(self):
+        return self.engine.dispatcher.runtime
+
+    @property
+    def slot(self):
+        """The one last used."""
+        return self.runtime.pool.slots[-1]
+
+    @property
+    def held_text(self):
+        return spell(self.runtime.model.vocabulary, self.slot.tokens).decode()
+
+    @property
     def branch(self):
         return self.chats.open(self.chat_id).branch
 
@@ -100,8 +140,8 @@ class Driver:
         self.chat_id = message.chat_id
         return self.answer(message.id, **options)
 
-    def send(self, text, **options):
-        return self.answer(self.chats.send(self.chat_id, text).id, **options)
+    def send(self, text, attachments=(), **options):
+        return self.answer(self.chats.send(self.chat_id, text, attachments).id, **options)
 
     def talk(self, turns, length=100):
         return [self.start(prose(length)), *(self.send(prose(length, seed)) for seed in range(1, turns))]
@@ -116,12 +156,8 @@ class Driver:
         return self.run(self.app.turns.answer(message_id, logprobs=10), **options)
 
     def run(self, turn, stop_when=lambda event: False, prepare=True):
-        stop, batches, decoded = Flag(), [], []
-        turn = replace(turn, request=replace(turn.request, logprobs=10))
-
-        def counting(context, batch):
-            batches.append(batch.n_tokens)
-            return real(context, batch)
+        stop, decoded = Flag(), []
+        turn.request = replace(turn.request, logprobs=10)
 
         def watch(event):
             if isinstance(event, Prefilled):
@@ -129,24 +165,75 @@ class Driver:
             if stop_when(event):
                 stop.set()
 
-        real, ll.llama_decode, self.engine.on_event = ll.llama_decode, counting, watch
-        try:
+        with self.watching(watch) as batches:
             events = list(self.app.turns.run(turn, stop))
+        stats = turn.reply.stats
+        if decoded:
+            assert decoded[0] == stats.prefilled_tokens == stats.prompt_tokens - stats.reused_tokens
+        if prepare and turn.reply.stored:
+            events += self.app.turns.prepare(turn.reply.id, Flag())
+        notices = [event.text for event in events if isinstance(event, Notice)]
+        return replace(result_of(turn), notices=notices, decoded=sum(decoded[:1]), batches=batches)
+
+    @contextmanager
+    def watching(self, on_event=lambda event: None):
+        """Gives the size of each batch that really goes through llama_decode."""
+        batches, real = [], ll.llama_decode
+
+        def counting(context, batch):
+            if batch.seq_id[0][0] != self.runtime.pool.context.scratch:
+                batches.append(batch.n_tokens)
+            return real(context, batch)
+
+        ll.llama_decode, self.engine.on_event = counting, on_event
+        try:
+            yield batches
         finally:
             ll.llama_decode, self.engine.on_event = real, lambda event: None
-        reply = turn.reply
-        if decoded:
-            assert (
-                decoded[0]
-                == reply.stats.prefilled_tokens
-                == reply.stats.prompt_tokens - reply.stats.reused_tokens
-            )
-        if prepare and reply.stored:
-            events += self.app.turns.prepare(reply.id, Flag())
-        notices = [event.text for event in events if isinstance(event, Notice)]
-        return Result(
-            turn.request, turn.question.id, reply.id, reply.stats, reply.finished, notices, sum(decoded[:1])
-        )
+
+    def together(self, *turns, after=0):
+        """Each turn is sent once the one before has that many tokens. Returns all their versions."""
+        streams, self.queued = [], []
+
+        def watch(event):
+            if isinstance(event, Queued):
+                self.queued.append(event.reason)
+
+        with self.watching(watch) as batches:
+            try:
+                for turn in turns:
+                    turn.request = replace(turn.request, logprobs=10)
+                    streams.append(self.app.turns.run(turn, Flag()))
+                    for _ in streams[-1]:
+                        if turn.token_count >= after:
+                            break
+            finally:
+                for stream in reversed(streams):
+                    list(stream)
+        versions = (result_of(turn, number) for turn in turns for number in range(len(turn.versions)))
+        return [replace(result, batches=batches) for result in versions]
+
+    def turn(self, text, *, new=False, **changes):
+        if new:
+            message = self.chats.start(self.settings.changed(changes), "", text)
+            self.chat_id = message.chat_id
+        else:
+            message = self.chats.send(self.chat_id, text)
+        return self.app.turns.answer(message.id)
+
+    def type(self, text, *, closing=False, instead_of=None, attachments=()):
+        """Read a draft ahead, as the window does. Returns the tokens decoded."""
+        chat = self.chats.open(self.chat_id)
+        before = chat.tree.before(chat.tree.get(instead_of)) if instead_of else chat.branch
+        branch = [*before, written(before[-1], "user", text, attachments)]
+        with self.watching() as batches:
+            for markers in {False, closing}:
+                while any(
+                    isinstance(event, Unread) and event.tokens
+                    for event in list(self.app.turns.read_ahead(chat, branch, Flag(), closing=markers))
+                ):
+                    pass
+        return sum(batches)
 
     def forecast(self, branch):
         events = self.app.turns.predict(self.chats.open(self.chat_id), branch, Flag())
@@ -175,6 +262,12 @@ class Driver:
         """Fails unless the reply began from the state that a cold run reaches."""
         assert distance(result.logprobs, self.cold(result)) <= self.tolerance(result)
         return result
+
+    def check_onward(self, result):
+        """Fails unless the state that the reply left behind, in memory and on disk, is a cold run's too."""
+        self.chats.switch(result.id)
+        self.chat_id = result.request.job.chat_id
+        return self.check(self.send("So?"))
 
     def sql(self, statement, *values):
         with closing(sqlite3.connect(self.paths.cache_db, isolation_level=None)) as database:

@@ -21,6 +21,7 @@ class User:
     def launch(self, model=None, **settings):
         self.app = App(Paths.under(self._home))
         if model:
+            self.app.preferences.set_read_ahead("always")
             defaults = Settings(model=str(model), temp=0, max_tokens=8, threads=1)
             self.app.preferences.set_defaults(defaults.changed(settings))
         self.window = Window(self.app)
@@ -43,7 +44,7 @@ class User:
         self._qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
 
     def settle(self):
-        self.wait(lambda: not self.session.turn and self.session.scheduler.idle)
+        self.wait(lambda: self.session.scheduler.idle and self.session.draft_reader.idle)
 
     def click(self, button):
         assert button.isVisible()

@@ -10,8 +10,12 @@ def pack(tokens: Tokens) -> bytes:
     return struct.pack(f"<{len(tokens)}i", *tokens)
 
 
+def count(packed: bytes) -> int:
+    return len(packed) // 4
+
+
 def unpack(packed: bytes) -> tuple[int, ...]:
-    return struct.unpack_from(f"<{len(packed) // 4}i", packed)
+    return struct.unpack_from(f"<{count(packed)}i", packed)
 
 
 def common_length(first: Tokens, second: Tokens) -> int:

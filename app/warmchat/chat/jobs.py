@@ -30,10 +30,10 @@ def make_job(
         raise ModelError("No model is chosen.")
     settings.check()
     history = History(
-        messages=tuple(_for_prompt(message) for message in in_prompt(branch)),
+        messages=tuple(for_prompt(message) for message in in_prompt(branch)),
         today=date.fromisoformat(chat.record.prompt_date),
         reasoning=REASONING[settings.reasoning],
-        started=_for_prompt(started) if started else None,
+        started=for_prompt(started) if started else None,
     )
     stored = chat.tree.get(branch[-1].id)
     return Job(
@@ -64,7 +64,7 @@ def out_of_sight(branch: Sequence[Message]) -> set[str]:
     return {turns[i].id for i in unseen([m.role for m in turns], [m.pinned for m in turns], stats.cutoff)}
 
 
-def _for_prompt(message: Message) -> PromptMessage:
+def for_prompt(message: Message) -> PromptMessage:
     return PromptMessage(
         role=message.role,
         text=message.text,

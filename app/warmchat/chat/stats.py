@@ -14,9 +14,11 @@ class ReplyStats:
     model: str = ""
     prompt_tokens: int = 0
     reused_tokens: int = 0
+    read_ahead_tokens: int = 0  # of those reused
     prefilled_tokens: int = 0
     invalidated_tokens: int = 0
     generated_tokens: int = 0
+    guessed_tokens: int = 0  # of those generated
     cache_source: str = "none"
     miss: str | None = None
     context_size: int = 0  # as it worked out
@@ -42,8 +44,12 @@ class ReplyStats:
         return Miss(self.miss).sentence if self.miss else None
 
     def summary(self) -> str:
-        reused = f"{self.reused_tokens:,} tokens reused from {self.cache_source}"
-        parts = [reused if self.reused_tokens else "Nothing reused", f"{self.prefilled_tokens:,} prefilled"]
+        cached, ahead = self.reused_tokens - self.read_ahead_tokens, self.read_ahead_tokens
+        parts = [f"{cached:,} tokens reused from {self.cache_source}" if cached else "Nothing reused"]
+        if ahead:
+            parts.append(f"{ahead:,} read ahead")
+        if self.prefilled_tokens or not ahead:
+            parts.append(f"{self.prefilled_tokens:,} prefilled")
         if self.ttft_ms:
             seconds = self.ttft_ms / 1000
             parts.append(f"first token in {seconds:.{2 if seconds < 1 else 1}f} s")

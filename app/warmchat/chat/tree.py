@@ -28,6 +28,9 @@ class Tree:
         """The message and its siblings, oldest first."""
         return self._children[self._parents[message.id]]
 
+    def children(self, message: Message) -> list[Message]:
+        return self._children.get(message.id, [])
+
     def before(self, message: Message) -> list[Message]:
         path = []
         while parent := self._parents[message.id]:

@@ -1,30 +1,46 @@
 """Asking the model. Making a turn is quick; running one blocks, so the window does that on a thread."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from threading import Event as Flag
 from typing import Any
 
 from warmchat.chat.chats import Chats, OpenChat, new_id
 from warmchat.chat.disk_cache import DiskCache
-from warmchat.chat.jobs import make_job
+from warmchat.chat.jobs import for_prompt, make_job
 from warmchat.chat.preferences import Preferences
 from warmchat.chat.reply import Reply
 from warmchat.engine.client import Engine
-from warmchat.engine.protocol import Accepted, Event, Generate, Predict, Prepare
+from warmchat.engine.protocol import Accepted, Event, Finished, Generate, Predict, Prepare, ReadAhead, unwrap
 from warmchat.errors import MessageTooLongError, WarmchatError
+from warmchat.prompt.messages import PromptMessage
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.records import Message
 
+EARLIER_VERSIONS = 4
 CUT = ("length", "cancelled", "unfinished")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Turn:
     request: Generate
     question: Message  # the message that the reply follows
-    reply: Reply
+    versions: tuple[Reply, ...]
     changes: Mapping[str, Any] = field(default_factory=dict)
+    shown: int = 0  # the version that the chat goes on from
+
+    @property
+    def reply(self) -> Reply:
+        return self.versions[self.shown]
+
+    @property
+    def token_count(self) -> int:
+        return sum(version.token_count for version in self.versions)
+
+    @property
+    def finished(self) -> bool:
+        return all(version.finished for version in self.versions)
 
 
 class Turns:
@@ -41,8 +57,9 @@ class Turns:
         *,
         bypass_cache: bool = False,
         logprobs: int = 0,
+        versions: int = 1,
     ) -> Turn:
-        """A reply to a user's message, or another version of a reply.
+        """A reply to a user's message, or another version of a reply; or several at once.
 
         The chat remembers `changes` to its settings once the engine has accepted them.
         """
@@ -56,8 +73,12 @@ class Turns:
         job = make_job(chat, branch, settings, reply_id=new_id(), cache_limit=self._cache.limit())
         if message.id not in {visible.id for visible in chat.branch}:
             self._chats.switch(message.id)
-        reply = Reply(self._store, job, branch[-1], None)
-        return Turn(Generate(job, bypass_cache, logprobs), branch[-1], reply, changes or {})
+        others = tuple(new_id() for _ in range(versions - 1))
+        earlier = _earlier_versions(chat, branch[-1])
+        request = Generate(job, bypass_cache, logprobs, self._preferences.parallel_replies(), others, earlier)
+        jobs = (replace(job, reply_id=reply_id) for reply_id in (job.reply_id, *others))
+        replies = tuple(Reply(self._store, each, branch[-1], None) for each in jobs)
+        return Turn(request, branch[-1], replies, changes or {})
 
     def go_on(self, message_id: str) -> Turn:
         """Continue a cut reply. It only grows, so it stays the same version."""
@@ -68,34 +89,64 @@ class Turns:
         job = make_job(
             chat, branch, chat.settings, reply_id=message.id, cache_limit=self._cache.limit(), started=message
         )
-        return Turn(Generate(job), branch[-1], Reply(self._store, job, branch[-1], message))
+        request = Generate(job, parallel=self._preferences.parallel_replies())
+        return Turn(request, branch[-1], (Reply(self._store, job, branch[-1], message),))
 
     def run(self, turn: Turn, stop: Flag) -> Iterator[Event]:
         """Whatever happens, the question and as much of the reply as arrived are stored."""
         try:
             for event in self._engine.run(turn.request, stop):
-                turn.reply.take(event)
+                version, own = unwrap(event)
+                turn.versions[version].take(own)
                 if isinstance(event, Accepted):
                     self._accept(turn)
+                elif isinstance(own, Finished) and turn.finished:
+                    self._show_version(turn)
                 yield event
         except MessageTooLongError:
             if not turn.request.job.repeated and turn.question.role == "user":
                 self._store.update_message(turn.question.id, status="refused")
             raise
         finally:
-            turn.reply.rescue()
+            for reply in turn.versions:
+                reply.rescue()
+            if not turn.finished:
+                self._show_version(turn)
 
-    def prepare(self, reply_id: str, stop: Flag) -> Iterator[Event]:
+    def prepare(self, reply_id: str, stop: Flag, *, restore_only: bool = False) -> Iterator[Event]:
         """Read a reply as the template will show it from now on, so that the next turn need not."""
         chat, reply = self._chats.locate(reply_id)
         branch = [*chat.tree.before(reply), reply]
         job = make_job(chat, branch, chat.settings, reply_id=reply_id, cache_limit=self._cache.limit())
-        return self._engine.run(Prepare(job), stop)
+        return self._engine.run(Prepare(job, restore_only), stop)
+
+    def warm(self, chat: OpenChat, stop: Flag) -> Iterator[Event]:
+        """Bring a chat that has been opened into memory, reading what is not cached."""
+        last = chat.branch[-1]
+        # A message with no reply was stopped or refused, so the user does not want it read.
+        reads = last.role == "assistant" and self._cache.limit() and self._preferences.reads_ahead_now()
+        return self.prepare(last.id, stop, restore_only=not reads)
+
+    def read_ahead(
+        self, chat: OpenChat, branch: Sequence[Message], stop: Flag, *, closing: bool
+    ) -> Iterator[Event]:
+        """Read a slice more of a branch that ends in a draft. Ends in Unread, unless nothing is read."""
+        if not self._preferences.reads_ahead_now():
+            return iter(())
+        job = make_job(
+            chat, branch, chat.settings, reply_id=branch[-1].parent_id or "", cache_limit=self._cache.limit()
+        )
+        return self._engine.run(ReadAhead(job, branch[-1].role != "user", closing), stop)
 
     def predict(self, chat: OpenChat, branch: Sequence[Message], stop: Flag) -> Iterator[Event]:
         """What the next turn would reuse if the chat's branch were this one. Ends in a Forecast."""
         job = make_job(chat, branch, chat.settings, reply_id="", cache_limit=self._cache.limit())
         return self._engine.run(Predict(job, open_ended=branch[-1].role != "user"), stop)
+
+    def _show_version(self, turn: Turn) -> None:
+        if len(turn.versions) > 1 and turn.reply.stored:
+            with suppress(WarmchatError):  # the chat has been deleted meanwhile
+                self._chats.switch(turn.reply.id)
 
     def _accept(self, turn: Turn) -> None:
         if turn.question.status == "refused":
@@ -107,3 +158,9 @@ class Turns:
 
 def can_continue(chat: OpenChat, message: Message) -> bool:
     return message.status in CUT and not chat.tree.after(message)
+
+
+def _earlier_versions(chat: OpenChat, question: Message) -> tuple[PromptMessage, ...]:
+    """The latest replies to this message, or to another version of it."""
+    replies = [reply for each in chat.tree.versions(question) for reply in chat.tree.children(each)]
+    return tuple(map(for_prompt, sorted(replies, key=lambda reply: reply.created_at)[-EARLIER_VERSIONS:]))

@@ -25,6 +25,7 @@ HELP = {
     "reasoning": "Whether the model reasons first, where its template has a switch.",
     "temp": "Temperature; 0 always takes the likeliest token.",
     "seed": "-1 is random.",
+    "spec_type": "ngram guesses ahead from the chat's own text, where that is faster.",
     "max_tokens": "Longest reply; -1 is no limit.",
 }
 

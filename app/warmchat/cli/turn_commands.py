@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from warmchat.chat.app import App
+from warmchat.chat.preferences import MOST_PARALLEL
 from warmchat.cli.console import emit, open_app
 from warmchat.cli.model_commands import offer_starter
 from warmchat.cli.options import TurnOptions, turn_options
@@ -64,14 +65,20 @@ def edit(message_id: str, text: str, keep_later: bool, **flags: Any) -> None:
 
 @click.command()
 @click.argument("message_id")
+@click.option(
+    "--versions",
+    type=click.IntRange(1, MOST_PARALLEL),
+    metavar="N",
+    help="Write N versions together. The JSON is then an array.",
+)
 @turn_options
-def regenerate(message_id: str, **flags: Any) -> None:
+def regenerate(message_id: str, versions: int | None, **flags: Any) -> None:
     """Add another version of a reply, or a reply to a user's message."""
     app = open_app()
     options = TurnOptions.parse(app, flags)
     chat, message = app.chats.locate(message_id)
     _check(app, chat.settings, options)
-    reply_to(app, message, options)
+    reply_to(app, message, options, versions)
 
 
 COMMANDS = (ask, edit, regenerate)

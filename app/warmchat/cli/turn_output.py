@@ -9,10 +9,11 @@ from typing import Any
 import click
 
 from warmchat.chat.app import App
+from warmchat.chat.reply import Reply
 from warmchat.chat.turns import Turn
 from warmchat.cli.console import ProgressLine, emit, show
 from warmchat.cli.options import TurnOptions
-from warmchat.engine.protocol import Event, Finished, Notice, Token
+from warmchat.engine.protocol import Event, Finished, Notice, Token, unwrap
 from warmchat.errors import CancelledError, WarmchatError
 from warmchat.progress import Progress
 from warmchat_storage.records import Message
@@ -20,16 +21,23 @@ from warmchat_storage.records import Message
 FIGURES = (
     "prompt_tokens", "reused_tokens", "prefilled_tokens", "invalidated_tokens", "generated_tokens",
     "cache_source", "miss_reason", "dropped_messages", "approximate", "context_size",
-    "load_ms", "restore_ms", "ttft_ms", "tokens_per_second",
+    "guessed_tokens", "load_ms", "restore_ms", "ttft_ms", "tokens_per_second",
 )  # fmt: skip
 
 
-def reply_to(app: App, message: Message, options: TurnOptions) -> None:
+def reply_to(app: App, message: Message, options: TurnOptions, versions: int | None = None) -> None:
     """The reply is printed first; saving it and preparing the next turn come after."""
     turn = app.turns.answer(
-        message.id, options.changes, bypass_cache=options.no_cache, logprobs=options.logprobs
+        message.id,
+        options.changes,
+        bypass_cache=options.no_cache,
+        logprobs=options.logprobs,
+        versions=versions or 1,
     )
-    with _stop_on_interrupt() as stop, closing(_Printer(turn, options)) as printer:
+    with (
+        _stop_on_interrupt() as stop,
+        closing(_Printer(turn, options.as_json, as_array=versions is not None)) as printer,
+    ):
         try:
             for event in app.turns.run(turn, stop):
                 printer.take(event)
@@ -48,8 +56,10 @@ def reply_to(app: App, message: Message, options: TurnOptions) -> None:
 
 
 class _Printer:
-    def __init__(self, turn: Turn, options: TurnOptions) -> None:
-        self._turn, self._options = turn, options
+    """Streams the first version. Any others follow once all are written."""
+
+    def __init__(self, turn: Turn, as_json: bool, *, as_array: bool) -> None:
+        self._turn, self._as_json, self._as_array = turn, as_json, as_array
         self._progress = ProgressLine()
         self._printed = 0
         self._notices: set[str] = set()
@@ -63,31 +73,37 @@ class _Printer:
         if isinstance(event, Notice) and event.text not in self._notices:
             self._notices.add(event.text)
             click.echo(f"warmchat: note: {event.text}", err=True)
-        if isinstance(event, Token | Finished) and not self._options.as_json:
+        if isinstance(event, Token | Finished) and not self._as_json:
             text = self._turn.reply.message.text
             show(text[self._printed :])
             self._printed = len(text)
-        if isinstance(event, Finished):
-            self._finish(event)
+        if isinstance(unwrap(event)[1], Finished) and self._turn.finished:
+            self._finish()
 
     def close(self) -> None:
         self._progress.close()
-        if self._printed and not self._turn.reply.finished:
+        if self._printed and not self._turn.finished:
             show("\n")
 
-    def _finish(self, finished: Finished) -> None:
-        reply, stats = self._turn.reply, self._turn.reply.stats
-        if self._options.as_json:
-            emit(True, _as_json(self._turn, finished), "")
+    def _finish(self) -> None:
+        if self._as_json:
+            versions = [_as_json(self._turn, reply) for reply in self._turn.versions]
+            emit(True, versions if self._as_array else versions[0], "")
             return
-        show("\n")
-        lines = [stats.summary(), stats.miss_reason, f"chat {reply.chat_id} · message {reply.id}"]
-        click.secho("\n".join(filter(None, lines)), dim=True, err=True)
+        for reply in self._turn.versions:
+            show("\n" if reply is self._turn.reply else f"\n{reply.message.text}\n")
+            lines = [
+                reply.stats.summary(),
+                reply.stats.miss_reason,
+                f"chat {reply.chat_id} · message {reply.id}",
+            ]
+            click.secho("\n".join(filter(None, lines)), dim=True, err=True)
 
 
-def _as_json(turn: Turn, finished: Finished) -> dict[str, Any]:
-    message = turn.reply.message
-    figures = {name: getattr(turn.reply.stats, name) for name in FIGURES}
+def _as_json(turn: Turn, reply: Reply) -> dict[str, Any]:
+    message, finished = reply.message, reply.finished
+    assert finished
+    figures = {name: getattr(reply.stats, name) for name in FIGURES}
     logprobs = [{"id": token, "logprob": logprob} for token, logprob in finished.first_logprobs]
     return {
         "chat_id": message.chat_id,

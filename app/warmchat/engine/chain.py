@@ -48,9 +48,9 @@ class Chain:
 
         self._add(add, len(data))
 
-    def add_checkpoint(self, data: memoryview, *, lasting: bool) -> None:
+    def add_checkpoint(self, data: bytes | memoryview, *, lasting: bool) -> None:
         def add(snapshot: Snapshot) -> None:
-            checkpoint = Checkpoint(snapshot.tip, checksum(snapshot.tip, data), data, lasting)
+            checkpoint = Checkpoint(snapshot.tip, checksum(snapshot.tip, data), memoryview(data), lasting)
             self.open = self._store.add_checkpoint(checkpoint, snapshot)
             self._checkpoints[self._length] = snapshot.tip
 

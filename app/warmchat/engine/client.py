@@ -5,9 +5,10 @@ import subprocess
 import sys
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from itertools import count
 from queue import Empty, SimpleQueue
 from threading import Event as Flag
-from threading import Thread
+from threading import Lock, Thread
 from typing import Protocol
 
 from warmchat.engine.protocol import (
@@ -20,6 +21,7 @@ from warmchat.engine.protocol import (
     Stop,
     receive,
     send,
+    unwrap,
 )
 from warmchat.errors import EngineDiedError, PromptError, WarmchatError
 from warmchat.paths import Paths
@@ -32,10 +34,14 @@ STOP_TICKS = 200  # without any answer to Stop
 
 class Engine(Protocol):
     def run(self, request: Request, stop: Flag) -> Iterator[Event]:
-        """Carry out one request at a time, until done or until `stop` is set. Raises WarmchatError."""
+        """Carry out a request, until done or until `stop` is set. Threads may each run one at once."""
 
     def close(self) -> None:
         """End the engine at once. May be called from any thread."""
+
+
+class _UnheardError(EngineDiedError):
+    """The child was gone before it had the request."""
 
 
 class EngineProcess:
@@ -44,30 +50,35 @@ class EngineProcess:
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
         self._child: _Child | None = None
+        self._lock = Lock()
 
     @property
     def pid(self) -> int | None:
         return self._child.process.pid if self._child else None
 
     def run(self, request: Request, stop: Flag) -> Iterator[Event]:
-        if self._child is None or self._child.process.poll() is not None:
-            self.close()
-            self._child = _Child(self._paths)
-        child = self._child
-        child.send(request)
         try:
-            done = yield from child.events(stop)
-        except BaseException:
-            # Dead, hung, or abandoned in mid-request: its next events would answer the wrong request.
-            self.close()
-            raise
+            done = yield from self._living_child().call(request, stop)
+        except _UnheardError:
+            if stop.is_set():
+                raise
+            done = yield from self._living_child().call(request, stop)
         if done.error:
             raise done.error
 
     def close(self) -> None:
-        child, self._child = self._child, None
+        with self._lock:
+            child, self._child = self._child, None
         if child:
             child.end()
+
+    def _living_child(self) -> "_Child":
+        with self._lock:
+            if self._child and self._child.process.poll() is not None:
+                self._child.end()
+                self._child = None
+            self._child = self._child or _Child(self._paths)
+            return self._child
 
 
 class _Child:
@@ -84,38 +95,30 @@ class _Child:
                 )
         except OSError as error:
             raise EngineDiedError(f"The engine could not start: {error}.") from error
-        self._inbox: SimpleQueue[Event | Done | Heartbeat | None] = SimpleQueue()
+        self._numbers = count()
+        self._inboxes: dict[int, SimpleQueue[Event | Done | Heartbeat | None]] = {}
+        self._sending = Lock()
+        self._events_heard = 0
+        self._gone = False
         self._listener = Thread(target=self._listen, daemon=True)
         self._listener.start()
 
-    def send(self, message: Request | Stop) -> None:
-        assert self.process.stdin
-        with suppress(OSError, ValueError):  # a closed pipe shows up in `events`
-            send(self.process.stdin, message)
-
-    def events(self, stop: Flag) -> Generator[Event, None, Done]:
-        silent, unheeded = 0, 0
-        stop_sent = replied = False
-        while silent < SILENT_TICKS and unheeded < STOP_TICKS:
-            if stop.is_set() and not stop_sent:
-                self.send(Stop())
-                stop_sent = True
-            try:
-                message = self._inbox.get(timeout=TICK_SECONDS)
-            except Empty:
-                # After a reply only saving remains, which may have to wait for a large model's hash.
-                silent, unheeded = silent + 1, unheeded + (stop_sent and not replied)
-                continue
-            silent, replied = 0, replied or isinstance(message, Finished)
-            if message is None:
-                raise self._death()
-            if isinstance(message, Done):
-                return message
-            if not isinstance(message, Heartbeat):
-                yield message
-        raise EngineDiedError(
-            "The engine stopped responding and was closed; the next message starts a new one."
-        )
+    def call(self, request: Request, stop: Flag) -> Generator[Event, None, Done]:
+        number = next(self._numbers)
+        self._inboxes[number] = SimpleQueue()
+        if self._gone:
+            self._inboxes[number].put(None)
+        self._send(number, request)
+        try:
+            return (yield from self._events(number, stop))
+        except EngineDiedError:
+            self.end()
+            raise
+        except BaseException:  # abandoned in mid-request
+            self._send(number, Stop())
+            raise
+        finally:
+            del self._inboxes[number]
 
     def end(self) -> None:
         """Killing is safe: the engine keeps nothing that a transaction has not made whole."""
@@ -123,15 +126,54 @@ class _Child:
         self.process.wait()
         self._listener.join()
         assert self.process.stdin
-        with suppress(OSError):
+        with self._sending, suppress(OSError):
             self.process.stdin.close()
+
+    def _events(self, number: int, stop: Flag) -> Generator[Event, None, Done]:
+        silent, unheeded, events_heard = 0, 0, 0
+        heard = stop_sent = replied = False
+        while silent < SILENT_TICKS and unheeded < STOP_TICKS:
+            if stop.is_set() and not stop_sent:
+                self._send(number, Stop())
+                stop_sent = True
+            try:
+                message = self._inboxes[number].get(timeout=TICK_SECONDS)
+            except Empty:
+                # After a reply only saving remains, which may have to wait for a large model's hash.
+                ignored = stop_sent and not replied and events_heard == self._events_heard
+                silent, unheeded, events_heard = (
+                    silent + 1,
+                    unheeded + 1 if ignored else 0,
+                    self._events_heard,
+                )
+                continue
+            if message is None:
+                raise self._death() if heard else _UnheardError(str(self._death()))
+            if isinstance(message, Done):
+                return message
+            silent, heard = 0, True
+            if not isinstance(message, Heartbeat):
+                replied |= isinstance(unwrap(message)[1], Finished)
+                yield message
+        raise EngineDiedError(
+            "The engine stopped responding and was closed; the next message starts a new one."
+        )
+
+    def _send(self, number: int, message: Request | Stop) -> None:
+        assert self.process.stdin
+        with self._sending, suppress(OSError, ValueError):  # a closed pipe shows up in `_events`
+            send(self.process.stdin, (number, message))
 
     def _listen(self) -> None:
         assert self.process.stdout
         with self.process.stdout as pipe:
-            for message in receive(pipe):
-                self._inbox.put(message)
-        self._inbox.put(None)
+            for number, message in receive(pipe):
+                self._events_heard += not isinstance(message, Heartbeat)
+                if inbox := self._inboxes.get(number):
+                    inbox.put(message)
+        self._gone = True
+        for inbox in list(self._inboxes.values()):
+            inbox.put(None)
 
     def _death(self) -> WarmchatError:
         with suppress(subprocess.TimeoutExpired):

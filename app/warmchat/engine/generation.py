@@ -1,91 +1,155 @@
 """One reply, token by token."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 
-from warmchat.engine.prefill import Prefill, Tools
-from warmchat.engine.protocol import Accepted, Event, Finished, FinishReason, Generate, Prefilled, Token
+from warmchat.engine.context import Logits
+from warmchat.engine.model import MemoryKind
+from warmchat.engine.pool import CrowdedError
+from warmchat.engine.prefill import Prefill
+from warmchat.engine.protocol import Accepted, Finished, FinishReason, Generate, Prefilled, Token
 from warmchat.engine.sampler import Sampler, top_logprobs
+from warmchat.engine.speculation import SIZES, Lookup, Speculator
+from warmchat.engine.steps import Decode, Steps, Tools
 from warmchat.errors import CancelledError, ContextFullError
 from warmchat.prompt.messages import PromptMessage
 from warmchat.prompt.vocabulary import spell
 
+LEAD_IN = 8  # tokens of the prompt put before an earlier version, so that its beginning matches
+
 
 class Generation:
-    def __init__(self, tools: Tools, request: Generate, emit: Callable[[Event], None]) -> None:
-        """Reads the prompt."""
-        self._tools, self._request, self._emit = tools, request, emit
-        self._runtime, self._vocabulary = tools.runtime, tools.runtime.model.vocabulary
-        self._began = time.perf_counter()
-        prefill = Prefill(tools, request.job, bypass=request.bypass_cache)
-        self._prompt = prompt = prefill.prompt
+    def __init__(self, tools: Tools, request: Generate) -> None:
+        self._tools, self._request, self._settings = tools, request, request.job.settings
+        self._seat, self._slot = tools.seat, tools.seat.slot
+        self._vocabulary = tools.seat.runtime.model.vocabulary
+        self._prefill = Prefill(tools, request.job, bypass=request.bypass_cache)
+        self._prompt = prompt = self._prefill.prompt
         self._reply = prompt.tokens[prompt.reply_start :]
-        emit(
-            Accepted(
-                self._vocabulary.digest,
-                prompt.opened,
-                tuple(self._reply),
-                spell(self._vocabulary, self._reply),
-            )
-        )
-        self._reading, self._saver = prefill.run()
+        self._generated = self._guessed = 0
+        self._speculator: Speculator | None = None
+        self._saves = True
+
+    def run(self, began: float, load_ms: float, fork: Callable[[], None] | None) -> Steps[None]:
+        """`fork` is called while the slot holds just the prompt, for other versions to start from."""
+        emit, reply = self._tools.emit, tuple(self._reply)
+        emit(Accepted(self._vocabulary.digest, self._prompt.opened, reply, spell(self._vocabulary, reply)))
+        self._reading, self._saver = yield from self._prefill.run()
         emit(Prefilled(self._reading))
-        self._generated = 0
-        self._complete = True
-
-    def run(self, load_ms: float) -> None:
-        logprobs = top_logprobs(self._runtime.context, self._request.logprobs)
-        with closing(Sampler(self._vocabulary, self._request.job.settings, self._prompt.tokens)) as sampler:
-            token = sampler.sample(self._runtime.context)
+        logits = self._prompt_logits()
+        logprobs = top_logprobs(logits, self._request.logprobs)
+        if fork:
+            self._saver.keep_up(may_wait=True)
+            fork()
+        with closing(Sampler(self._vocabulary, self._settings, self._prompt.tokens)) as sampler:
+            token = sampler.sample(logits)
             first = time.perf_counter()
-            while not (reason := self._take(token)):
-                token = sampler.sample(self._runtime.context)
+            reason = yield from self._write(sampler, token)
         speed = self._generated / (time.perf_counter() - first)
-        self._emit(Finished(reason, self._generated, load_ms, (first - self._began) * 1000, speed, logprobs))
-        if self._complete:
+        ttft_ms = (first - began) * 1000
+        emit(Finished(reason, self._generated, self._guessed, load_ms, ttft_ms, speed, logprobs))
+        if self._saves:
             self._saver.finish(complete=True, checkpoint=reason != "stop")  # a cut reply may go on from here
-            self._runtime.last_reply_id = self._request.job.reply_id
+            self._slot.settled = (self._request.job.reply_id, list(self._slot.tokens))
 
-    def _take(self, token: int) -> FinishReason | None:
-        if self._vocabulary.ends_reply(token):
-            return "stop"
-        self._emit(Token(token, self._vocabulary.piece(token)))
+    def _write(self, sampler: Sampler, token: int) -> Steps[FinishReason]:
+        """A cut reply's last token is left unread: going on needs a token to read, for its logits."""
+        while not self._vocabulary.ends_reply(token):
+            self._take(token)
+            if self._generated == self._settings.max_tokens:
+                return "length"
+            if self._tools.stop.is_set():
+                return "cancelled"
+            self._saver.keep_up()
+            try:
+                length = len(self._slot.tokens)
+                # Short of memory, a context grows without its state, which then comes from the disk.
+                if self._seat.make_room(length + 1) and len(self._slot.tokens) == length:
+                    token = yield from self._step(sampler, token)
+                else:
+                    yield from self._overflow()
+                    token = sampler.sample(self._prompt_logits())
+            except (ContextFullError, CrowdedError):
+                return "length"
+            except CancelledError:
+                return "cancelled"
+        return "stop"
+
+    def _take(self, token: int) -> None:
+        self._tools.emit(Token(token, self._vocabulary.piece(token)))
         self._reply.append(token)
         self._generated += 1
-        # A cut reply's last token is left unread: going on needs a token to read, for its logits.
-        if self._generated == self._request.job.settings.max_tokens:
-            return "length"
-        if self._tools.stop.is_set():
-            return "cancelled"
-        self._saver.keep_up()
-        if not self._runtime.make_room(len(self._runtime.context.tokens) + 1):
-            return self._overflow()
-        self._runtime.context.decode([token])
-        return None
+        if self._speculator:
+            self._speculator.see(token)
 
-    def _overflow(self) -> FinishReason | None:
+    def _step(self, sampler: Sampler, token: int) -> Steps[int]:
+        """Read a token, and perhaps guessed ones after it. Returns the first token that was not guessed."""
+        slot, alone = self._slot, self._seat.alone
+        guess = self._guess() if alone else []
+        began, start = time.perf_counter(), len(slot.tokens)
+        if guess and slot.kind.needs_checkpoints:
+            slot.mark()
+        rows = yield Decode(start, [token, *guess], 1 + len(guess), generating=True)
+        kept = 0
+        while (token := sampler.sample(rows[kept])) in guess[kept : kept + 1]:
+            if self._vocabulary.ends_reply(token):
+                break
+            self._take(token)
+            kept += 1
+        self._guessed += kept
+        if kept < len(guess):
+            yield from self._roll_back(start + 1 + kept)
+        if alone and self._seat.alone:
+            self._seat.pool.costs.record(1 + len(guess), time.perf_counter() - began)
+        return token
+
+    def _guess(self) -> list[int]:
+        slot, length = self._slot, len(self._slot.tokens)
+        if self._settings.spec_type == "none" or slot.kind is MemoryKind.WHOLE:
+            return []
+        if not self._speculator:
+            text = [*self._prompt.tokens[: self._prompt.reply_start], *self._reply]
+            self._speculator = Speculator(Lookup(self._earlier_versions(), text), self._seat.pool.costs)
+        most = self._saver.next_stop(min(length + SIZES[-1], self._seat.capacity)) - length - 1
+        if self._settings.max_tokens > 0:
+            most = min(most, self._settings.max_tokens - self._generated - 1)
+        return self._speculator.guess(most)
+
+    def _earlier_versions(self) -> Iterator[list[int]]:
+        lead_in = self._prompt.tokens[: self._prompt.reply_start][-LEAD_IN:]
+        for version in self._request.earlier_versions:
+            ours = version.tokens and version.tokenizer == self._vocabulary.digest
+            yield [*lead_in, *(version.tokens if ours else self._vocabulary.tokenize(version.text))]
+
+    def _roll_back(self, length: int) -> Steps[None]:
+        """A recurrent state goes back to before the guess, and reads the part that was right again."""
+        slot = self._slot
+        tokens = slot.tokens[:length]
+        slot.go_back(slot.resumable(length))
+        while (done := len(slot.tokens)) < length:
+            yield Decode(done, tokens[done : done + SIZES[-1]], 0)
+
+    def _prompt_logits(self) -> Logits:
+        assert self._slot.logits is not None
+        return self._slot.logits
+
+    def _overflow(self) -> Steps[None]:
         """The reply has reached the end of the context: go on as a cut reply would, if the policy can."""
         job = self._request.job
         started = PromptMessage("assistant", "", tokens=tuple(self._reply), tokenizer=self._vocabulary.digest)
         job = replace(job, history=replace(job.history, started=started), cutoff=self._reading.cutoff)
-        try:
-            prefill = Prefill(self._tools, job, bypass=self._request.bypass_cache)
-        except ContextFullError:
-            return "length"
+        prefill = Prefill(self._tools, job, bypass=self._request.bypass_cache)
         self._saver.finish(complete=False, checkpoint=False)
-        self._tools.writer.flush()
-        try:
-            later, self._saver = prefill.run()
-        except CancelledError:
-            self._complete = False
-            return "cancelled"
-        moved = {
-            "cutoff": later.cutoff,
-            "dropped_messages": later.dropped_messages,
-            "approximate": later.approximate,
-        }
-        self._reading = replace(self._reading, **moved)  # type: ignore[arg-type]
-        self._emit(Prefilled(self._reading))
-        return None
+        self._saves = False  # should the reading be stopped, it has finished its own saver
+        yield from self._tools.saved()
+        later, self._saver = yield from prefill.run()
+        self._saves = True
+        self._reading = replace(
+            self._reading,
+            cutoff=later.cutoff,
+            dropped_messages=later.dropped_messages,
+            approximate=later.approximate,
+        )
+        self._tools.emit(Prefilled(self._reading))

@@ -9,6 +9,7 @@ from warmchat.engine import native
 from warmchat.engine.vocabulary import NativeVocabulary
 from warmchat.errors import CancelledError, ModelError
 from warmchat.models.header import Header
+from warmchat.models.memory import cells
 from warmchat.progress import Progress, Report, Stage
 
 # Hybrids that llama.cpp keeps in its ordinary hybrid memory. Some others abort on a ranged copy,
@@ -56,6 +57,9 @@ class Model:
         if "rope_factors_long.weight" not in self.header.tensors:
             return None
         return int(self.header.get("rope.scaling.original_context_length", self.header.trained_length))
+
+    def is_long_rope(self, context: int) -> bool:
+        return self.long_rope_above is not None and cells(context) > self.long_rope_above
 
     def _kind(self) -> MemoryKind:
         if ll.llama_model_is_recurrent(self.handle):

@@ -1,142 +1,164 @@
 """Getting one job's prompt into the model: reuse what is known, read the rest, save as it goes."""
 
 import time
-from dataclasses import asdict, dataclass, field, replace
-from threading import Event as Flag
+from dataclasses import asdict, replace
 from typing import Literal
 
-from warmchat.cache.fingerprint import Fingerprint
-from warmchat.cache.misses import Miss, difference
-from warmchat.cache.tokens import Tokens, common_length, unpack
+from warmchat.cache.segments import covered
+from warmchat.cache.tokens import Tokens, common_length
 from warmchat.engine import shifting
+from warmchat.engine.accounting import Before, Circumstances, explain
 from warmchat.engine.chain import Chain
 from warmchat.engine.protocol import Job, Reading
-from warmchat.engine.restorer import Plan, Restorer
-from warmchat.engine.runtime import Runtime
-from warmchat.engine.saver import Saver
-from warmchat.engine.writer import Writer
+from warmchat.engine.restorer import Plan, Restorer, Target
+from warmchat.engine.saver import Cuts, Holder, Saver
+from warmchat.engine.steps import Decode, Steps, Tools
 from warmchat.errors import CancelledError
-from warmchat.progress import Progress, Report, Stage
+from warmchat.progress import Progress, Stage
 from warmchat.prompt.fitting import Fitter
 from warmchat.prompt.messages import PromptMessage
-from warmchat_storage.cache_store import CacheStore
 from warmchat_storage.records import Snapshot
 
-# Short batches cost a CPU little, show progress sooner and lose less to Stop.
-CPU_BATCH, GPU_BATCH = 128, 512
+# Short slices cost a CPU little, show progress sooner and lose less to Stop. Below 64 they cost much.
+CPU_SLICE, GPU_SLICE, SHARED_SLICE = 128, 512, 64
 UNWRITTEN = PromptMessage("user", "?")  # stands in for the next message, to see where it will start
-
-
-@dataclass(frozen=True)
-class _Before:
-    """The chat's state after its last turn."""
-
-    tokens: Tokens = ()
-    changed: Miss | None = None
-    complete: bool = False
-
-
-@dataclass(frozen=True)
-class Tools:
-    """What a request works with."""
-
-    runtime: Runtime
-    store: CacheStore
-    writer: Writer
-    report: Report
-    stop: Flag
-    chains: list[Chain] = field(default_factory=list)  # all that it has begun to save
 
 
 class Prefill:
     def __init__(self, tools: Tools, job: Job, *, open_ended: bool = False, bypass: bool = False) -> None:
         """`open_ended` reads up to where the next message will start, not up to a reply."""
-        runtime, store, report = tools.runtime, tools.store, tools.report
-        self._tools, self._runtime, self._job = tools, runtime, job
+        runtime = tools.seat.runtime
+        self._tools, self._seat, self._slot, self._job = tools, tools.seat, tools.seat.slot, job
         self._open_ended, self._bypass = open_ended, bypass
-        self._restorer = Restorer(runtime, store)
-        self._shifts = job.settings.overflow == "shift" and runtime.context.can_shift
+        self._restorer = Restorer(tools.seat, tools.store)
+        self._shifts = job.settings.overflow == "shift" and self._slot.context.can_shift
         history = job.history
         if open_ended:
             history = replace(history, messages=(*history.messages, UNWRITTEN))
-        self._fitter = Fitter(runtime.builder.build, history)
+        self._fitter = Fitter(runtime.builder(job.settings).build, history)
         self.cutoff = self._fit()
         self.prompt = self._fitter.prompt(self.cutoff)
         if open_ended:
             # Where a template hides its messages, only the end of the history is sure to stay.
             end = self.prompt.turns[-1][0] if self.prompt.turns else self.prompt.history_end
             self.prompt = replace(self.prompt, tokens=self.prompt.tokens[:end])
-        # The state holds no logits, so a reply needs at least one token read.
-        self._goal = len(self.prompt.tokens) - (not open_ended)
         self._lineage = self._lineage_at(self.cutoff)
         self._saves = job.cache_limit > 0 and not bypass
-        digest = runtime.identity.for_lookup(report) if self._saves else None
+        digest = runtime.identity.for_lookup(tools.report) if self._saves else None
         self._fingerprint = runtime.fingerprint(digest or "")  # a model still being hashed is a new one
 
     def forecast(self) -> Reading:
-        plan = self._plan(self._known_cutoff())
-        gone = len(self._fitter.prompt(self._known_cutoff()).tokens) - len(
-            self._fitter.prompt(self.cutoff).tokens
-        )
-        reused = max(0, min(plan.length - gone, self._goal))
-        return self._reading(self._before(), replace(plan, length=reused), len(self.prompt.tokens) - reused)
+        known = self._known_cutoff()
+        plan = self._restorer.plan(self._target(known))
+        gone = len(self._fitter.prompt(known).tokens) - len(self._fitter.prompt(self.cutoff).tokens)
+        plan = replace(plan, length=max(0, min(plan.length - gone, self._goal)))
+        return self._reading(self._before(), plan, len(self.prompt.tokens) - plan.length)
 
-    def run(self) -> tuple[Reading, Saver]:
+    def run(self) -> Steps[tuple[Reading, Saver]]:
         """The caller finishes the saver, once it has added what it will."""
-        began, before = time.perf_counter(), self._before()
-        self._runtime.last_reply_id = None
+        began, before, slot = time.perf_counter(), self._before(), self._slot
         plan = self._resume()
-        restore_ms = (time.perf_counter() - began) * 1000
+        reading = self._reading(before, plan, len(self.prompt.tokens) - len(slot.tokens))
+        reading = replace(reading, restore_ms=(time.perf_counter() - began) * 1000)
+        slot.settled = slot.draft_start = None
         chain = Chain(self._tools.store, self._job, plan.stored, self._snapshot) if self._saves else None
         self._tools.chains.extend(filter(None, [chain]))
-        saver = Saver(self._runtime, self._tools.writer, self.prompt, chain)
-        decoded = self._runtime.context.decoded
+        saver = Saver(self._seat, Cuts(self._seat, self.prompt), self._tools.writer, chain)
         try:
-            self._read_rest(saver)
+            yield from self._read(saver, len(self.prompt.tokens))
         except CancelledError:
             saver.finish(complete=False, checkpoint=True)  # what was read before the stop is kept
             raise
-        reading = self._reading(before, plan, self._runtime.context.decoded - decoded)
-        return replace(reading, restore_ms=restore_ms), saver
+        return reading, saver
 
-    def _read_rest(self, saver: Saver) -> None:
-        context, tokens = self._runtime.context, self.prompt.tokens
-        start = len(context.tokens)
-        batch = GPU_BATCH if self._runtime.model.has_gpu and self._job.settings.n_gpu_layers else CPU_BATCH
-        # Work done ahead gives way between batches: breaking one off would spoil a recurrent state.
-        stop = None if self._open_ended else self._tools.stop
-        while (done := len(context.tokens)) < len(tokens):
-            if done > start or context.kind.needs_checkpoints:
-                saver.keep_up()
-            self._tools.report(Progress(Stage.PREFILLING, done - start, len(tokens) - start))
-            context.decode(tokens[done : saver.next_stop(done, min(done + batch, len(tokens)))], stop)
+    def restore(self) -> None:
+        """Bring back what is known, and read nothing."""
+        if not self._would_lose_work():
+            self._resume()
+
+    def is_followed_by_draft(self) -> bool:
+        """Whether the prompt is read and saved already, and a draft has been read on from it."""
+        if self._slot.draft_start is None:
+            return False
+        plan, length = self._restorer.plan(self._target(self.cutoff)), len(self.prompt.tokens)
+        return (
+            plan.source == "memory"
+            and plan.length == length
+            and (covered(plan.stored) == length or not self._saves)
+        )
+
+    def read_ahead(self, *, closing: bool) -> Steps[int]:
+        """One slice of a draft, of which nothing goes to disk. Returns how many tokens remain."""
+        slot, prompt = self._slot, self.prompt
+        # A shift cannot be taken back, and what was read before it differs from what is read after.
+        if self._would_lose_work() or (self._lineage and self.cutoff != self._job.cutoff):
+            return 0
+        draft_end = prompt.turns[-1][1] if prompt.turns and not self._open_ended else len(prompt.tokens)
+        end = len(prompt.tokens) if closing else draft_end - 1  # the next key may change the last token
+        plan = self._resume()
+        saved = covered(plan.stored) if self._saves else None
+        holder = Holder(self._seat, Cuts(self._seat, prompt), saved, draft_end)
+        if not holder.has_room:
+            return 0
+        if slot.draft_start is None and end > plan.length:
+            slot.draft_start = plan.length
+        yield from self._read(holder, min(end, plan.length + self._slice()))
+        holder.hold()
+        return max(0, end - len(slot.tokens))
+
+    @property
+    def _goal(self) -> int:
+        """The most to reuse. A state holds no logits, so unless they were kept a reply needs a token read."""
+        slot, tokens = self._slot, self.prompt.tokens
+        ready = slot.logits is not None and (slot.tokens, slot.lineage) == (tokens, self._lineage)
+        return len(tokens) - (not self._open_ended and not ready)
+
+    def _read(self, keeper: Saver | Holder, end: int) -> Steps[None]:
+        slot, tokens, start = self._slot, self.prompt.tokens, len(self._slot.tokens)
+        while (done := len(slot.tokens)) < end:
+            self._tools.report(Progress(Stage.PREFILLING, done - start, end - start))
+            keeper.before_slice(last=end - done <= self._slice())
+            stop = keeper.next_stop(min(done + self._slice(), end))
+            rows = yield Decode(done, tokens[done:stop], int(stop == len(tokens) and not self._open_ended))
+            slot.logits = rows[0].copy() if rows else None
+
+    def _slice(self) -> int:
+        if self._seat.runtime.model.has_gpu and self._job.settings.n_gpu_layers:
+            return GPU_SLICE
+        return CPU_SLICE if self._seat.alone else SHARED_SLICE  # other replies wait for each one
+
+    def _would_lose_work(self) -> bool:
+        """With nothing on disk, work that nobody asked for must not push out work that somebody did."""
+        slot = self._slot
+        return not self._saves and common_length(slot.tokens, self.prompt.tokens) < slot.sent_length
 
     def _fit(self) -> int:
-        runtime, settings = self._runtime, self._job.settings
+        seat, settings = self._seat, self._job.settings
         policy = "drop" if settings.overflow == "shift" and not self._shifts else settings.overflow
         if self._shifts and self._open_ended:  # a shift costs no reading, so it waits for the message
             policy = "stop"
         while True:
-            cutoff = self._fitter.fit(policy, runtime.limit, settings.max_tokens, self._job.cutoff)
-            if runtime.make_room(len(self._fitter.prompt(cutoff).tokens) + 1):
+            cutoff = self._fitter.fit(policy, seat.limit, settings.max_tokens, self._job.cutoff)
+            if seat.make_room(len(self._fitter.prompt(cutoff).tokens) + 1):
                 return cutoff
 
     def _resume(self) -> Plan:
-        context, known = self._runtime.context, self._known_cutoff()
+        slot, known = self._slot, self._known_cutoff()
         if self._bypass:
-            context.clear()
+            slot.clear()
+        if slot.share:
+            plan = self._restorer.plan(self._target(known))
+            if known != self.cutoff or plan.source != "memory" or plan.length < slot.share.length:
+                self._seat.pool.part(slot)
+        self._seat.pool.fit()
+        plan = self._restorer.resume(self._target(known))
         if known == self.cutoff:
-            return self._restorer.resume(
-                self.prompt.tokens, self._goal, self._root(self._lineage), self._lineage
-            )
-        older, lineage = self._fitter.prompt(known).tokens, self._lineage_at(known)
-        plan = self._restorer.resume(
-            older, min(len(older) - 1, context.capacity), self._root(lineage), lineage
-        )
-        shifting.shift(context, self._fitter, known, self.cutoff)
-        context.rewind(min(common_length(context.tokens, self.prompt.tokens), self._goal))
-        context.lineage = self._lineage
-        length = len(context.tokens)
+            return plan
+        slot.go_back(slot.sent_length)  # a draft was read beside the turns that now go
+        shifting.shift(slot, self._fitter, known, self.cutoff)
+        slot.go_back(min(common_length(slot.tokens, self.prompt.tokens), self._goal))
+        slot.lineage = self._lineage
+        length = len(slot.tokens)
         return Plan(length, plan.source if length else "none", [], [], length)
 
     def _known_cutoff(self) -> int:
@@ -144,22 +166,22 @@ class Prefill:
         if not self._lineage or self._bypass:
             return self.cutoff
         candidates = [c for c in self._fitter.cutoffs if self._job.cutoff <= c <= self.cutoff]
-        return next((c for c in reversed(candidates) if self._plan(c).length), self.cutoff)
+        known = (c for c in reversed(candidates) if self._restorer.plan(self._target(c)).length)
+        return next(known, self.cutoff)
 
-    def _plan(self, cutoff: int) -> Plan:
+    def _target(self, cutoff: int) -> Target:
         lineage = self._lineage_at(cutoff)
-        tokens = self.prompt.tokens if cutoff == self.cutoff else self._fitter.prompt(cutoff).tokens
-        goal = self._goal if cutoff == self.cutoff else len(tokens) - 1
-        return self._restorer.plan(tokens, goal, self._root(lineage), lineage)
+        root = self._fingerprint.root(lineage) if self._fingerprint.model else None
+        if cutoff == self.cutoff:
+            return Target(self.prompt.tokens, self._goal, root, lineage)
+        older: Tokens = self._fitter.prompt(cutoff).tokens
+        return Target(older, min(len(older) - 1, self._seat.capacity), root, lineage)
 
     def _lineage_at(self, cutoff: int) -> bytes:
         return shifting.lineage(self._job.chat_id, self._fitter, cutoff) if self._shifts else b""
 
-    def _root(self, lineage: bytes) -> bytes | None:
-        return self._fingerprint.root(lineage) if self._fingerprint.model else None
-
     def _snapshot(self) -> Snapshot | None:
-        if not (digest := self._runtime.identity.for_saving()):
+        if not (digest := self._seat.runtime.identity.for_saving()):
             return None
         job, fingerprint = self._job, replace(self._fingerprint, model=digest)
         origin = {"fingerprint": asdict(fingerprint), "path": job.settings.model}
@@ -167,55 +189,30 @@ class Prefill:
         stage: Literal["replied", "prepared"] = "prepared" if self._open_ended else "replied"
         return Snapshot(job.chat_id, job.reply_id, stage, root, bool(self._lineage), origin, tip=root)
 
-    def _before(self) -> _Before:
-        last = self._job.last_reply_id
-        if last and last == self._runtime.last_reply_id and self._runtime.context.tokens:
-            return _Before(list(self._runtime.context.tokens), complete=True)
+    def _before(self) -> Before:
+        last, settled = self._job.last_reply_id, self._slot.settled
+        if settled and settled[0] == last:
+            return Before(settled[1], complete=True)
         if last and self._saves:
             with self._restorer.forgiving(), self._tools.store.reading() as reader:
-                if snapshot := reader.last_snapshot(last):
-                    then = Fingerprint(**snapshot.origin["fingerprint"])
-                    changed = difference(then, self._fingerprint)
-                    return _Before(
-                        () if changed else unpack(reader.tokens(snapshot)), changed, snapshot.complete
-                    )
-        return _Before()
+                return Before.stored(reader, last, self._fingerprint)
+        return Before()
 
-    def _reading(self, before: _Before, plan: Plan, prefilled: int) -> Reading:
-        tokens = self.prompt.tokens
-        kept = common_length(before.tokens, tokens)
+    def _reading(self, before: Before, plan: Plan, prefilled: int) -> Reading:
+        slot, tokens = self._slot, self.prompt.tokens
         moved = bool(self._lineage) and self.cutoff != self._job.cutoff
+        kept = plan.length if moved else common_length(before.tokens, tokens)
+        met = Circumstances(self._bypass, self._restorer.fault, self.cutoff, slot.kind.needs_checkpoints)
         return Reading(
             prompt_tokens=len(tokens),
             reused_tokens=plan.length,
+            read_ahead_tokens=max(0, min(plan.length, common_length(slot.tokens, tokens)) - slot.sent_length),
             prefilled_tokens=prefilled,
-            invalidated_tokens=max(0, len(before.tokens) - (plan.length if moved else kept)),
+            invalidated_tokens=max(0, len(before.tokens) - kept),
             cache_source=plan.source,
-            miss=self._miss(before, kept, plan),
-            context_size=self._runtime.limit,
+            miss=explain(self._job, self.prompt, before, plan, self._goal, met),
+            context_size=self._seat.limit,
             cutoff=self.cutoff,
             dropped_messages=len(self._fitter.dropped(self.cutoff)),
             approximate=bool(self._lineage) and not self._bypass,
         )
-
-    def _miss(self, before: _Before, kept: int, plan: Plan) -> Miss | None:
-        job, prompt = self._job, self.prompt
-        read_before = prompt.turns[-1][1] if job.repeated and prompt.turns else prompt.history_end
-        if plan.length >= max(min(read_before, self._goal), 1):
-            return None
-        if before.complete and 0 < len(before.tokens) <= min(kept, plan.length):  # the rest is new
-            return None
-        causes = [
-            (self._bypass, Miss.BYPASSED),
-            (self._restorer.fault, self._restorer.fault),
-            (not job.last_reply_id, Miss.NEW_CHAT),
-            (before.changed, before.changed),
-            (self.cutoff != job.cutoff, Miss.DROPPED),
-            (before.complete and kept < read_before, Miss.HISTORY),
-            (not self._saves, Miss.OFF),
-            (
-                plan.agreed >= read_before > 0 and self._runtime.context.kind.needs_checkpoints,
-                Miss.CHECKPOINT,
-            ),
-        ]
-        return next((miss for applies, miss in causes if applies), Miss.NOT_SAVED)

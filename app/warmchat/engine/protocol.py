@@ -1,14 +1,15 @@
 """What the parent and the engine say to each other."""
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import Enum
 from typing import IO, Any, Literal
 
 from warmchat.cache.misses import Miss
 from warmchat.errors import WarmchatError
 from warmchat.progress import Progress
-from warmchat.prompt.messages import History
+from warmchat.prompt.messages import History, PromptMessage
 from warmchat.prompt.reasoning import Convention
 from warmchat.settings import Settings
 
@@ -36,6 +37,9 @@ class Generate:
     job: Job
     bypass_cache: bool = False
     logprobs: int = 0
+    parallel: int = 1  # it waits while this many replies are being written
+    other_versions: tuple[str, ...] = ()  # ids of more replies to write to the same prompt
+    earlier_versions: tuple[PromptMessage, ...] = ()  # to guess from
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,16 @@ class Prepare:
     """Read and save a chat up to where its next message will start."""
 
     job: Job
+    restore_only: bool = False
+
+
+@dataclass(frozen=True)
+class ReadAhead:
+    """Read a slice more of a job whose last message is a draft, and save nothing. Ends in Unread."""
+
+    job: Job
+    open_ended: bool  # the draft is an edit of a reply
+    closing: bool  # the template's closing markers too, so that a reply only has to be sampled
 
 
 @dataclass(frozen=True)
@@ -58,7 +72,7 @@ class Stop:
     pass
 
 
-Request = Generate | Prepare | Predict
+Request = Generate | Prepare | ReadAhead | Predict
 
 
 @dataclass(frozen=True)
@@ -67,6 +81,7 @@ class Reading:
 
     prompt_tokens: int
     reused_tokens: int
+    read_ahead_tokens: int  # of those reused
     prefilled_tokens: int
     invalidated_tokens: int
     cache_source: Source
@@ -85,6 +100,23 @@ class Forecast:
     can_switch_reasoning: bool
     can_shift: bool
     has_gpu: bool
+
+
+@dataclass(frozen=True)
+class Unread:
+    tokens: int
+
+
+class Wait(Enum):
+    MOMENT = "Starting…"
+    TURN = "Waiting for another reply to finish…"
+    MEMORY = "Waiting for memory that other replies are using…"
+    MODEL = "Waiting for a reply that uses another model or cache type…"
+
+
+@dataclass(frozen=True)
+class Queued:
+    reason: Wait
 
 
 @dataclass(frozen=True)
@@ -114,6 +146,7 @@ class Token:
 class Finished:
     reason: FinishReason
     generated_tokens: int
+    guessed_tokens: int  # of those generated
     load_ms: float
     ttft_ms: float
     tokens_per_second: float
@@ -139,7 +172,21 @@ class Heartbeat:
     pass
 
 
-Event = Progress | Forecast | Accepted | Prefilled | Token | Finished | Notice
+@dataclass(frozen=True)
+class OfVersion:
+    """An event of one of a request's other versions, counted from 1."""
+
+    number: int
+    event: "Event"
+
+
+Event = Progress | Forecast | Unread | Queued | Accepted | Prefilled | Token | Finished | Notice | OfVersion
+Emit = Callable[[Event], None]
+Send = Callable[[Event | Done], None]
+
+
+def unwrap(event: Event) -> tuple[int, Event]:
+    return (event.number, event.event) if isinstance(event, OfVersion) else (0, event)
 
 
 def send(pipe: IO[bytes], message: object) -> None:

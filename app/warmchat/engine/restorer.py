@@ -1,4 +1,4 @@
-"""Brings a context to the longest known beginning of a prompt, from memory or from disk."""
+"""Brings a slot to the longest known beginning of a prompt, from memory or from disk."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -6,15 +6,24 @@ from dataclasses import dataclass
 
 from warmchat.cache.misses import Miss
 from warmchat.cache.segments import Step, checksum, covered, longest_whole, paths
-from warmchat.cache.tokens import Tokens, common_length, unpack
+from warmchat.cache.tokens import Tokens, common_length, count, unpack
 from warmchat.engine.protocol import Source
-from warmchat.engine.runtime import Runtime
+from warmchat.engine.seat import Seat
+from warmchat.models.memory import cells
 from warmchat_storage.cache_reader import CacheReader
 from warmchat_storage.cache_store import CacheStore
 from warmchat_storage.errors import DamagedError, StorageError
 from warmchat_storage.records import Segment
 
 Path = list[Step[Segment]]
+
+
+@dataclass(frozen=True)
+class Target:
+    tokens: Tokens
+    goal: int  # the most to reuse
+    root: bytes | None  # with none, the disk is left alone
+    lineage: bytes
 
 
 @dataclass(frozen=True)
@@ -34,34 +43,34 @@ class _DoubtError(Exception):
 class Restorer:
     """Whenever in doubt it falls back to a shorter beginning, and `fault` says why."""
 
-    def __init__(self, runtime: Runtime, store: CacheStore) -> None:
-        self._runtime, self._store = runtime, store
+    def __init__(self, seat: Seat, store: CacheStore) -> None:
+        self._seat, self._slot, self._store = seat, seat.slot, store
         self._avoided: set[bytes] = set()
         self._avoided_checkpoints: set[bytes] = set()
         self.fault: Miss | None = None
 
-    def plan(self, tokens: Tokens, goal: int, root: bytes | None, lineage: bytes) -> Plan:
-        """What `resume` would do. `goal` is the most to reuse; with no `root` the disk is left alone."""
-        if root:
+    def plan(self, target: Target) -> Plan:
+        """What `resume` would do."""
+        if target.root:
             with self.forgiving(), self._store.reading() as reader:
-                return self._plan(tokens, goal, lineage, self._paths(reader, root, tokens))
-        return self._plan(tokens, goal, lineage, [[]])
+                return self._plan(target, self._paths(reader, target.root, target.tokens))
+        return self._plan(target, [[]])
 
-    def resume(self, tokens: Tokens, goal: int, root: bytes | None, lineage: bytes) -> Plan:
-        from_disk = False
+    def resume(self, target: Target) -> Plan:
+        from_disk, root = False, target.root
         while root:
             try:
                 with self.forgiving(), self._store.reading() as reader:
-                    plan = self._plan(tokens, goal, lineage, self._paths(reader, root, tokens))
+                    plan = self._plan(target, self._paths(reader, root, target.tokens))
                     if plan.source != "disk":
-                        return self._rewind(plan, lineage, from_disk)
+                        return self._rewind(plan, target, from_disk)
                     from_disk = True
-                    self._restore(reader, plan, tokens, lineage)
+                    self._restore(reader, plan, target)
                     return plan
                 root = None
             except _DoubtError as doubt:
                 self._avoid(doubt)
-        return self._rewind(self._plan(tokens, goal, lineage, [[]]), lineage, from_disk)
+        return self._rewind(self._plan(target, [[]]), target, from_disk)
 
     @contextmanager
     def forgiving(self) -> Iterator[None]:
@@ -76,76 +85,60 @@ class Restorer:
             root, tokens, lambda key: [s for s in reader.children(key) if s.key not in self._avoided]
         )
 
-    def _plan(self, tokens: Tokens, goal: int, lineage: bytes, found: list[Path]) -> Plan:
-        context = self._runtime.context
-        agreed = min(self._agreed(tokens, lineage), goal)
-        in_memory = agreed if context.can_rewind(agreed) else self._checkpoint_within(agreed)
+    def _plan(self, target: Target, found: list[Path]) -> Plan:
+        slot, goal = self._slot, target.goal
+        agreed = min(self._agreed(target), goal)
+        in_memory = slot.resumable(agreed)
         usable = [path for path in found if not path or self._can_end_at(path[-1], goal)]
         path = max(usable, key=lambda path: (min(covered(path), goal), -covered(path)))
         length = max(in_memory, min(covered(path), goal))
         # A checkpoint needs a segment that ends where it stands, so what is read again is also cut again.
-        stored = longest_whole(found, length if context.kind.needs_checkpoints else len(tokens))
+        stored = longest_whole(found, length if slot.kind.needs_checkpoints else len(target.tokens))
         source: Source = "disk" if length > in_memory else "memory" if length else "none"
         return Plan(length, source, path, stored, max(agreed, *map(covered, found)))
 
-    def _agreed(self, tokens: Tokens, lineage: bytes) -> int:
-        context = self._runtime.context
-        return common_length(context.tokens, tokens) if context.lineage == lineage else 0
-
-    def _checkpoint_within(self, agreed: int) -> int:
-        tokens = self._runtime.checkpoint[0] if self._runtime.checkpoint else []
-        return (
-            len(tokens)
-            if len(tokens) <= agreed and tokens == self._runtime.context.tokens[: len(tokens)]
-            else 0
-        )
+    def _agreed(self, target: Target) -> int:
+        return common_length(self._slot.tokens, target.tokens) if self._slot.lineage == target.lineage else 0
 
     def _can_end_at(self, step: Step[Segment], goal: int) -> bool:
-        if not self._runtime.context.kind.needs_checkpoints:
-            return True
+        if not self._slot.kind.needs_checkpoints:  # a segment comes in whole, even if only a part is wanted
+            return step.start + count(step.segment.tokens) <= cells(self._seat.capacity)
         has_checkpoint = (
             step.segment.checkpoint_size > 0 and step.segment.key not in self._avoided_checkpoints
         )
         return has_checkpoint and step.whole and step.end <= goal
 
-    def _rewind(self, plan: Plan, lineage: bytes, from_disk: bool) -> Plan:
+    def _rewind(self, plan: Plan, target: Target, from_disk: bool) -> Plan:
         """This is the invalidation: everything from the first changed token is dropped."""
-        context, checkpoint = self._runtime.context, self._runtime.checkpoint
-        if checkpoint and not context.can_rewind(plan.length):
-            context.apply_checkpoint(plan.length, checkpoint[1])
-        else:
-            context.rewind(plan.length)
-        context.lineage = lineage
-        length = len(context.tokens)
+        self._slot.go_back(plan.length)
+        self._slot.lineage = target.lineage
+        length = len(self._slot.tokens)
         source: Source = "none" if not length else "disk" if from_disk else "memory"
         stored = plan.stored if length == plan.length else []
         return Plan(length, source, [], stored, plan.agreed)
 
-    def _restore(self, reader: CacheReader, plan: Plan, tokens: Tokens, lineage: bytes) -> None:
-        context, last = self._runtime.context, plan.path[-1].segment
-        agreed = self._agreed(tokens, lineage)
-        if not (context.kind.needs_checkpoints and agreed >= plan.length):
-            starts = (
-                step.start for step in plan.path if step.start <= agreed and context.can_rewind(step.start)
-            )
-            context.rewind(max(starts))
-            context.lineage = lineage
+    def _restore(self, reader: CacheReader, plan: Plan, target: Target) -> None:
+        slot, last, agreed = self._slot, plan.path[-1].segment, self._agreed(target)
+        if not (slot.kind.needs_checkpoints and agreed >= plan.length):
+            slot.go_back(max(s.start for s in plan.path if s.start <= agreed and slot.can_rewind(s.start)))
+            slot.lineage = target.lineage
             for step in plan.path:
-                if step.start == len(context.tokens):
+                if step.start == len(slot.tokens):
                     self._import(reader, step.segment)
-        if context.kind.needs_checkpoints:
-            self._runtime.checkpoint = None
+        if slot.kind.needs_checkpoints:
+            slot.marks.clear()  # one checkpoint in memory at a time
             saved = reader.checkpoint(last.key)
             sound = saved.checksum == checksum(last.key, saved.data)
-            if not (sound and context.apply_checkpoint(plan.length, saved.data)):
+            if not (sound and slot.apply_checkpoint(plan.length, saved.data)):
                 raise _DoubtError(last, "checkpoint")
-        elif not context.rewind(plan.length):
+        elif not slot.go_back(plan.length):
             raise _DoubtError(last, None)
+        slot.draft_start = None  # all of it is on disk, so none of it is a draft
 
     def _import(self, reader: CacheReader, segment: Segment) -> None:
         data = reader.data(segment.key)
         sound = segment.checksum == checksum(segment.key, data)
-        if not (sound and self._runtime.context.import_segment(unpack(segment.tokens), data)):
+        if not (sound and self._slot.import_segment(unpack(segment.tokens), data)):
             raise _DoubtError(segment, "segment")
 
     def _avoid(self, doubt: _DoubtError) -> None:

@@ -1,27 +1,39 @@
 """llama.cpp's own samplers, chained."""
 
+import ctypes
 from collections.abc import Iterator, Sequence
 
 import llama_cpp as ll
 import numpy as np
 
-from warmchat.engine.context import Context
+from warmchat.engine.context import Logits
 from warmchat.engine.vocabulary import NativeVocabulary
 from warmchat.settings import Settings
 
 PENALTY_WINDOW = 64
+CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])
 
 
 class Sampler:
     def __init__(self, vocabulary: NativeVocabulary, settings: Settings, prompt: Sequence[int]) -> None:
+        self.vocabulary = vocabulary
         self._chain = ll.llama_sampler_chain_init(ll.llama_sampler_chain_default_params())
         for link in _links(vocabulary, settings):
             ll.llama_sampler_chain_add(self._chain, link)
         for token in prompt[-PENALTY_WINDOW:]:
             ll.llama_sampler_accept(self._chain, token)
+        self._ids = np.arange(self.vocabulary.size, dtype=np.int32)
+        self._candidates = np.zeros(vocabulary.size, CANDIDATE)
 
-    def sample(self, context: Context) -> int:
-        return int(ll.llama_sampler_sample(self._chain, context.handle, -1))
+    def sample(self, logits: Logits) -> int:
+        """From logits that may have been kept, which llama_sampler_sample cannot do."""
+        candidates = self._candidates
+        candidates["id"], candidates["logit"] = self._ids, logits
+        array = ll.llama_token_data_array(candidates.ctypes.data_as(ll.llama_token_data_p), len(logits), -1)
+        ll.llama_sampler_apply(self._chain, ctypes.byref(array))
+        token = int(array.data[array.selected].id)
+        ll.llama_sampler_accept(self._chain, token)
+        return token
 
     def close(self) -> None:
         ll.llama_sampler_free(self._chain)
@@ -43,12 +55,11 @@ def _links(vocabulary: NativeVocabulary, settings: Settings) -> Iterator["ll.lla
     yield ll.llama_sampler_init_dist(ll.LLAMA_DEFAULT_SEED if settings.seed < 0 else settings.seed)
 
 
-def top_logprobs(context: Context, count: int) -> tuple[tuple[int, float], ...]:
+def top_logprobs(logits: Logits, count: int) -> tuple[tuple[int, float], ...]:
     """The likeliest next tokens, before any sampler."""
     if not count:
         return ()
-    logits = context.logits().astype(np.float64)
-    logprobs = logits - np.logaddexp.reduce(logits)
+    logprobs = logits - np.logaddexp.reduce(logits.astype(np.float64))
     return tuple(
         (int(token), float(logprobs[token])) for token in np.argsort(-logprobs, kind="stable")[:count]
     )

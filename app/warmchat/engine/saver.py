@@ -1,93 +1,174 @@
-"""Copies what the model reads out of its context, as it goes, for the writer to store."""
+"""Copies what the model reads out of its slot, as it goes: for the writer to store, or to hold a draft."""
 
 from functools import partial
+
+import psutil
 
 from warmchat.cache.checkpoints import CheckpointPlan, plan_checkpoints
 from warmchat.cache.segments import STRIDE, covered, cut
 from warmchat.engine.chain import Chain
-from warmchat.engine.context import Context
+from warmchat.engine.context import Data
 from warmchat.engine.model import MemoryKind
-from warmchat.engine.runtime import Runtime
+from warmchat.engine.seat import Seat
+from warmchat.engine.slot import Held
 from warmchat.engine.writer import Writer
 from warmchat.prompt.builder import Prompt
 
 SEGMENT_BYTES = 2**24  # large models get shorter segments, so that saving needs little memory
+DRAFT_MARK_SPACING = 16
 
 
-class Saver:
-    def __init__(self, runtime: Runtime, writer: Writer, prompt: Prompt, chain: Chain | None) -> None:
-        """With no `chain` nothing goes to disk."""
-        self._runtime, self._writer, self._chain = runtime, writer, chain
-        self._saved = covered(chain.stored) if chain else 0
-        self._checkpointed = {s.end for s in chain.stored if s.segment.checkpoint_size} if chain else set()
-        kind, length = runtime.context.kind, len(prompt.tokens)
+class Cuts:
+    """Where a prompt's segments end and its checkpoints stand."""
+
+    def __init__(self, seat: Seat, prompt: Prompt) -> None:
+        kind, context, length = seat.slot.kind, seat.slot.context, len(prompt.tokens)
         self.plan = CheckpointPlan()
         if kind.needs_checkpoints:
             whole = kind is MemoryKind.WHOLE
-            self.plan = plan_checkpoints(prompt.turns, prompt.documents, length, runtime.limit, whole=whole)
+            self.plan = plan_checkpoints(prompt.turns, prompt.documents, length, seat.limit, whole=whole)
         # Regenerating goes back to this one, and so does a template that rewrites the reply.
-        self._kept_in_memory = max((at for at in self.plan.recent if at < length), default=None)
-        self._boundaries = sorted({*prompt.boundaries, *self.plan.lasting, *self.plan.recent})
-        self._stride = _stride(runtime.context)
-        self._lost = False
-        if chain:
-            writer.submit(chain.begin)
+        self.kept_in_memory = max((at for at in self.plan.recent if at < length), default=None)
+        self.boundaries = sorted({*prompt.boundaries, *self.plan.lasting, *self.plan.recent})
+        # A segment longer than the sliding window would be saved with holes.
+        by_size = int(SEGMENT_BYTES / max(sum(context.cell_sizes), 1))
+        self.stride = max(1, min(STRIDE, context.model.window or STRIDE, by_size))
 
     def next_stop(self, position: int, end: int) -> int:
         """Where a batch has to end, so that a checkpoint can be taken."""
-        return min([end, *(at for at in self._boundaries if at > position and at in self.plan)])
+        return min([end, *(at for at in self.boundaries if at > position and at in self.plan)])
 
-    def keep_up(self) -> None:
-        """Call between decodes: a sliding window forgets, and a recurrent state moves on."""
-        context = self._runtime.context
-        if len(context.tokens) in self.plan:
-            self._checkpoint()
-        else:
-            self._export(final=False, may_wait=context.kind is MemoryKind.WINDOW)
+
+class Saver:
+    def __init__(self, seat: Seat, cuts: Cuts, writer: Writer, chain: Chain | None) -> None:
+        """With no `chain` nothing goes to disk."""
+        self._slot, self._cuts, self._writer, self._chain = seat.slot, cuts, writer, chain
+        self._saved = covered(chain.stored) if chain else 0
+        self._checkpointed = {s.end for s in chain.stored if s.segment.checkpoint_size} if chain else set()
+        self._lost = False
+        # What reading ahead has kept is the message's own, now that it is sent.
+        self._held, self._slot.held = {held.start: held for held in self._slot.held}, []
+        self._waiting: dict[int, Data] = {}
+        for position in self._slot.marks.keys() & (cuts.plan.recent | cuts.plan.lasting):
+            self._queue_checkpoint(position)
+        self._forget_marks(but=len(self._slot.tokens))
+        if chain:
+            writer.submit(chain.begin)
+
+    def before_slice(self, *, last: bool) -> None:
+        """Call before each slice of a prompt. Near the `last`, saving waits until the reply has begun."""
+        slot = self._slot
+        if slot.kind.needs_checkpoints and slot.tokens:
+            self._forget_marks(but=len(slot.tokens))
+            # A slice that Stop breaks off spoils the recurrent state, so it needs a way back.
+            breakable = slot.kind is not MemoryKind.WHOLE and not slot.context.model.has_gpu
+            if breakable or len(slot.tokens) == self._cuts.kept_in_memory:
+                slot.mark()
+            if len(slot.tokens) in self._cuts.plan:
+                self._queue_checkpoint(len(slot.tokens))
+        if not last or slot.kind is MemoryKind.WINDOW:
+            self._export(final=False, may_wait=slot.kind is MemoryKind.WINDOW or len(self._waiting) > 1)
+
+    def keep_up(self, *, may_wait: bool = False) -> None:
+        """Call between the steps of a reply: a sliding window forgets, and a recurrent state moves on."""
+        if len(self._slot.tokens) in self._cuts.plan:
+            self._queue_checkpoint(len(self._slot.tokens))
+        self._forget_marks()
+        self._export(final=False, may_wait=may_wait or self._slot.kind is MemoryKind.WINDOW)
+
+    def next_stop(self, end: int) -> int:
+        return self._cuts.next_stop(len(self._slot.tokens), end)
 
     def finish(self, *, complete: bool, checkpoint: bool) -> None:
-        context = self._runtime.context
-        held = set(self.plan.recent)
-        if checkpoint and context.kind.needs_checkpoints and context.can_rewind(len(context.tokens)):
-            held.add(len(context.tokens))
-            self._checkpoint()
-        elif not context.kind.needs_checkpoints or complete:
-            self._export(final=True, may_wait=True)
+        slot, held = self._slot, set(self._cuts.plan.recent)
+        checkpoint &= slot.kind.needs_checkpoints and slot.can_rewind(len(slot.tokens))
+        if checkpoint:
+            held.add(len(slot.tokens))
+            self._queue_checkpoint(len(slot.tokens))
+        self._export(final=checkpoint or complete or not slot.kind.needs_checkpoints, may_wait=True)
+        self._forget_marks()
         if self._chain:
             self._writer.submit(partial(self._chain.finish, held, complete=complete and not self._lost))
 
+    @property
+    def _saving(self) -> bool:
+        return self._chain is not None and self._chain.open and not self._lost
+
+    def _forget_marks(self, but: int | None = None) -> None:
+        slot = self._slot
+        slot.marks = {at: data for at, data in slot.marks.items() if at in (but, self._cuts.kept_in_memory)}
+
+    def _queue_checkpoint(self, position: int) -> None:
+        """It goes to disk after the segment that ends where it stands."""
+        if self._saving and position >= max(self._saved, 1) and position not in self._checkpointed:
+            self._waiting[position] = self._slot.marks.get(position) or self._slot.mark()
+            self._checkpointed.add(position)
+
     def _export(self, *, final: bool, may_wait: bool) -> None:
-        context = self._runtime.context
-        for start, end in cut(self._saved, len(context.tokens), self._boundaries, self._stride, final=final):
-            if not (
-                self._chain and self._chain.open and not self._lost and (may_wait or self._writer.has_room)
-            ):
+        slot, cuts = self._slot, self._cuts
+        while self._chain and self._saving and (may_wait or self._writer.has_room):
+            start = self._saved
+            if (state := self._waiting.pop(start, None)) is not None:
+                add = partial(self._chain.add_checkpoint, state, lasting=start in cuts.plan.lasting)
+                self._writer.submit(add, len(state))
+                continue
+            ranges = cut(start, len(slot.tokens), cuts.boundaries, cuts.stride, final=final)
+            if held := self._held.pop(start, None):
+                self._submit(self._chain, held.end, held.data)
+            elif following := next(ranges, None):
+                self._submit(self._chain, following[1], slot.export_segment(*following))
+            else:
                 return
-            if (data := context.export_segment(start, end)) is None:
-                self._lost = True
+
+    def _submit(self, chain: Chain, end: int, data: memoryview | None) -> None:
+        if data is None:
+            self._lost = True
+            return
+        self._writer.submit(partial(chain.add_segment, self._slot.tokens[self._saved : end], data), len(data))
+        self._saved = end
+
+
+class Holder:
+    """Keeps in memory what saving a draft will need if it is sent, and ways back for when it changes."""
+
+    def __init__(self, seat: Seat, cuts: Cuts, saved: int | None, draft_end: int) -> None:
+        """`saved` is how much of the prompt is on disk; None if nothing will be."""
+        self._slot, self._cuts, self._saved = seat.slot, cuts, saved
+        self._boundaries = [at for at in cuts.boundaries if at != draft_end]  # that one moves with each key
+        held = [each for each in self._slot.held if each.start >= (saved or 0)]
+        self._slot.held = held if held and held[0].start == saved else []
+
+    @property
+    def has_room(self) -> bool:
+        slot = self._slot
+        size = sum(len(held.data) for held in slot.held) + sum(map(len, slot.marks.values()))
+        return size < psutil.virtual_memory().available / 4
+
+    def before_slice(self, *, last: bool) -> None:
+        slot, position = self._slot, len(self._slot.tokens)
+        self.hold()
+        if slot.kind is MemoryKind.PLAIN or not position:
+            return
+        spacing = max(DRAFT_MARK_SPACING, slot.context.model.window)
+        ending = position + 1 in self._cuts.plan  # the next key may change the last token
+        due = position == slot.sent_length or position - max(slot.marks, default=0) >= spacing
+        if due or ending or position in self._cuts.plan:
+            slot.mark()
+        # Changes are likeliest near the end, so marks thin out: one stays for each power of four back.
+        passing = sorted(at for at in slot.marks if at > slot.sent_length and at not in self._cuts.plan)
+        kept = {((position - at).bit_length() + 1) // 2: at for at in reversed(passing)}
+        for at in set(passing) - set(kept.values()):
+            del slot.marks[at]
+
+    def next_stop(self, end: int) -> int:
+        return self._cuts.next_stop(len(self._slot.tokens), end)
+
+    def hold(self) -> None:
+        slot = self._slot
+        if slot.kind is not MemoryKind.WINDOW or self._saved is None:
+            return
+        start = slot.held[-1].end if slot.held else self._saved
+        for low, high in cut(start, len(slot.tokens), self._boundaries, self._cuts.stride, final=False):
+            if (data := slot.export_segment(low, high)) is None:
                 return
-            self._writer.submit(partial(self._chain.add_segment, context.tokens[start:end], data), len(data))
-            self._saved = end
-
-    def _checkpoint(self) -> None:
-        context = self._runtime.context
-        position = len(context.tokens)
-        self._export(final=True, may_wait=True)
-        chain = self._chain if self._saved == position and position not in self._checkpointed else None
-        to_disk, to_memory = chain is not None and chain.open, position == self._kept_in_memory
-        if to_memory:
-            self._runtime.checkpoint = None
-        if position and (to_disk or to_memory):
-            data = context.export_checkpoint()
-            if to_memory:
-                self._runtime.checkpoint = (list(context.tokens), data)
-            if chain and to_disk:
-                self._checkpointed.add(position)
-                lasting = position in self.plan.lasting
-                self._writer.submit(partial(chain.add_checkpoint, data, lasting=lasting), len(data))
-
-
-def _stride(context: Context) -> int:
-    """A segment longer than the sliding window would be saved with holes."""
-    by_size = int(SEGMENT_BYTES / max(sum(context.cell_sizes), 1))
-    return max(1, min(STRIDE, context.model.window or STRIDE, by_size))
+            slot.held.append(Held(low, high, data))

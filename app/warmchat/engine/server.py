@@ -2,25 +2,26 @@
 
 import os
 import time
+from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
 from threading import Event as Flag
 from threading import Lock, Thread
 from typing import IO
 
-from warmchat.engine.protocol import Done, Heartbeat, Request, Stop, receive, send
-from warmchat.engine.turns import Turns
-from warmchat.errors import WarmchatError
+from warmchat.engine.dispatcher import Dispatcher
+from warmchat.engine.protocol import Done, Heartbeat, Stop, receive, send
 from warmchat_storage.cache_store import CacheStore
 
 HEARTBEAT_SECONDS = 2
 
 
 class Server:
+    """Each message goes with the number of its request, so that many can be under way."""
+
     def __init__(self, requests: IO[bytes], events: IO[bytes], cache_db: Path) -> None:
         self._requests, self._events = requests, events
-        self._turns = Turns(CacheStore(cache_db))
-        self._inbox: SimpleQueue[tuple[Request, Flag]] = SimpleQueue()
+        self._dispatcher = Dispatcher(CacheStore(cache_db))
+        self._stops: dict[int, Flag] = {}
         self._sending = Lock()
         self._busy = Flag()
 
@@ -28,35 +29,34 @@ class Server:
         Thread(target=self._listen, daemon=True).start()
         Thread(target=self._beat, daemon=True).start()
         while True:
-            request, stop = self._inbox.get()
-            self._busy.set()
-            try:
-                self._turns.handle(request, self._send, stop)
-            except WarmchatError as error:
-                self._send(Done(error))
-            else:
-                self._send(Done())
-            self._busy.clear()
+            self._dispatcher.turn()
 
     def _listen(self) -> None:
-        stop = Flag()
-        for message in receive(self._requests):
-            if isinstance(message, Stop):
-                stop.set()
-            else:
-                stop = Flag()
-                self._inbox.put((message, stop))
+        for number, message in receive(self._requests):
+            if not isinstance(message, Stop):
+                self._stops[number] = stop = Flag()
+                self._busy.set()
+                self._send(number, Heartbeat())  # from here on, a death is this request's
+                self._dispatcher.submit(message, partial(self._send, number), stop)
+            elif running := self._stops.get(number):
+                running.set()
+                self._dispatcher.wake()
         # The pipe closes however the parent ends, so the engine never outlives it.
         os._exit(0)
 
     def _beat(self) -> None:
         while self._busy.wait():
-            self._send(Heartbeat())
             time.sleep(HEARTBEAT_SECONDS)
+            self._busy.clear()
+            for number in list(self._stops):
+                self._busy.set()
+                self._send(number, Heartbeat())
 
-    def _send(self, message: object) -> None:
+    def _send(self, number: int, message: object) -> None:
+        if isinstance(message, Done):
+            del self._stops[number]
         with self._sending:
             try:
-                send(self._events, message)
+                send(self._events, (number, message))
             except OSError:
                 os._exit(0)

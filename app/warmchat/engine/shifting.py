@@ -4,7 +4,7 @@ import hashlib
 from itertools import pairwise
 
 from warmchat.cache.tokens import common_length
-from warmchat.engine.context import Context
+from warmchat.engine.slot import Slot
 from warmchat.prompt.fitting import Fitter
 
 
@@ -14,12 +14,16 @@ def lineage(chat_id: str, fitter: Fitter, cutoff: int) -> bytes:
     return hashlib.sha256(repr([chat_id, dropped]).encode()).digest() if dropped else b""
 
 
-def shift(context: Context, fitter: Fitter, start: int, end: int) -> None:
-    """Take the context from a beginning of the prompt at one cutoff to a beginning of that at a later one."""
+def shift(slot: Slot, fitter: Fitter, start: int, end: int) -> None:
+    """Take the slot from a beginning of the prompt at one cutoff to a beginning of that at a later one."""
+    shifted = False
     for before, after in pairwise(cutoff for cutoff in fitter.cutoffs if start <= cutoff <= end):
         old, new = fitter.prompt(before).tokens, fitter.prompt(after).tokens
         gap, count = common_length(old, new), len(old) - len(new)
-        if count > 0 and old[gap + count :] == new[gap:] and len(context.tokens) > gap + count:
-            context.shift_out(gap, count)
+        if count > 0 and old[gap + count :] == new[gap:] and len(slot.tokens) > gap + count:
+            slot.shift_out(gap, count)
+            shifted = True
         elif old != new:  # the template did more than leave the turn out, or it was not read yet
-            context.rewind(min(gap, len(context.tokens)))
+            slot.go_back(min(gap, len(slot.tokens)))
+    if shifted:
+        slot.context.carry_out_shifts()

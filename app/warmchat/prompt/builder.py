@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from warmchat.errors import PromptError
 from warmchat.prompt import reasoning
@@ -46,6 +46,8 @@ class PromptBuilder:
         self._markers = Markers(vocabulary.markers)
         self._convention = reasoning.used_by(source)
         self._guard = guard
+        # A draft that was read ahead is built again when it is sent.
+        self.build = lru_cache(maxsize=4)(self._build)
         with guard():
             self._template = ChatTemplate(source, vocabulary.bos_text, vocabulary.eos_text)
 
@@ -59,7 +61,7 @@ class PromptBuilder:
         except PromptError:
             return False
 
-    def build(self, history: History) -> Prompt:
+    def _build(self, history: History) -> Prompt:
         rendered = self._render(history)
         tokens = self._tokenizer.whole(rendered, self._produced(rendered, history.messages))
         if not tokens:

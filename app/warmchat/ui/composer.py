@@ -8,10 +8,9 @@ from PySide6.QtWidgets import QFileDialog, QFrame
 
 from warmchat.chat.app import FAULTS
 from warmchat.chat.chats import written
-from warmchat.engine.protocol import Forecast
+from warmchat.engine.protocol import Forecast, Reading
 from warmchat.exchange.attachments import read_attachment
 from warmchat.ui import theme
-from warmchat.ui.scheduler import Priority
 from warmchat.ui.session import Session
 from warmchat.ui.text_box import TextBox
 from warmchat.ui.widgets import STRETCH, Bar, ElidedLabel, button, column, empty, icon_button, label, row, say
@@ -43,7 +42,7 @@ class Composer(QFrame):
             )
         )
         self.setFocusProxy(self.box)
-        self.forecaster = session.forecaster(Priority.FORECAST, self)
+        self.forecaster = session.forecaster(self)
         self.forecaster.answered.connect(self._show_forecast)
         self.forecaster.failed.connect(self._show_problem)
         self.box.submitted.connect(self._send)
@@ -54,7 +53,9 @@ class Composer(QFrame):
         session.opened.connect(self._load_draft)
         session.changed.connect(self._refresh)
         session.scheduler.progressed.connect(self._show_activity)
+        session.warmer.read.connect(self._on_warmed)
         self._asked: object = None
+        self._reread = ""
         self._load_draft()
 
     def attach(self, paths: list[str]) -> None:
@@ -81,6 +82,7 @@ class Composer(QFrame):
 
     def _load_draft(self) -> None:
         self._meter.hide()
+        self._reread = ""
         for each in (self.count, self.problem):
             say(each, "")
         self.box.show_text(self._session.chat.record.draft if self._session.saved else self.new_chat_draft)
@@ -133,11 +135,18 @@ class Composer(QFrame):
         self.send_button.setAccessibleName("Stop" if busy else "Send")
         self.send_button.setEnabled(busy or (self._has_message and bool(chat.settings.model)))
         question = (busy, chat.settings, chat.branch, self.box.text(), tuple(self._attachments))
-        if busy:
-            self.forecaster.forget()
-        elif question != self._asked:
-            self.forecaster.ask(chat, self._branch_with_draft)
+        if question == self._asked:
+            return
         self._asked = question
+        if busy:
+            self._reread = ""
+            self.forecaster.forget()
+        else:
+            self.forecaster.ask(chat, self._branch_with_draft)
+        if self._has_message and chat.settings.model and not busy:
+            self._session.draft_reader.offer(chat, self._branch_with_draft)
+        else:
+            self._session.draft_reader.withdraw()
 
     def _branch_with_draft(self) -> list[Message]:
         branch = self._session.chat.branch
@@ -165,13 +174,13 @@ class Composer(QFrame):
         said_already = failure is not None and not self._has_message
         say(self.problem, "" if said_already else str(error))
 
+    def _on_warmed(self, reading: Reading) -> None:
+        if reading.miss:
+            self._reread = f"Read {reading.prefilled_tokens:,} tokens in advance. {reading.miss.sentence}"
+        self.forecaster.ask_again()
+
     def _show_activity(self) -> None:
         """Work in the background. A reply shows its own progress, in the transcript."""
-        scheduler = self._session.scheduler
-        ours = (
-            scheduler.running
-            and scheduler.running.chat_id == self._session.chat.id
-            and not self._session.turn
-        )
-        progress = scheduler.progress if ours else None
-        self._activity.show_text(progress.describe() if progress and progress.total > 32 else "")
+        session = self._session
+        progress = None if session.turn else session.scheduler.progress(session.chat.id)
+        self._activity.show_text(progress.describe() if progress and progress.total > 64 else self._reread)

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from warmchat.chat.app import FAULTS, App
 from warmchat.chat.chats import OpenChat
 from warmchat.engine.protocol import Event, Forecast
-from warmchat.ui.scheduler import Priority, Scheduler, Task
+from warmchat.ui.scheduler import Kind, Scheduler, Task
 from warmchat_storage.records import Message
 
 PAUSE_MS = 250
@@ -20,9 +20,10 @@ class Forecaster(QObject):
     answered = Signal(object)  # a Forecast
     failed = Signal(object)  # an exception
 
-    def __init__(self, app: App, scheduler: Scheduler, priority: Priority, parent: QObject) -> None:
+    def __init__(self, app: App, scheduler: Scheduler, parent: QObject) -> None:
         super().__init__(parent)
-        self._app, self._scheduler, self._priority = app, scheduler, priority
+        self._app, self._scheduler = app, scheduler
+        self._last: tuple[str, Task] | None = None
         self._question: tuple[OpenChat, Callable[[], Sequence[Message]]] | None = None
         self._pause = QTimer(self, interval=PAUSE_MS, singleShot=True)
         self._pause.timeout.connect(self._submit)
@@ -30,6 +31,10 @@ class Forecaster(QObject):
     def ask(self, chat: OpenChat, branch: Callable[[], Sequence[Message]]) -> None:
         self._question = (chat, branch)
         self._pause.start()
+
+    def ask_again(self) -> None:
+        if self._question:
+            self._pause.start()
 
     def forget(self) -> None:
         self._question = None
@@ -52,4 +57,7 @@ class Forecaster(QObject):
             if error and self._question is question:
                 self.failed.emit(error)
 
-        self._scheduler.add(Task(self._priority, chat.id, chat.settings.model, run, on_event, on_end))
+        if self._last and self._last[0] != chat.settings.model:  # it may be loading a model no longer wanted
+            self._scheduler.cancel(self._last[1])
+        self._last = (chat.settings.model, Task(Kind.FORECAST, chat.id, run, on_event, on_end))
+        self._scheduler.add(self._last[1])

@@ -1,4 +1,4 @@
-"""The disk cache: its budget, and what uses it."""
+"""Choices for all chats: how idle time is used, and the disk cache."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -9,8 +9,9 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from warmchat.chat.disk_cache import CacheStats, ChatUsage
+from warmchat.chat.preferences import MOST_PARALLEL
 from warmchat.ui.background import Background
-from warmchat.ui.panel.controls import Choice
+from warmchat.ui.panel.controls import Choice, setting
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import STRETCH, Bar, button, centred, column, frame, label, row
 from warmchat.units import format_size
@@ -18,6 +19,13 @@ from warmchat.units import format_size
 LIMITS: dict[int | None, str] = {None: "Automatic", 0: "Off"} | {
     size: format_size(size) for size in (2**29, *(2**power for power in range(30, 37)))
 }
+READ_AHEAD = {"always": "Always", "plugged_in": "When plugged in", "never": "Never"}
+READ_AHEAD_NOTE = (
+    "The model reads while you type, so that its reply begins at once. Drafts are never cached on disk."
+)
+PARALLEL_NOTE = (
+    "How many replies are written together. Each takes its own context's memory; more wait their turn."
+)
 EXPLANATION = (
     "What a model has read is saved, so that a chat goes on without being read again. Clearing it loses "
     "no message. The automatic limit is 8 GiB or a tenth of the free space, whichever is less."
@@ -42,9 +50,24 @@ class PreferencesPage(QWidget):
         self.clear_chat = button("Clear this chat", self._clear_chat)
         self.clear_all = button("Clear all", partial(self._change, self._cache.clear))
         self.table.itemSelectionChanged.connect(self._enable)
+        preferences = session.app.preferences
+        self.read_ahead = Choice("Read ahead", READ_AHEAD)
+        self.read_ahead.show_value(preferences.read_ahead())
+        self.read_ahead.chosen.connect(preferences.set_read_ahead)
+        self.parallel = Choice(
+            "Parallel replies", {count: str(count) for count in range(1, MOST_PARALLEL + 1)}
+        )
+        self.parallel.show_value(preferences.parallel_replies())
+        self.parallel.chosen.connect(preferences.set_parallel_replies)
+        for choice in (self.read_ahead, self.parallel):
+            choice.setFixedWidth(150)
         content = column(
             label("Preferences", "heading"),
             10,
+            label("Speed", "title"),
+            setting(self.read_ahead, READ_AHEAD_NOTE),
+            setting(self.parallel, PARALLEL_NOTE),
+            14,
             row(label("Saved on disk", "title"), STRETCH, self.total),
             self._bar,
             label(EXPLANATION, "muted", wrap=True),

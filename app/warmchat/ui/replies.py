@@ -7,8 +7,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from warmchat.chat.app import App
 from warmchat.chat.turns import Turn
-from warmchat.engine.protocol import Event, Finished, Notice, Token
-from warmchat.ui.scheduler import Priority, Scheduler, Task
+from warmchat.engine.protocol import Event, Finished, Notice, Queued, Token, Wait, unwrap
+from warmchat.progress import Progress
+from warmchat.ui.scheduler import Kind, Scheduler, Task
 
 # Drawing takes processor time from the model, so text arrives in small batches.
 REFRESH_MS = 100
@@ -37,16 +38,17 @@ class Replies(QObject):
     def turn(self, chat_id: str) -> Turn | None:
         return self._active[chat_id][0] if chat_id in self._active else None
 
-    def is_queued(self, chat_id: str) -> bool:
-        running = self._scheduler.running
-        return running is not None and running.priority is Priority.TURN and running.chat_id != chat_id
+    def status(self, chat_id: str) -> Progress | Wait:
+        """What a reply that has no words yet is waiting for."""
+        status = self._active[chat_id][1].status
+        if isinstance(status, Queued) and status.reason is not Wait.MOMENT:
+            return status.reason
+        return status if isinstance(status, Progress) else self._scheduler.progress(chat_id) or Wait.MOMENT
 
     def start(self, turn: Turn) -> None:
-        chat_id, model = turn.reply.chat_id, turn.request.job.settings.model
-        run = partial(self._app.turns.run, turn)
-        task = Task(
-            Priority.TURN, chat_id, model, run, partial(self._on_event, turn), partial(self._on_end, turn)
-        )
+        chat_id, run = turn.reply.chat_id, partial(self._app.turns.run, turn)
+        on_event, on_end = partial(self._on_event, turn), partial(self._on_end, turn)
+        task = Task(Kind.TURN, chat_id, run, on_event, on_end, follows_on=not turn.request.job.repeated)
         self._active[chat_id] = (turn, task)
         self.failures.pop(chat_id, None)
         self._scheduler.add(task)
@@ -57,34 +59,34 @@ class Replies(QObject):
             self._scheduler.cancel(self._active[chat_id][1])
 
     def _on_event(self, turn: Turn, event: Event) -> None:
-        chat_id = turn.reply.chat_id
+        chat_id, (_, event) = turn.reply.chat_id, unwrap(event)
         if isinstance(event, Token):
             self._refresh.start()
-            self.changed.emit(chat_id)
-        elif isinstance(event, Finished):  # saving goes on, but the user need not wait for it
-            self._release(turn)
+            self.grew.emit()
+        elif isinstance(event, Finished):
+            if turn.finished:  # saving goes on, but the user need not wait for it
+                self._release(turn)
+            else:
+                self.changed.emit(chat_id)
         elif isinstance(event, Notice) and (chat_id, event.text) not in self._noticed:
             self._noticed.add((chat_id, event.text))
             self.noticed.emit(event.text)
 
     def _on_end(self, turn: Turn, error: Exception | None) -> None:
         reply = turn.reply
-        if error and not reply.finished:
+        if error and not turn.finished:
             self.failures[reply.chat_id] = Failure(error, None if reply.stored else turn.question.id)
-        elif reply.finished and not self.turn(reply.chat_id):
-            self._prepare(turn)
+        elif reply.finished and self.turn(reply.chat_id) in (None, turn):
+            self._prepare(reply.chat_id, reply.id)
         self._release(turn)
 
-    def _prepare(self, turn: Turn) -> None:
-        chat_id, model = turn.reply.chat_id, turn.request.job.settings.model
-        run = partial(self._app.turns.prepare, turn.reply.id)
-        self._scheduler.add(
-            Task(Priority.PREPARE, chat_id, model, run, on_end=lambda _: self.changed.emit(chat_id))
-        )
+    def _prepare(self, chat_id: str, reply_id: str) -> None:
+        run = partial(self._app.turns.prepare, reply_id)
+        self._scheduler.add(Task(Kind.PREPARE, chat_id, run, on_end=lambda _: self.changed.emit(chat_id)))
 
     def _release(self, turn: Turn) -> None:
         if self.turn(turn.reply.chat_id) is turn:
             del self._active[turn.reply.chat_id]
-        if not any(other.reply.token_count for other, _ in self._active.values()):
+        if not self._active:
             self._refresh.stop()
         self.changed.emit(turn.reply.chat_id)

@@ -10,8 +10,9 @@ from warmchat.chat.chats import OpenChat, unsaved_chat
 from warmchat.chat.turns import Turn
 from warmchat.errors import WarmchatError
 from warmchat.ui.forecaster import Forecaster
+from warmchat.ui.idle_work import DraftReader, Warmer
 from warmchat.ui.replies import Replies
-from warmchat.ui.scheduler import Priority, Scheduler
+from warmchat.ui.scheduler import Scheduler
 from warmchat_storage.records import Attachment
 
 SETTLE_MS = 700
@@ -32,6 +33,12 @@ class Session(QObject):
         self.replies.changed.connect(self._on_reply)
         self.replies.noticed.connect(lambda text: self.told.emit(text, None))
         self.chat, self.saved = self._blank(), False
+        self.warmer, self.draft_reader = Warmer(app, self.scheduler), DraftReader(app, self.scheduler)
+        self.warmer.read.connect(self.list_changed)
+        self.leaving.connect(self.warmer.leave)
+        self.changed.connect(
+            lambda: self.warmer.keep_warm(self.chat if self.saved and not self.turn else None)
+        )
         # The command line may write at any time, and every write touches the log.
         self._settle = QTimer(self, interval=SETTLE_MS, singleShot=True)
         self._settle.timeout.connect(self._on_written)
@@ -42,8 +49,8 @@ class Session(QObject):
     def turn(self) -> Turn | None:
         return self.replies.turn(self.chat.id)
 
-    def forecaster(self, priority: Priority, parent: QObject) -> Forecaster:
-        return Forecaster(self.app, self.scheduler, priority, parent)
+    def forecaster(self, parent: QObject) -> Forecaster:
+        return Forecaster(self.app, self.scheduler, parent)
 
     def open(self, chat_id: str | None) -> None:
         """None opens a new chat, which is stored with its first message."""
@@ -69,11 +76,12 @@ class Session(QObject):
         else:
             message = chats.start(self.chat.settings, self.chat.branch[0].text, text, attachments)
         on_stored()
-        self.open(message.chat_id)
-        self.answer(message.id)
+        self.answer(message.id)  # first, so that the engine need not wait for the drawing
+        if message.chat_id != self.chat.id:
+            self.open(message.chat_id)
 
-    def answer(self, message_id: str) -> None:
-        self.replies.start(self.app.turns.answer(message_id))
+    def answer(self, message_id: str, versions: int = 1) -> None:
+        self.replies.start(self.app.turns.answer(message_id, versions=versions))
 
     def go_on(self, message_id: str) -> None:
         self.replies.start(self.app.turns.go_on(message_id))
@@ -86,12 +94,16 @@ class Session(QObject):
             self.set_system_prompt(text)
             return
         version = self.app.chats.edit(message_id, text, keep_later=keep_later)
-        self._after_change()
         if version.role == "user":
             self.answer(version.id)
+        else:
+            self._after_change()
 
     def switch(self, message_id: str) -> None:
-        self.app.chats.switch(message_id)
+        if turn := self.turn:  # among the versions that are being written
+            turn.shown = [version.id for version in turn.versions].index(message_id)
+        else:
+            self.app.chats.switch(message_id)
         self._after_change()
 
     def pin(self, message_id: str, pinned: bool) -> None:
@@ -145,6 +157,5 @@ class Session(QObject):
 
     def _on_written(self) -> None:
         # A streaming reply writes every second, and reloads when it ends anyway.
-        running = self.scheduler.running
-        if not (running and running.priority is Priority.TURN):
+        if not self.scheduler.is_replying:
             self.reload()

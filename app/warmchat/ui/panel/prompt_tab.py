@@ -3,7 +3,6 @@
 from PySide6.QtWidgets import QCheckBox, QTextEdit, QWidget
 
 from warmchat.chat.chats import edited
-from warmchat.ui.scheduler import Priority
 from warmchat.ui.session import Session
 from warmchat.ui.transcript.editor import describe_edit
 from warmchat.ui.widgets import STRETCH, button, column, label, row, say
@@ -28,7 +27,7 @@ class PromptTab(QWidget):
         self.for_new_chats = QCheckBox("Use for new chats")
         self.for_new_chats.clicked.connect(self._set_default)
         self.apply_button = button("Apply", self._apply, "primary")
-        self._forecaster = session.forecaster(Priority.EDIT_FORECAST, self)
+        self._forecaster = session.forecaster(self)
         self._forecaster.answered.connect(lambda forecast: say(self.note, describe_edit(forecast.reading)))
         self._forecaster.failed.connect(lambda error: say(self.note, str(error)))
         top = (label("System prompt", "name"), label(EXPLANATION, "note", wrap=True), self.box)

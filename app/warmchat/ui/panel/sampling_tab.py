@@ -34,6 +34,10 @@ class SamplingTab(Tab):
         ]
         switch = self.bind("reasoning", Choice("Reasoning", {"auto": "Default", "on": "On", "off": "Off"}))
         self._reasoning = frame(setting(switch, "Whether the model thinks before it answers."))
+        guessing = self.bind("spec_type", Choice("Guess ahead", {"ngram": "On", "none": "Off"}))
+        numbers.append(
+            setting(guessing, "Speeds up replies that repeat the chat's text, without changing them.")
+        )
         self.setLayout(
             column(scrolling(column(self._reasoning, *numbers, STRETCH, spacing=14, margins=(0, 16, 2, 8))))
         )

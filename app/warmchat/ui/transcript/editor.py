@@ -1,5 +1,7 @@
 """The box in which a message is edited. It says beforehand what the edit does to the cache."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox
 
@@ -7,12 +9,12 @@ from warmchat.cache.misses import Miss
 from warmchat.chat.app import FAULTS
 from warmchat.chat.chats import edited
 from warmchat.engine.protocol import Reading
-from warmchat.ui.scheduler import Priority
 from warmchat.ui.session import Session
 from warmchat.ui.text_box import TextBox
 from warmchat.ui.transcript.rows import EditRow, Row
 from warmchat.ui.transcript.virtual_list import RowView
 from warmchat.ui.widgets import button, column, frame, label, row, say
+from warmchat_storage.records import Message
 
 
 class Editor(RowView):
@@ -32,15 +34,17 @@ class Editor(RowView):
         self.setLayout(column(frame(column(self.box, footer, margins=(12, 10, 10, 10)), "editor")))
         self.keep_later.setVisible(edit.message.role == "assistant" and edit.has_later)
         self.setFocusProxy(self.box)
-        self._forecaster = session.forecaster(Priority.EDIT_FORECAST, self)
+        self._forecaster = session.forecaster(self)
         self._forecaster.answered.connect(
             lambda forecast: say(self.note, describe_edit(forecast.reading), "note")
         )
         self._forecaster.failed.connect(lambda error: say(self.note, str(error), "warning"))
         self.destroyed.connect(self._forecaster.forget)
+        self.ended.connect(session.draft_reader.withdraw)
         self.box.submitted.connect(self._submit)
         self.box.escaped.connect(self.ended)
         self.box.textChanged.connect(self._ask)
+        self.box.textChanged.connect(self._read_ahead)
         self.keep_later.toggled.connect(self._ask)
         self._ask()
 
@@ -48,13 +52,24 @@ class Editor(RowView):
         """The text is the user's now, whatever happens to the chat."""
 
     def _ask(self) -> None:
-        chat, text, keep = self._session.chat, self.box.text(), self.keep_later.isChecked()
-        self.submit.setEnabled(
-            bool(text.strip() or self._message.attachments or self._message.role == "system")
-        )
-        before = chat.tree.before(self._message)
+        role, attachments = self._message.role, self._message.attachments
+        self.submit.setEnabled(bool(self.box.text().strip() or attachments or role == "system"))
         if self.submit.isEnabled():
-            self._forecaster.ask(chat, lambda: [*before, *edited(chat, self._message, text, keep_later=keep)])
+            self._forecaster.ask(self._session.chat, self._edited_branch())
+
+    def _read_ahead(self) -> None:
+        """Not where later messages are kept: every key would have them all read again."""
+        if self.submit.isEnabled() and self._message.role != "system" and not self.keep_later.isChecked():
+            self._session.draft_reader.offer(self._session.chat, self._edited_branch())
+
+    def _edited_branch(self) -> Callable[[], list[Message]]:
+        chat, old, text, keep = (
+            self._session.chat,
+            self._message,
+            self.box.text(),
+            self.keep_later.isChecked(),
+        )
+        return lambda: [*chat.tree.before(old), *edited(chat, old, text, keep_later=keep)]
 
     def _submit(self) -> None:
         if not self.submit.isEnabled() or self._session.turn:
@@ -68,7 +83,8 @@ class Editor(RowView):
 
 
 def describe_edit(reading: Reading) -> str:
-    kept, dropped, read = reading.reused_tokens, reading.invalidated_tokens, reading.prefilled_tokens
+    kept, dropped = reading.reused_tokens - reading.read_ahead_tokens, reading.invalidated_tokens
+    read = reading.prompt_tokens - kept
     said = f"Keeps {kept:,} cached tokens; {dropped:,} after this point no longer apply."
     if reading.miss is Miss.CHECKPOINT:
         return f"{said} This model cannot be rewound, so {read:,} are read from the nearest checkpoint."

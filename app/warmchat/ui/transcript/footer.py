@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication
@@ -19,6 +20,7 @@ STATUS_NOTES = {
     "length": "This reply reached its length limit.",
     "cancelled": "You stopped this reply.",
 }
+VERSION_COUNTS = (2, 4)
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
@@ -65,8 +67,8 @@ class Footer(QWidget):
         index = row.versions.index(row.key)
         self._stepper.setVisible(len(row.versions) > 1)
         self.position.setText(f"{index + 1} / {len(row.versions)}")
-        self.previous.setEnabled(index > 0 and not row.locked)
-        self.next.setEnabled(index < len(row.versions) - 1 and not row.locked)
+        self.previous.setEnabled(index > 0 and (row.streaming or not row.locked))
+        self.next.setEnabled(index < len(row.versions) - 1 and (row.streaming or not row.locked))
         for action in (self.edit, self.regenerate, self.more):
             action.setEnabled(not row.locked)
         self.go_on.setVisible(row.can_continue and not row.locked)
@@ -91,6 +93,9 @@ class Footer(QWidget):
     def _open_menu(self) -> None:
         menu, message = QMenu(self), self.row.message
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for count in VERSION_COUNTS if message.role == "assistant" else ():
+            write = partial(self._session.answer, message.id, count)
+            menu.addAction(theme.icon("stack"), f"Write {count} more versions", write)
         pin = "Unpin" if message.pinned else "Pin: keep when the context is full"
         menu.addAction(theme.icon("push-pin"), pin, lambda: self._session.pin(message.id, not message.pinned))
         menu.addAction(theme.icon("trash"), "Delete", lambda: self._session.delete_message(message.id))
@@ -113,6 +118,8 @@ def _details(stats: ReplyStats) -> str:
         f"Prompt: {stats.prompt_tokens:,} tokens",
         f"Reply: {stats.generated_tokens:,} tokens",
     ]
+    if stats.guessed_tokens:
+        lines.append(f"Guessed from the chat, and checked: {stats.guessed_tokens:,} tokens")
     if stats.invalidated_tokens:
         lines.append(f"No longer applied: {stats.invalidated_tokens:,} cached tokens")
     if stats.cache_source == "disk":

@@ -76,7 +76,9 @@ def message_rows(chat: OpenChat, turn: Turn | None, editing: str | None) -> list
 
 
 def streaming_row(turn: Turn) -> MessageRow:
-    return MessageRow(turn.reply.message, (turn.reply.id,), locked=True, streaming=True)
+    """Its versions are those being written that have begun."""
+    begun = tuple(version.id for version in turn.versions if version.token_count)
+    return MessageRow(turn.reply.message, begun, locked=True, streaming=True)
 
 
 def closing_row(chat: OpenChat, failure: Failure | None) -> StatusRow | None:

@@ -6,6 +6,8 @@ from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 
 from warmchat.chat.turns import Turn
+from warmchat.engine.protocol import Wait
+from warmchat.progress import Progress
 from warmchat.ui import theme
 from warmchat.ui.session import Session
 from warmchat.ui.transcript.editor import Editor
@@ -127,18 +129,18 @@ class Transcript(VirtualList):
             self._session.go_on(self._session.chat.branch[-1].id)
 
     def _turn_row(self, turn: Turn) -> Row:
-        self._shown_tokens = turn.reply.token_count
-        if self._shown_tokens:
+        self._shown_tokens = turn.token_count
+        if turn.reply.token_count:
             return streaming_row(turn)
-        if self._session.replies.is_queued(turn.reply.chat_id):
-            return StatusRow("Waiting for a reply in another chat…")
-        progress = self._session.scheduler.progress
-        return StatusRow(progress.describe(), progress.fraction) if progress else StatusRow("Starting…", 0)
+        status = self._session.replies.status(turn.reply.chat_id)
+        if isinstance(status, Progress):
+            return StatusRow(status.describe(), status.fraction)
+        return StatusRow(status.value, 0 if status is Wait.MOMENT else None)
 
     def _show_turn(self) -> None:
         if (turn := self._session.turn) and turn is self._shown_turn:
             self.show_last_row(self._turn_row(turn))
 
     def _show_growth(self) -> None:
-        if (turn := self._session.turn) and turn.reply.token_count != self._shown_tokens:
+        if (turn := self._session.turn) and turn.token_count != self._shown_tokens:
             self._show_turn()

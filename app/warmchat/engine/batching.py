@@ -1,0 +1,37 @@
+"""Running what several pieces of work ask for as one batch."""
+
+from collections.abc import Sequence
+
+from warmchat.engine.context import Logits, Run
+from warmchat.engine.model import MemoryKind
+from warmchat.engine.steps import Decode, Tools
+from warmchat.errors import CancelledError, WarmchatError
+
+
+def run_batch(batch: Sequence[tuple[Tools, Decode]]) -> list[list[Logits]]:
+    """If it raises, every slot holds what it did before, or a beginning of that."""
+    pool = batch[0][0].seat.pool
+    slots = [tools.seat.slot for tools, _ in batch]
+    runs = [
+        Run(tools.seat.slot.number, decode.start, decode.tokens, decode.outputs) for tools, decode in batch
+    ]
+    if any(len(slot.tokens) != run.start for slot, run in zip(slots, runs, strict=True)):
+        raise WarmchatError("llama.cpp lost this chat's state while making room for another.")
+    kind = slots[0].kind
+    # A broken batch spoils the recurrent state of every slot. One token is soon over anyway.
+    breakable = not kind.needs_checkpoints or (len(pool.busy) == 1 and kind is not MemoryKind.WHOLE)
+    long = any(len(run.tokens) > 1 for run in runs)
+
+    def stopped() -> bool:
+        return all(tools.stop.is_set() for tools, _ in batch)
+
+    try:
+        outputs = pool.context.decode(runs, stopped if breakable and long else None)
+    except (CancelledError, WarmchatError):
+        for slot in pool.slots if kind.needs_checkpoints else slots:
+            slot.recover()
+        raise
+    for slot, run in zip(slots, runs, strict=True):
+        slot.extend(run.tokens)
+    # The first to go on may rebuild the context, and the logits with it.
+    return outputs if len(batch) == 1 else [[row.copy() for row in rows] for rows in outputs]

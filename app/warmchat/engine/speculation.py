@@ -1,0 +1,115 @@
+"""Guessing how a reply goes on from text that the chat already holds, where that is worth checking.
+
+A guess changes only how many tokens one batch checks. Each token is still sampled as it would have been.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from itertools import accumulate
+from operator import mul
+
+import numpy as np
+
+from warmchat.cache.tokens import Tokens
+
+GAP = -1  # between texts
+SIZES = (4, 8, 16, 32, 64)  # of a batch: one known token and the guessed ones
+# For a match of at least so many tokens, how often the next agrees too, until the reply has shown better.
+FIRST_CHANCES = {1: 0.1, 2: 0.25, 3: 0.4, 4: 0.55, 6: 0.65, 8: 0.75, 12: 0.85, 16: 0.9, 24: 0.96}
+MATCHES = tuple(FIRST_CHANCES)
+FIRST_WEIGHT, MEMORY = 6, 0.99
+WORTHWHILE = 1.15  # a smaller gain is within the noise of the estimate
+
+
+class Lookup:
+    """Finds the longest earlier occurrence of the text's end."""
+
+    def __init__(self, others: Iterable[Tokens], text: Tokens) -> None:
+        known = [*(token for other in others for token in (*other, GAP)), *text]
+        self._length = len(known)
+        self._text = np.array(known + known, np.int32)
+        self._last_source = 0
+
+    def append(self, token: int) -> None:
+        if self._length == len(self._text):
+            self._text = np.tile(self._text, 2)
+        self._text[self._length] = token
+        self._length += 1
+
+    def guess(self, most: int) -> tuple[int, list[int]]:
+        """The length of the match, and what followed it."""
+        text = self._text[: self._length]
+        ends, length = np.flatnonzero(text[:-1] == text[-1]), 1
+        if not ends.size:
+            return 0, []
+        while length < MATCHES[-1]:
+            longer = ends[(ends >= length) & (text[ends - length] == text[-1 - length])]
+            if not longer.size:
+                break
+            ends, length = longer, length + 1
+        # Of equal matches, a rewrite is likeliest to go on near where it last was.
+        source = int(ends[np.abs(ends - self._last_source).argmin()]) + 1
+        if length > 3:
+            self._last_source = source
+        following = [*text[source : source + most].tolist(), GAP]
+        return length, following[: following.index(GAP)]
+
+
+class Costs:
+    """What a batch of each size costs on this machine, in single steps."""
+
+    def __init__(self) -> None:
+        self._step = 0.0
+        self._measured: dict[int, float] = {}
+
+    def record(self, size: int, seconds: float) -> None:
+        if size == 1:
+            self._step = 0.7 * self._step + 0.3 * seconds if self._step else seconds
+            # Costs change with the chat's length, so an old verdict fades and is tried again.
+            self._measured = {size: cost * 0.9995 for size, cost in self._measured.items()}
+        elif self._step and size in SIZES:
+            cost = seconds / self._step
+            self._measured[size] = (self._measured.get(size, cost) + cost) / 2
+
+    def by_size(self) -> dict[int, float]:
+        """Hopeful about sizes not yet tried, so that they get their turn. Empty until a step is timed."""
+        costs, cost = {}, 1.5
+        for size in SIZES if self._step else ():
+            costs[size] = cost = self._measured.get(size, cost * 1.6)
+        return costs
+
+
+class Speculator:
+    def __init__(self, lookup: Lookup, costs: Costs) -> None:
+        self._lookup, self.costs = lookup, costs
+        self._hits = [chance * FIRST_WEIGHT for chance in FIRST_CHANCES.values()]
+        self._tries = [float(FIRST_WEIGHT)] * len(MATCHES)
+        self._match, self._expected = 0, list[int]()
+
+    def see(self, token: int) -> None:
+        """Guesses are scored whether or not they were checked, so learning costs nothing."""
+        if self._expected:
+            hit, kind = self._expected.pop(0) == token, _kind(self._match)
+            self._hits[kind] = self._hits[kind] * MEMORY + hit
+            self._tries[kind] = self._tries[kind] * MEMORY + 1
+            self._match, self._expected = self._match + 1, self._expected if hit else []
+        self._lookup.append(token)
+
+    def guess(self, most: int) -> list[int]:
+        """As many tokens, up to `most`, as promise the best speed; usually none."""
+        self._match, self._expected = self._lookup.guess(SIZES[-1] - 1)
+        known = self._expected[:most]
+        chances = [hits / tries for hits, tries in zip(self._hits, self._tries, strict=True)]
+        surviving = accumulate((chances[_kind(self._match + ahead)] for ahead in range(len(known))), mul)
+        gained = list(accumulate(surviving, initial=1.0))
+        speeds = {
+            size: gained[size - 1] / cost
+            for size, cost in self.costs.by_size().items()
+            if size <= len(gained)
+        }
+        best = max(speeds, key=speeds.__getitem__, default=None)
+        return known[: best - 1] if best and speeds[best] >= WORTHWHILE else []
+
+
+def _kind(match: int) -> int:
+    return bisect_right(MATCHES, match) - 1
