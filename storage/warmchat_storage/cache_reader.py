@@ -54,8 +54,9 @@ class CacheReader:
         return Checkpoint(key, row.checksum, memoryview(data), row.lasting)
 
     def last_snapshot(self, message_id: str) -> Snapshot | None:
-        newest = SNAPSHOTS.filter_by(message_id=message_id).order_by(snapshots.c.id.desc())
-        row = self._connection.execute(newest).first()
+        """The newest complete one, if any is: a reading that was broken off says less about the chat."""
+        order = (snapshots.c.complete.desc(), snapshots.c.id.desc())
+        row = self._connection.execute(SNAPSHOTS.filter_by(message_id=message_id).order_by(*order)).first()
         return Snapshot(*row) if row else None
 
     def all_snapshots(self) -> list[Snapshot]:

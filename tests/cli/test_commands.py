@@ -32,6 +32,14 @@ def only_chat(warmchat):
     return warmchat("show", chat["id"])["messages"]
 
 
+def test_several_versions_at_once(warmchat, model):
+    first = warmchat("ask", prose(200), *model, "--temp", 1.5, "--seed", 1)
+    versions = warmchat("regenerate", first["message_id"], "--versions", 3)
+    assert len({version["text"] for version in versions}) == 3
+    assert sum(version["prefilled_tokens"] for version in versions) == 1
+    assert set(only_chat(warmchat)[-1]["versions"]) == {turn["message_id"] for turn in (first, *versions)}
+
+
 def test_a_chat_from_first_word_to_erasure(warmchat, model, home):
     text = "秘密 <b>zebrafinch</b> '; DROP TABLE chats; --\0"
     turn = warmchat("ask", "秘密 zebrafinch", *model)

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.driver import MARKERS, distance, prose
 from tests.support.tiny_models import KINDS, WINDOW
+from warmchat.cache.misses import Miss
 from warmchat.cache.tokens import pack
 from warmchat.chat import preferences
 from warmchat.engine.protocol import Prefilled
@@ -150,6 +151,16 @@ def test_a_reply_pre_empts_idle_work_and_uses_what_it_has_read(drive, kind):
     assert 200 < chat.check(result).stats.reused_tokens < 600
     chat.restart()
     assert chat.check(chat.send("More")).stats.reused_tokens > 1200
+
+
+def test_a_reply_that_takes_over_a_new_reading_still_says_why_it_began(drive):
+    chat = drive()
+    chat.talk(3, length=400)
+    chat.change(cache_type_k="q8_0")
+    idle = warm(chat)
+    next(e for e in idle if isinstance(e, Progress) and e.stage is Stage.PREFILLING and e.done > 200)
+    (result,) = chat.together(chat.turn("Next"))
+    assert result.stats.miss == Miss.CACHE_TYPE
 
 
 @pytest.mark.parametrize(

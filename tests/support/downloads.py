@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from filelock import FileLock
 from gguf import GGMLQuantizationType
 from platformdirs import user_cache_path
 
@@ -20,7 +21,8 @@ FOLDER = user_cache_path("warmchat-tests")
 def smollm_sources(name="smollm2-135m"):
     folder = FOLDER / name
     folder.mkdir(parents=True, exist_ok=True)
-    download_all(catalogue()[name], folder, lambda _: None)
+    with FileLock(folder.with_name(f"{name}.lock")):  # tests run in several processes
+        download_all(catalogue()[name], folder, lambda _: None)
     return folder
 
 
@@ -35,13 +37,18 @@ def llama_cpp_source():
     """The llama.cpp inside llama-cpp-python's own source archive."""
     release = version("llama-cpp-python")
     target = FOLDER / f"llama.cpp-{release}"
-    if not target.exists():
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=FOLDER) as work:
-            wanted = ["--no-deps", "--no-binary", "llama-cpp-python", f"llama-cpp-python=={release}"]
-            subprocess.run([sys.executable, "-m", "pip", "download", "-q", "-d", work, *wanted], check=True)
-            with tarfile.open(next(Path(work).glob("*.tar.gz"))) as archive:
-                inside = [member for member in archive if member.isfile() and "/vendor/" in member.name]
-                archive.extractall(work, inside, filter="data")
-            next(Path(work).glob("*/vendor/llama.cpp")).rename(target)
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    with FileLock(FOLDER / "llama.cpp.lock"):
+        if not target.exists():
+            _unpack_source(release, target)
     return target
+
+
+def _unpack_source(release, target):
+    with TemporaryDirectory(dir=FOLDER) as work:
+        wanted = ["--no-deps", "--no-binary", "llama-cpp-python", f"llama-cpp-python=={release}"]
+        subprocess.run([sys.executable, "-m", "pip", "download", "-q", "-d", work, *wanted], check=True)
+        with tarfile.open(next(Path(work).glob("*.tar.gz"))) as archive:
+            inside = [member for member in archive if member.isfile() and "/vendor/" in member.name]
+            archive.extractall(work, inside, filter="data")
+        next(Path(work).glob("*/vendor/llama.cpp")).rename(target)

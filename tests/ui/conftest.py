@@ -43,6 +43,9 @@ class User:
     def wait(self, condition):
         self._qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
 
+    def pause(self, milliseconds):
+        self._qtbot.wait(milliseconds)
+
     def settle(self):
         self.wait(lambda: self.session.scheduler.idle and self.session.draft_reader.idle)
 

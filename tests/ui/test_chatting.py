@@ -24,10 +24,11 @@ def test_a_chat_goes_on_after_a_restart_without_being_read_again(chat):
 
     chat.launch()
     assert (chat.texts(), chat.composer.box.text()) == (before, "A draft")
-    chat.ask("")
+    chat.app.preferences.set_read_ahead("never")
+    chat.ask(" and more")
 
-    assert last_stats(chat).prefilled_tokens <= len("A draft") + MARKERS
-    line = r"3\d\d tokens reused from \w+ · \d+ prefilled · first token in [\d.]+ s · [\d.]+ tok/s"
+    assert last_stats(chat).prefilled_tokens <= len("A draft and more") + MARKERS
+    line = r"3\d\d tokens reused from \w+ · .*\d+ prefilled · first token in [\d.]+ s · [\d.]+ tok/s"
     assert re.fullmatch(line, chat.view(-1).footer.stats.text())
 
 
@@ -44,7 +45,8 @@ def test_the_edit_box_says_what_stays_and_both_versions_remain(chat):
     chat.press(editor.box)
     chat.settle()
 
-    assert (last_stats(chat).reused_tokens, last_stats(chat).invalidated_tokens) == (kept, dropped)
+    stats = last_stats(chat)
+    assert (stats.reused_tokens - stats.read_ahead_tokens, stats.invalidated_tokens) == (kept, dropped)
     assert kept > 200 > dropped > 50
     assert (chat.texts()[2], chat.view(2).footer.position.text()) == ("PEAR", "2 / 2")
     chat.click(chat.view(2).footer.previous)

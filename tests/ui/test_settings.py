@@ -15,6 +15,7 @@ def show_panel(user):
 
 def test_settings_apply_at_once_and_say_what_they_cost(chat):
     panel = show_panel(chat)
+    chat.app.preferences.set_read_ahead("never")
     chat.ask(prose(300))
     panel.context.controls["ctx_size"].setValue(1024)
     resized = regenerate(chat)

@@ -1,6 +1,7 @@
 """Copies what the model reads out of its slot, as it goes: for the writer to store, or to hold a draft."""
 
 from functools import partial
+from itertools import pairwise
 
 import psutil
 
@@ -154,11 +155,13 @@ class Holder:
         due = position == slot.sent_length or position - max(slot.marks, default=0) >= spacing
         if due or ending or position in self._cuts.plan:
             slot.mark()
-        # Changes are likeliest near the end, so marks thin out: one stays for each power of four back.
-        passing = sorted(at for at in slot.marks if at > slot.sent_length and at not in self._cuts.plan)
-        kept = {((position - at).bit_length() + 1) // 2: at for at in reversed(passing)}
-        for at in set(passing) - set(kept.values()):
-            del slot.marks[at]
+        # Marks thin out further back, so that a change costs at most a few times the text after it.
+        before = slot.sent_length
+        for at, after in pairwise(sorted(at for at in slot.marks if at > slot.sent_length)):
+            if at not in self._cuts.plan and after - before <= spacing + 3 * (position - after):
+                del slot.marks[at]
+            else:
+                before = at
 
     def next_stop(self, end: int) -> int:
         return self._cuts.next_stop(len(self._slot.tokens), end)

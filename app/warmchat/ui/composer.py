@@ -31,10 +31,10 @@ class Composer(QFrame):
         self.send_button.setFixedSize(QSize(32, 32))
         self.problem = label(look="warning", wrap=True)
         self.count = label(look="note")
-        self._activity, self._meter, self._chips = ElidedLabel("note"), Bar(), row(spacing=6)
+        self.activity, self._meter, self._chips = ElidedLabel("note"), Bar(), row(spacing=6)
         self._meter.setFixedWidth(110)
         attach = icon_button("paperclip", "Attach a text file", self._choose_files)
-        footer = row(attach, self._activity, self._meter, self.count, 6, self.send_button)
+        footer = row(attach, self.activity, self._meter, self.count, 6, self.send_button)
         footer.setStretch(1, 1)
         self.setLayout(
             column(
@@ -183,4 +183,4 @@ class Composer(QFrame):
         """Work in the background. A reply shows its own progress, in the transcript."""
         session = self._session
         progress = None if session.turn else session.scheduler.progress(session.chat.id)
-        self._activity.show_text(progress.describe() if progress and progress.total > 64 else self._reread)
+        self.activity.show_text(progress.describe() if progress and progress.total > 64 else self._reread)
