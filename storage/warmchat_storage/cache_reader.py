@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, literal_column, select
 
 from warmchat_storage.cache_tables import (
     ancestry,
@@ -17,23 +17,27 @@ from warmchat_storage.cache_tables import (
 from warmchat_storage.database import driver
 from warmchat_storage.records import Checkpoint, KnownModel, Segment, Snapshot, Usage
 
-CHECKPOINT_SIZE = func.coalesce(checkpoints.c.size, 0).label("checkpoint_size")
+CHECKPOINT_SIZE = func.coalesce(checkpoints.c.size, literal_column("0")).label("checkpoint_size")
 SEGMENTS = select(*segments.c["key", "parent", "tokens", "checksum", "size"], CHECKPOINT_SIZE).outerjoin(
     checkpoints
 )
-CHILDREN = SEGMENTS.where(segments.c.parent == bindparam("parent"))
 ROW_ID = select(segments.c.id).join(segment_data).where(segments.c.key == bindparam("key"))
+# A restore runs these two for every segment, and going through SQLAlchemy would add a fifth to its time.
+CHILDREN_SQL = str(SEGMENTS.where(segments.c.parent == bindparam("parent")))
+ROW_ID_SQL = str(ROW_ID)
 SNAPSHOTS = select(*(column for column in snapshots.c if column.name != "id"))
+MAP_SIZE, REMAP_BYTES = 2**31 - 2**17, 2**25
 
 
 class CacheReader:
     """One unchanging view of the cache, whatever other processes write meanwhile. Nothing here is checked."""
 
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+        self._connection, self._driver = connection, driver(connection)
+        self._mapped = REMAP_BYTES
 
     def children(self, parent: bytes) -> list[Segment]:
-        return [Segment(**row._asdict()) for row in self._connection.execute(CHILDREN, {"parent": parent})]
+        return [Segment(*row) for row in self._driver.execute(CHILDREN_SQL, {"parent": parent})]
 
     def all_segments(self) -> list[Segment]:
         return [Segment(**row._asdict()) for row in self._connection.execute(SEGMENTS)]
@@ -42,8 +46,8 @@ class CacheReader:
         return self._connection.scalar(select(func.count()).select_from(segments)) or 0
 
     def data(self, key: bytes) -> bytes:
-        row_id = self._connection.scalar(ROW_ID, {"key": key})
-        return b"" if row_id is None else self._blob(segment_data.name, row_id)
+        found = self._driver.execute(ROW_ID_SQL, {"key": key}).fetchall()
+        return self._blob(segment_data.name, found[0][0]) if found else b""
 
     def checkpoint(self, key: bytes) -> Checkpoint:
         row = self._connection.execute(select(checkpoints).join(segments).where(segments.c.key == key)).one()
@@ -96,5 +100,11 @@ class CacheReader:
         return [KnownModel(*row) for row in rows]
 
     def _blob(self, table: str, row_id: int) -> bytes:
-        with driver(self._connection).blobopen(table, "data", row_id, readonly=True) as blob:
+        # Mapping the file spares a copy. It is mapped anew now and then, or all of it would count as ours.
+        if self._mapped >= REMAP_BYTES:
+            for size in (0, MAP_SIZE):
+                self._driver.execute(f"PRAGMA mmap_size={size}").fetchall()
+            self._mapped = 0
+        with self._driver.blobopen(table, "data", row_id, readonly=True) as blob:
+            self._mapped += len(blob)
             return blob.read()

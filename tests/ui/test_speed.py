@@ -26,6 +26,19 @@ def test_the_last_chat_is_restored_at_launch_and_a_typed_message_is_read_before_
     assert "read ahead" in chat.view(-1).footer.stats.text()
 
 
+def test_the_end_of_a_sentence_needs_no_pause(user, tiny, monkeypatch):
+    monkeypatch.setattr("warmchat.ui.idle_work.PAUSE_MS", 10**7)
+    user.launch(tiny["plain"])
+    prefilled = []
+    for text in ("Why not", "为什么？"):
+        user.composer.box.insertPlainText(text)
+        user.wait(lambda: user.session.scheduler.idle)
+        user.press(user.composer.box)
+        user.wait(lambda: user.session.scheduler.idle)
+        prefilled.append(last_stats(user).prefilled_tokens)
+    assert prefilled == [6, 0]
+
+
 def test_an_edit_is_read_before_enter(chat):
     chat.ask(prose(100))
     chat.click(chat.view(0).footer.edit)

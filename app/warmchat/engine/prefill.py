@@ -102,7 +102,7 @@ class Prefill:
             return 0
         if slot.draft_start is None and end > plan.length:
             slot.draft_start = plan.length
-        yield from self._read(holder, min(end, plan.length + self._slice()))
+        yield from self._read(holder, self._slice_end(plan.length, end))
         holder.hold()
         return max(0, end - len(slot.tokens))
 
@@ -117,15 +117,17 @@ class Prefill:
         slot, tokens, start = self._slot, self.prompt.tokens, len(self._slot.tokens)
         while (done := len(slot.tokens)) < end:
             self._tools.report(Progress(Stage.PREFILLING, done - start, end - start))
-            keeper.before_slice(last=end - done <= self._slice())
-            stop = keeper.next_stop(min(done + self._slice(), end))
+            stop = self._slice_end(done, end)
+            keeper.before_slice(last=stop == end)
+            stop = keeper.next_stop(stop)
             rows = yield Decode(done, tokens[done:stop], int(stop == len(tokens) and not self._open_ended))
             slot.logits = rows[0].copy() if rows else None
 
-    def _slice(self) -> int:
+    def _slice_end(self, start: int, end: int) -> int:
+        size = CPU_SLICE if self._seat.alone else SHARED_SLICE  # other replies wait for each one
         if self._seat.runtime.model.has_gpu and self._job.settings.n_gpu_layers:
-            return GPU_SLICE
-        return CPU_SLICE if self._seat.alone else SHARED_SLICE  # other replies wait for each one
+            return min(start + GPU_SLICE, end)
+        return end if end - start < size + SHARED_SLICE else start + size  # leaves no short last one
 
     def _would_lose_work(self) -> bool:
         """With nothing on disk, work that nobody asked for must not push out work that somebody did."""

@@ -15,7 +15,8 @@ from warmchat.engine.slot import Held
 from warmchat.engine.writer import Writer
 from warmchat.prompt.builder import Prompt
 
-SEGMENT_BYTES = 2**24  # large models get shorter segments, so that saving needs little memory
+# A small segment restores through the processor's cache, but each costs a transaction to save.
+BEST_SEGMENT_BYTES, MOST_SEGMENT_BYTES, SHORT_SEGMENT = 2**21, 2**24, 64
 DRAFT_MARK_SPACING = 16
 
 
@@ -31,8 +32,9 @@ class Cuts:
         # Regenerating goes back to this one, and so does a template that rewrites the reply.
         self.kept_in_memory = max((at for at in self.plan.recent if at < length), default=None)
         self.boundaries = sorted({*prompt.boundaries, *self.plan.lasting, *self.plan.recent})
+        cell = max(sum(context.cell_sizes), 1)
+        by_size = int(min(max(BEST_SEGMENT_BYTES / cell, SHORT_SEGMENT), MOST_SEGMENT_BYTES / cell))
         # A segment longer than the sliding window would be saved with holes.
-        by_size = int(SEGMENT_BYTES / max(sum(context.cell_sizes), 1))
         self.stride = max(1, min(STRIDE, context.model.window or STRIDE, by_size))
 
     def next_stop(self, position: int, end: int) -> int:

@@ -144,7 +144,7 @@ class Composer(QFrame):
         else:
             self.forecaster.ask(chat, self._branch_with_draft)
         if self._has_message and chat.settings.model and not busy:
-            self._session.draft_reader.offer(chat, self._branch_with_draft)
+            self._session.draft_reader.offer(chat, self._branch_with_draft, self.box.text())
         else:
             self._session.draft_reader.withdraw()
 

@@ -13,6 +13,8 @@ from warmchat.ui.scheduler import Kind, Scheduler, Task
 from warmchat_storage.records import Message
 
 PAUSE_MS = 180  # a little more than a quick typist leaves between keys
+SENTENCE_ENDS = tuple(".?!。？！")
+TYPED_AT_ONCE = 32  # characters; more than that is a paste
 
 Draft = tuple[OpenChat, Callable[[], Sequence[Message]]]
 
@@ -48,7 +50,7 @@ class Warmer(QObject):
 
 
 class DraftReader(QObject):
-    """Reads the latest draft as it changes, and the template's closing markers when it rests."""
+    """Reads the latest draft as it changes, and the template's closing markers when it may be whole."""
 
     def __init__(self, app: App, scheduler: Scheduler) -> None:
         super().__init__(scheduler)
@@ -56,7 +58,8 @@ class DraftReader(QObject):
         self._draft: Draft | None = None
         self._task: Task | None = None
         self._closing = False  # whether that task reads the markers
-        self._changed = self._unread = self._closed = False
+        self._changed = self._unread = self._closed = self._sentence_ended = False
+        self._length = 0
         self._pause = QTimer(self, interval=PAUSE_MS, singleShot=True)
         self._pause.timeout.connect(self._go_on)
 
@@ -64,8 +67,10 @@ class DraftReader(QObject):
     def idle(self) -> bool:
         return not self._pause.isActive()
 
-    def offer(self, chat: OpenChat, branch: Callable[[], Sequence[Message]]) -> None:
+    def offer(self, chat: OpenChat, branch: Callable[[], Sequence[Message]], text: str) -> None:
         self._draft, self._changed, self._closed = (chat, branch), True, False
+        typed, self._length = len(text) - self._length, len(text)
+        self._sentence_ended = text.endswith(SENTENCE_ENDS) and typed < TYPED_AT_ONCE
         self._pause.start()
         if self._task and self._closing:
             self._task.stop.set()
@@ -77,12 +82,10 @@ class DraftReader(QObject):
         self._scheduler.drop_waiting(self._task)
 
     def _go_on(self) -> None:
-        closing = not (self._changed or self._unread)
-        if (
-            not self._draft
-            or self._scheduler.has(self._task)
-            or (closing and (self._closed or not self.idle))
-        ):
+        closing = not self._unread and (self._sentence_ended or not self._changed)
+        if not self._draft or self._scheduler.has(self._task):
+            return
+        if closing and (self._closed or not (self._sentence_ended or self.idle)):
             return
         chat, branch = self._draft
         self._changed, self._unread, self._closing, self._closed = False, False, closing, closing

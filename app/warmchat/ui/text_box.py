@@ -1,10 +1,12 @@
 """Where the user types."""
 
-from PySide6.QtCore import QMimeData, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent
+from PySide6.QtCore import QMimeData, Qt, QTimer, Signal
+from PySide6.QtGui import QFocusEvent, QGuiApplication, QInputMethodEvent, QKeyEvent
 from PySide6.QtWidgets import QTextEdit
 
 from warmchat.ui import theme
+
+BLINKING_MS = 5000  # then the caret rests, so that an idle window draws nothing
 
 
 class TextBox(QTextEdit):
@@ -23,6 +25,9 @@ class TextBox(QTextEdit):
         self.document().setDocumentMargin(2)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self._fit()
+        self._blinking = QTimer(self, interval=BLINKING_MS, singleShot=True)
+        self._blinking.timeout.connect(lambda: QGuiApplication.styleHints().setCursorFlashTime(0))
+        self.cursorPositionChanged.connect(self._blink)
 
     def text(self) -> str:
         """As typed: toPlainText would turn no-break spaces into spaces."""
@@ -31,6 +36,10 @@ class TextBox(QTextEdit):
     def show_text(self, text: str) -> None:
         self.setPlainText(text)
         self.moveCursor(self.textCursor().MoveOperation.End)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        super().focusInEvent(event)
+        self._blink()
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
         self._composing = bool(event.preeditString())
@@ -54,6 +63,10 @@ class TextBox(QTextEdit):
             self.files_dropped.emit(files)
         else:
             super().insertFromMimeData(source)
+
+    def _blink(self) -> None:
+        QGuiApplication.styleHints().setCursorFlashTime(-1)  # the system's own
+        self._blinking.start()
 
     def _fit(self) -> None:
         height = max(int(self.document().size().height()) + 1, self.fontMetrics().height() + 6)

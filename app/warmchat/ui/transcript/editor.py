@@ -60,7 +60,7 @@ class Editor(RowView):
     def _read_ahead(self) -> None:
         """Not where later messages are kept: every key would have them all read again."""
         if self.submit.isEnabled() and self._message.role != "system" and not self.keep_later.isChecked():
-            self._session.draft_reader.offer(self._session.chat, self._edited_branch())
+            self._session.draft_reader.offer(self._session.chat, self._edited_branch(), self.box.text())
 
     def _edited_branch(self) -> Callable[[], list[Message]]:
         chat, old, text, keep = (
