@@ -7,6 +7,10 @@ from warmchat.errors import SettingError
 SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
 
+def tokens(count: int) -> str:
+    return "1 token" if count == 1 else f"{count:,} tokens"
+
+
 def format_size(size: float) -> str:
     if size >= 2**30:
         return f"{size / 2**30:.2f}".rstrip("0").rstrip(".") + " GiB"

@@ -32,6 +32,14 @@ def only_chat(warmchat):
     return warmchat("show", chat["id"])["messages"]
 
 
+def test_a_cut_reply_says_what_cut_it(warmchat, model):
+    assert "length limit" in warmchat.run("ask", "Hi", *model).stderr
+    assert (
+        "filled the context" in warmchat.run("ask", "Hi", *model, "--max-tokens", -1, "--ctx-size", 64).stderr
+    )
+    assert "Put -- before" in warmchat.fail("ask", "- an item", status=2)
+
+
 def test_several_versions_at_once(warmchat, model):
     first = warmchat("ask", prose(200), *model, "--temp", 1.5, "--seed", 1)
     versions = warmchat("regenerate", first["message_id"], "--versions", 3)

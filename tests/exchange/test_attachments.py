@@ -15,6 +15,7 @@ UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
     [
         *((text, encoding) for text in (CHINESE, FRENCH) for encoding in UNICODE),
         (CHINESE, "gb18030"),
+        ("你好\n", "gb18030"),
         (FRENCH, "cp1252"),
         (JAPANESE, "shift_jis"),
     ],

@@ -28,7 +28,7 @@ def test_a_chat_goes_on_after_a_restart_without_being_read_again(chat):
     chat.ask(" and more")
 
     assert last_stats(chat).prefilled_tokens <= len("A draft and more") + MARKERS
-    line = r"3\d\d tokens reused from \w+ · .*\d+ prefilled · first token in [\d.]+ s · [\d.]+ tok/s"
+    line = r"3\d\d tokens reused from \w+ · .*\d+ prefilled · first token in [\d.]+ m?s · [\d.]+ tok/s"
     assert re.fullmatch(line, chat.view(-1).footer.stats.text())
 
 
@@ -173,3 +173,21 @@ def test_only_the_messages_in_sight_have_widgets(chat):
     chat.session.reload()
     assert len(chat.window.transcript.views) < 25
     assert chat.view(0).body.text() == "First"
+
+
+def test_an_open_edit_survives_a_restart(chat):
+    chat.ask("Hello")
+    chat.click(chat.view(1).footer.edit)
+    chat.window.transcript.editor.box.show_text("Half a thought")
+    chat.quit()
+    assert chat.launch().window.transcript.editor.box.text() == "Half a thought"
+
+
+def test_the_list_marks_a_chat_that_is_replying_and_enter_says_why_it_waits(talkative):
+    talkative.send("Hello")
+    talkative.wait(lambda: [entry.replying for entry in talkative.chats()] == [True])
+    talkative.send("More")
+    assert "still being written" in talkative.composer.problem.text()
+    talkative.click(talkative.composer.send_button)
+    talkative.wait(lambda: [entry.replying for entry in talkative.chats()] == [False])
+    assert talkative.composer.box.text() == "More"

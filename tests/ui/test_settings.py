@@ -79,3 +79,31 @@ def test_preferences_show_usage_and_clear_it(chat):
     assert page.table.topLevelItem(0).text(1).strip() == "tiny-plain"
     chat.click(page.clear_all)
     chat.wait(lambda: page.table.topLevelItemCount() == 0 and [e.warm for e in chat.chats()] == [False])
+
+
+def test_a_system_prompt_applies_at_once_in_a_new_chat_and_waits_in_its_own_later(chat):
+    panel = show_panel(chat)
+    panel.prompt.box.show_text("Be a pirate.")
+    chat.ask("Hello")
+    first = chat.session.chat.id
+    assert chat.texts()[0] == "Be a pirate."
+
+    panel.prompt.box.show_text("Be a poet.")
+    chat.window.open_chat(None)
+    assert panel.prompt.box.text() == ""
+    chat.window.open_chat(first)
+    assert (chat.texts()[0], panel.prompt.box.text()) == ("Be a pirate.", "Be a poet.")
+
+
+def test_what_is_dimmed_follows_the_context_size_before_the_next_message(chat):
+    def dimmed():
+        return sum(row.dropped for row in chat.window.transcript.rows)
+
+    for seed in range(3):
+        chat.ask(prose(100, seed))
+    chat.session.change_settings({"ctx_size": 256})
+    chat.wait(dimmed)
+    chat.ask("So?")
+    chat.app.cache.clear()
+    chat.session.change_settings({"ctx_size": 4096})
+    chat.wait(lambda: not dimmed() and "turns that fit" in chat.composer.reread.text())

@@ -54,7 +54,7 @@ def test_a_chat_that_has_gone_cold_is_read_at_once_and_says_why(chat):
     chat.ask(prose(300))
     chat.session.change_settings({"cache_type_k": "q8_0"})
     chat.settle()
-    assert "cache type changed" in chat.composer.activity.whole
+    assert "cache type changed" in chat.composer.reread.text()
     chat.ask("Next")
     assert last_stats(chat).reused_tokens > 300
 
@@ -79,7 +79,7 @@ def test_several_versions_are_written_and_can_be_stepped_through_meanwhile(talka
     next(action for action in menu.actions() if "4 more" in action.text()).trigger()
     menu.close()
     talkative.wait(lambda: all(version.token_count > 5 for version in talkative.session.turn.versions))
-    talkative.wait(lambda: talkative.view(1).footer.position.text() == "1 / 4")
+    talkative.wait(lambda: talkative.view(1).footer.position.text() == "1 / 4 new")
 
     talkative.click(talkative.view(1).footer.next)
     second = talkative.session.turn.versions[1].id

@@ -43,6 +43,7 @@ def make_job(
         settings=settings,
         cache_limit=cache_limit,
         cutoff=_cutoff(chat, [*branch, started] if started else branch, settings),
+        last_cutoff=_last_stats(branch).cutoff,
         earlier_replies=tuple(message.id for message in branch if message.stats and message.id != reply_id),
         last_reply_id=chat.record.last_reply_id,
         repeated=stored is not None and any(later.stats for later in chat.tree.after(stored)[:1]),
@@ -55,13 +56,11 @@ def in_prompt(branch: Sequence[Message]) -> list[Message]:
     return [message for message in sent if message.role != "system" or message.text.strip()]
 
 
-def out_of_sight(branch: Sequence[Message]) -> set[str]:
-    """The messages that the model no longer saw when it wrote the branch's last reply."""
-    stats = next(filter(None, map(ReplyStats.of, reversed(branch))), None)
-    if not stats or not stats.cutoff:
-        return set()
+def out_of_sight(branch: Sequence[Message], cutoff: int | None = None) -> set[str]:
+    """The messages that the model does not see at a cutoff; by default, that of the branch's last reply."""
     turns = [message for message in in_prompt(branch) if message.role != "system"]
-    return {turns[i].id for i in unseen([m.role for m in turns], [m.pinned for m in turns], stats.cutoff)}
+    cutoff = _last_stats(branch).cutoff if cutoff is None else cutoff
+    return {turns[i].id for i in unseen([m.role for m in turns], [m.pinned for m in turns], cutoff)}
 
 
 def for_prompt(message: Message) -> PromptMessage:
@@ -76,16 +75,18 @@ def for_prompt(message: Message) -> PromptMessage:
     )
 
 
+def _last_stats(branch: Sequence[Message]) -> ReplyStats:
+    return next(filter(None, map(ReplyStats.of, reversed(branch))), ReplyStats())
+
+
 def _cutoff(chat: OpenChat, branch: Sequence[Message], settings: Settings) -> int:
     """Dropped turns stay dropped, until the context is made larger."""
-    stats = next(filter(None, map(ReplyStats.of, reversed(branch))), None)
+    stats = _last_stats(branch)
     last = chat.tree.get(chat.record.last_reply_id)
     if settings.overflow == "shift" and last and (latest := ReplyStats.of(last)):
         # Only the latest shifted state is kept, so regenerating or editing within it goes on from there.
         kept = [message for message in in_prompt(branch) if message.role != "system"]
         stats = latest if latest.cutoff < len(kept) else stats
-    if stats is None:
-        return 0
     same_or_smaller = (
         settings.ctx_size == stats.context_setting or 0 < settings.ctx_size <= stats.context_size
     )

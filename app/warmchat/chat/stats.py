@@ -4,7 +4,16 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 from warmchat.cache.misses import Miss
+from warmchat.units import tokens
 from warmchat_storage.records import Message
+
+STATUS_NOTES = {
+    "refused": "This was too long for the context, so the model has not seen it.",
+    "unfinished": "This reply was interrupted.",
+    "length": "This reply reached its length limit.",
+    "cancelled": "You stopped this reply.",
+}
+CONTEXT_FULL = "This reply filled the context. To go on, raise its size or let old turns drop."
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,7 @@ class ReplyStats:
     cutoff: int = 0  # turns before this many messages were dropped, unless pinned
     dropped_messages: int = 0
     approximate: bool = False
+    context_full: bool = False  # that is what cut the reply
     load_ms: float = 0.0
     restore_ms: float = 0.0
     ttft_ms: float = 0.0
@@ -45,14 +55,21 @@ class ReplyStats:
 
     def summary(self) -> str:
         cached, ahead = self.reused_tokens - self.read_ahead_tokens, self.read_ahead_tokens
-        parts = [f"{cached:,} tokens reused from {self.cache_source}" if cached else "Nothing reused"]
+        parts = [f"{tokens(cached)} reused from {self.cache_source}"] if cached else []
         if ahead:
-            parts.append(f"{ahead:,} read ahead")
+            parts.append(f"{ahead:,} read ahead" if cached else f"{tokens(ahead)} read ahead")
+        parts = parts or ["Nothing reused"]
         if self.prefilled_tokens or not ahead:
             parts.append(f"{self.prefilled_tokens:,} prefilled")
         if self.ttft_ms:
-            seconds = self.ttft_ms / 1000
-            parts.append(f"first token in {seconds:.{2 if seconds < 1 else 1}f} s")
+            took = f"{self.ttft_ms:.0f} ms" if self.ttft_ms < 999.5 else f"{self.ttft_ms / 1000:.1f} s"
+            parts.append(f"first token in {took}")
         if self.tokens_per_second:
             parts.append(f"{self.tokens_per_second:.{1 if self.tokens_per_second < 10 else 0}f} tok/s")
         return " · ".join(parts)
+
+
+def status_note(message: Message) -> str | None:
+    stats = ReplyStats.of(message)
+    full = message.status == "length" and stats and stats.context_full
+    return CONTEXT_FULL if full else STATUS_NOTES.get(message.status)

@@ -40,6 +40,9 @@ def main() -> None:
         sys.exit(warmchat.main(prog_name="warmchat", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         _fail(f"{error.ctx.command_path} needs a command; see --help.", error.exit_code)
+    except click.NoSuchOption as error:
+        hint = "" if error.possibilities else " Put -- before text that begins with a dash."
+        _fail(error.format_message() + hint, error.exit_code)
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except FAULTS as error:

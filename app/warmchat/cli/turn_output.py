@@ -10,6 +10,7 @@ import click
 
 from warmchat.chat.app import App
 from warmchat.chat.reply import Reply
+from warmchat.chat.stats import status_note
 from warmchat.chat.turns import Turn
 from warmchat.cli.console import ProgressLine, emit, show
 from warmchat.cli.options import TurnOptions
@@ -93,6 +94,7 @@ class _Printer:
         for reply in self._turn.versions:
             show("\n" if reply is self._turn.reply else f"\n{reply.message.text}\n")
             lines = [
+                status_note(reply.message),
                 reply.stats.summary(),
                 reply.stats.miss_reason,
                 f"chat {reply.chat_id} · message {reply.id}",

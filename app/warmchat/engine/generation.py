@@ -9,7 +9,7 @@ from warmchat.engine.context import Logits
 from warmchat.engine.model import MemoryKind
 from warmchat.engine.pool import CrowdedError
 from warmchat.engine.prefill import Prefill
-from warmchat.engine.protocol import Accepted, Finished, FinishReason, Generate, Prefilled, Token
+from warmchat.engine.protocol import Accepted, Finished, FinishReason, Generate, Notice, Prefilled, Token
 from warmchat.engine.sampler import Sampler, top_logprobs
 from warmchat.engine.speculation import SIZES, Lookup, Speculator
 from warmchat.engine.steps import Decode, Steps, Tools
@@ -38,6 +38,8 @@ class Generation:
         emit(Accepted(self._vocabulary.digest, self._prompt.opened, reply, spell(self._vocabulary, reply)))
         self._reading, self._saver = yield from self._prefill.run()
         emit(Prefilled(self._reading))
+        if self._settings.overflow == "shift" and self._reading.cutoff and not self._slot.context.can_shift:
+            emit(Notice("This kind of model cannot shift its context, so old turns are dropped instead."))
         logits = self._prompt_logits()
         logprobs = top_logprobs(logits, self._request.logprobs)
         if fork:
@@ -47,9 +49,10 @@ class Generation:
             token = sampler.sample(logits)
             first = time.perf_counter()
             reason = yield from self._write(sampler, token)
-        speed = self._generated / (time.perf_counter() - first)
-        ttft_ms = (first - began) * 1000
-        emit(Finished(reason, self._generated, self._guessed, load_ms, ttft_ms, speed, logprobs))
+        steps = self._generated - (reason != "stop")  # the first token came with the prompt
+        speed, ttft_ms = steps / (time.perf_counter() - first), (first - began) * 1000
+        full = reason == "length" and self._generated != self._settings.max_tokens
+        emit(Finished(reason, self._generated, self._guessed, load_ms, ttft_ms, speed, logprobs, full))
         if self._saves:
             self._saver.finish(complete=True, checkpoint=reason != "stop")  # a cut reply may go on from here
             self._slot.settled = (self._request.job.reply_id, list(self._slot.tokens))

@@ -26,7 +26,8 @@ class Job:
     history: History
     settings: Settings
     cache_limit: int  # bytes; 0 if nothing is to be saved
-    cutoff: int = 0  # where an earlier turn dropped old messages
+    cutoff: int = 0  # old messages that stay dropped
+    last_cutoff: int = 0  # where the last reply dropped them; more, if the context has been raised since
     earlier_replies: tuple[str, ...] = ()  # on this branch
     last_reply_id: str | None = None  # where the chat's state last stood, perhaps on another branch
     repeated: bool = False  # the newest message has been read before
@@ -151,6 +152,7 @@ class Finished:
     ttft_ms: float
     tokens_per_second: float
     first_logprobs: tuple[tuple[int, float], ...] = ()
+    context_full: bool = False
 
 
 @dataclass(frozen=True)

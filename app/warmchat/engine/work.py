@@ -1,6 +1,6 @@
 """What the engine does for each kind of request."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 
 from warmchat.engine.generation import Generation
@@ -16,10 +16,8 @@ from warmchat.engine.protocol import (
     Request,
     Unread,
 )
-from warmchat.engine.seat import Seat
 from warmchat.engine.steps import Steps, Tools
 from warmchat.errors import ContextFullError
-from warmchat.settings import Settings
 from warmchat_storage.errors import StorageError
 
 
@@ -31,8 +29,10 @@ def carry_out(
     match request:
         case Generate():
             generation = Generation(tools, request)
-            for notice in _notices(tools.seat, request.job.settings):
-                tools.emit(Notice(notice))
+            if not (request.job.settings.chat_template or tools.seat.runtime.model.template):
+                tools.emit(
+                    Notice("This model has no chat template, so ChatML is used; its replies may be poor.")
+                )
             yield from generation.run(began, load_ms, fork)
         case Predict():
             tools.emit(_forecast(request, tools))
@@ -71,10 +71,3 @@ def _prepare(request: Prepare, tools: Tools) -> Steps[None]:
     tools.emit(Prefilled(reading))
     saver.finish(complete=True, checkpoint=True)
     slot.settled = (request.job.reply_id, list(slot.tokens))
-
-
-def _notices(seat: Seat, settings: Settings) -> Iterator[str]:
-    if not (settings.chat_template or seat.runtime.model.template):
-        yield "This model has no chat template, so ChatML is used; its replies may be poor."
-    if settings.overflow == "shift" and not seat.slot.context.can_shift:
-        yield "This kind of model cannot shift its context, so old turns are dropped when it is full."

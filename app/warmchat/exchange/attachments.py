@@ -19,6 +19,7 @@ MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
 }
 LEGACY_ENCODINGS = ["gb18030", "big5", "cp932", "euc_kr", "cp1252", "cp1251", "utf_16_le", "utf_16_be"]
+SHORT_TEXT = 32  # bytes; too few for a detector, so common Chinese is tried first
 DOCUMENT_SIGNATURES = (b"%PDF-", b"PK\x03\x04")
 CONTROL_CHARACTERS = dict.fromkeys([*range(8), *range(14, 26), *range(28, 32)])
 
@@ -71,6 +72,10 @@ def _guess_legacy(data: bytes) -> str | None:
     ):
         with suppress(UnicodeDecodeError):
             return data.decode("cp1252")
+
+    if len(data) < SHORT_TEXT:
+        with suppress(UnicodeDecodeError):
+            return data.decode("gb2312")
 
     from charset_normalizer import from_bytes
 

@@ -22,14 +22,15 @@ class Entry:
     title: str
     chat_id: str | None = None  # None for a date heading
     warm: bool = False
+    replying: bool = False
 
 
-def entries(chats: Sequence[ChatSummary], warm: set[str], today: date) -> list[Entry]:
+def entries(chats: Sequence[ChatSummary], warm: set[str], replying: set[str], today: date) -> list[Entry]:
     listed, last = [], None
     for chat in chats:
         if (heading := _heading(date.fromtimestamp(chat.updated_at), today)) != last:
             listed.append(Entry(last := heading))
-        listed.append(Entry(chat.title, chat.id, chat.id in warm))
+        listed.append(Entry(chat.title, chat.id, chat.id in warm, chat.id in replying))
     return listed
 
 
@@ -84,8 +85,10 @@ class _Delegate(QStyledItemDelegate):
         text = area.adjusted(10, 0 if entry.chat_id else 8, -52 if hovered else -30, 0)
         title = painter.fontMetrics().elidedText(entry.title, Qt.TextElideMode.ElideRight, text.width())
         painter.drawText(text, Qt.AlignmentFlag.AlignVCenter, title)
-        if entry.warm:
-            theme.icon("fire-fill", "accent").paint(painter, _icon_area(area, 0))
+        if entry.warm or entry.replying:
+            theme.icon("dots-three-bold" if entry.replying else "fire-fill", "accent").paint(
+                painter, _icon_area(area, 0)
+            )
         if hovered:
             theme.icon("trash").paint(painter, _icon_area(area, 1))
         painter.restore()

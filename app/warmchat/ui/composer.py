@@ -14,11 +14,13 @@ from warmchat.ui import theme
 from warmchat.ui.session import Session
 from warmchat.ui.text_box import TextBox
 from warmchat.ui.widgets import STRETCH, Bar, ElidedLabel, button, column, empty, icon_button, label, row, say
+from warmchat.units import tokens
 from warmchat_storage.records import Attachment, Message
 
 
 class Composer(QFrame):
     sent = Signal()
+    cutoff_foreseen = Signal(int)
 
     def __init__(self, session: Session, new_chat_draft: str) -> None:
         super().__init__()
@@ -30,17 +32,14 @@ class Composer(QFrame):
         self.send_button.setObjectName("send")
         self.send_button.setFixedSize(QSize(32, 32))
         self.problem = label(look="warning", wrap=True)
-        self.count = label(look="note")
-        self.activity, self._meter, self._chips = ElidedLabel("note"), Bar(), row(spacing=6)
+        self.count, self.reread = label(look="note"), label(look="note", wrap=True)
+        self._activity, self._meter, self._chips = ElidedLabel("note"), Bar(), row(spacing=6)
         self._meter.setFixedWidth(110)
         attach = icon_button("paperclip", "Attach a text file", self._choose_files)
-        footer = row(attach, self.activity, self._meter, self.count, 6, self.send_button)
+        footer = row(attach, self._activity, self._meter, self.count, 6, self.send_button)
         footer.setStretch(1, 1)
-        self.setLayout(
-            column(
-                row(self._chips, STRETCH), self.box, self.problem, footer, spacing=6, margins=(12, 10, 10, 10)
-            )
-        )
+        parts = (row(self._chips, STRETCH), self.box, self.problem, self.reread, footer)
+        self.setLayout(column(*parts, spacing=6, margins=(12, 10, 10, 10)))
         self.setFocusProxy(self.box)
         self.forecaster = session.forecaster(self)
         self.forecaster.answered.connect(self._show_forecast)
@@ -55,7 +54,6 @@ class Composer(QFrame):
         session.scheduler.progressed.connect(self._show_activity)
         session.warmer.read.connect(self._on_warmed)
         self._asked: object = None
-        self._reread = ""
         self._load_draft()
 
     def attach(self, paths: list[str]) -> None:
@@ -82,8 +80,7 @@ class Composer(QFrame):
 
     def _load_draft(self) -> None:
         self._meter.hide()
-        self._reread = ""
-        for each in (self.count, self.problem):
+        for each in (self.count, self.problem, self.reread):
             say(each, "")
         self.box.show_text(self._session.chat.record.draft if self._session.saved else self.new_chat_draft)
         self._show_attachments()
@@ -95,6 +92,8 @@ class Composer(QFrame):
             self._send()
 
     def _send(self) -> None:
+        if self._session.turn and self._has_message:
+            say(self.problem, "A reply is still being written. Wait for it, or stop it with Esc.")
         if self._session.turn or not self.send_button.isEnabled():
             return
         try:
@@ -139,7 +138,7 @@ class Composer(QFrame):
             return
         self._asked = question
         if busy:
-            self._reread = ""
+            say(self.reread, "")
             self.forecaster.forget()
         else:
             self.forecaster.ask(chat, self._branch_with_draft)
@@ -158,9 +157,7 @@ class Composer(QFrame):
 
     def _show_forecast(self, forecast: Forecast) -> None:
         reading = forecast.reading
-        shares = [
-            tokens / reading.context_size for tokens in (reading.reused_tokens, reading.prefilled_tokens)
-        ]
+        shares = [part / reading.context_size for part in (reading.reused_tokens, reading.prefilled_tokens)]
         self._meter.show_shares((shares[0], "accent"), (shares[1], "faint"))
         self._meter.setToolTip(
             f"{reading.reused_tokens:,} tokens cached, {reading.prefilled_tokens:,} still to read"
@@ -168,6 +165,8 @@ class Composer(QFrame):
         self._meter.show()
         say(self.count, f"{reading.prompt_tokens:,} / {reading.context_size:,}")
         say(self.problem, "")
+        if not self._has_message:
+            self.cutoff_foreseen.emit(reading.cutoff)
 
     def _show_problem(self, error: Exception) -> None:
         failure = self._session.replies.failures.get(self._session.chat.id)
@@ -176,11 +175,11 @@ class Composer(QFrame):
 
     def _on_warmed(self, reading: Reading) -> None:
         if reading.miss:
-            self._reread = f"Read {reading.prefilled_tokens:,} tokens in advance. {reading.miss.sentence}"
+            say(self.reread, f"Read {tokens(reading.prefilled_tokens)} in advance. {reading.miss.sentence}")
         self.forecaster.ask_again()
 
     def _show_activity(self) -> None:
         """Work in the background. A reply shows its own progress, in the transcript."""
         session = self._session
         progress = None if session.turn else session.scheduler.progress(session.chat.id)
-        self.activity.show_text(progress.describe() if progress and progress.total > 64 else self._reread)
+        self._activity.show_text(progress.describe() if progress and progress.total > 64 else "")

@@ -24,6 +24,10 @@ class Header(QFrame):
         self.picker.setAccessibleName("Model")
         self.menu = QMenu(self.picker, toolTipsVisible=True)
         self.menu.aboutToShow.connect(self._fill_menu)
+        # The menu takes the pointer's leaving, so the button would stay lit.
+        self.menu.aboutToHide.connect(
+            lambda: self.picker.setAttribute(Qt.WidgetAttribute.WA_UnderMouse, False)
+        )
         self.picker.setMenu(self.menu)
         self.settings_button = icon_button("sliders-horizontal", "Settings (Ctrl+,)")
         self.settings_button.setCheckable(True)

@@ -35,6 +35,10 @@ class Replies(QObject):
         self._refresh = QTimer(self, interval=REFRESH_MS)
         self._refresh.timeout.connect(self.grew)
 
+    @property
+    def chat_ids(self) -> set[str]:
+        return set(self._active)
+
     def turn(self, chat_id: str) -> Turn | None:
         return self._active[chat_id][0] if chat_id in self._active else None
 

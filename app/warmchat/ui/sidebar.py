@@ -49,13 +49,14 @@ class Sidebar(QFrame):
         self._stale = self._loading
         if not self._loading:
             self._loading = True
-            self._background.run(partial(self._load, self.search.text().strip()), self._show, self._fail)
+            load = partial(self._load, self.search.text().strip(), self._session.replies.chat_ids)
+            self._background.run(load, self._show, self._fail)
 
-    def _load(self, words: str) -> list[Entry]:
+    def _load(self, words: str, replying: set[str]) -> list[Entry]:
         chats = self._session.app.chats.summaries(words)
         if words and not chats:
             return [Entry("No chat says that")]
-        return entries(chats, self._session.app.cache.warm(chats), date.today())
+        return entries(chats, self._session.app.cache.warm(chats), replying, date.today())
 
     def _show(self, listed: list[Entry]) -> None:
         self._loading = False

@@ -9,22 +9,10 @@ from warmchat.ui import theme
 BLINKING_MS = 5000  # then the caret rests, so that an idle window draws nothing
 
 
-class TextBox(QTextEdit):
-    """Grows with its text. Enter submits and Shift+Enter breaks the line."""
-
-    submitted = Signal()
-    escaped = Signal()
-    files_dropped = Signal(list)
-
-    def __init__(self, name: str, tallest: int) -> None:
+class TextField(QTextEdit):
+    def __init__(self, name: str) -> None:
         super().__init__(acceptRichText=False, tabChangesFocus=True)
         self.setAccessibleName(name)
-        self.setFont(theme.font(15))
-        self._tallest = tallest
-        self._composing = False
-        self.document().setDocumentMargin(2)
-        self.document().documentLayout().documentSizeChanged.connect(self._fit)
-        self._fit()
         self._blinking = QTimer(self, interval=BLINKING_MS, singleShot=True)
         self._blinking.timeout.connect(lambda: QGuiApplication.styleHints().setCursorFlashTime(0))
         self.cursorPositionChanged.connect(self._blink)
@@ -40,6 +28,27 @@ class TextBox(QTextEdit):
     def focusInEvent(self, event: QFocusEvent) -> None:
         super().focusInEvent(event)
         self._blink()
+
+    def _blink(self) -> None:
+        QGuiApplication.styleHints().setCursorFlashTime(-1)  # the system's own
+        self._blinking.start()
+
+
+class TextBox(TextField):
+    """Grows with its text. Enter submits and Shift+Enter breaks the line."""
+
+    submitted = Signal()
+    escaped = Signal()
+    files_dropped = Signal(list)
+
+    def __init__(self, name: str, tallest: int) -> None:
+        super().__init__(name)
+        self.setFont(theme.font(15))
+        self._tallest = tallest
+        self._composing = False
+        self.document().setDocumentMargin(2)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self._fit()
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
         self._composing = bool(event.preeditString())
@@ -63,10 +72,6 @@ class TextBox(QTextEdit):
             self.files_dropped.emit(files)
         else:
             super().insertFromMimeData(source)
-
-    def _blink(self) -> None:
-        QGuiApplication.styleHints().setCursorFlashTime(-1)  # the system's own
-        self._blinking.start()
 
     def _fit(self) -> None:
         height = max(int(self.document().size().height()) + 1, self.fontMetrics().height() + 6)

@@ -152,6 +152,22 @@ class ElidedLabel(QLabel):
         self.show_text(self.whole)
 
 
+class FittedLabel(ElidedLabel):
+    """Asks for the room that its whole text needs, and makes do with less."""
+
+    def __init__(self, look: str) -> None:
+        super().__init__(look)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
+        self.setMinimumWidth(1)
+
+    def show_text(self, text: str) -> None:
+        super().show_text(text)
+        self.updateGeometry()
+
+    def sizeHint(self) -> QSize:
+        return QSize(self.fontMetrics().horizontalAdvance(self.whole) + 2, super().sizeHint().height())
+
+
 class Bar(QWidget):
     """Shares of a whole, side by side."""
 

@@ -29,7 +29,7 @@ class Window(QMainWindow):
         self._state = app.preferences.window_state()
         self.session = session = Session(app, self)
         self.sidebar, self.header, self.toast = Sidebar(session), Header(session), Toast()
-        self.transcript = Transcript(session)
+        self.transcript = Transcript(session, self._state.get("edits", {}))
         self.composer = Composer(session, self._state.get("draft", ""))
         self.panel = SettingsPanel(session, self.composer.forecaster)
         self.models_page, self.preferences_page = ModelsPage(session), PreferencesPage(session)
@@ -68,6 +68,7 @@ class Window(QMainWindow):
             "chat": self.session.chat.id if self.session.saved else None,
             "panel": self.header.settings_button.isChecked(),
             "draft": self.composer.new_chat_draft,
+            "edits": self.transcript.edits,
         })  # fmt: skip
 
     def _connect(self) -> None:
@@ -87,6 +88,7 @@ class Window(QMainWindow):
         self.transcript.settings_asked.connect(lambda: self.header.settings_button.setChecked(True))
         self.transcript.edit_ended.connect(self.composer.setFocus)
         self.composer.sent.connect(self.transcript.follow)
+        self.composer.cutoff_foreseen.connect(self.transcript.show_cutoff)
         QShortcut(QKeySequence.StandardKey.New, self, lambda: self.open_chat(None))
         QShortcut(QKeySequence("Ctrl+Q"), self, self.close)
         QShortcut(QKeySequence("Ctrl+,"), self, self.header.settings_button.toggle)

@@ -31,7 +31,14 @@ class SettingsPanel(QFrame):
         self.setFixedWidth(320)
         forecaster.answered.connect(self._show_forecast)
         forecaster.failed.connect(lambda: say(self.outlook, ""))
-        session.opened.connect(lambda: say(self.outlook, ""))
+        self._about: object = None
+        session.changed.connect(self._drop_stale_outlook)
+
+    def _drop_stale_outlook(self) -> None:
+        chat = self._session.chat
+        if self._about != (about := (chat.settings, [message.id for message in chat.branch])):
+            self._about = about
+            say(self.outlook, "")
 
     def _show_forecast(self, forecast: Forecast) -> None:
         self.context.show_forecast(forecast)

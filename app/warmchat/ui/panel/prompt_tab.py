@@ -1,9 +1,10 @@
 """The system prompt."""
 
-from PySide6.QtWidgets import QCheckBox, QTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from warmchat.chat.chats import edited
 from warmchat.ui.session import Session
+from warmchat.ui.text_box import TextField
 from warmchat.ui.transcript.editor import describe_edit
 from warmchat.ui.widgets import STRETCH, button, column, label, row, say
 
@@ -16,11 +17,10 @@ class PromptTab(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._shown: str | None = None
-        self.box = QTextEdit(acceptRichText=False, tabChangesFocus=True)
+        self._unapplied: dict[str, str] = {}  # by chat
+        self.box = TextField("System prompt")
         self.box.setObjectName("field")
-        self.box.setAccessibleName("System prompt")
-        self.box.setPlaceholderText("For example: Answer briefly, in plain words.")
+        self.box.setPlaceholderText("For example: Answer briefly.")
         self.box.setFixedHeight(240)
         self.box.textChanged.connect(self._on_typed)
         self.note = label(look="note", wrap=True)
@@ -28,40 +28,50 @@ class PromptTab(QWidget):
         self.for_new_chats.clicked.connect(self._set_default)
         self.apply_button = button("Apply", self._apply, "primary")
         self._forecaster = session.forecaster(self)
-        self._forecaster.answered.connect(lambda forecast: say(self.note, describe_edit(forecast.reading)))
+        self._forecaster.answered.connect(
+            lambda forecast: say(self.note, f"Not applied yet. {describe_edit(forecast.reading)}")
+        )
         self._forecaster.failed.connect(lambda error: say(self.note, str(error)))
         top = (label("System prompt", "name"), label(EXPLANATION, "note", wrap=True), self.box)
         buttons = row(self.for_new_chats, STRETCH, self.apply_button)
         self.setLayout(column(*top, buttons, self.note, STRETCH, margins=(0, 16, 12, 8)))
         session.changed.connect(self._refresh)
 
-    @property
-    def _is_changed(self) -> bool:
-        return self.box.toPlainText() != self._shown
-
     def _refresh(self) -> None:
-        text = self._session.chat.branch[0].text
-        if text != self._shown:
-            self._shown = text
-            self.box.setPlainText(text)
+        chat = self._session.chat
+        text = self._unapplied.get(chat.id, chat.branch[0].text)
+        if text != self.box.text():
+            self.box.show_text(text)
         self.for_new_chats.setChecked(bool(text) and text == self._session.app.preferences.system_prompt())
-        self.apply_button.setEnabled(self._is_changed and not self._session.turn)
+        self._show_change()
 
     def _on_typed(self) -> None:
-        chat, text = self._session.chat, self.box.toPlainText()
-        self.apply_button.setEnabled(self._is_changed and not self._session.turn)
-        if self._is_changed and self._session.saved:
-            self._forecaster.ask(chat, lambda: edited(chat, chat.branch[0], text, keep_later=True))
-        else:
+        chat, text = self._session.chat, self.box.text()
+        self._unapplied.pop(chat.id, None)
+        if text != chat.branch[0].text and self._session.saved:
+            self._unapplied[chat.id] = text
+        elif text != chat.branch[0].text:  # before the first message it costs nothing, so it applies at once
+            self._session.set_system_prompt(text)
+        self._show_change()
+
+    def _show_change(self) -> None:
+        chat = self._session.chat
+        text = self._unapplied.get(chat.id)
+        self.apply_button.setVisible(self._session.saved)
+        self.apply_button.setEnabled(text is not None and not self._session.turn)
+        if text is None:
             self._forecaster.forget()
             say(self.note, "")
+        else:
+            self._forecaster.ask(chat, lambda: edited(chat, chat.branch[0], text, keep_later=True))
 
     def _apply(self) -> None:
         if self.for_new_chats.isChecked():
-            self._session.app.preferences.set_system_prompt(self.box.toPlainText())
-        self._session.set_system_prompt(self.box.toPlainText())
+            self._session.app.preferences.set_system_prompt(self.box.text())
+        self._unapplied.pop(self._session.chat.id, None)
+        self._session.set_system_prompt(self.box.text())
 
     def _set_default(self, on: bool) -> None:
-        self._session.app.preferences.set_system_prompt(self.box.toPlainText() if on else "")
+        self._session.app.preferences.set_system_prompt(self.box.text() if on else "")
         if self.apply_button.isEnabled():
             self._apply()

@@ -8,18 +8,23 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QLabel, QMenu, QWidget
 
-from warmchat.chat.stats import ReplyStats
+from warmchat.chat.stats import ReplyStats, status_note
 from warmchat.ui import theme
 from warmchat.ui.session import Session
 from warmchat.ui.transcript.rows import MessageRow
-from warmchat.ui.widgets import STRETCH, button, column, frame, icon_button, label, row, say, tooltip
+from warmchat.ui.widgets import (
+    STRETCH,
+    FittedLabel,
+    button,
+    column,
+    frame,
+    icon_button,
+    label,
+    row,
+    say,
+    tooltip,
+)
 
-STATUS_NOTES = {
-    "refused": "Too long for the context, so the model has not seen it.",
-    "unfinished": "This reply was interrupted.",
-    "length": "This reply reached its length limit.",
-    "cancelled": "You stopped this reply.",
-}
 VERSION_COUNTS = (2, 4)
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -38,19 +43,16 @@ class Footer(QWidget):
         self.regenerate = icon_button("arrow-clockwise", "Regenerate", lambda: session.answer(self.row.key))
         self.more = icon_button("dots-three-bold", "More", self._open_menu)
         self.go_on = button("Continue", lambda: session.go_on(self.row.key), "chip", "play")
-        self.stats, self.note, self._flame = (
-            label(look="note"),
-            label(look="note", wrap=True),
-            QLabel(),
-        )
+        self.stats, self.note, self._flame = FittedLabel("note"), label(look="note", wrap=True), QLabel()
         self.note.setAlignment(RIGHT)
-        actions = (self._stepper, self.copy, self.regenerate, self.edit, self.more, self.go_on)
-        self.stats.setMinimumWidth(1)
+        actions = (self._stepper, self.copy, self.regenerate, self.edit, self.more)
         if role == "user":
             line = row(STRETCH, *actions, spacing=2)
         else:
             line = row(*actions, STRETCH, self._flame, 3, self.stats, spacing=2)
-        self.setLayout(column(line, self.note, spacing=0))
+        below = row(self.go_on, self.note)
+        below.setStretch(1, 1)
+        self.setLayout(column(line, below, spacing=0))
         self.setMinimumHeight(26)
         self.regenerate.setVisible(role == "assistant")
         self.more.setVisible(role != "system")
@@ -65,8 +67,9 @@ class Footer(QWidget):
         if before and row.streaming and replace(before, message=row.message) == row:
             return  # only the text has grown
         index = row.versions.index(row.key)
-        self._stepper.setVisible(len(row.versions) > 1)
-        self.position.setText(f"{index + 1} / {len(row.versions)}")
+        count = len(row.versions) + row.unbegun
+        self._stepper.setVisible(count > 1)
+        self.position.setText(f"{index + 1} / {count}" + (" new" if row.streaming else ""))
         self.previous.setEnabled(index > 0 and (row.streaming or not row.locked))
         self.next.setEnabled(index < len(row.versions) - 1 and (row.streaming or not row.locked))
         for action in (self.edit, self.regenerate, self.more):
@@ -79,7 +82,7 @@ class Footer(QWidget):
 
     def _show_stats(self, stats: ReplyStats) -> None:
         self._flame.setPixmap(theme.icon("fire-fill", "faint" if stats.miss else "accent").pixmap(13))
-        self.stats.setText(stats.summary())
+        self.stats.show_text(stats.summary())
         self.stats.setToolTip(tooltip(_details(stats)))
 
     def _step(self, by: int) -> None:
@@ -105,8 +108,9 @@ class Footer(QWidget):
 def _notes(row: MessageRow, stats: ReplyStats | None) -> list[str | None]:
     return [
         "The model no longer sees this message." if row.dropped else None,
+        f"{row.unbegun} more to begin." if row.unbegun else None,
         "Pinned." if row.message.pinned else None,
-        None if row.streaming else STATUS_NOTES.get(row.message.status),
+        None if row.streaming else status_note(row.message),
         stats.miss_reason if stats else None,
         "The context was shifted, so this reply is approximate." if stats and stats.approximate else None,
     ]

@@ -19,6 +19,7 @@ class MessageRow:
     can_continue: bool = False
     dropped: bool = False  # the model no longer sees it
     dimmed: bool = False  # an edit above would leave it behind
+    unbegun: int = 0  # versions that are to be written with it, and have no words yet
 
     @property
     def key(self) -> str:
@@ -56,11 +57,11 @@ class StatusRow:
 Row = MessageRow | EditRow | StatusRow
 
 
-def message_rows(chat: OpenChat, turn: Turn | None, editing: str | None) -> list[Row]:
+def message_rows(chat: OpenChat, turn: Turn | None, editing: str | None, cutoff: int | None) -> list[Row]:
     branch = chat.branch
     if turn and (parent := chat.tree.get(turn.reply.parent_id)):
         branch = [*chat.tree.before(parent), parent]
-    dropped = out_of_sight([*branch, turn.reply.message] if turn else branch)
+    dropped = out_of_sight([*branch, turn.reply.message] if turn else branch, cutoff)
     rows: list[Row] = []
     dimmed = False
     for message in branch:
@@ -78,7 +79,9 @@ def message_rows(chat: OpenChat, turn: Turn | None, editing: str | None) -> list
 def streaming_row(turn: Turn) -> MessageRow:
     """Its versions are those being written that have begun."""
     begun = tuple(version.id for version in turn.versions if version.token_count)
-    return MessageRow(turn.reply.message, begun, locked=True, streaming=True)
+    return MessageRow(
+        turn.reply.message, begun, locked=True, streaming=True, unbegun=len(turn.versions) - len(begun)
+    )
 
 
 def closing_row(chat: OpenChat, failure: Failure | None) -> StatusRow | None:

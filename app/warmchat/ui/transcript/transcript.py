@@ -32,14 +32,15 @@ class Transcript(VirtualList):
     settings_asked = Signal()
     edit_ended = Signal()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, edits: dict[str, tuple[str, str]]) -> None:
         super().__init__()
         self.setAccessibleName("Transcript")
         self._session = session
-        self._edits: dict[str, tuple[str, str]] = {}  # for each chat, the message being edited and its text
+        self.edits = edits  # for each chat, the message being edited and its text
         self._unfolded: set[str] = set()
         self._shown_turn: Turn | None = None
         self._shown_tokens = 0
+        self._foreseen: tuple[object, int | None] = (None, None)
         session.opened.connect(self.reset)
         session.changed.connect(self.refresh)
         session.replies.grew.connect(self._show_growth)
@@ -51,23 +52,29 @@ class Transcript(VirtualList):
 
     def refresh(self) -> None:
         chat, turn = self._session.chat, self._session.turn
-        editing, _ = self._edits.get(chat.id, (None, ""))
-        rows = message_rows(chat, turn, editing if any(m.id == editing for m in chat.branch) else None)
+        editing, _ = self.edits.get(chat.id, (None, ""))
+        editing = editing if any(message.id == editing for message in chat.branch) else None
+        foreseen = self._foreseen if self._foreseen[0] == (chat.settings, chat.branch) else (None, None)
+        rows = message_rows(chat, turn, editing, None if turn else foreseen[1])
         last = (
             self._turn_row(turn) if turn else closing_row(chat, self._session.replies.failures.get(chat.id))
         )
-        was_empty = not self.rows
         self.show_rows([*rows, last] if last else rows)
         if turn and turn is not self._shown_turn:
             self.follow()
         self._shown_turn = turn
-        if was_empty != (not self.rows):
-            self.viewport().update()
+        self.viewport().update()  # the greeting comes and goes
+
+    def show_cutoff(self, cutoff: int) -> None:
+        """Where the next turn will drop old ones, which may not be where the last did."""
+        chat = self._session.chat
+        self._foreseen = ((chat.settings, chat.branch), cutoff)
+        self.refresh()
 
     def edit(self, message_id: str) -> None:
         message = self._session.chat.tree.get(message_id)
         assert message
-        self._edits[message.chat_id] = (message_id, message.text)
+        self.edits[message.chat_id] = (message_id, message.text)
         self.hold_still()
         self.refresh()
         self.reveal(EditRow(message, False).key)
@@ -108,15 +115,15 @@ class Transcript(VirtualList):
 
     def _make_editor(self, row: EditRow) -> Editor:
         chat_id = row.message.chat_id
-        editor = Editor(self._session, row, self._edits[chat_id][1])
+        editor = Editor(self._session, row, self.edits[chat_id][1])
         editor.box.textChanged.connect(
-            lambda: self._edits.update({chat_id: (row.message.id, editor.box.text())})
+            lambda: self.edits.update({chat_id: (row.message.id, editor.box.text())})
         )
         editor.ended.connect(partial(self._end_edit, chat_id))
         return editor
 
     def _end_edit(self, chat_id: str) -> None:
-        self._edits.pop(chat_id, None)
+        self.edits.pop(chat_id, None)
         self.edit_ended.emit()
         self.refresh()
 
