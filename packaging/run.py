@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Run Warmchat from a checkout, setting up a private environment the first time.
 
-    python3 packaging/run.py            open the window
-    python3 packaging/run.py ask Hello  anything else goes to the command line
-    python3 packaging/run.py --test     run the tests; further arguments go to pytest
+    python3 packaging/run.py              open the window
+    python3 packaging/run.py ask Hello    anything else goes to the command line
+    python3 packaging/run.py --test       run the tests; further arguments go to pytest
+    python3 packaging/run.py --benchmark  measure it beside llama-server, for an hour or more
 
 Uses the standard library alone, and starts on a Python that is too old so that it can say so.
 """
@@ -24,7 +25,11 @@ ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 REQUIREMENTS = ROOT / "packaging" / "requirements.txt"
-DEV_REQUIREMENTS = ROOT / "packaging" / "requirements-dev.txt"
+# For each flag, the module that it runs and the tools that it needs.
+TOOLS = {
+    "--test": ("pytest", ROOT / "packaging" / "requirements-dev.txt"),
+    "--benchmark": ("tests.benchmarks", ROOT / "packaging" / "requirements-benchmark.txt"),
+}
 OLDEST_PYTHON = (3, 11)
 LEAN_BUILD = "-DLLAVA_BUILD=OFF -DLLAMA_OPENSSL=OFF"
 BUILD_STEP = re.compile(r"\[(\d+)/(\d+)\]|\[ *(\d+)%\]")  # as Ninja and Make count
@@ -35,15 +40,16 @@ sys.path.insert(0, str(ROOT / "app"))
 def main(arguments: list[str]) -> NoReturn:
     if sys.version_info < OLDEST_PYTHON:
         fail("Warmchat needs Python 3.11 or newer, and this is " + sys.version.split()[0] + ".")
-    testing = arguments[:1] == ["--test"]
-    if testing or not (arguments or is_done("app", app_state())):
-        check_qt_libraries(offscreen=testing)  # now, rather than after the long compile
+    tool = TOOLS.get(arguments[0]) if arguments else None
+    if tool or not (arguments or is_done("app", app_state())):
+        check_qt_libraries(offscreen=bool(tool))  # now, rather than after the long compile
     set_up()
-    if testing:
-        once("dev", fingerprint(DEV_REQUIREMENTS), install_dev_tools)
+    command = [str(PYTHON), "-P", "-m", "warmchat", *arguments]
+    if tool:
+        module, requirements = tool
+        once(requirements.stem, fingerprint(requirements), lambda: install_tools(requirements))
         os.chdir(ROOT)
-    module = ["pytest", *arguments[1:]] if testing else ["warmchat", *arguments]
-    command = [str(PYTHON), "-P", "-m", *module]
+        command = [str(PYTHON), "-m", module, *arguments[1:]]
     if os.name == "nt":  # there, exec returns to the shell at once
         sys.exit(subprocess.call(command))
     os.execv(PYTHON, command)
@@ -137,9 +143,9 @@ def install_app() -> None:
     pip("Installing", ["--no-deps", "--no-build-isolation", "-e", str(ROOT)])
 
 
-def install_dev_tools() -> None:
-    say("Installing the test tools.")
-    pip("Installing", ["-r", str(DEV_REQUIREMENTS)])
+def install_tools(requirements: Path) -> None:
+    say("Installing the tools for that.")
+    pip("Installing", ["-r", str(requirements)])
 
 
 def pip(activity: str, arguments: list[str], **variables: str) -> None:

@@ -1,0 +1,73 @@
+"""How fast replies are written."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+from tests.benchmarks.material import HISTORY, STORY
+from tests.benchmarks.timing import joint_speed
+from tests.benchmarks.typist import Typist
+
+LENGTH, TEMP = 64, 0.7  # at temperature 0 small models repeat themselves, which flatters guessing
+# The server's guesses are made as long as this CPU likes them: its defaults are slower.
+PEER_MODES = {
+    "simple": "ngram-simple --spec-ngram-simple-size-n 6 --spec-ngram-simple-size-m 63",
+    "mod": "ngram-mod --spec-ngram-mod-n-match 12",
+}
+REWRITE = "Repeat the text below word for word, but fix its typos.\n\n"
+
+
+def prose(bench):
+    bench.warm_peer()
+    for seed in range(bench.runs + 2):
+        settings = {"max_tokens": LENGTH, "temp": TEMP, "seed": seed}
+        yield "prose ours", bench.ours.send(bench.warm_chat(**settings), STORY).speed
+        yield "prose peer", bench.peer_reply(STORY, LENGTH, temp=TEMP, seed=seed).speed
+        with closing(Typist(bench.ours.app, bench.warm_chat(**settings))) as typist:
+            typist.paste(STORY)
+            shown, stats = typist.enter()
+        yield "prose window", (stats.generated_tokens - 1) * shown.speed
+        bench.bare.restart()
+        bench.bare.load(bench.peer.state_file)
+        message = bench.tokens(STORY)[len(bench.history_tokens) :]
+        yield "prose bare", bench.bare.generate(message, LENGTH).speed
+
+
+def four(bench):
+    """Four chats, each with its own copy of the history."""
+    context, length = HISTORY + 512, LENGTH // 2
+    bench.warm_peer(4, context=4 * context)
+    messages = [f"{STORY} His name is {name}." for name in ("Abel", "Bruno", "Cyril", "Dmitri")]
+    with ThreadPoolExecutor(4) as threads:
+        for seed in range(bench.runs):
+            chats = [
+                bench.warm_chat(ctx_size=context, max_tokens=length, temp=TEMP, seed=seed) for _ in messages
+            ]
+            yield "four ours", joint_speed(list(threads.map(bench.ours.send, chats, messages)))
+            replies = [
+                threads.submit(bench.peer_reply, message, length, temp=TEMP, seed=seed, slot=slot)
+                for slot, message in enumerate(messages)
+            ]
+            yield "four peer", joint_speed([reply.result() for reply in replies])
+    bench.ours.restart()
+
+
+def rewriting(bench):
+    for _ in range(bench.runs):
+        message = REWRITE + _with_typos(bench.prose.take(400))
+        yield "rewrite ours", bench.ours.send(bench.warm_chat(max_tokens=400), message).speed
+        yield "rewrite tokens", bench.ours.stats.generated_tokens
+        plain = bench.warm_chat(max_tokens=LENGTH, spec_type="none")  # its speed is steady
+        yield "rewrite plain", bench.ours.send(plain, message).speed
+        for name, mode in PEER_MODES.items():
+            bench.warm_peer(speculation=mode)
+            yield f"rewrite ngram {name}", bench.peer_reply(message, 400).speed
+
+
+def _with_typos(text):
+    """Two letters change places in the first long word of every forty."""
+    words = text.split()
+    for start in range(20, len(words), 40):
+        if at := next((at for at in range(start, len(words)) if len(words[at]) > 6), None):
+            word = words[at]
+            words[at] = word[:3] + word[4] + word[3] + word[5:]
+    return " ".join(words)

@@ -1,0 +1,41 @@
+"""When a reply's tokens arrived."""
+
+import os
+import time
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Arrivals:
+    began: float = field(default_factory=time.perf_counter)
+    times: list[float] = field(default_factory=list)
+
+    def note(self):
+        self.times.append(time.perf_counter())
+
+    @property
+    def first_ms(self):
+        return (self.times[0] - self.began) * 1000
+
+    @property
+    def speed(self):
+        """Tokens a second, after the first."""
+        return (len(self.times) - 1) / (self.times[-1] - self.times[0])
+
+
+def joint_speed(replies):
+    """Tokens a second of all together, from when the last began until the first ended."""
+    start, end = max(reply.times[0] for reply in replies), min(reply.times[-1] for reply in replies)
+    return sum(start < at <= end for reply in replies for at in reply.times) / (end - start)
+
+
+def milliseconds(work):
+    began = time.perf_counter()
+    work()
+    return (time.perf_counter() - began) * 1000
+
+
+def drop_from_page_cache(path):
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
