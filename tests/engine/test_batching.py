@@ -3,10 +3,12 @@
 from threading import Event as Flag
 from types import SimpleNamespace
 
+import llama_cpp
 import pytest
 
 from tests.support.driver import MARKERS, prose, result_of
 from tests.support.tiny_models import KINDS, WINDOW, make_model
+from warmchat.engine.context import ABORTED
 from warmchat.engine.protocol import Token, Wait
 from warmchat.progress import Progress, Stage
 
@@ -129,3 +131,26 @@ def test_a_version_that_shifts_moves_no_other(drive):
     chat.change(overflow="drop", ctx_size=2048)
     for result in results:
         chat.check_onward(result)
+
+
+@pytest.mark.parametrize("kind", ["plain", "window"])
+def test_stop_breaks_off_a_slow_step_and_the_reply_can_go_on(drive, kind, monkeypatch):
+    monkeypatch.setattr("warmchat.engine.batching.SLOW_STEP_SECONDS", 0)
+    chat = drive(kind, max_tokens=3 * WINDOW, spec_type="none")
+    whole = chat.start(prose(100))
+    turn, stop, statuses, decode = chat.app.turns.answer(whole.id), Flag(), [], llama_cpp.llama_decode
+
+    def stopping(*arguments):
+        if turn.token_count > 2 * WINDOW:
+            stop.set()
+        statuses.append(decode(*arguments))
+        return statuses[-1]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(llama_cpp, "llama_decode", stopping)
+        list(chat.app.turns.run(turn, stop))
+
+    assert (statuses[-1], turn.reply.finished.reason) == (ABORTED, "cancelled")
+    chat.restart()
+    going_on = chat.check(chat.run(chat.app.turns.go_on(turn.reply.id)))
+    assert (going_on.decoded, going_on.text.startswith(whole.text)) == (1, True)

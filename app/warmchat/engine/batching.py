@@ -7,6 +7,8 @@ from warmchat.engine.model import MemoryKind
 from warmchat.engine.steps import Decode, Tools
 from warmchat.errors import CancelledError, WarmchatError
 
+SLOW_STEP_SECONDS = 0.15  # watching for Stop costs a little, so quicker steps just run to their end
+
 
 def run_batch(batch: Sequence[tuple[Tools, Decode]]) -> list[list[Logits]]:
     """If it raises, every slot holds what it did before, or a beginning of that."""
@@ -18,9 +20,10 @@ def run_batch(batch: Sequence[tuple[Tools, Decode]]) -> list[list[Logits]]:
     if any(len(slot.tokens) != run.start for slot, run in zip(slots, runs, strict=True)):
         raise WarmchatError("llama.cpp lost this chat's state while making room for another.")
     kind = slots[0].kind
-    # A broken batch spoils the recurrent state of every slot. One token is soon over anyway.
+    # A broken batch spoils the recurrent state of every slot, and a reply has no checkpoint to go back to.
     breakable = not kind.needs_checkpoints or (len(pool.busy) == 1 and kind is not MemoryKind.WHOLE)
-    long = any(len(run.tokens) > 1 for run in runs)
+    slow_step = not kind.needs_checkpoints and pool.costs.step > SLOW_STEP_SECONDS
+    long = slow_step or any(len(run.tokens) > 1 for run in runs)
 
     def stopped() -> bool:
         return all(tools.stop.is_set() for tools, _ in batch)

@@ -59,22 +59,22 @@ class Costs:
     """What a batch of each size costs on this machine, in single steps."""
 
     def __init__(self) -> None:
-        self._step = 0.0
+        self.step = 0.0  # seconds
         self._measured: dict[int, float] = {}
 
     def record(self, size: int, seconds: float) -> None:
         if size == 1:
-            self._step = 0.7 * self._step + 0.3 * seconds if self._step else seconds
+            self.step = 0.7 * self.step + 0.3 * seconds if self.step else seconds
             # Costs change with the chat's length, so an old verdict fades and is tried again.
             self._measured = {size: cost * 0.9995 for size, cost in self._measured.items()}
-        elif self._step and size in SIZES:
-            cost = seconds / self._step
+        elif self.step and size in SIZES:
+            cost = seconds / self.step
             self._measured[size] = (self._measured.get(size, cost) + cost) / 2
 
     def by_size(self) -> dict[int, float]:
         """Hopeful about sizes not yet tried, so that they get their turn. Empty until a step is timed."""
         costs, cost = {}, 1.5
-        for size in SIZES if self._step else ():
+        for size in SIZES if self.step else ():
             costs[size] = cost = self._measured.get(size, cost * 1.6)
         return costs
 
