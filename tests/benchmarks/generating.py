@@ -3,11 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from tests.benchmarks.material import HISTORY, STORY
+from tests.benchmarks.material import HISTORY, QUICK_RUNS, STORY
 from tests.benchmarks.timing import joint_speed
 from tests.benchmarks.typist import Typist
 
-LENGTH, TEMP = 64, 0.7  # at temperature 0 small models repeat themselves, which flatters guessing
+LENGTH, TEMP = 48, 0.7  # at temperature 0 small models repeat themselves, which flatters guessing
 # The server's guesses are made as long as this CPU likes them: its defaults are slower.
 PEER_MODES = {
     "simple": "ngram-simple --spec-ngram-simple-size-n 6 --spec-ngram-simple-size-m 63",
@@ -18,7 +18,7 @@ REWRITE = "Repeat the text below word for word, but fix its typos.\n\n"
 
 def prose(bench):
     bench.warm_peer()
-    for seed in range(bench.runs + 2):
+    for seed in range(bench.runs * QUICK_RUNS):
         settings = {"max_tokens": LENGTH, "temp": TEMP, "seed": seed}
         yield "prose ours", bench.ours.send(bench.warm_chat(**settings), STORY).speed
         yield "prose peer", bench.peer_reply(STORY, LENGTH, temp=TEMP, seed=seed).speed
@@ -34,7 +34,7 @@ def prose(bench):
 
 def four(bench):
     """Four chats, each with its own copy of the history."""
-    context, length = HISTORY + 512, LENGTH // 2
+    context, length = HISTORY + 512, 32
     bench.warm_peer(4, context=4 * context)
     messages = [f"{STORY} His name is {name}." for name in ("Abel", "Bruno", "Cyril", "Dmitri")]
     with ThreadPoolExecutor(4) as threads:

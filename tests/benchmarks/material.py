@@ -14,6 +14,7 @@ from warmchat.models.convert import convert
 
 MODELS = {"smollm2-360m": "360M q8_0", "smollm2-1.7b": "1.7B Q4_K_M"}
 HISTORY, CONTEXT = 4096, 8192
+QUICK_RUNS = 3  # times as many runs for what takes seconds
 STORY = "Now something else. Write a long story about a lighthouse keeper who finds a map."
 
 

@@ -6,7 +6,9 @@ from pathlib import Path
 from statistics import median
 
 from tests.benchmarks.material import MODELS
+from tests.benchmarks.plot import draw
 from tests.benchmarks.scaling import LENGTHS
+from tests.benchmarks.timing import amount, number
 
 DOCS = Path(__file__).parents[2] / "docs"
 SMALL = next(iter(MODELS))
@@ -25,8 +27,8 @@ class Row:
         bound, word = re.fullmatch(r"(?:([\d.]+)x )?(.*)", self.target).groups()
         ratio = other / ours if word == "sooner" else ours / other
         missed = bound and (ratio > float(bound) if word == "at most" else ratio < float(bound))
-        verdict = f"**{_number(ratio)}x**" + (", missed" if missed else "")
-        return f"{verdict}: {_amount(ours, self.unit)}; {_amount(other, self.unit)}"
+        verdict = f"**{number(ratio)}x**" + (", missed" if missed else "")
+        return f"{verdict}: {amount(ours, self.unit)}; {amount(other, self.unit)}"
 
 
 FIRST_TOKEN = (
@@ -62,7 +64,7 @@ STORAGE = (
 
 
 def write(samples):
-    medians = {model: _medians(samples[model]) for model in MODELS}
+    medians = {model: _medians(samples[model]) for model in MODELS if model in samples}
     tables = {
         "first-token": _compared(FIRST_TOKEN, medians),
         "speed": _compared(SPEED, medians),
@@ -76,7 +78,7 @@ def write(samples):
         before, _, after = page.split(f"<!-- {name} -->")
         page = f"{before}<!-- {name} -->\n{table}\n<!-- {name} -->{after}"
     (DOCS / "performance.md").write_text(page, encoding="utf-8")
-    _plot(medians)
+    draw(FIRST_TOKEN, medians, DOCS / "first-token.png")
 
 
 def _medians(samples):
@@ -87,12 +89,12 @@ def _medians(samples):
 
 def _compared(rows, medians):
     lines = [[row.work, row.target, *(row.cell(each) for each in medians.values())] for row in rows]
-    return _table(["Work", "Target", *MODELS.values()], lines)
+    return _table(["Work", "Target", *map(MODELS.get, medians)], lines)
 
 
 def _resources(medians, samples):
     def stop(name):
-        return [f"{medians[m][name]:.0f} ms; {max(samples[m][name]):.0f} ms" for m in MODELS]
+        return [f"{medians[m][name]:.0f} ms; {max(samples[m][name]):.0f} ms" for m in medians]
 
     def each(text):
         return [text.format_map(found) for found in medians.values()]
@@ -108,13 +110,13 @@ def _resources(medians, samples):
         ["Processor use while idle", "none", *each("{idle ours:.1f}%")],
         ["The binding's `save_state`, pickled", "", *each("{binding save:,.0f} ms, {binding bytes:,.0f} MB")],
     ]
-    return _table(["Work", "Target", *MODELS.values()], lines)
+    return _table(["Work", "Target", *map(MODELS.get, medians)], lines)
 
 
 def _growth(found):
     lines = [
-        ["Restore", *(_amount(found[f"growth restore {length}"], "ms") for length in LENGTHS)],
-        ["cache.db", *(_amount(found[f"growth bytes {length}"], "MB") for length in LENGTHS)],
+        ["Restore", *(amount(found[f"growth restore {length}"], "ms") for length in LENGTHS)],
+        ["cache.db", *(amount(found[f"growth bytes {length}"], "MB") for length in LENGTHS)],
     ]
     sentences = (
         "Finding the longest chat's segments takes {lookup alone:.1f} ms, and {lookup crowded:.1f} ms among "
@@ -133,7 +135,7 @@ def _growth(found):
 def _claims(found):
     def less(smaller, larger, unit):
         share = 1 - found[smaller] / found[larger]
-        return f"**{share:.0%} less**: {_amount(found[smaller], unit)}; {_amount(found[larger], unit)}"
+        return f"**{share:.0%} less**: {amount(found[smaller], unit)}; {amount(found[larger], unit)}"
 
     steps = Row("", "steps cached", "steps recomputed", "tok/s").cell(found)
     lines = [
@@ -148,41 +150,5 @@ def _claims(found):
     return _table(["Work", "Usual claim", "With the cache; without"], lines)
 
 
-def _plot(medians):
-    from matplotlib.figure import Figure  # here, so that it is no part of what is measured
-
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
-    places = range(len(FIRST_TOKEN))
-    for axes, (model, found) in zip(
-        figure.subplots(1, len(medians), sharey=True), medians.items(), strict=True
-    ):
-        for name, field, offset, colour in (
-            ("Warmchat", "ours", -0.2, "#d9541e"),
-            ("llama-server", "other", 0.2, "#9a958c"),
-        ):
-            values = [found[getattr(row, field)] for row in FIRST_TOKEN]
-            bars = axes.barh([place + offset for place in places], values, 0.38, label=name, color=colour)
-            axes.bar_label(bars, [_amount(value, "ms") for value in values], padding=3, fontsize=8)
-        axes.set(
-            xscale="log",
-            xlim=(1, 1e6),
-            title=f"SmolLM2-{MODELS[model]}",
-            xlabel="First token, ms (logarithmic)",
-        )
-        axes.set_yticks(places, [row.work for row in FIRST_TOKEN])
-        axes.spines[["top", "right"]].set_visible(False)
-    axes.invert_yaxis()
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower left", ncols=2, frameon=False)
-    figure.savefig(DOCS / "first-token.png", dpi=110)
-
-
 def _table(head, lines):
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (head, ["---"] * len(head), *lines))
-
-
-def _amount(value, unit):
-    return f"{_number(value / 1000)} s" if unit == "ms" and value >= 1000 else f"{_number(value)} {unit}"
-
-
-def _number(value):
-    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"

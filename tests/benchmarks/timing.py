@@ -1,4 +1,4 @@
-"""When a reply's tokens arrived."""
+"""Taking times, and writing figures down."""
 
 import os
 import time
@@ -39,3 +39,11 @@ def drop_from_page_cache(path):
     with path.open("rb") as file:
         os.fsync(file.fileno())
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def amount(value, unit):
+    return f"{number(value / 1000)} s" if unit == "ms" and value >= 1000 else f"{number(value)} {unit}"
+
+
+def number(value):
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"

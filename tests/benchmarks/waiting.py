@@ -5,13 +5,11 @@ from contextlib import closing
 from threading import Event as Flag
 from threading import Timer
 
-from tests.benchmarks.material import STORY
+from tests.benchmarks.material import QUICK_RUNS, STORY
 from tests.benchmarks.timing import drop_from_page_cache, milliseconds
 from tests.benchmarks.typist import KEYS_A_SECOND, Typist
 from warmchat.engine.protocol import Token
 from warmchat.progress import Progress
-
-QUICK_RUNS = 3  # times as many runs for what takes a second or two
 
 
 def cold(bench):

@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 
 import xxhash
 
-from warmchat.cache.tokens import Tokens, common_length, unpack
+from warmchat.cache.tokens import Tokens, common_length, pack, unpack
 
 STRIDE = 256
 
@@ -54,7 +54,8 @@ def paths(root: bytes, prompt: Tokens, children: Callable[[bytes], Iterable[N]])
     while pending:
         parent, path = pending.pop()
         start = covered(path)
-        for segment in children(parent):
+        first = pack(prompt[start : start + 1])  # a system prompt can have thousands of children
+        for segment in (child for child in children(parent) if child.tokens.startswith(first)):
             run = unpack(segment.tokens)
             agreed = common_length(run, prompt[start : start + len(run)])
             if agreed and segment.key == segment_key(parent, segment.tokens):

@@ -13,11 +13,14 @@ import numpy as np
 from warmchat.cache.tokens import Tokens
 
 GAP = -1  # between texts
-SIZES = (4, 8, 16, 32, 64)  # of a batch: one known token and the guessed ones
+# What a batch, of one known token and the guessed ones, is hoped to cost in single steps until it is timed.
+# From 64 tokens a CPU's attention is tiled, which can make that batch cheaper than one of 32.
+HOPED_COSTS = {4: 2.4, 8: 3.8, 16: 6.0, 32: 9.0, 64: 9.5}
+SIZES = tuple(HOPED_COSTS)
 # For a match of at least so many tokens, how often the next agrees too, until the reply has shown better.
-FIRST_CHANCES = {1: 0.1, 2: 0.25, 3: 0.4, 4: 0.55, 6: 0.65, 8: 0.75, 12: 0.85, 16: 0.9, 24: 0.96}
+FIRST_CHANCES = {1: 0.1, 2: 0.25, 3: 0.4, 4: 0.55, 6: 0.65, 8: 0.75, 12: 0.88, 16: 0.94, 24: 0.98}
 MATCHES = tuple(FIRST_CHANCES)
-FIRST_WEIGHT, MEMORY = 6, 0.99
+FIRST_WEIGHT, MEMORY = 2, 0.99
 WORTHWHILE = 1.15  # a smaller gain is within the noise of the estimate
 
 
@@ -75,7 +78,7 @@ class Costs:
         """Hopeful about sizes not yet tried, so that they get their turn. Empty until a step is timed."""
         costs, cost = {}, 1.5
         for size in SIZES if self.step else ():
-            costs[size] = cost = self._measured.get(size, cost * 1.6)
+            costs[size] = cost = self._measured.get(size, min(HOPED_COSTS[size], cost * 1.6))
         return costs
 
 

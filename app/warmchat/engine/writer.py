@@ -4,7 +4,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from threading import Condition, Thread
 
-QUEUE_BYTES = 2**25
+QUEUE_BYTES = 2**24
 
 
 class Writer:
