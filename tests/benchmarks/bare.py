@@ -48,6 +48,9 @@ class Bare:
     def load(self, file):
         _load(self._context, file)
 
+    def rewind(self, length):
+        assert ll.llama_memory_seq_rm(ll.llama_get_memory(self._context), 0, length, -1)
+
     def token_bytes(self):
         """Of llama.cpp's own saved state."""
         self.restart()

@@ -1,13 +1,15 @@
 """How fast replies are written."""
 
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from tests.benchmarks.material import HISTORY, QUICK_RUNS, STORY
+from tests.benchmarks.material import HISTORY, STORY
 from tests.benchmarks.timing import joint_speed
 from tests.benchmarks.typist import Typist
 
-LENGTH, TEMP = 48, 0.7  # at temperature 0 small models repeat themselves, which flatters guessing
+SHORT, PROSE_RUNS = 24, 8
+TEMP = 0.7  # at temperature 0 small models repeat themselves, which flatters guessing
 # The server's guesses are made as long as this CPU likes them: its defaults are slower.
 PEER_MODES = {
     "simple": "ngram-simple --spec-ngram-simple-size-n 6 --spec-ngram-simple-size-m 63",
@@ -17,19 +19,29 @@ REWRITE = "Repeat the text below word for word, but fix its typos.\n\n"
 
 
 def prose(bench):
+    """Many short replies in changing order, since the machine's speed drifts within seconds."""
+    ours, tokens = bench.ours, bench.tokens(STORY)
+    settings = {"max_tokens": SHORT, "temp": TEMP}
     bench.warm_peer()
-    for seed in range(bench.runs * QUICK_RUNS):
-        settings = {"max_tokens": LENGTH, "temp": TEMP, "seed": seed}
-        yield "prose ours", bench.ours.send(bench.warm_chat(**settings), STORY).speed
-        yield "prose peer", bench.peer_reply(STORY, LENGTH, temp=TEMP, seed=seed).speed
-        with closing(Typist(bench.ours.app, bench.warm_chat(**settings))) as typist:
-            typist.paste(STORY)
-            shown, stats = typist.enter()
-        yield "prose window", (stats.generated_tokens - 1) * shown.speed
-        bench.bare.restart()
-        bench.bare.load(bench.peer.state_file)
-        message = bench.tokens(STORY)[len(bench.history_tokens) :]
-        yield "prose bare", bench.bare.generate(message, LENGTH).speed
+    bench.bare.restart()
+    bench.bare.load(bench.peer.state_file)
+    bench.bare.generate(tokens[len(bench.history_tokens) :], 1)
+    direct, shown = (ours.app.chats.send(bench.warm_chat(**settings), STORY) for _ in range(2))
+
+    def bare():
+        bench.bare.rewind(len(tokens) - 1)
+        return bench.bare.generate(tokens[-1:], SHORT).speed
+
+    with closing(Typist(ours.app, shown.chat_id)) as typist:
+        contenders = deque({
+            "prose ours": lambda: ours.answer(lambda: direct).speed,
+            "prose peer": lambda: bench.peer_reply(STORY, SHORT, temp=TEMP, seed=-1).speed,
+            "prose window": lambda: typist.reply_speed(shown.id),
+            "prose bare": bare,
+        }.items())  # fmt: skip
+        for _ in range(bench.runs * PROSE_RUNS):
+            yield from ((name, speed()) for name, speed in contenders)
+            contenders.rotate()
 
 
 def four(bench):
@@ -56,7 +68,7 @@ def rewriting(bench):
         message = REWRITE + _with_typos(bench.prose.take(400))
         yield "rewrite ours", bench.ours.send(bench.warm_chat(max_tokens=400), message).speed
         yield "rewrite tokens", bench.ours.stats.generated_tokens
-        plain = bench.warm_chat(max_tokens=LENGTH, spec_type="none")  # its speed is steady
+        plain = bench.warm_chat(max_tokens=2 * SHORT, spec_type="none")  # its speed is steady
         yield "rewrite plain", bench.ours.send(plain, message).speed
         for name, mode in PEER_MODES.items():
             bench.warm_peer(speculation=mode)

@@ -46,18 +46,25 @@ class Typist:
             self.wait(began + number / KEYS_A_SECOND - time.perf_counter())
 
     def enter(self):
-        """When the transcript was given the reply's first and last words, and the reply's figures."""
-        shown, replies = Arrivals(), self._session.replies
-        replies.grew.connect(lambda: shown.times or shown.note())
-        replies.changed.connect(lambda: len(shown.times) == 1 and not self._session.turn and shown.note())
-        QTest.keyClick(self._box, Qt.Key.Key_Return)
-        self._settle()
-        return shown, ReplyStats.of(self._session.chat.branch[-1])
+        return self._watch(lambda: QTest.keyClick(self._box, Qt.Key.Key_Return))
+
+    def reply_speed(self, message_id):
+        shown = self._watch(lambda: self._session.answer(message_id))
+        return (ReplyStats.of(self._session.chat.branch[-1]).generated_tokens - 1) * shown.speed
 
     def wait(self, seconds):
         loop = QEventLoop()
         QTimer.singleShot(max(0, round(seconds * 1000)), loop.quit)
         loop.exec()
+
+    def _watch(self, ask):
+        """When the transcript was given the reply's first and last words."""
+        shown, replies = Arrivals(), self._session.replies
+        replies.grew.connect(lambda: shown.times or shown.note())
+        replies.changed.connect(lambda: len(shown.times) == 1 and not self._session.turn and shown.note())
+        ask()
+        self._settle()
+        return shown
 
     def _settle(self):
         self.wait(1)

@@ -81,7 +81,7 @@ def _typed(bench, name, pasted, typed, pause):
         typist.paste(pasted)
         typist.type(typed)
         typist.wait(pause)
-        yield f"{name} ours", typist.enter()[0].first_ms
+        yield f"{name} ours", typist.enter().first_ms
     yield f"{name} peer", bench.peer_reply(pasted + typed).first_ms
 
 

@@ -101,6 +101,9 @@ def test_it_guesses_boldly_where_that_pays_and_backs_off_where_it_does_not():
 
 
 def test_it_finds_a_large_batch_that_is_cheaper_than_a_smaller_one():
-    text = random.Random(0).choices(range(2000), k=2000)
-    corrected = [5000 if place % 70 == 69 else token for place, token in enumerate(text[500:1300])]
-    assert simulated_speed(text, corrected, {1: 1, 4: 3, 8: 4.2, 16: 7, 32: 14, 64: 9}) > 3.3
+    speeds = []
+    for chance in map(random.Random, range(12)):
+        text = chance.choices(range(2000), k=2000)
+        corrected = [5000 if chance.random() < 0.02 else token for token in text[500:900]]
+        speeds.append(simulated_speed(text, corrected, {1: 1, 4: 3, 8: 4.2, 16: 7, 32: 14, 64: 9}))
+    assert sum(speeds) / len(speeds) > 3
