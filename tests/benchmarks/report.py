@@ -22,6 +22,10 @@ class Row:
     unit: str
     target: str = ""  # such as "10x sooner"; its last word says which way the ratio goes
 
+    @property
+    def goal(self):
+        return self.target if self.target[0].isdigit() else ""
+
     def cell(self, medians):
         ours, other = medians[self.ours], medians[self.other]
         bound, word = re.fullmatch(r"(?:([\d.]+)x )?(.*)", self.target).groups()
@@ -88,7 +92,7 @@ def _medians(samples):
 
 
 def _compared(rows, medians):
-    lines = [[row.work, row.target, *(row.cell(each) for each in medians.values())] for row in rows]
+    lines = [[row.work, row.goal, *(row.cell(each) for each in medians.values())] for row in rows]
     return _table(["Work", "Target", *map(MODELS.get, medians)], lines)
 
 
