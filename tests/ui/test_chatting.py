@@ -15,6 +15,7 @@ def last_stats(user):
 
 
 def test_a_chat_goes_on_after_a_restart_without_being_read_again(chat):
+    chat.app.preferences.set_read_ahead("never")  # or it would race with Enter
     chat.ask(prose(300))
     assert "had not read this chat" in chat.view(-1).footer.note.text()
     chat.wait(lambda: [entry.warm for entry in chat.chats()] == [True])
@@ -24,11 +25,10 @@ def test_a_chat_goes_on_after_a_restart_without_being_read_again(chat):
 
     chat.launch()
     assert (chat.texts(), chat.composer.box.text()) == (before, "A draft")
-    chat.app.preferences.set_read_ahead("never")
     chat.ask(" and more")
 
     assert last_stats(chat).prefilled_tokens <= len("A draft and more") + MARKERS
-    line = r"3\d\d tokens reused from \w+ · .*\d+ prefilled · first token in [\d.]+ m?s · [\d.]+ tok/s"
+    line = r"3\d\d tokens reused from \w+ · \d+ prefilled · first token in [\d.]+ m?s · [\d.]+ tok/s"
     assert re.fullmatch(line, chat.view(-1).footer.stats.text())
 
 
