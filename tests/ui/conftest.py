@@ -3,6 +3,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractButton
 
 from warmchat.chat.app import App
+from warmchat.chat.stats import ReplyStats
 from warmchat.paths import Paths
 from warmchat.settings import Settings
 from warmchat.ui import theme
@@ -83,6 +84,9 @@ class User:
 
     def texts(self):
         return [row.message.text for row in self.window.transcript.rows if hasattr(row, "message")]
+
+    def last_stats(self):
+        return ReplyStats.of(self.session.chat.branch[-1])
 
     def chats(self):
         return [entry for entry in self.window.sidebar.list.entries if entry.chat_id]

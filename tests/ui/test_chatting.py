@@ -7,11 +7,6 @@ from PySide6.QtGui import QGuiApplication, QInputMethodEvent
 from PySide6.QtWidgets import QApplication
 
 from tests.support.driver import MARKERS, prose
-from warmchat.chat.stats import ReplyStats
-
-
-def last_stats(user):
-    return ReplyStats.of(user.session.chat.branch[-1])
 
 
 def test_a_chat_goes_on_after_a_restart_without_being_read_again(chat):
@@ -27,7 +22,7 @@ def test_a_chat_goes_on_after_a_restart_without_being_read_again(chat):
     assert (chat.texts(), chat.composer.box.text()) == (before, "A draft")
     chat.ask(" and more")
 
-    assert last_stats(chat).prefilled_tokens <= len("A draft and more") + MARKERS
+    assert chat.last_stats().prefilled_tokens <= len("A draft and more") + MARKERS
     line = r"3\d\d tokens reused from \w+ · \d+ prefilled · first token in [\d.]+ m?s · [\d.]+ tok/s"
     assert re.fullmatch(line, chat.view(-1).footer.stats.text())
 
@@ -45,7 +40,7 @@ def test_the_edit_box_says_what_stays_and_both_versions_remain(chat):
     chat.press(editor.box)
     chat.settle()
 
-    stats = last_stats(chat)
+    stats = chat.last_stats()
     assert (stats.reused_tokens - stats.read_ahead_tokens, stats.invalidated_tokens) == (kept, dropped)
     assert kept > 200 > dropped > 50
     assert (chat.texts()[2], chat.view(2).footer.position.text()) == ("PEAR", "2 / 2")
@@ -163,7 +158,7 @@ def test_what_the_command_line_writes_shows_in_the_open_window(chat, warmchat):
     turn = warmchat("ask", "From outside", "--chat", chat.session.chat.id)
     chat.wait(lambda: chat.texts()[2:] == ["From outside", turn["text"]])
     chat.ask("Inside")
-    assert max(turn["prefilled_tokens"], last_stats(chat).prefilled_tokens) <= 12 + MARKERS
+    assert max(turn["prefilled_tokens"], chat.last_stats().prefilled_tokens) <= 12 + MARKERS
 
 
 def test_only_the_messages_in_sight_have_widgets(chat):

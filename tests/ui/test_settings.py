@@ -1,11 +1,10 @@
 from tests.support.driver import prose
-from warmchat.chat.stats import ReplyStats
 
 
 def regenerate(user):
     user.click(user.view(-1).footer.regenerate)
     user.settle()
-    return ReplyStats.of(user.session.chat.branch[-1])
+    return user.last_stats()
 
 
 def show_panel(user):

@@ -4,12 +4,7 @@ import psutil
 from PySide6.QtWidgets import QApplication
 
 from tests.support.driver import prose
-from warmchat.chat.stats import ReplyStats
 from warmchat.engine.protocol import Wait
-
-
-def last_stats(user):
-    return ReplyStats.of(user.session.chat.branch[-1])
 
 
 def test_the_last_chat_is_restored_at_launch_and_a_typed_message_is_read_before_enter(chat):
@@ -22,7 +17,7 @@ def test_the_last_chat_is_restored_at_launch_and_a_typed_message_is_read_before_
 
     chat.ask("")
 
-    assert (last_stats(chat).cache_source, last_stats(chat).prefilled_tokens) == ("memory", 0)
+    assert (chat.last_stats().cache_source, chat.last_stats().prefilled_tokens) == ("memory", 0)
     assert "read ahead" in chat.view(-1).footer.stats.text()
 
 
@@ -35,7 +30,7 @@ def test_the_end_of_a_sentence_needs_no_pause(user, tiny, monkeypatch):
         user.wait(lambda: user.session.scheduler.idle)
         user.press(user.composer.box)
         user.wait(lambda: user.session.scheduler.idle)
-        prefilled.append(last_stats(user).prefilled_tokens)
+        prefilled.append(user.last_stats().prefilled_tokens)
     assert prefilled == [6, 0]
 
 
@@ -47,7 +42,7 @@ def test_an_edit_is_read_before_enter(chat):
     chat.settle()
     chat.press(editor.box)
     chat.settle()
-    assert (chat.texts()[0], last_stats(chat).prefilled_tokens) == ("Other words", 0)
+    assert (chat.texts()[0], chat.last_stats().prefilled_tokens) == ("Other words", 0)
 
 
 def test_a_chat_that_has_gone_cold_is_read_at_once_and_says_why(chat):
@@ -56,7 +51,7 @@ def test_a_chat_that_has_gone_cold_is_read_at_once_and_says_why(chat):
     chat.settle()
     assert "cache type changed" in chat.composer.reread.text()
     chat.ask("Next")
-    assert last_stats(chat).reused_tokens > 300
+    assert chat.last_stats().reused_tokens > 300
 
 
 def test_an_idle_app_asks_nothing_of_the_engine(chat):
