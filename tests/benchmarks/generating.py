@@ -9,6 +9,7 @@ from tests.benchmarks.timing import joint_speed
 from tests.benchmarks.typist import Typist
 
 SHORT, PROSE_RUNS = 24, 8
+SHORTER, FOUR_RUNS = 16, 4
 TEMP = 0.7  # at temperature 0 small models repeat themselves, which flatters guessing
 # The server's guesses are made as long as this CPU likes them: its defaults are slower.
 PEER_MODES = {
@@ -45,22 +46,23 @@ def prose(bench):
 
 
 def four(bench):
-    """Four chats, each with its own copy of the history."""
-    context, length = HISTORY + 512, 32
+    """Four chats, each with its own copy of the history. Their replies are written again and again."""
+    ours, context = bench.ours, HISTORY + 512
     bench.warm_peer(4, context=4 * context)
-    messages = [f"{STORY} His name is {name}." for name in ("Abel", "Bruno", "Cyril", "Dmitri")]
+    texts = [f"{STORY} His name is {name}." for name in ("Abel", "Bruno", "Cyril", "Dmitri")]
+    settings = {"ctx_size": context, "max_tokens": SHORTER, "temp": TEMP}
+    messages = [ours.app.chats.send(bench.warm_chat(**settings), text) for text in texts]
+    contenders = deque({
+        "four ours": lambda slot: ours.answer(lambda: messages[slot]),
+        "four peer": lambda slot: bench.peer_reply(texts[slot], SHORTER, temp=TEMP, seed=-1, slot=slot),
+    }.items())  # fmt: skip
     with ThreadPoolExecutor(4) as threads:
-        for seed in range(bench.runs):
-            chats = [
-                bench.warm_chat(ctx_size=context, max_tokens=length, temp=TEMP, seed=seed) for _ in messages
-            ]
-            yield "four ours", joint_speed(list(threads.map(bench.ours.send, chats, messages)))
-            replies = [
-                threads.submit(bench.peer_reply, message, length, temp=TEMP, seed=seed, slot=slot)
-                for slot, message in enumerate(messages)
-            ]
-            yield "four peer", joint_speed([reply.result() for reply in replies])
-    bench.ours.restart()
+        for _, reply in contenders:  # reads the messages
+            list(threads.map(reply, range(4)))
+        for _ in range(bench.runs * FOUR_RUNS):
+            yield from ((name, joint_speed(list(threads.map(reply, range(4))))) for name, reply in contenders)
+            contenders.rotate()
+    ours.restart()
 
 
 def rewriting(bench):

@@ -1,11 +1,13 @@
 """From samples to the tables and the plot of docs/performance.md."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 from tests.benchmarks.material import MODELS
+from tests.benchmarks.page import Page, table
 from tests.benchmarks.plot import draw
 from tests.benchmarks.scaling import LENGTHS
 from tests.benchmarks.timing import amount, number
@@ -65,56 +67,60 @@ STORAGE = (
     Row("Stored after 50 turns; the final state", "stored ours", "stored state", "MB", "1.15x at most"),
     Row("Written in 50 turns; the whole state each turn", "written ours", "written whole", "MB", "as much"),
 )
+RESOURCES = [
+    (work, goal, text.format_map)
+    for work, goal, text in (
+        ("Stop during prefill: median; worst", "300 ms", "{stop prefill:.0f} ms; {stop prefill worst:.0f} ms"),
+        (
+            "Stop during a reply: median; worst",
+            "300 ms",
+            "{stop generation:.0f} ms; {stop generation worst:.0f} ms",
+        ),
+        (
+            "Resident memory of both processes; server",
+            "+250 MB",
+            "**{resident extra:+,.0f} MB**: {resident ours:,.0f} MB; {resident peer:,.0f} MB",
+        ),
+        ("Processor use while idle", "none", "{idle ours:.1f}%"),
+        ("The binding's `save_state`, pickled", "", "{binding save:,.0f} ms, {binding bytes:,.0f} MB"),
+    )
+]
 
 
 def write(samples):
-    medians = {model: _medians(samples[model]) for model in MODELS if model in samples}
-    tables = {
-        "first-token": _compared(FIRST_TOKEN, medians),
-        "speed": _compared(SPEED, medians),
-        "storage": _compared(STORAGE, medians),
-        "resources": _resources(medians, samples),
-        "growth": _growth(medians[SMALL]),
-        "claims": _claims(medians[SMALL]),
-    }
-    page = (DOCS / "performance.md").read_text(encoding="utf-8")
-    for name, table in tables.items():
-        before, _, after = page.split(f"<!-- {name} -->")
-        page = f"{before}<!-- {name} -->\n{table}\n<!-- {name} -->{after}"
-    (DOCS / "performance.md").write_text(page, encoding="utf-8")
-    draw(FIRST_TOKEN, medians, DOCS / "first-token.png")
+    """What has not been measured here keeps the figure that the page has."""
+    page = Page(DOCS / "performance.md")
+    medians = {model: _medians(samples.get(model, {})) for model in MODELS}
+    for name, rows in (("first-token", FIRST_TOKEN), ("speed", SPEED), ("storage", STORAGE)):
+        _by_model(page, name, [(row.work, row.goal, row.cell) for row in rows], medians)
+    _by_model(page, "resources", RESOURCES, medians)
+    for name, make in (("growth", _growth), ("claims", _claims)):
+        with suppress(KeyError):
+            page.put(name, make(medians[SMALL]))
+    page.save()
+    draw(page.cells("first-token"), DOCS / "first-token.png")
 
 
 def _medians(samples):
     found = {name: median(values) for name, values in samples.items()}
-    found["rewrite peer"] = max(value for name, value in found.items() if name.startswith("rewrite ngram"))
+    found |= {f"{name} worst": max(values) for name, values in samples.items()}
+    if modes := [found[name] for name in samples if name.startswith("rewrite ngram")]:
+        found["rewrite peer"] = max(modes)
+    if "resident ours" in found:
+        found["resident extra"] = found["resident ours"] - found["resident peer"]
     return found
 
 
-def _compared(rows, medians):
-    lines = [[row.work, row.goal, *(row.cell(each) for each in medians.values())] for row in rows]
-    return _table(["Work", "Target", *map(MODELS.get, medians)], lines)
+def _by_model(page, name, rows, medians):
+    old = page.cells(name)
 
+    def cell(work, make, model):
+        with suppress(KeyError):
+            return make(medians[model])
+        return old.get(work, {}).get(MODELS[model], "")
 
-def _resources(medians, samples):
-    def stop(name):
-        return [f"{medians[m][name]:.0f} ms; {max(samples[m][name]):.0f} ms" for m in medians]
-
-    def each(text):
-        return [text.format_map(found) for found in medians.values()]
-
-    extra = [f"**{found['resident ours'] - found['resident peer']:+,.0f} MB**" for found in medians.values()]
-    resident = map(
-        ": ".join, zip(extra, each("{resident ours:,.0f} MB; {resident peer:,.0f} MB"), strict=True)
-    )
-    lines = [
-        ["Stop during prefill: median; worst", "300 ms", *stop("stop prefill")],
-        ["Stop during a reply: median; worst", "300 ms", *stop("stop generation")],
-        ["Resident memory of both processes; server", "+250 MB", *resident],
-        ["Processor use while idle", "none", *each("{idle ours:.1f}%")],
-        ["The binding's `save_state`, pickled", "", *each("{binding save:,.0f} ms, {binding bytes:,.0f} MB")],
-    ]
-    return _table(["Work", "Target", *map(MODELS.get, medians)], lines)
+    lines = [[work, goal, *(cell(work, make, model) for model in MODELS)] for work, goal, make in rows]
+    page.put(name, table(["Work", "Target", *MODELS.values()], lines))
 
 
 def _growth(found):
@@ -130,7 +136,7 @@ def _growth(found):
         "while it is restored."
     )
     return (
-        _table(["Tokens", *(f"{length:,}" for length in LENGTHS)], lines)
+        table(["Tokens", *(f"{length:,}" for length in LENGTHS)], lines)
         + "\n\n"
         + sentences.format_map(found)
     )
@@ -151,8 +157,4 @@ def _claims(found):
             less("system shared", "system uncached", "ms"),
         ],
     ]
-    return _table(["Work", "Usual claim", "With the cache; without"], lines)
-
-
-def _table(head, lines):
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (head, ["---"] * len(head), *lines))
+    return table(["Work", "Usual claim", "With the cache; without"], lines)

@@ -19,8 +19,9 @@ from warmchat.prompt.fitting import Fitter
 from warmchat.prompt.messages import PromptMessage
 from warmchat_storage.records import Snapshot
 
-# Short slices cost a CPU little, show progress sooner and lose less to Stop. Below 64 they cost much.
-CPU_SLICE, GPU_SLICE, SHARED_SLICE = 128, 512, 64
+# Short slices cost a CPU little, show progress sooner and lose less to Stop.
+CPU_SLICE, GPU_SLICE = 128, 512
+SMALLEST_TILED = 64  # a CPU's attention is far slower on a shorter batch
 UNWRITTEN = PromptMessage("user", "?")  # stands in for the next message, to see where it will start
 
 
@@ -124,10 +125,10 @@ class Prefill:
             slot.logits = rows[0].copy() if rows else None
 
     def _slice_end(self, start: int, end: int) -> int:
-        size = CPU_SLICE if self._seat.alone else SHARED_SLICE  # other replies wait for each one
+        size = CPU_SLICE if self._seat.alone else SMALLEST_TILED  # other replies wait for each one
         if self._seat.runtime.model.has_gpu and self._job.settings.n_gpu_layers:
             return min(start + GPU_SLICE, end)
-        return end if end - start < size + SHARED_SLICE else start + size  # leaves no short last one
+        return end if end - start < size + SMALLEST_TILED else start + size  # leaves no short last one
 
     def _would_lose_work(self) -> bool:
         """With nothing on disk, work that nobody asked for must not push out work that somebody did."""
