@@ -13,6 +13,10 @@ class ModelError(WarmchatError):
     """The model file is missing or cannot be used."""
 
 
+class LoadError(ModelError):
+    """llama.cpp refused a model that looked sound."""
+
+
 class PromptError(WarmchatError):
     """The chat template failed."""
 

@@ -13,6 +13,8 @@ class Stage(Enum):
     LOADING = "Loading the model"
     HASHING = "Checking that this is the same model"
     PREFILLING = "Reading the chat"
+    COMPARING = "Comparing cache types"
+    TUNING = "Trying settings"
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,25 @@
-"""What a chat remembers about how to run its model. Names follow llama.cpp's flags."""
+"""How a model is run and sampled. Names follow llama.cpp's flags."""
 
-from collections.abc import Mapping
+import reprlib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from warmchat.errors import SettingError
 
 FIRST_AUTO_CONTEXT = 4096
+AUTO_PARALLEL, MOST_PARALLEL = 4, 8
+USUAL_BATCH = 512
+MOST_STOPS, LONGEST_STOP = 16, 200
 
 # Bytes that a block of 32 values takes in each type.
-CACHE_TYPES = {"f16": 64, "q8_0": 34, "q4_0": 18, "q5_1": 24, "q5_0": 22, "q4_1": 20, "f32": 128}
+CACHE_TYPES = {
+    "f16": 64, "q8_0": 34, "q4_0": 18, "f32": 128, "bf16": 64, "f8_e4m3": 32,
+    "q5_1": 24, "q5_0": 22, "q4_1": 20, "iq4_nl": 18,
+}  # fmt: skip
 CACHE_BLOCK = 32
+MAIN_TYPES = ("f16", "q8_0", "q4_0")
 
 
 @dataclass(frozen=True)
@@ -18,23 +27,43 @@ class Range:
     low: float
     high: float
     auto: int | None = None  # a value outside the range that means "automatic" or "none"
+    whole: bool = True
 
-    def __contains__(self, value: float) -> bool:
+    def __contains__(self, value: object) -> bool:
+        if isinstance(value, bool) or not isinstance(value, int if self.whole else int | float):
+            return False
         return value == self.auto or self.low <= value <= self.high
 
-    def __str__(self) -> str:
-        return f"from {self.low:,} to {self.high:,}" + ("" if self.auto is None else f", or {self.auto}")
+    def parse(self, text: str) -> object:
+        """A number, or else the text itself, for `fault` to quote."""
+        for kind in (int, float):
+            with suppress(ValueError):
+                return kind(text)
+        return text
+
+    def describe(self, auto: str = "") -> str:
+        other = "" if self.auto is None else f", or {auto or self.auto}"
+        return f"from {self.low:,} to {self.high:,}{other}"
 
 
 RANGES = {
     "ctx_size": Range(64, 2**20, auto=0),
+    "parallel": Range(1, MOST_PARALLEL, auto=0),
+    "memory_ceiling": Range(10, 100),
     "threads": Range(1, 256, auto=0),
     "n_gpu_layers": Range(0, 999, auto=-1),
-    "temp": Range(0, 5),
+    "batch_size": Range(32, 4096, auto=0),
+    "ubatch_size": Range(128, 4096, auto=0),  # a step of all replies, with a guess, has to fit in one
+    "rope_scale": Range(1, 64, auto=0, whole=False),
+    "rope_freq_base": Range(1000, 10**9, auto=0, whole=False),
+    "temp": Range(0, 5, whole=False),
     "top_k": Range(1, 1000, auto=0),
-    "top_p": Range(0, 1),
-    "min_p": Range(0, 1),
-    "repeat_penalty": Range(0.5, 2),
+    "top_p": Range(0, 1, whole=False),
+    "min_p": Range(0, 1, whole=False),
+    "repeat_penalty": Range(0.5, 2, whole=False),
+    "dry_multiplier": Range(0, 5, whole=False),
+    "dry_base": Range(1, 4, whole=False),
+    "dry_allowed_length": Range(1, 20),
     "seed": Range(0, 2**32 - 2, auto=-1),
     "max_tokens": Range(1, 2**20, auto=-1),
 }
@@ -42,10 +71,23 @@ CHOICES = {
     "cache_type_k": tuple(CACHE_TYPES),
     "cache_type_v": tuple(CACHE_TYPES),
     "flash_attn": ("auto", "on", "off"),
+    "mmap": ("auto", "on", "off"),
+    "mlock": ("off", "on"),
+    "rope_scaling": ("auto", "none", "linear", "yarn"),
     "reasoning": ("auto", "on", "off"),
     "spec_type": ("ngram", "none"),
     "overflow": ("drop", "shift", "stop"),
 }
+# These decide whether a model loads and how fast it runs.
+LOADING = (
+    "ctx_size", "cache_type_k", "cache_type_v", "flash_attn", "parallel", "memory_ceiling", "threads",
+    "n_gpu_layers", "batch_size", "ubatch_size", "mmap", "mlock", "rope_scaling", "rope_scale",
+    "rope_freq_base",
+)  # fmt: skip
+SAMPLING = (
+    "temp", "top_k", "top_p", "min_p", "repeat_penalty", "dry_multiplier", "dry_base",
+    "dry_allowed_length", "seed", "max_tokens", "stop",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -55,8 +97,17 @@ class Settings:
     cache_type_k: str = "f16"
     cache_type_v: str = "f16"
     flash_attn: str = "auto"
+    parallel: int = 0
+    memory_ceiling: int = 85  # percent of what is available
     threads: int = 0
     n_gpu_layers: int = -1
+    batch_size: int = 0
+    ubatch_size: int = 0
+    mmap: str = "auto"
+    mlock: str = "off"
+    rope_scaling: str = "auto"
+    rope_scale: float = 0
+    rope_freq_base: float = 0
     chat_template: str = ""  # the source, not a path: a prompt must not depend on another file
     overflow: str = "drop"
     reasoning: str = "auto"
@@ -65,38 +116,106 @@ class Settings:
     top_p: float = 0.95
     min_p: float = 0.05
     repeat_penalty: float = 1.0
+    dry_multiplier: float = 0.0
+    dry_base: float = 1.75
+    dry_allowed_length: int = 2
     seed: int = -1
     max_tokens: int = -1
+    stop: tuple[str, ...] = ()
     spec_type: str = "ngram"
 
-    @classmethod
-    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**{field.name: stored[field.name] for field in fields(cls) if field.name in stored})
-
     def changed(self, changes: Mapping[str, Any]) -> Self:
+        for name, value in changes.items():
+            if problem := fault(name, value):
+                raise SettingError(f"{flag(name)} {problem}.")
         settings = replace(self, **changes)
-        settings.check()
+        if settings.lacks_flash_attention:
+            raise SettingError(f"A {settings.cache_type_v} V cache needs flash attention on or auto.")
         return settings
 
-    def check(self) -> None:
-        for name, allowed in RANGES.items():
-            value = getattr(self, name)
-            if not isinstance(value, int | float) or value not in allowed:
-                raise SettingError(f"{flag(name)} must be {allowed}, not {value}.")
-        for name, choices in CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                raise SettingError(f"{flag(name)} must be one of {', '.join(choices)}, not {value}.")
-        if self.flash_attn == "off" and is_quantised(self.cache_type_v):
-            raise SettingError(f"A {self.cache_type_v} V cache needs flash attention on or auto.")
+    def under(self, stored: object) -> Self:
+        """With stored values on top, as far as they are sound. `damage` tells of the others."""
+        settings = replace(self, **sound(stored))
+        return replace(settings, flash_attn="auto") if settings.lacks_flash_attention else settings
 
-    def first_context(self, trained_length: int) -> int:
-        """Auto starts modest, and grows with the chat."""
-        return self.ctx_size or min(FIRST_AUTO_CONTEXT, trained_length or FIRST_AUTO_CONTEXT)
+    def with_type(self, cache_type: str) -> Self:
+        return self.under({"cache_type_k": cache_type, "cache_type_v": cache_type})
+
+    def only(self, names: Iterable[str]) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
+
+    def beyond(self, other: "Settings") -> dict[str, Any]:
+        """The values that differ from the other's."""
+        return {name: value for name, value in vars(self).items() if value != getattr(other, name)}
+
+    @property
+    def lacks_flash_attention(self) -> bool:
+        return self.flash_attn == "off" and is_quantised(self.cache_type_v)
+
+    @property
+    def cache_type(self) -> str:
+        return "/".join(dict.fromkeys((self.cache_type_k, self.cache_type_v)))
+
+    @property
+    def batches(self) -> tuple[int, int]:
+        """The most tokens that llama.cpp has to take in one call, and compute at once."""
+        logical = max(self.batch_size, USUAL_BATCH)
+        return logical, min(self.ubatch_size or logical, logical)
+
+    @property
+    def rope(self) -> str:
+        """Empty while positions are encoded the model's own way."""
+        chosen = (self.rope_scaling, float(self.rope_scale), float(self.rope_freq_base))
+        return "" if chosen == ("auto", 0, 0) else repr(chosen)
+
+    def reach(self, trained_length: int) -> int:
+        """The training length, as RoPE scaling stretches it."""
+        return int(
+            trained_length * (self.rope_scale if self.rope_scale and self.rope_scaling != "none" else 1)
+        )
+
+
+NAMES = tuple(field.name for field in fields(Settings))
+
+
+def fault(name: str, value: object, auto: str = "") -> str | None:
+    """What is wrong with a value, to follow the setting's name. `auto` is the automatic value's word."""
+    if name in RANGES:
+        allowed = RANGES[name]
+        whole = "a whole number " if allowed.whole and isinstance(value, float) else ""
+        is_sound, wanted = value in allowed, whole + allowed.describe(auto)
+    elif name in CHOICES:
+        is_sound, wanted = value in CHOICES[name], f"one of {', '.join(CHOICES[name])}"
+    elif name == "stop":
+        is_sound, wanted = _are_stops(value), f"up to {MOST_STOPS} texts of 1 to {LONGEST_STOP} characters"
+    else:
+        is_sound, wanted = isinstance(value, str) and not (name == "model" and "\0" in value), "text"
+    return None if is_sound else f"must be {wanted}, not {reprlib.repr(value)}"
+
+
+def sound(stored: object) -> dict[str, Any]:
+    values = stored if isinstance(stored, Mapping) else {}
+    kept = {name: value for name, value in values.items() if name in NAMES and not fault(name, value)}
+    return {name: tuple(value) if name == "stop" else value for name, value in kept.items()}
+
+
+def damage(stored: object) -> list[str]:
+    """A sentence for each stored value that cannot be used."""
+    if not isinstance(stored, Mapping):
+        return ["The stored settings cannot be read, so the defaults are used."]
+    faults = ((name, fault(name, value)) for name, value in stored.items() if name in NAMES)
+    return [f"The stored {flag(name)} {found}, so its default is used." for name, found in faults if found]
 
 
 def is_quantised(cache_type: str) -> bool:
-    return cache_type.startswith("q")
+    return "q" in cache_type
 
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def _are_stops(value: object) -> bool:
+    if not isinstance(value, list | tuple) or len(value) > MOST_STOPS:
+        return False
+    return all(isinstance(text, str) and 0 < len(text) <= LONGEST_STOP for text in value)

@@ -35,6 +35,7 @@ class CacheStore:
     """Holds no connection between calls, so the file may be deleted or rebuilt at any time."""
 
     def __init__(self, path: Path) -> None:
+        self.path = path
         self._database = Database(path, page_size=PAGE_SIZE, pragmas=["synchronous=NORMAL"], pool=NullPool)
         # The first pragma lets SQLite read what is left of a file that was cut short.
         pragmas = ["writable_schema=ON"]

@@ -63,6 +63,16 @@ class ChatStore:
             rows = connection.execute(select(*MESSAGE_COLUMNS).where(of_chat).order_by(messages.c.number))
             return [Message(**row._asdict(), attachments=tuple(attached.get(row.id, ()))) for row in rows]
 
+    def reply_stats(self, chat_id: str | None, most: int | None) -> list[tuple[float, str, Any]]:
+        """When each reply was begun, its chat and its figures. Newest first."""
+        query = select(messages.c.created_at, messages.c.chat_id, messages.c.stats).filter_by(
+            role="assistant"
+        )
+        query = query.filter_by(chat_id=chat_id) if chat_id else query
+        with self._database.transaction(write=False) as connection:
+            rows = connection.execute(query.order_by(messages.c.number.desc()).limit(most))
+            return [(row.created_at, row.chat_id, row.stats) for row in rows]
+
     def add_chat(self, chat: Chat, first_messages: Sequence[Message]) -> None:
         with self._database.transaction(write=True) as connection:
             connection.execute(insert(chats).values(vars(chat)))

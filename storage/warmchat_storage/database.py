@@ -1,5 +1,6 @@
 """Connections and transactions, the same for both files."""
 
+import json
 import os
 import sqlite3
 import time
@@ -22,7 +23,13 @@ class Database:
         self._page_size = page_size
         self._pragmas = (*pragmas, "foreign_keys=ON", "secure_delete=ON")
         # A creator rather than a URL, so that any folder name works.
-        self._engine = create_engine("sqlite://", creator=self._connect, poolclass=pool, hide_parameters=True)
+        self._engine = create_engine(
+            "sqlite://",
+            creator=self._connect,
+            poolclass=pool,
+            hide_parameters=True,
+            json_deserializer=_lenient_json,
+        )
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[Connection]:
@@ -104,3 +111,11 @@ def driver(connection: Connection) -> sqlite3.Connection:
 
 def _code(error: BaseException) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def _lenient_json(text: str) -> object:
+    """A damaged value comes back as its text, for the caller to refuse, and takes no chat with it."""
+    try:
+        return json.loads(text)
+    except (ValueError, TypeError, RecursionError):
+        return text

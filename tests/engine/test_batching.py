@@ -38,8 +38,9 @@ def test_replies_in_several_chats_join_and_leave_one_batch(drive, kind):
 @every_kind
 @pytest.mark.parametrize("parallel", [4, 2])
 def test_versions_share_their_prompt_and_each_is_what_it_would_be_alone(drive, kind, parallel):
-    chat = drive(kind, temp=1.5, seed=10, max_tokens=3 * WINDOW, ctx_size=2048, spec_type="none")
-    chat.app.preferences.set_parallel_replies(parallel)
+    chat = drive(
+        kind, temp=1.5, seed=10, max_tokens=3 * WINDOW, ctx_size=2048, spec_type="none", parallel=parallel
+    )
     question = chat.chats.start(chat.settings, "", prose(1500))
     chat.chat_id = question.chat_id
 
@@ -82,7 +83,7 @@ def test_replies_queue_and_say_why(drive, tiny):
     for changes in ({"cache_type_k": "q8_0"}, {"model": str(tiny["hybrid"])}):
         results = chat.together(chat.turn("One", new=True), chat.turn("Two", new=True, **changes), after=2)
         assert (Wait.MODEL in chat.queued, all(map(chat.check, results))) == (True, True)
-    chat.app.preferences.set_parallel_replies(1)
+    chat.settings = chat.settings.changed({"parallel": 1})
     results = chat.together(chat.turn("One", new=True), chat.turn("Two", new=True), after=2)
     assert (chat.queued, [result.stats.generated_tokens for result in results]) == ([Wait.TURN], [30, 30])
 

@@ -37,6 +37,7 @@ changes = st.sampled_from([
     {"cache_type_k": "f16", "cache_type_v": "f16", "flash_attn": "off"},
     *({"overflow": policy} for policy in ("drop", "shift", "stop")),
     *({"chat_template": template} for template in ("", REWRITING)),
+    *({"batch_size": size, "ubatch_size": micro} for size, micro in ((0, 0), (32, 0), (1024, 128))),
     *({"max_tokens": length} for length in (1, 8, 80)),
 ])  # fmt: skip
 

@@ -42,6 +42,8 @@ def distance(first, second):
 class LocalEngine:
     """The engine's own loop, turned by whoever waits for a request."""
 
+    pid = None
+
     def __init__(self, paths):
         self._paths = paths
         self.dispatcher = None

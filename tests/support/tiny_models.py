@@ -1,5 +1,6 @@
 """Models with random weights. They talk nonsense, but run llama.cpp's real code for each kind of memory."""
 
+import os
 import string
 
 import gguf
@@ -10,6 +11,8 @@ from warmchat.prompt.template import CHATML
 
 ARCHITECTURES = {"plain": "llama", "window": "gemma3", "hybrid": "qwen35", "recurrent": "mamba"}
 KINDS = tuple(ARCHITECTURES)
+ARCHITECTURES |= {"latent": "deepseek2"}  # plain memory, but with K and V in one
+LATENT, ROTARY = 64, 32
 WINDOW = 64
 WIDTH, LAYERS, INNER = 64, 6, 128
 CONTROL = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
@@ -28,6 +31,8 @@ def make_model(
     long_rope=None,
     layers=LAYERS,
     kv_heads=1,
+    group=2,
+    sampling=(),
 ):
     """Most tokens are one byte, so a text's length in tokens is close to its length in characters."""
     writer = gguf.GGUFWriter(path, ARCHITECTURES[kind])
@@ -38,9 +43,13 @@ def make_model(
     writer.add_layer_norm_rms_eps(1e-5)
     if template:
         writer.add_chat_template(template)
+    for name, value in dict(sampling).items():
+        (writer.add_int32 if isinstance(value, int) else writer.add_float32)(
+            f"general.sampling.{name}", value
+        )
     tokens = _add_vocabulary(writer)
-    weights = _Weights(writer, seed)
-    _describe(writer, kind, head, kv_heads)
+    weights = _Weights(writer, seed, group)
+    _describe_latent(writer, layers) if kind == "latent" else _describe(writer, kind, head, kv_heads, group)
     weights.matrix("token_embd", len(tokens), WIDTH, scale=1)
     weights.ones("output_norm.weight", WIDTH)
     # Only letters get a say, so that replies are printable and end at their length limit.
@@ -83,10 +92,50 @@ def _add_vocabulary(writer):
     return tokens
 
 
-def _describe(writer, kind, head, kv_heads):
+def make_hollow_llama_2_7b(path):
+    """The real shape, in a sparse file whose 13 GB of weights take no room on disk."""
+    writer, width, inner = gguf.GGUFWriter(path, "llama"), 4096, 11008
+    for key, value in {
+        "context_length": 4096, "block_count": 32, "embedding_length": width, "feed_forward_length": inner,
+        "attention.head_count": 32, "attention.head_count_kv": 32,
+    }.items():  # fmt: skip
+        writer.add_uint32(f"llama.{key}", value)
+    writer.add_layer_norm_rms_eps(1e-5)
+    shapes = {"token_embd": (len(_add_vocabulary(writer)), width), "output_norm": (width,)}
+    for block in (f"blk.{layer}" for layer in range(32)):
+        shapes |= {f"{block}.attn_{name}": (width, width) for name in ("q", "k", "v", "output")}
+        shapes |= {f"{block}.{name}_norm": (width,) for name in ("attn", "ffn")}
+        shapes |= {f"{block}.ffn_up": (inner, width), f"{block}.ffn_gate": (inner, width)}
+        shapes[f"{block}.ffn_down"] = (width, inner)
+    size = 0
+    for name, shape in shapes.items():
+        kind = np.dtype(np.float16 if len(shape) == 2 else np.float32)
+        writer.add_tensor_info(f"{name}.weight", shape, kind, length := int(np.prod(shape)) * kind.itemsize)
+        size += length
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+    writer.close()
+    os.truncate(path, path.stat().st_size + size + 32)
+    return path
+
+
+def _describe_latent(writer, layers):
+    for key, value in {
+        "feed_forward_length": INNER, "expert_feed_forward_length": INNER, "expert_shared_count": 0,
+        "leading_dense_block_count": layers, "rope.dimension_count": ROTARY,
+        "attention.head_count": 2, "attention.head_count_kv": 1,
+        "attention.q_lora_rank": 0, "attention.kv_lora_rank": LATENT,
+        "attention.key_length": LATENT + ROTARY, "attention.value_length": LATENT,
+        "attention.key_length_mla": 32 + ROTARY, "attention.value_length_mla": 32,
+    }.items():  # fmt: skip
+        writer.add_uint32(f"deepseek2.{key}", value)
+
+
+def _describe(writer, kind, head, kv_heads, group):
     attends = kind != "recurrent"
     writer.add_feed_forward_length(INNER if attends else 0)
-    writer.add_head_count(2 * kv_heads if attends else 0)
+    writer.add_head_count(group * kv_heads if attends else 0)
     if attends:
         writer.add_head_count_kv(kv_heads)
         writer.add_key_length(head)
@@ -106,8 +155,8 @@ def _describe(writer, kind, head, kv_heads):
 
 
 class _Weights:
-    def __init__(self, writer, seed):
-        self._writer, self._random = writer, np.random.default_rng(seed)
+    def __init__(self, writer, seed, group):
+        self._writer, self._random, self._group = writer, np.random.default_rng(seed), group
 
     def random(self, rows, columns, scale):
         return (self._random.standard_normal((rows, columns)) * scale).astype(np.float32)
@@ -123,12 +172,15 @@ class _Weights:
         if kind == "recurrent":
             self._mamba(block)
             return
-        if attends:
+        if kind == "latent":
+            self._latent_attention(block)
+        elif attends:
             self._attention(block, kind, head, kv_heads)
         else:
             self._delta_net(block)
         norms = {
             "plain": ["ffn"],
+            "latent": ["ffn"],
             "window": ["ffn", "post_attention", "post_ffw"],
             "hybrid": ["post_attention"],
         }
@@ -140,13 +192,22 @@ class _Weights:
 
     def _attention(self, block, kind, head, kv_heads):
         width = head * kv_heads
-        self.matrix(f"{block}.attn_q", width * (4 if kind == "hybrid" else 2), WIDTH)  # there, half is a gate
+        self.matrix(f"{block}.attn_q", width * self._group * (1 + (kind == "hybrid")), WIDTH)  # with a gate
         self.matrix(f"{block}.attn_k", width, WIDTH)
         self.matrix(f"{block}.attn_v", width, WIDTH)
-        self.matrix(f"{block}.attn_output", WIDTH, 2 * width)
+        self.matrix(f"{block}.attn_output", WIDTH, self._group * width)
         if kind != "plain":
             self.ones(f"{block}.attn_q_norm.weight", head)
             self.ones(f"{block}.attn_k_norm.weight", head)
+
+    def _latent_attention(self, block):
+        self.matrix(f"{block}.attn_q", 2 * (32 + ROTARY), WIDTH)
+        self.matrix(f"{block}.attn_kv_a_mqa", LATENT + ROTARY, WIDTH)
+        self.ones(f"{block}.attn_kv_a_norm.weight", LATENT)
+        for name, rows, columns in (("k", LATENT, 32), ("v", 32, LATENT)):
+            values = self.random(2 * rows, columns, columns**-0.5).reshape(2, rows, columns)
+            self._writer.add_tensor(f"{block}.attn_{name}_b.weight", values)
+        self.matrix(f"{block}.attn_output", WIDTH, 2 * 32)
 
     # Both recurrent layers forget slowly, so that a wrong state still shows hundreds of tokens later.
     def _delta_net(self, block):

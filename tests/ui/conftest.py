@@ -1,6 +1,7 @@
 import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractButton
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QFocusEvent
+from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox
 
 from warmchat.chat.app import App
 from warmchat.chat.stats import ReplyStats
@@ -19,12 +20,13 @@ class User:
         self._qtbot, self._home = qtbot, home
         self.window = None
 
-    def launch(self, model=None, **settings):
-        self.app = App(Paths.under(self._home))
+    def launch(self, model=None, engine=None, **settings):
+        self.app = App(Paths.under(self._home), engine)
         if model:
             self.app.preferences.set_read_ahead("always")
             defaults = Settings(model=str(model), temp=0, max_tokens=8, threads=1)
-            self.app.preferences.set_defaults(defaults.changed(settings))
+            self.app.defaults.save(defaults.changed(settings))
+            self.app.defaults.set_last_model(str(model))
         self.window = Window(self.app)
         self.session, self.composer = self.window.session, self.window.composer
         self.window.resize(1360, 1200)
@@ -65,6 +67,19 @@ class User:
 
     def press(self, widget, key=Qt.Key.Key_Return, modifier=Qt.KeyboardModifier.NoModifier):
         self._qtbot.keyClick(widget, key, modifier)
+
+    def enter(self, control, value):
+        """Sets one of the panel's controls with the keyboard."""
+        assert control.isEnabled()
+        if isinstance(control, QComboBox):
+            for _ in range(control.count()):
+                way = control.findData(value) - control.currentIndex()
+                way and self.press(control, Qt.Key.Key_Down if way > 0 else Qt.Key.Key_Up)
+            assert control.currentData() == value
+            return
+        control.selectAll()
+        self._qtbot.keyClicks(control, str(value))
+        QApplication.sendEvent(control, QFocusEvent(QEvent.Type.FocusOut))
 
     def send(self, text):
         self.composer.box.insertPlainText(text)

@@ -1,42 +1,9 @@
 from tests.support.driver import prose
 
 
-def regenerate(user):
-    user.click(user.view(-1).footer.regenerate)
-    user.settle()
-    return user.last_stats()
-
-
 def show_panel(user):
     user.window.header.settings_button.setChecked(True)
     return user.window.panel
-
-
-def test_settings_apply_at_once_and_say_what_they_cost(chat):
-    panel = show_panel(chat)
-    chat.app.preferences.set_read_ahead("never")
-    chat.ask(prose(300))
-    panel.context.controls["ctx_size"].setValue(1024)
-    resized = regenerate(chat)
-    assert (resized.context_size, resized.prefilled_tokens) == (1024, 1)
-
-    chat.click(panel.context.cards["q8_0"])
-    chat.wait(lambda: "cache type changed" in panel.outlook.text())
-    regenerate(chat)
-    assert "cache type changed" in chat.view(-1).footer.note.text()
-
-    chat.click(panel.context.cards["f16"])
-    panel.sampling.controls["max_tokens"].setValue(3)
-    back = regenerate(chat)
-    assert (back.prefilled_tokens, back.generated_tokens) == (1, 3)
-
-
-def test_a_combination_that_cannot_work_is_refused(chat):
-    context = show_panel(chat).context
-    chat.click(context.cards["q4_0"])
-    context.controls["flash_attn"].chosen.emit("off")
-    assert "needs flash attention" in chat.window.toast.text.text()
-    assert chat.session.chat.settings.flash_attn == "auto"
 
 
 def test_the_system_prompt_gets_a_version(chat):

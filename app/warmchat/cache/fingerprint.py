@@ -17,6 +17,7 @@ class Fingerprint:
     cache_type_v: str
     flash_attn: bool  # without it V is stored transposed
     long_rope: bool  # LongRoPE models encode positions by the size of the context
+    rope: str = ""  # any other scaling than the model's own
 
     @property
     def key(self) -> bytes:

@@ -14,6 +14,7 @@ class Miss(StrEnum):
     CACHE_TYPE = "cache_type"
     FLASH_ATTENTION = "flash_attention"
     LONG_ROPE = "long_rope"
+    ROPE = "rope"
     ENGINE = "engine"
     OFF = "off"
     CHECKPOINT = "checkpoint"
@@ -35,6 +36,7 @@ SENTENCES = {
     Miss.CACHE_TYPE: "The cache type changed, and each type keeps its own cache.",
     Miss.FLASH_ATTENTION: "Flash attention was switched, which changes how the cache is laid out.",
     Miss.LONG_ROPE: "This model encodes positions differently at the new context size.",
+    Miss.ROPE: "RoPE scaling changed, which changes how every position is encoded.",
     Miss.ENGINE: "The engine was updated, and each version keeps its own cache.",
     Miss.OFF: "Saving to disk is switched off.",
     Miss.CHECKPOINT: "This kind of model cannot be rewound, so it went on from the nearest checkpoint.",
@@ -52,6 +54,7 @@ def difference(before: Fingerprint, now: Fingerprint) -> Miss | None:
         Miss.CACHE_TYPE: (before.cache_type_k, before.cache_type_v) != (now.cache_type_k, now.cache_type_v),
         Miss.FLASH_ATTENTION: before.flash_attn != now.flash_attn,
         Miss.LONG_ROPE: before.long_rope != now.long_rope,
+        Miss.ROPE: before.rope != now.rope,
         Miss.ENGINE: before.engine != now.engine,
     }
     return next((miss for miss, changed in changes.items() if changed), None)

@@ -1,8 +1,14 @@
 """The parts of a running Warmchat, wired together."""
 
 from warmchat.chat.chats import Chats
+from warmchat.chat.defaults import Defaults
 from warmchat.chat.disk_cache import DiskCache
+from warmchat.chat.fallback import Fallback
+from warmchat.chat.history import History
+from warmchat.chat.planning import Planning
 from warmchat.chat.preferences import Preferences
+from warmchat.chat.presets import Presets
+from warmchat.chat.trials import Trials
 from warmchat.chat.turns import Turns
 from warmchat.engine.client import Engine, EngineProcess
 from warmchat.errors import WarmchatError
@@ -20,9 +26,13 @@ class App:
         self._store = ChatStore(paths.chats_db)
         self.engine = engine or EngineProcess(paths)
         self.preferences = Preferences(self._store, paths)
-        self.cache = DiskCache(self._store, paths)
-        self.chats = Chats(self._store, self.cache)
-        self.turns = Turns(self._store, self.chats, self.cache, self.preferences, self.engine)
+        self.defaults = Defaults(self._store, self.preferences)
+        self.presets, self.history = Presets(self._store), History(self._store)
+        self.cache = DiskCache(self._store, paths, self.defaults)
+        self.chats = Chats(self._store, self.cache, self.defaults)
+        self.fallback = Fallback(self.engine, self._store, self.chats, self.defaults)
+        self.turns = Turns(self._store, self.chats, self.cache, self.preferences, self.fallback)
+        self.planning, self.trials = Planning(paths, self.engine), Trials(self.engine)
 
     def close(self) -> None:
         self.engine.close()

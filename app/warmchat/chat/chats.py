@@ -4,15 +4,16 @@ import re
 import secrets
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from typing import Any
 
+from warmchat.chat.defaults import Defaults, model_of
 from warmchat.chat.disk_cache import DiskCache
 from warmchat.chat.tree import Tree
 from warmchat.errors import WarmchatError
-from warmchat.settings import Settings
+from warmchat.settings import Settings, damage, sound
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.records import Attachment, Chat, ChatSummary, Message, Role
 
@@ -25,6 +26,8 @@ LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 class OpenChat:
     record: Chat
     tree: Tree
+    defaults: Settings  # of its model; the record holds the model and what the chat overrides
+    damage: tuple[str, ...] = ()  # what was wrong with the stored settings
 
     @property
     def id(self) -> str:
@@ -32,19 +35,20 @@ class OpenChat:
 
     @cached_property
     def settings(self) -> Settings:
-        return Settings.from_stored(self.record.settings)
+        return self.defaults.under(self.record.settings)
+
+    @property
+    def own_settings(self) -> dict[str, Any]:
+        return self.settings.beyond(self.defaults)
 
     @cached_property
     def branch(self) -> list[Message]:
         return self.tree.branch()
 
-    def with_settings(self, settings: Settings) -> "OpenChat":
-        return OpenChat(replace(self.record, settings=asdict(settings)), self.tree)
-
 
 class Chats:
-    def __init__(self, store: ChatStore, cache: DiskCache) -> None:
-        self._store, self._cache = store, cache
+    def __init__(self, store: ChatStore, cache: DiskCache, defaults: Defaults) -> None:
+        self._store, self._cache, self._defaults = store, cache, defaults
 
     def summaries(self, containing: str = "", *, deleted: bool = False) -> list[ChatSummary]:
         return self._store.summaries(containing=storable(containing), deleted=deleted)
@@ -55,7 +59,28 @@ class Chats:
             raise WarmchatError(f"There is no chat {chat_id}.")
         if record.deleted_at and not even_deleted:
             raise WarmchatError(f"Chat {chat_id} is deleted; `warmchat undelete {chat_id}` brings it back.")
-        return OpenChat(record, Tree(self._store.messages(chat_id)))
+        return self.resolve(record, Tree(self._store.messages(chat_id)))
+
+    def blank(self, system: str) -> OpenChat:
+        """A new chat, which is stored with its first message."""
+        chat = unsaved_chat(Settings(model=self._defaults.last_model()), system)
+        return self.resolve(chat.record, chat.tree)
+
+    def resolve(self, record: Chat, tree: Tree | None = None) -> OpenChat:
+        model = model_of(record.settings)
+        found = (*self._defaults.damage(model), *damage(record.settings))
+        return OpenChat(record, tree or Tree([]), self._defaults.of(model), found)
+
+    def changed(self, chat: OpenChat, changes: Mapping[str, Any], *, follow: bool = False) -> OpenChat:
+        """Stores nothing. With `follow`, a value that equals its default follows the default from now on."""
+        chat = self.resolve(
+            replace(chat.record, settings=sound(chat.record.settings) | sound(changes)), chat.tree
+        )
+        if changes.keys() & {"flash_attn", "cache_type_v"} or len(sound(changes)) < len(changes):
+            replace(chat.defaults, **chat.record.settings).changed(changes)  # says what is wrong
+        following = changes.keys() - chat.own_settings.keys() - {"model"} if follow else set()
+        kept = {name: value for name, value in chat.record.settings.items() if name not in following}
+        return replace(chat, record=replace(chat.record, settings=kept))
 
     def locate(self, message_id: str, *, even_deleted: bool = False) -> tuple[OpenChat, Message]:
         chat_id = self._store.chat_id_of(storable(message_id))
@@ -71,7 +96,8 @@ class Chats:
         """A new chat. Returns its first message, which is safely stored."""
         chat = unsaved_chat(settings, system)
         first = written(chat.branch[0], "user", text, attachments)
-        self._store.add_chat(replace(chat.record, title=_title(first)), [chat.branch[0], first])
+        own = {"model": settings.model, **settings.beyond(self._defaults.of(settings.model))}
+        self._store.add_chat(replace(chat.record, title=_title(first), settings=own), [chat.branch[0], first])
         return first
 
     def send(self, chat_id: str, text: str, attachments: Sequence[Attachment] = ()) -> Message:
@@ -127,8 +153,9 @@ class Chats:
         self._store.update_chat(self.open(chat_id, even_deleted=True).id, deleted_at=None)
         return chat_id
 
-    def change_settings(self, chat_id: str, changes: Mapping[str, Any]) -> None:
-        self._store.update_chat(chat_id, settings=asdict(self.open(chat_id).settings.changed(changes)))
+    def change_settings(self, chat_id: str, changes: Mapping[str, Any], *, follow: bool = False) -> None:
+        chat = self.changed(self.open(chat_id), changes, follow=follow)
+        self._store.update_chat(chat_id, settings=chat.record.settings)
 
     def keep_draft(self, chat_id: str, text: str) -> None:
         self._store.update_chat(chat_id, draft=storable(text))
@@ -151,9 +178,15 @@ def storable(text: str) -> str:
 def unsaved_chat(settings: Settings, system: str) -> OpenChat:
     """Every chat begins with a system prompt, even an empty one, so that it has versions like any message."""
     now = time.time()
-    record = Chat(new_id(), "", now, now, date.today().isoformat(), asdict(settings))
+    record = Chat(new_id(), "", now, now, date.today().isoformat(), {"model": settings.model})
     _check_length(system, ())
-    return OpenChat(record, Tree([Message(new_id(), record.id, None, "system", storable(system), now, now)]))
+    first = Message(new_id(), record.id, None, "system", storable(system), now, now)
+    return OpenChat(record, Tree([first]), settings)
+
+
+def with_system_prompt(unsaved: OpenChat, text: str) -> OpenChat:
+    first = replace(written(unsaved.branch[0], "system", text), parent_id=None)
+    return replace(unsaved, tree=Tree([first]))
 
 
 def written(parent: Message, role: Role, text: str, attachments: Sequence[Attachment] = ()) -> Message:

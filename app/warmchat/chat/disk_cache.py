@@ -5,9 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+from warmchat.cache.fingerprint import Fingerprint
 from warmchat.chat.cache_audit import audit
+from warmchat.chat.defaults import Defaults, model_of
 from warmchat.errors import SettingError
 from warmchat.paths import Paths
 from warmchat.settings import Settings
@@ -45,13 +48,13 @@ class ChatUsage:
 
 
 class DiskCache:
-    def __init__(self, chats: ChatStore, paths: Paths) -> None:
-        self._chats, self._paths = chats, paths
+    def __init__(self, chats: ChatStore, paths: Paths, defaults: Defaults) -> None:
+        self._chats, self._paths, self._defaults = chats, paths, defaults
         self._store = CacheStore(paths.cache_db)
 
     def chosen_limit(self) -> int | None:
-        limit: int | None = self._chats.preference("cache_limit")
-        return limit
+        limit = self._chats.preference("cache_limit")
+        return limit if isinstance(limit, int) and limit >= 0 else None
 
     def limit(self) -> int:
         """In bytes; 0 if nothing is saved."""
@@ -100,10 +103,12 @@ class DiskCache:
             with suppress(StorageError), self._store.reading() as reader:
                 for snapshot in reader.all_snapshots():
                     saved[snapshot.message_id].append(snapshot)
+        defaults = cache(self._defaults.of)
         return {
             chat.id
             for chat in chats
-            if any(_suits(each, chat) for each in saved.get(chat.last_reply_id or "", ()))
+            for snapshot in saved.get(chat.last_reply_id or "", ())
+            if _suits(snapshot, defaults(model_of(chat.settings)).under(chat.settings))
         }
 
     def verify(self) -> list[str]:
@@ -118,8 +123,8 @@ class DiskCache:
         self._store.clear()
 
 
-def _suits(snapshot: Snapshot, chat: ChatSummary) -> bool:
-    settings, made = Settings.from_stored(chat.settings), snapshot.origin["fingerprint"]
-    now = (settings.model, settings.cache_type_k, settings.cache_type_v, settings.flash_attn != "off")
-    then = (snapshot.origin["path"], made["cache_type_k"], made["cache_type_v"], made["flash_attn"])
-    return snapshot.complete and now == then
+def _suits(snapshot: Snapshot, settings: Settings) -> bool:
+    made = Fingerprint(**snapshot.origin["fingerprint"])
+    now = (settings.cache_type_k, settings.cache_type_v, settings.flash_attn != "off", settings.rope)
+    then = (made.cache_type_k, made.cache_type_v, made.flash_attn, made.rope)
+    return snapshot.complete and snapshot.origin["path"] == settings.model and now == then

@@ -28,7 +28,6 @@ def make_job(
     """`started` is a cut reply to go on with, after the branch."""
     if not settings.model:
         raise ModelError("No model is chosen.")
-    settings.check()
     history = History(
         messages=tuple(for_prompt(message) for message in in_prompt(branch)),
         today=date.fromisoformat(chat.record.prompt_date),

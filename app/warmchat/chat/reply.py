@@ -26,7 +26,10 @@ class Reply:
         now = time.time()
         self._base = continued or Message(job.reply_id, job.chat_id, parent.id, "assistant", "", now, now)
         self.stored = continued is not None
-        self.stats = ReplyStats(model=Path(job.settings.model).stem, context_setting=job.settings.ctx_size)
+        settings = {name: value for name, value in vars(job.settings).items() if name != "chat_template"}
+        self.stats = ReplyStats(
+            Path(job.settings.model).stem, context_setting=job.settings.ctx_size, settings=settings
+        )
         self.finished: Finished | None = None
         self._accepted: Accepted | None = None
         self._tokens: list[Token] = []

@@ -1,10 +1,11 @@
 """The figures that are stored with each reply."""
 
-from dataclasses import dataclass, fields
-from typing import Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 from warmchat.cache.misses import Miss
-from warmchat.units import tokens
+from warmchat.units import format_milliseconds, tokens
 from warmchat_storage.records import Message
 
 STATUS_NOTES = {
@@ -40,13 +41,19 @@ class ReplyStats:
     restore_ms: float = 0.0
     ttft_ms: float = 0.0
     tokens_per_second: float = 0.0
+    prefill_per_second: float = 0.0  # as the engine had lately been reading
+    peak_bytes: int = 0
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, message: Message) -> Self | None:
         """None unless a model wrote the message."""
-        known = {
-            field.name: message.stats[field.name] for field in fields(cls) if field.name in message.stats
-        }
+        return cls.from_stored(message.stats)
+
+    @classmethod
+    def from_stored(cls, stored: object) -> Self | None:
+        figures = stored if isinstance(stored, Mapping) else {}
+        known = {each.name: figures[each.name] for each in fields(cls) if each.name in figures}
         return cls(**known) if known else None
 
     @property
@@ -62,8 +69,7 @@ class ReplyStats:
         if self.prefilled_tokens or not ahead:
             parts.append(f"{self.prefilled_tokens:,} prefilled")
         if self.ttft_ms:
-            took = f"{self.ttft_ms:.0f} ms" if self.ttft_ms < 999.5 else f"{self.ttft_ms / 1000:.1f} s"
-            parts.append(f"first token in {took}")
+            parts.append(f"first token in {format_milliseconds(self.ttft_ms)}")
         if self.tokens_per_second:
             parts.append(f"{self.tokens_per_second:.{1 if self.tokens_per_second < 10 else 0}f} tok/s")
         return " · ".join(parts)

@@ -15,6 +15,7 @@ from warmchat.engine.client import Engine
 from warmchat.engine.protocol import Accepted, Event, Finished, Generate, Predict, Prepare, ReadAhead, unwrap
 from warmchat.errors import MessageTooLongError, WarmchatError
 from warmchat.prompt.messages import PromptMessage
+from warmchat.settings import Settings
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.records import Message
 
@@ -69,13 +70,13 @@ class Turns:
         branch = chat.tree.before(message) + ([message] if message.role == "user" else [])
         if len(branch) == 1:
             raise WarmchatError("There is no message before this reply to answer.")
-        settings = chat.settings.changed(changes or {})
+        settings = self._chats.changed(chat, changes).settings if changes else chat.settings
         job = make_job(chat, branch, settings, reply_id=new_id(), cache_limit=self._cache.limit())
         if message.id not in {visible.id for visible in chat.branch}:
             self._chats.switch(message.id)
         others = tuple(new_id() for _ in range(versions - 1))
         earlier = _earlier_versions(chat, branch[-1])
-        request = Generate(job, bypass_cache, logprobs, self._preferences.parallel_replies(), others, earlier)
+        request = Generate(job, bypass_cache, logprobs, others, earlier)
         jobs = (replace(job, reply_id=reply_id) for reply_id in (job.reply_id, *others))
         replies = tuple(Reply(self._store, each, branch[-1], None) for each in jobs)
         return Turn(request, branch[-1], replies, changes or {})
@@ -89,8 +90,7 @@ class Turns:
         job = make_job(
             chat, branch, chat.settings, reply_id=message.id, cache_limit=self._cache.limit(), started=message
         )
-        request = Generate(job, parallel=self._preferences.parallel_replies())
-        return Turn(request, branch[-1], (Reply(self._store, job, branch[-1], message),))
+        return Turn(Generate(job), branch[-1], (Reply(self._store, job, branch[-1], message),))
 
     def run(self, turn: Turn, stop: Flag) -> Iterator[Event]:
         """Whatever happens, the question and as much of the reply as arrived are stored."""
@@ -138,10 +138,12 @@ class Turns:
         )
         return self._engine.run(ReadAhead(job, branch[-1].role != "user", closing), stop)
 
-    def predict(self, chat: OpenChat, branch: Sequence[Message], stop: Flag) -> Iterator[Event]:
-        """What the next turn would reuse if the chat's branch were this one. Ends in a Forecast."""
-        job = make_job(chat, branch, chat.settings, reply_id="", cache_limit=self._cache.limit())
-        return self._engine.run(Predict(job, open_ended=branch[-1].role != "user"), stop)
+    def predict(
+        self, chat: OpenChat, branch: Sequence[Message], stop: Flag, proposed: Settings | None = None
+    ) -> Iterator[Event]:
+        """What the next turn would reuse with this branch, and those settings. Ends in a Forecast."""
+        job = make_job(chat, branch, proposed or chat.settings, reply_id="", cache_limit=self._cache.limit())
+        return self._engine.run(Predict(job, branch[-1].role != "user", proposed and chat.settings), stop)
 
     def _show_version(self, turn: Turn) -> None:
         if len(turn.versions) > 1 and turn.reply.stored:

@@ -28,6 +28,20 @@ def emit(as_json: bool, data: object, text: str) -> None:
         show(text + "\n")
 
 
+def note(*sentences: str) -> None:
+    for sentence in sentences:
+        click.echo(f"warmchat: note: {sentence}", err=True)
+
+
+def table(head: list[str], rows: list[list[str]]) -> str:
+    """The first column is set to the left, and the figures to the right."""
+    widths = [max(map(len, cells)) for cells in zip(head, *rows, strict=True)]
+    return "\n".join(
+        "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
+        for first, *rest in (head, *rows)
+    )
+
+
 def show(text: str) -> None:
     """Text from a chat stays text: a terminal is not given escape sequences to act on."""
     sys.stdout.write(CONTROL_CHARACTERS.sub("\ufffd", text) if sys.stdout.isatty() else text)

@@ -6,7 +6,7 @@ from typing import NoReturn
 import click
 
 from warmchat.chat.app import FAULTS
-from warmchat.cli import cache_commands, chat_commands, model_commands, turn_commands
+from warmchat.cli import cache_commands, chat_commands, model_commands, planning_commands, turn_commands
 from warmchat.errors import CancelledError
 
 INTERRUPTED = 130
@@ -26,6 +26,7 @@ def warmchat(context: click.Context) -> None:
 for command in (
     *turn_commands.COMMANDS,
     *chat_commands.COMMANDS,
+    *planning_commands.COMMANDS,
     model_commands.models,
     cache_commands.cache,
 ):

@@ -1,6 +1,6 @@
-"""The flags of the commands that generate."""
+"""The flags that stand for settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -10,24 +10,10 @@ import click
 from warmchat.chat.app import App
 from warmchat.cli.console import json_option
 from warmchat.exchange.attachments import read_text
-from warmchat.settings import CHOICES, RANGES, flag
+from warmchat.explanations import EXPLANATIONS
+from warmchat.settings import CHOICES, RANGES, fault, flag
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-HELP = {
-    "ctx_size": "Tokens in the context; 0 grows with the chat.",
-    "cache_type_k": "Type of the K cache.",
-    "cache_type_v": "Type of the V cache.",
-    "flash_attn": "Flash attention.",
-    "threads": "0 uses all physical cores.",
-    "n_gpu_layers": "-1 puts all layers on the GPU, if the build has one.",
-    "overflow": "What happens when the context is full.",
-    "reasoning": "Whether the model reasons first, where its template has a switch.",
-    "temp": "Temperature; 0 always takes the likeliest token.",
-    "seed": "-1 is random.",
-    "spec_type": "ngram guesses ahead from the chat's own text, where that is faster.",
-    "max_tokens": "Longest reply; -1 is no limit.",
-}
 
 
 @dataclass(frozen=True)
@@ -39,21 +25,34 @@ class TurnOptions:
 
     @classmethod
     def parse(cls, app: App, flags: dict[str, Any]) -> Self:
-        changes = {name: flags[name] for name in HELP if flags[name] is not None}
-        if flags["model"] is not None:
-            changes["model"] = str(app.preferences.find_model(flags["model"]))
+        changes = changes_in(app, flags)
         if (template := flags["chat_template_file"]) is not None:
             changes["chat_template"] = read_text(Path(template)) if template else ""
         return cls(changes, flags["no_cache"], flags["logprobs"], flags["as_json"])
 
 
+def changes_in(app: App, flags: dict[str, Any]) -> dict[str, Any]:
+    changes = {name: flags[name] for name in EXPLANATIONS if flags.get(name) is not None}
+    if flags["model"] is not None:
+        changes["model"] = str(app.preferences.find_model(flags["model"]))
+    return changes
+
+
+def setting_options(names: Iterable[str], *others: Any) -> Callable[[F], F]:
+    model = click.option("--model", metavar="PATH_OR_NAME", help="A GGUF file, or a downloaded model's name.")
+    options = [model, *map(_option, names), *others, json_option]
+
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
 def turn_options(command: F) -> F:
-    options = [
-        click.option("--model", metavar="PATH_OR_NAME", help="A GGUF file, or a downloaded model's name."),
-        *(
-            click.option(flag(name), type=_type(name), callback=_in_range, help=text)
-            for name, text in HELP.items()
-        ),
+    decorate: Callable[[F], F] = setting_options(
+        EXPLANATIONS,
         click.option("--chat-template-file", metavar="FILE", help="A Jinja template; '' is the model's own."),
         click.option(
             "--no-cache", is_flag=True, help="This call only: compute from nothing, and save nothing."
@@ -65,19 +64,32 @@ def turn_options(command: F) -> F:
             metavar="N",
             help="This call only: report the N likeliest first tokens.",
         ),
-        json_option,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+    )
+    return decorate(command)
 
 
-def _type(name: str) -> Any:
-    return click.Choice(CHOICES[name]) if name in CHOICES else float if name == "temp" else int
+def _option(name: str) -> Any:
+    explanation = EXPLANATIONS[name]
+    if name in CHOICES:
+        return click.option(flag(name), type=click.Choice(CHOICES[name]), help=explanation.sentence)
+    if name == "stop":
+        text = f"{explanation.sentence} May be repeated; '' alone clears them."
+        return click.option(flag(name), metavar="TEXT", multiple=True, callback=_stops, help=text)
+    allowed = RANGES[name]
+    text = explanation.sentence + (f" {allowed.auto} is {explanation.auto}." if explanation.auto else "")
+    return click.option(flag(name), metavar="N", callback=_number, help=text)
 
 
-def _in_range(_: click.Context, parameter: click.Parameter, value: Any) -> Any:
-    allowed = RANGES.get(parameter.name or "")
-    if allowed and value is not None and value not in allowed:
-        raise click.BadParameter(f"it must be {allowed}, not {value}.")
+def _number(_: click.Context, parameter: click.Parameter, text: str | None) -> Any:
+    name = parameter.name or ""
+    return None if text is None else _checked(name, RANGES[name].parse(text))
+
+
+def _stops(_: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> Any:
+    return _checked("stop", tuple(filter(None, texts))) if texts else None
+
+
+def _checked(name: str, value: object) -> object:
+    if problem := fault(name, value):
+        raise click.BadParameter(f"it {problem}.")
     return value

@@ -7,13 +7,13 @@ from typing import Any
 import click
 
 from warmchat.chat.app import App
-from warmchat.chat.preferences import MOST_PARALLEL
-from warmchat.cli.console import emit, open_app
+from warmchat.chat.chats import OpenChat
+from warmchat.cli.console import emit, note, open_app
 from warmchat.cli.model_commands import offer_starter
 from warmchat.cli.options import TurnOptions, turn_options
 from warmchat.cli.turn_output import reply_to
 from warmchat.exchange.attachments import LARGEST_FILE, decode, read_attachment
-from warmchat.settings import Settings
+from warmchat.settings import MOST_PARALLEL
 
 
 @click.command()
@@ -21,19 +21,31 @@ from warmchat.settings import Settings
 @click.option("--chat", "chat_id", metavar="ID", help="Go on with this chat instead of starting one.")
 @click.option("--system", metavar="TEXT", help="The system prompt.")
 @click.option("--attach", "files", metavar="FILE", multiple=True, help="A text file to read first.")
+@click.option("--preset", metavar="NAME", help="A saved system prompt and sampling. Other flags go on top.")
 @turn_options
-def ask(text: str, chat_id: str | None, system: str | None, files: tuple[str, ...], **flags: Any) -> None:
+def ask(
+    text: str,
+    chat_id: str | None,
+    system: str | None,
+    files: tuple[str, ...],
+    preset: str | None,
+    **flags: Any,
+) -> None:
     """Send a message. TEXT may be - for standard input."""
     app = open_app()
     options = TurnOptions.parse(app, flags)
     text, attachments = _text(text), [read_attachment(Path(file)) for file in files]
+    if preset is not None:
+        chosen = app.presets.get(preset)
+        note(*chosen.damage)
+        options.changes.update(chosen.sampling | options.changes)
+        system = chosen.system if system is None else system
     if chat_id is None:
-        defaults = app.preferences.defaults()
-        _check(app, defaults, options)
+        _check(app, blank := app.chats.blank(""), options)
         system = app.preferences.system_prompt() if system is None else system
-        message = app.chats.start(defaults, system, text, attachments)
+        message = app.chats.start(blank.settings, system, text, attachments)
     else:
-        _check(app, app.chats.open(chat_id).settings, options)
+        _check(app, app.chats.open(chat_id), options)
         if system is not None:
             app.chats.set_system_prompt(chat_id, system)
         message = app.chats.send(chat_id, text, attachments)
@@ -55,7 +67,7 @@ def edit(message_id: str, text: str, keep_later: bool, **flags: Any) -> None:
     if old.role == "user":
         if keep_later:
             raise click.UsageError("--keep-later is for replies; a user's message gets a new reply.")
-        _check(app, chat.settings, options)
+        _check(app, chat, options)
         reply_to(app, app.chats.edit(message_id, _text(text)), options)
         return
     app.chats.change_settings(chat.id, options.changes)
@@ -77,7 +89,7 @@ def regenerate(message_id: str, versions: int | None, **flags: Any) -> None:
     app = open_app()
     options = TurnOptions.parse(app, flags)
     chat, message = app.chats.locate(message_id)
-    _check(app, chat.settings, options)
+    _check(app, chat, options)
     reply_to(app, message, options, versions)
 
 
@@ -90,7 +102,9 @@ def _text(argument: str) -> str:
     return decode(sys.stdin.buffer.read(LARGEST_FILE + 1), "Standard input", typed=True)
 
 
-def _check(app: App, settings: Settings, options: TurnOptions) -> None:
+def _check(app: App, chat: OpenChat, options: TurnOptions) -> None:
     """Before anything is stored: the flags go together, and there is a model."""
-    if not settings.changed(options.changes).model:
-        options.changes["model"] = app.preferences.defaults().model or str(offer_starter(app))
+    changed = app.chats.changed(chat, options.changes)
+    note(*dict.fromkeys((*chat.damage, *changed.damage)))
+    if not changed.settings.model:
+        options.changes["model"] = app.defaults.last_model() or str(offer_starter(app))

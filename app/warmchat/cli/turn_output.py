@@ -12,7 +12,7 @@ from warmchat.chat.app import App
 from warmchat.chat.reply import Reply
 from warmchat.chat.stats import status_note
 from warmchat.chat.turns import Turn
-from warmchat.cli.console import ProgressLine, emit, show
+from warmchat.cli.console import ProgressLine, emit, note, show
 from warmchat.cli.options import TurnOptions
 from warmchat.engine.protocol import Event, Finished, Notice, Token, unwrap
 from warmchat.errors import CancelledError, WarmchatError
@@ -22,7 +22,7 @@ from warmchat_storage.records import Message
 FIGURES = (
     "prompt_tokens", "reused_tokens", "prefilled_tokens", "invalidated_tokens", "generated_tokens",
     "cache_source", "miss_reason", "dropped_messages", "approximate", "context_size",
-    "guessed_tokens", "load_ms", "restore_ms", "ttft_ms", "tokens_per_second",
+    "guessed_tokens", "load_ms", "restore_ms", "ttft_ms", "tokens_per_second", "peak_bytes",
 )  # fmt: skip
 
 
@@ -73,7 +73,7 @@ class _Printer:
         self._progress.close()
         if isinstance(event, Notice) and event.text not in self._notices:
             self._notices.add(event.text)
-            click.echo(f"warmchat: note: {event.text}", err=True)
+            note(event.text)
         if isinstance(event, Token | Finished) and not self._as_json:
             text = self._turn.reply.message.text
             show(text[self._printed :])

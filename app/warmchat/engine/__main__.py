@@ -2,13 +2,22 @@
 
 import os
 import sys
+import threading
 import traceback
 from pathlib import Path
 
 CRASHED = 70
 
 
+def crash(error: BaseException) -> None:
+    """A bug on any thread ends the process, or the parent would wait for an answer that never comes."""
+    traceback.print_exception(error)
+    sys.stderr.flush()
+    os._exit(CRASHED)
+
+
 def main() -> None:
+    threading.excepthook = lambda failure: crash(failure.exc_value or RuntimeError())
     # Events get a descriptor of their own, so that nothing a library prints can garble them.
     events = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -16,10 +25,8 @@ def main() -> None:
         from warmchat.engine.server import Server
 
         Server(sys.stdin.buffer, events, Path(sys.argv[1])).serve()
-    except BaseException:
-        traceback.print_exc()
-        sys.stderr.flush()
-        os._exit(CRASHED)
+    except BaseException as error:
+        crash(error)
 
 
 main()

@@ -1,5 +1,6 @@
 """Running what several pieces of work ask for as one batch."""
 
+import time
 from collections.abc import Sequence
 
 from warmchat.engine.context import Logits, Run
@@ -28,12 +29,15 @@ def run_batch(batch: Sequence[tuple[Tools, Decode]]) -> list[list[Logits]]:
     def stopped() -> bool:
         return all(tools.stop.is_set() for tools, _ in batch)
 
+    began = time.perf_counter()
     try:
         outputs = pool.context.decode(runs, stopped if breakable and long else None)
     except (CancelledError, WarmchatError):
         for slot in pool.slots if kind.needs_checkpoints else slots:
             slot.recover()
         raise
+    if not batch[0][1].generating:
+        pool.reading.record(len(runs[0].tokens), time.perf_counter() - began)
     for slot, run in zip(slots, runs, strict=True):
         slot.extend(run.tokens)
     # The first to go on may rebuild the context, and the logits with it.

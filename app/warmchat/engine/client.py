@@ -19,6 +19,7 @@ from warmchat.engine.protocol import (
     Heartbeat,
     Request,
     Stop,
+    Survey,
     receive,
     send,
     unwrap,
@@ -33,6 +34,10 @@ STOP_TICKS = 200  # without any answer to Stop
 
 
 class Engine(Protocol):
+    @property
+    def pid(self) -> int | None:
+        """Of the process that holds the model."""
+
     def run(self, request: Request, stop: Flag) -> Iterator[Event]:
         """Carry out a request, until done or until `stop` is set. Threads may each run one at once."""
 
@@ -56,7 +61,7 @@ class EngineProcess:
     def pid(self) -> int | None:
         return self._child.process.pid if self._child else None
 
-    def run(self, request: Request, stop: Flag) -> Iterator[Event]:
+    def run(self, request: Request | Survey, stop: Flag) -> Iterator[Event]:
         try:
             done = yield from self._living_child().call(request, stop)
         except _UnheardError:
@@ -103,7 +108,7 @@ class _Child:
         self._listener = Thread(target=self._listen, daemon=True)
         self._listener.start()
 
-    def call(self, request: Request, stop: Flag) -> Generator[Event, None, Done]:
+    def call(self, request: Request | Survey, stop: Flag) -> Generator[Event, None, Done]:
         number = next(self._numbers)
         self._inboxes[number] = SimpleQueue()
         if self._gone:
@@ -159,7 +164,7 @@ class _Child:
             "The engine stopped responding and was closed; the next message starts a new one."
         )
 
-    def _send(self, number: int, message: Request | Stop) -> None:
+    def _send(self, number: int, message: Request | Survey | Stop) -> None:
         assert self.process.stdin
         with self._sending, suppress(OSError, ValueError):  # a closed pipe shows up in `_events`
             send(self.process.stdin, (number, message))

@@ -16,9 +16,10 @@ from warmchat.errors import CancelledError, ModelError, SettingError, WarmchatEr
 from warmchat.settings import Settings
 
 PARTIAL = 1  # only the state that cannot be rewound
-BATCH = 512
 MOST_OUTPUTS = 80  # rows of logits in one batch: a guess, and the other replies
 FLASH_ATTENTION = {"auto": -1, "off": 0, "on": 1}
+ROPE_SCALING = {"auto": -1, "none": 0, "linear": 1, "yarn": 2}
+UNBOUND_TYPES = {"bf16": 30, "f8_e4m3": 43}
 CACHE_SIZE_LINE = re.compile(r"size = +([\d.]+) MiB \( *(\d+) cells")
 NO_ABORT = ll.ggml_abort_callback()
 ABORTED = 2
@@ -40,7 +41,7 @@ class Context:
     def __init__(self, model: Model, settings: Settings, cells: int, sequences: int) -> None:
         self.model, self.cells, self.sequences = model, cells, sequences
         self.scratch = sequences  # a range is copied to or from a sequence by way of this one
-        parameters = _parameters(settings, cells, sequences + model.kind.has_cells)
+        parameters = parameters_for(settings, cells, sequences + model.kind.has_cells)
         with native.listening() as log:
             handle = ll.llama_init_from_model(model.handle, parameters)
         if not handle:
@@ -50,7 +51,7 @@ class Context:
             ll.llama_free(handle)
             raise ModelError(f"{model.header.shards[0]} is not a chat model.")
         self.handle, self._memory = handle, memory
-        self._batch = ll.llama_batch_init(BATCH, 0, 1)
+        self._batch = ll.llama_batch_init(parameters.n_batch, 0, 1)
         # The full-attention cache is logged first; a sliding window's does not grow with the context.
         sizes = CACHE_SIZE_LINE.findall("".join(log.lines)) if model.kind is not MemoryKind.RECURRENT else []
         self.cell_sizes = [float(mib) * 2**20 / int(count) for mib, count in sizes]
@@ -133,15 +134,21 @@ def _pointer(data: Data) -> "ctypes.Array[ctypes.c_uint8]":
     return (ctypes.c_uint8 * len(data)).from_address(np.frombuffer(data, np.uint8).ctypes.data)
 
 
-def _parameters(settings: Settings, cells: int, sequences: int) -> ll.llama_context_params:
+def parameters_for(settings: Settings, cells: int, sequences: int) -> ll.llama_context_params:
     parameters: ll.llama_context_params = ll.llama_context_default_params()
     parameters.n_ctx = cells
-    parameters.n_batch = parameters.n_ubatch = BATCH
+    parameters.n_batch, parameters.n_ubatch = settings.batches
     parameters.n_outputs_max = MOST_OUTPUTS
     parameters.n_seq_max = sequences
     parameters.kv_unified = True
     parameters.swa_full = False
     parameters.flash_attn_type = FLASH_ATTENTION[settings.flash_attn]
-    parameters.type_k = getattr(ll, f"GGML_TYPE_{settings.cache_type_k.upper()}")
-    parameters.type_v = getattr(ll, f"GGML_TYPE_{settings.cache_type_v.upper()}")
+    parameters.type_k, parameters.type_v = map(_ggml_type, (settings.cache_type_k, settings.cache_type_v))
+    parameters.rope_scaling_type = ROPE_SCALING[settings.rope_scaling]
+    parameters.rope_freq_base = settings.rope_freq_base
+    parameters.rope_freq_scale = 1 / settings.rope_scale if settings.rope_scale else 0
     return parameters
+
+
+def _ggml_type(name: str) -> int:
+    return UNBOUND_TYPES.get(name) or int(getattr(ll, f"GGML_TYPE_{name.upper()}"))

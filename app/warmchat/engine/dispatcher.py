@@ -11,15 +11,16 @@ from warmchat.engine.batching import run_batch
 from warmchat.engine.context import Logits
 from warmchat.engine.model import MemoryKind
 from warmchat.engine.pool import CrowdedError
-from warmchat.engine.protocol import Generate, Predict, ReadAhead, Request, Send, Wait
+from warmchat.engine.protocol import Generate, Predict, ReadAhead, Request, Send, Trial, Wait
 from warmchat.engine.runtime import Runtime
 from warmchat.engine.seat import Seat
 from warmchat.engine.slot import Slot
 from warmchat.engine.steps import Decode, Steps, Tools, Until
 from warmchat.engine.tasks import Task, Ticket, tasks_for
-from warmchat.engine.work import carry_out, report_saving
+from warmchat.engine.work import carry_out, report_saving, run_trial
 from warmchat.engine.writer import Writer
 from warmchat.errors import CancelledError, SettingError, WarmchatError
+from warmchat.settings import AUTO_PARALLEL
 from warmchat_storage.cache_store import CacheStore
 
 REST_SECONDS = 60  # with nothing to do for this long, the memory of parallel replies is given back
@@ -87,18 +88,26 @@ class Dispatcher:
         return isinstance(task.request, ReadAhead) and task.request.job.chat_id in answering
 
     def _obstacle(self, task: Task) -> Wait | None:
-        request, settings, runtime = task.request, task.request.job.settings, self.runtime
-        seated = [other for other in self._running if other.is_seated]
-        in_line = [other for other in self._waiting[: self._waiting.index(task)] if other.is_reply]
         if task.version and not task.ticket.forked:
             return Wait.MOMENT
-        fits = runtime is not None and runtime.serves(settings) and runtime.is_laid_out_for(settings)
-        if task.is_reply or not fits:
-            for other in seated:
+        return self._runtime_obstacle(task) or self._seat_obstacle(task)
+
+    def _runtime_obstacle(self, task: Task) -> Wait | None:
+        """Idle work is told to give way, and so is a trial if a reply needs another model."""
+        runtime = self.runtime if self.runtime and self.runtime.serves(task.settings) else None
+        fits = runtime is not None and (task.is_trial or runtime.is_laid_out_for(task.settings))
+        using = [other for other in self._running if not (runtime and other.is_trial)]
+        for other in using if task.is_reply or not fits else ():
+            if other.is_seated or (other.is_trial and task.is_reply):
                 other.gives_way = not other.is_reply
-        if self._running and not fits:
-            return Wait.MODEL if any(other.is_reply for other in seated) else Wait.MOMENT
-        if isinstance(request, Predict):
+        if using and not fits:
+            return Wait.MODEL if any(other.is_reply and other.is_seated for other in using) else Wait.MOMENT
+        return Wait.MOMENT if task.is_trial and any(other.is_trial for other in self._running) else None
+
+    def _seat_obstacle(self, task: Task) -> Wait | None:
+        request, seated = task.request, [other for other in self._running if other.is_seated]
+        in_line = [other for other in self._waiting[: self._waiting.index(task)] if other.is_reply]
+        if isinstance(request, Predict | Trial):
             return None
         if not isinstance(request, Generate):
             return Wait.MOMENT if seated or any(other.is_reply for other in self._waiting) else None
@@ -110,20 +119,21 @@ class Dispatcher:
 
     def _parallel(self, request: Generate) -> int:
         whole = self.runtime is not None and self.runtime.model.kind is MemoryKind.WHOLE
-        return 1 if whole else request.parallel
+        return 1 if whole else request.job.settings.parallel or AUTO_PARALLEL
 
     def _start(self, task: Task, slot: Slot | None = None) -> None:
         self._waiting.remove(task)
         self._running.append(task)
-        task.steps = self._steps(task, slot)
+        task.steps = self._trial_steps(task) if task.is_trial else self._steps(task, slot)
         self._resume(task, partial(next, task.steps))
 
     def _steps(self, task: Task, slot: Slot | None) -> Steps[None]:
         request, began = task.request, time.perf_counter()
         runtime = self._load(task)
+        runtime.lay_out(task.settings)
         load = time.perf_counter() - began
         seat = Seat(runtime, request.job, slot)
-        if not (isinstance(request, Predict) and runtime.pool.busy):
+        if not (isinstance(request, Predict) and (runtime.pool.busy or request.applied)):
             seat.take()
         tools = task.tools = Tools(seat, self._store, self.writer, task.emit, task.report, task.ticket.stop)
         fork = partial(self._fork, task) if isinstance(request, Generate) and request.other_versions else None
@@ -141,8 +151,14 @@ class Dispatcher:
             yield from tools.saved()
             report_saving(tools)
 
+    def _trial_steps(self, task: Task) -> Steps[None]:
+        def has_turn() -> bool:
+            return not any(other.is_seated for other in self._running)
+
+        yield from run_trial(task, self._load(task), has_turn)
+
     def _load(self, task: Task) -> Runtime:
-        request, settings = task.request, task.request.job.settings
+        request, settings = task.request, task.settings
         if self.runtime and len(self._running) == 1 and not self.runtime.serves(settings):
             self._unload()
         if not self.runtime:
@@ -150,7 +166,6 @@ class Dispatcher:
                 isinstance(request, Generate) and request.bypass_cache
             )
             self.runtime = Runtime(settings, self._store, task.report, identify=identify)
-        self.runtime.lay_out(settings)
         return self.runtime
 
     def _unload(self) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 
+import psutil
+
 from warmchat.engine.context import Logits
 from warmchat.engine.model import MemoryKind
 from warmchat.engine.pool import CrowdedError
@@ -13,6 +15,7 @@ from warmchat.engine.protocol import Accepted, Finished, FinishReason, Generate,
 from warmchat.engine.sampler import Sampler, top_logprobs
 from warmchat.engine.speculation import SIZES, Lookup, Speculator
 from warmchat.engine.steps import Decode, Steps, Tools
+from warmchat.engine.stops import Stops
 from warmchat.errors import CancelledError, ContextFullError
 from warmchat.prompt.messages import PromptMessage
 from warmchat.prompt.vocabulary import spell
@@ -31,6 +34,8 @@ class Generation:
         self._generated = self._guessed = 0
         self._speculator: Speculator | None = None
         self._saves = True
+        self._stops = Stops(self._settings.stop)
+        self._process, self._peak = psutil.Process(), 0
 
     def run(self, began: float, load_ms: float, fork: Callable[[], None] | None) -> Steps[None]:
         """`fork` is called while the slot holds just the prompt, for other versions to start from."""
@@ -49,10 +54,12 @@ class Generation:
             token = sampler.sample(logits)
             first = time.perf_counter()
             reason = yield from self._write(sampler, token)
-        steps = self._generated - (reason != "stop")  # the first token came with the prompt
+        self._show(self._stops.flush())
+        steps = self._generated - (reason != "stop" or self._stops.reached)  # the first came with the prompt
         speed, ttft_ms = steps / (time.perf_counter() - first), (first - began) * 1000
         full = reason == "length" and self._generated != self._settings.max_tokens
-        emit(Finished(reason, self._generated, self._guessed, load_ms, ttft_ms, speed, logprobs, full))
+        costs = (load_ms, ttft_ms, speed, self._seat.pool.reading.tokens_per_second, self._peak)
+        emit(Finished(reason, self._generated, self._guessed, *costs, logprobs, full))
         if self._saves:
             self._saver.finish(complete=True, checkpoint=reason != "stop")  # a cut reply may go on from here
             self._slot.settled = (self._request.job.reply_id, list(self._slot.tokens))
@@ -61,6 +68,8 @@ class Generation:
         """A cut reply's last token is left unread: going on needs a token to read, for its logits."""
         while not self._vocabulary.ends_reply(token):
             self._take(token)
+            if self._stops.reached:
+                break
             if self._generated == self._settings.max_tokens:
                 return "length"
             if self._tools.stop.is_set():
@@ -81,11 +90,16 @@ class Generation:
         return "stop"
 
     def _take(self, token: int) -> None:
-        self._tools.emit(Token(token, self._vocabulary.piece(token)))
+        self._show(self._stops.take(Token(token, self._vocabulary.piece(token))))
         self._reply.append(token)
         self._generated += 1
         if self._speculator:
             self._speculator.see(token)
+
+    def _show(self, tokens: list[Token]) -> None:
+        for token in tokens:
+            self._tools.emit(token)
+        self._peak = max(self._peak, self._process.memory_info().rss)
 
     def _step(self, sampler: Sampler, token: int) -> Steps[int]:
         """Read a token, and perhaps guessed ones after it. Returns the first token that was not guessed."""
@@ -97,7 +111,7 @@ class Generation:
         rows = yield Decode(start, [token, *guess], 1 + len(guess), generating=True)
         kept = 0
         while (token := sampler.sample(rows[kept])) in guess[kept : kept + 1]:
-            if self._vocabulary.ends_reply(token):
+            if self._vocabulary.ends_reply(token) or self._stops.would_end(self._vocabulary.piece(token)):
                 break
             self._take(token)
             kept += 1

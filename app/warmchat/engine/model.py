@@ -7,9 +7,9 @@ import llama_cpp as ll
 
 from warmchat.engine import native
 from warmchat.engine.vocabulary import NativeVocabulary
-from warmchat.errors import CancelledError, ModelError
+from warmchat.errors import CancelledError, LoadError, ModelError
 from warmchat.models.header import Header
-from warmchat.models.memory import cells
+from warmchat.models.shape import cells
 from warmchat.progress import Progress, Report, Stage
 
 # Hybrids that llama.cpp keeps in its ordinary hybrid memory. Some others abort on a ranged copy,
@@ -18,6 +18,12 @@ RANGED_HYBRIDS = frozenset({
     "falcon-h1", "granitehybrid", "jamba", "lfm2", "lfm2moe", "nemotron_h", "nemotron_h_moe",
     "plamo2", "qwen35", "qwen35moe", "qwen3next",
 })  # fmt: skip
+LOAD_MODES = {  # by whether the file is mapped, and whether it is locked
+    (False, False): ll.LLAMA_LOAD_MODE_NONE,
+    (True, False): ll.LLAMA_LOAD_MODE_AUTO,
+    (False, True): ll.LLAMA_LOAD_MODE_MLOCK,
+    (True, True): ll.LLAMA_LOAD_MODE_MMAP_MLOCK,
+}
 
 
 class MemoryKind(Enum):
@@ -38,28 +44,35 @@ class MemoryKind(Enum):
 
 
 class Model:
-    def __init__(self, header: Header, gpu_layers: int, report: Report) -> None:
+    def __init__(
+        self,
+        header: Header,
+        gpu_layers: int,
+        report: Report,
+        *,
+        mapped: bool = True,
+        locked: bool = False,
+        dry: bool = False,
+    ) -> None:
+        """A `dry` model has no weights, and can only say what its contexts would take."""
         native.start()
-        self.header = header
-        self.handle = _load(header, gpu_layers, report)
-        self.vocabulary = NativeVocabulary(self.handle)
+        self.header, self.on_gpu = header, gpu_layers > 0
+        parameters = ll.llama_model_default_params()
+        parameters.n_gpu_layers, parameters.no_alloc = gpu_layers, dry
+        parameters.load_mode = LOAD_MODES[mapped and not dry, locked]
+        self.handle = _load(header, parameters, report)
+        self.vocabulary_size: int = ll.llama_vocab_n_tokens(ll.llama_model_get_vocab(self.handle))
         self.window: int = ll.llama_model_n_swa(self.handle)
         self.kind = self._kind()
-        self.has_gpu = bool(ll.llama_supports_gpu_offload())
         self.template = (ll.llama_model_chat_template(self.handle, None) or b"").decode(errors="replace")
+        if not dry:
+            self.vocabulary = NativeVocabulary(self.handle)
 
     def close(self) -> None:
         ll.llama_model_free(self.handle)
 
-    @property
-    def long_rope_above(self) -> int | None:
-        """The context size beyond which a LongRoPE model encodes positions differently."""
-        if "rope_factors_long.weight" not in self.header.tensors:
-            return None
-        return int(self.header.get("rope.scaling.original_context_length", self.header.trained_length))
-
     def is_long_rope(self, context: int) -> bool:
-        return self.long_rope_above is not None and cells(context) > self.long_rope_above
+        return self.header.long_rope_above is not None and cells(context) > self.header.long_rope_above
 
     def _kind(self) -> MemoryKind:
         if ll.llama_model_is_recurrent(self.handle):
@@ -70,7 +83,7 @@ class Model:
         return MemoryKind.WINDOW if self.window else MemoryKind.PLAIN
 
 
-def _load(header: Header, gpu_layers: int, report: Report) -> ll.llama_model_p:
+def _load(header: Header, parameters: ll.llama_model_params, report: Report) -> ll.llama_model_p:
     shown, cancelled = -1, False
 
     def advance(fraction: float, _: object) -> bool:
@@ -83,8 +96,6 @@ def _load(header: Header, gpu_layers: int, report: Report) -> ll.llama_model_p:
             cancelled = True
         return not cancelled
 
-    parameters = ll.llama_model_default_params()
-    parameters.n_gpu_layers = gpu_layers
     parameters.progress_callback = callback = ll.llama_progress_callback(advance)
     with native.listening() as log:
         handle = ll.llama_model_load_from_file(os.fsencode(header.shards[0]), parameters)
@@ -92,7 +103,7 @@ def _load(header: Header, gpu_layers: int, report: Report) -> ll.llama_model_p:
     if not handle:
         if cancelled:
             raise CancelledError
-        raise ModelError(f"llama.cpp could not load {header.shards[0]}: {log.cause()}.")
+        raise LoadError(f"llama.cpp could not load {header.shards[0]}: {log.cause()}.")
     if ll.llama_model_has_encoder(handle) or ll.llama_model_is_diffusion(handle):
         ll.llama_model_free(handle)
         raise ModelError(f"{header.shards[0]} is not a chat model.")

@@ -1,23 +1,30 @@
 """Starting llama.cpp, and listening to its log."""
 
+import ctypes
 import faulthandler
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
+from typing import Any
 
 import llama_cpp as ll
 import psutil
 
+from warmchat.models.memory import Device
+
 WARNING, ERROR = 3, 4  # ggml's levels; the binding's own constants are out of date
+GPU, INTEGRATED_GPU = 1, 2
 TEMPLATE_SECONDS = 10
 # These change what the KV cache holds without showing in the fingerprint.
 STATE_CHANGING_VARIABLES = ("LLAMA_ATTN_ROT_DISABLE", "LLAMA_MOE_RANDOM_ROUTING", "LLAMA_DSV41_SPARSE")
 
 
 class Log:
-    def __init__(self) -> None:
+    def __init__(self, quiet: bool) -> None:
+        self.quiet = quiet
         self.lines: list[str] = []
         self.errors: list[str] = []
 
@@ -34,7 +41,7 @@ def _on_log(level: int, text: bytes, _: object) -> None:
     line = text.decode(errors="replace")
     for log in _listeners:
         (log.errors if level == ERROR else log.lines).append(line)
-    if level in (WARNING, ERROR):
+    if level in (WARNING, ERROR) and not any(log.quiet for log in _listeners):
         sys.stderr.write(line)
 
 
@@ -50,8 +57,8 @@ def start() -> None:
 
 
 @contextmanager
-def listening() -> Iterator[Log]:
-    _listeners.append(Log())
+def listening(*, quietly: bool = False) -> Iterator[Log]:
+    _listeners.append(Log(quietly))
     try:
         yield _listeners[-1]
     finally:
@@ -68,6 +75,36 @@ def watchdog() -> Iterator[None]:
         faulthandler.cancel_dump_traceback_later()
 
 
+def devices() -> tuple[Device, ...]:
+    """The GPUs that llama.cpp would use: integrated ones only if there is no other."""
+    start()
+    handles = map(_ggml("get", ctypes.c_void_p), range(_ggml("count", ctypes.c_size_t)()))
+    kinds = [(_ggml("type", ctypes.c_int)(handle), handle) for handle in map(ctypes.c_void_p, handles)]
+    wanted = GPU if any(kind == GPU for kind, _ in kinds) else INTEGRATED_GPU
+    return tuple(_device(handle, integrated=kind != GPU) for kind, handle in kinds if kind == wanted)
+
+
+def _device(handle: ctypes.c_void_p, *, integrated: bool) -> Device:
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    _ggml("memory", None)(handle, ctypes.byref(free), ctypes.byref(total))
+    name, description = (_ggml(text, ctypes.c_char_p)(handle).decode() for text in ("name", "description"))
+    return Device(f"{description} ({name})", free.value, integrated or sys.platform == "darwin")
+
+
+@cache
+def _ggml(name: str, result: Any) -> Any:
+    """The binding leaves these out, and its own handle on ggml is a second copy with no devices."""
+    llama = ll.llama_cpp._lib
+    others = (Path(llama._name).with_name(dll) for dll in ("ggml.dll", "ggml-base.dll"))
+    libraries = [llama, *(ctypes.CDLL(str(file)) for file in others if file.exists())]
+    function = next(filter(None, (getattr(each, f"ggml_backend_dev_{name}", None) for each in libraries)))
+    function.restype = result
+    return function
+
+
+def logical_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def physical_cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(psutil.cpu_count(logical=False) or allowed, allowed)
+    return min(psutil.cpu_count(logical=False) or logical_cores(), logical_cores())

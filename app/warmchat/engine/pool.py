@@ -7,10 +7,11 @@ import psutil
 from warmchat.engine import native
 from warmchat.engine.context import Context
 from warmchat.engine.model import Model
+from warmchat.engine.pace import Pace
 from warmchat.engine.slot import Share, Slot
 from warmchat.engine.speculation import Costs
 from warmchat.errors import SettingError
-from warmchat.models import memory
+from warmchat.models import shape
 from warmchat.settings import Settings
 from warmchat.units import format_size
 
@@ -23,12 +24,13 @@ class CrowdedError(Exception):
 
 
 class Pool:
-    def __init__(self, model: Model, settings: Settings, cells: int) -> None:
-        self._model, self._settings = model, settings
-        self._check_memory(cells, freed=0)
-        self.context = Context(model, settings, memory.cells(cells), 1)
+    def __init__(self, model: Model, made_of: shape.Shape, settings: Settings, cells: int) -> None:
+        self._model, self._shape, self._settings = model, made_of, settings
+        self._check_memory(cells, 1, freed=0)
+        self.context = Context(model, settings, shape.cells(cells), 1)
         self.slots = [Slot(self.context, 0)]  # the least recently used first
         self.costs = Costs()
+        self.reading = Pace()
         self.closed = False
         self._threads = 0
 
@@ -113,7 +115,7 @@ class Pool:
             for slot in self.slots:
                 if not slot.busy:
                     slot.clear()
-        cells = memory.cells(self._needed())
+        cells = shape.cells(self._needed())
         oversize = len(self.slots) == 1 and cells < context.cells
         if oversize or cells > context.cells or len(self.slots) > context.sequences:
             self._rebuild(self.busy, forking)
@@ -122,6 +124,17 @@ class Pool:
         """Give back the memory of all slots but the last used."""
         if len(self.slots) > 1 and not self.busy:
             self._rebuild(self.slots[-1:], None)
+
+    def rebuild_for(self, settings: Settings) -> bool:
+        """Take on other batch sizes, keeping the last used slot. False if there is nothing to keep."""
+        if not self.slots[-1].tokens:
+            return False
+        self._settings = settings
+        try:
+            self._rebuild(self.slots[-1:], None)
+        except (SettingError, CrowdedError):
+            return False
+        return True
 
     def _occupy(self, slot: Slot, capacity: int) -> Slot:
         if slot.busy:
@@ -140,7 +153,7 @@ class Pool:
         cells = sum(slot.capacity for slot in kept)
         if forking:  # the only sharing that survives, since it is yet to be made
             cells -= forking.length * (sum(slot.share is forking for slot in kept) - 1)
-        moving = [slot for slot in kept if 0 < len(slot.tokens) <= memory.cells(slot.capacity)]
+        moving = [slot for slot in kept if 0 < len(slot.tokens) <= shape.cells(slot.capacity)]
         if sum(old.size(slot.number) for slot in moving) > psutil.virtual_memory().available / 2:
             if len(kept) > 1:
                 raise CrowdedError
@@ -148,8 +161,10 @@ class Pool:
         if self._model.is_long_rope(cells) != self._model.is_long_rope(old.cells):
             raise CrowdedError
         try:
-            self._check_memory(cells, freed=int(sum(old.cell_sizes[:1]) * old.cells))
-            self._replace(kept, moving, memory.cells(cells))
+            self._check_memory(
+                cells, len(kept), self._shape.kv_bytes(self._settings, old.cells, old.sequences)
+            )
+            self._replace(kept, moving, shape.cells(cells))
         except SettingError as error:
             if len(kept) > 1 and not self.closed:
                 raise CrowdedError from error
@@ -174,15 +189,15 @@ class Pool:
             if slot.number < context.sequences:
                 slot.move_to(context, slot.number, states.pop(slot, None))
 
-    def _check_memory(self, cells: int, freed: int) -> None:
-        """llama.cpp would take the memory, and the system would kill something to find it."""
-        model, settings = self._model, self._settings
-        needed = memory.kv_bytes(model.header, settings, cells)
-        if needed is None and freed:
-            needed = freed * cells // self.context.cells
-        available = psutil.virtual_memory().available + freed
-        if needed and needed > available and not (settings.n_gpu_layers and model.has_gpu):
-            raise SettingError(
-                f"A context of {cells:,} tokens needs {format_size(needed)} of memory and "
-                f"{format_size(available)} is free; choose a smaller context or cache type."
-            )
+    def _check_memory(self, cells: int, replies: int, freed: int) -> None:
+        check_memory(self._model, self._shape.kv_bytes(self._settings, cells, replies), cells, freed)
+
+
+def check_memory(model: Model, needed: int, cells: int, freed: int = 0) -> None:
+    """llama.cpp would take the memory, and the system would kill something to find it."""
+    available = psutil.virtual_memory().available + freed
+    if needed > available and not model.on_gpu:
+        raise SettingError(
+            f"A context of {cells:,} tokens needs {format_size(needed)} of memory and "
+            f"{format_size(available)} is free; choose a smaller context or cache type."
+        )

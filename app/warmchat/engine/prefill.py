@@ -9,6 +9,7 @@ from warmchat.cache.tokens import Tokens, common_length
 from warmchat.engine import shifting
 from warmchat.engine.accounting import Before, Circumstances, explain
 from warmchat.engine.chain import Chain
+from warmchat.engine.pace import slice_length
 from warmchat.engine.protocol import Job, Reading
 from warmchat.engine.restorer import Plan, Restorer, Target
 from warmchat.engine.saver import Cuts, Holder, Saver
@@ -19,9 +20,6 @@ from warmchat.prompt.fitting import Fitter
 from warmchat.prompt.messages import PromptMessage
 from warmchat_storage.records import Snapshot
 
-# Short slices cost a CPU little, show progress sooner and lose less to Stop.
-CPU_SLICE, GPU_SLICE = 128, 512
-SMALLEST_TILED = 64  # a CPU's attention is far slower on a shorter batch
 UNWRITTEN = PromptMessage("user", "?")  # stands in for the next message, to see where it will start
 
 
@@ -46,7 +44,7 @@ class Prefill:
         self._lineage = self._lineage_at(self.cutoff)
         self._saves = job.cache_limit > 0 and not bypass
         digest = runtime.identity.for_lookup(tools.report) if self._saves else None
-        self._fingerprint = runtime.fingerprint(digest or "")  # a model still being hashed is a new one
+        self._fingerprint = runtime.fingerprint(digest or "", job.settings)  # one still being hashed is new
 
     def forecast(self) -> Reading:
         known = self._known_cutoff()
@@ -125,10 +123,8 @@ class Prefill:
             slot.logits = rows[0].copy() if rows else None
 
     def _slice_end(self, start: int, end: int) -> int:
-        size = CPU_SLICE if self._seat.alone else SMALLEST_TILED  # other replies wait for each one
-        if self._seat.runtime.model.has_gpu and self._job.settings.n_gpu_layers:
-            return min(start + GPU_SLICE, end)
-        return end if end - start < size + SMALLEST_TILED else start + size  # leaves no short last one
+        model, settings = self._seat.runtime.model, self._job.settings
+        return start + slice_length(model, settings, end - start, alone=self._seat.alone)
 
     def _would_lose_work(self) -> bool:
         """With nothing on disk, work that nobody asked for must not push out work that somebody did."""

@@ -7,7 +7,10 @@ from enum import Enum
 from typing import IO, Any, Literal
 
 from warmchat.cache.misses import Miss
+from warmchat.engine.trials.results import Compared, Tuned
 from warmchat.errors import WarmchatError
+from warmchat.models.memory import Device
+from warmchat.models.shape import Shape
 from warmchat.progress import Progress
 from warmchat.prompt.messages import History, PromptMessage
 from warmchat.prompt.reasoning import Convention
@@ -38,7 +41,6 @@ class Generate:
     job: Job
     bypass_cache: bool = False
     logprobs: int = 0
-    parallel: int = 1  # it waits while this many replies are being written
     other_versions: tuple[str, ...] = ()  # ids of more replies to write to the same prompt
     earlier_versions: tuple[PromptMessage, ...] = ()  # to guess from
 
@@ -66,6 +68,26 @@ class Predict:
 
     job: Job
     open_ended: bool  # the next message is not written yet
+    applied: Settings | None = None  # if the job's settings are only proposed; these stay loaded
+
+
+@dataclass(frozen=True)
+class CheckQuality:
+    job: Job
+    text: str
+
+
+@dataclass(frozen=True)
+class Tune:
+    job: Job
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Find a model's shape without loading it. For an engine that has no other work."""
+
+    model: str
 
 
 @dataclass(frozen=True)
@@ -73,7 +95,8 @@ class Stop:
     pass
 
 
-Request = Generate | Prepare | ReadAhead | Predict
+Trial = CheckQuality | Tune
+Request = Generate | Prepare | ReadAhead | Predict | Trial
 
 
 @dataclass(frozen=True)
@@ -100,7 +123,14 @@ class Forecast:
     allocated: int  # tokens that the context has room for now
     can_switch_reasoning: bool
     can_shift: bool
-    has_gpu: bool
+    devices: tuple[Device, ...]
+    prefill_per_second: float  # with the applied settings; 0 until something has been read
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    shape: Shape
+    devices: tuple[Device, ...]
 
 
 @dataclass(frozen=True)
@@ -151,6 +181,8 @@ class Finished:
     load_ms: float
     ttft_ms: float
     tokens_per_second: float
+    prefill_per_second: float
+    peak_bytes: int  # of the engine's resident memory
     first_logprobs: tuple[tuple[int, float], ...] = ()
     context_full: bool = False
 
@@ -182,9 +214,17 @@ class OfVersion:
     event: "Event"
 
 
-Event = Progress | Forecast | Unread | Queued | Accepted | Prefilled | Token | Finished | Notice | OfVersion
+Event = (
+    Progress | Forecast | Unread | Queued | Accepted | Prefilled | Token | Finished | Notice | OfVersion
+    | Surveyed | Compared | Tuned
+)  # fmt: skip
 Emit = Callable[[Event], None]
 Send = Callable[[Event | Done], None]
+
+
+def loaded_for(request: Request) -> Settings:
+    """The settings that the engine takes on for a request."""
+    return (isinstance(request, Predict) and request.applied) or request.job.settings
 
 
 def unwrap(event: Event) -> tuple[int, Event]:

@@ -9,7 +9,7 @@ from warmchat.cache.segments import Step, checksum, covered, longest_whole, path
 from warmchat.cache.tokens import Tokens, common_length, count, unpack
 from warmchat.engine.protocol import Source
 from warmchat.engine.seat import Seat
-from warmchat.models.memory import cells
+from warmchat.models.shape import cells
 from warmchat_storage.cache_reader import CacheReader
 from warmchat_storage.cache_store import CacheStore
 from warmchat_storage.errors import DamagedError, StorageError

@@ -1,66 +1,75 @@
 """Keeps the model and context that the settings ask for, and no more is rebuilt than has to be."""
 
+import os
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import llama_cpp as ll
-import psutil
 
 from warmchat.cache.fingerprint import Fingerprint
 from warmchat.engine import native
 from warmchat.engine.identity import Identity
 from warmchat.engine.model import Model
 from warmchat.engine.pool import Pool
+from warmchat.engine.survey import shape_of
 from warmchat.errors import SettingError
 from warmchat.models import memory
+from warmchat.models.estimate import Planner
 from warmchat.models.header import read_header, shards_of
 from warmchat.models.identity import stamp
+from warmchat.models.limits import cache_type_problem
+from warmchat.models.shape import KnownShapes
 from warmchat.progress import Progress, Report, Stage
 from warmchat.prompt.builder import PromptBuilder
 from warmchat.prompt.template import CHATML
-from warmchat.settings import Settings
+from warmchat.settings import FIRST_AUTO_CONTEXT, LOADING, Settings
 from warmchat_storage.cache_store import CacheStore
-
-MEMORY_SHARE = 0.85  # of what is available, for an Auto context
-AUTO_STEP = 1024
-
-Layout = tuple[str, str, str, bool]
 
 
 class Runtime:
-    """One loaded model. It lasts until the file or the GPU layers change."""
+    """One loaded model. It lasts until the file, or the way it is loaded, changes."""
 
     def __init__(self, settings: Settings, store: CacheStore, report: Report, *, identify: bool) -> None:
         report(Progress(Stage.LOADING, 0, 100))
-        self._loaded = _model_key(settings)
-        header = read_header(Path(settings.model))
-        self._new_identity = partial(Identity, header, self._loaded[0], store)
+        file_stamp, self._header = _stamp(settings), read_header(Path(settings.model))
+        self.shape = shape_of(self._header, KnownShapes(store.path.parent))
+        self.devices = native.devices()  # before the model takes its part of them
+        self._pool: Pool | None = None
+        self._laid_out = settings
+        self._builders: dict[str, PromptBuilder] = {}
+        self._auto_limits: dict[tuple[object, ...], int] = {}
+        self._loaded = (file_stamp, *self._loading(settings))
+        self._new_identity = partial(Identity, self._header, file_stamp, store)
         self._identity = self._new_identity() if identify else None  # hashes while the model loads
         try:
-            self.model = Model(header, settings.n_gpu_layers, report)
+            mapped, locked = self._maps(settings), settings.mlock == "on"
+            self.model = Model(self._header, self._gpu_layers(settings), report, mapped=mapped, locked=locked)
         except BaseException:
             self._abandon_hashing()
             raise
-        self._pool: Pool | None = None
-        self._layout: Layout | None = None
-        self._builders: dict[str, PromptBuilder] = {}
-        self._auto_limits: dict[Layout | None, int] = {}
 
     def serves(self, settings: Settings) -> bool:
-        return _model_key(settings) == self._loaded
+        return (
+            settings.model == self._loaded[1] and (_stamp(settings), *self._loading(settings)) == self._loaded
+        )
 
     def is_laid_out_for(self, settings: Settings) -> bool:
-        return self._pool is not None and not self._pool.closed and self._layout_of(settings) == self._layout
+        return self.keeps_state_for(settings) and settings.batches == self._laid_out.batches
+
+    def keeps_state_for(self, settings: Settings) -> bool:
+        is_open = self._pool is not None and not self._pool.closed
+        return is_open and self._layout(settings) == self._layout(self._laid_out)
 
     def lay_out(self, settings: Settings) -> None:
-        if problem := memory.cache_type_problem(self.model.header, settings):
+        if problem := cache_type_problem(self._header, self.shape, settings):
             raise SettingError(problem)
-        if not self.is_laid_out_for(settings):
+        if self.is_laid_out_for(settings):
+            return
+        if not (self.keeps_state_for(settings) and self.pool.rebuild_for(settings)):
             self._close_pool()
-            self._pool = Pool(self.model, settings, self.first_context(settings))
-            self._layout = self._layout_of(settings)
-        if self._layout not in self._auto_limits:
-            self.auto_limit = self._largest_auto_context()
+            self._pool = Pool(self.model, self.shape, settings, self.first_context(settings))
+        self._laid_out = settings
 
     def close(self) -> None:
         self._abandon_hashing()
@@ -81,14 +90,17 @@ class Runtime:
         self._identity = self._identity or self._new_identity()
         return self._identity
 
-    @property
-    def auto_limit(self) -> int:
-        """How many tokens a chat with an Auto context may reach."""
-        return self._auto_limits[self._layout]
+    def auto_limit(self, settings: Settings) -> int:
+        """How many tokens a chat with an Auto context may reach. It holds still while other programs move."""
+        if (key := _memory_key(settings)) not in self._auto_limits:
+            self._auto_limits[key] = self._planner().auto_limit(settings)
+        return self._auto_limits[key]
 
-    @auto_limit.setter
-    def auto_limit(self, tokens: int) -> None:
-        self._auto_limits[self._layout] = tokens
+    def lower_auto_limit(self, settings: Settings, tokens: int) -> None:
+        self._auto_limits[_memory_key(settings)] = tokens
+
+    def first_context(self, settings: Settings) -> int:
+        return settings.ctx_size or min(FIRST_AUTO_CONTEXT, self.auto_limit(settings))
 
     def builder(self, settings: Settings) -> PromptBuilder:
         source = settings.chat_template or self.model.template or CHATML
@@ -96,29 +108,30 @@ class Runtime:
             self._builders[source] = PromptBuilder(self.model.vocabulary, source, native.watchdog)
         return self._builders[source]
 
-    def first_context(self, settings: Settings) -> int:
-        """Auto never crosses into LongRoPE, which would change the fingerprint."""
-        wanted = settings.first_context(self.model.header.trained_length)
-        return wanted if settings.ctx_size else min(wanted, self.model.long_rope_above or wanted)
+    def fingerprint(self, digest: str, settings: Settings) -> Fingerprint:
+        key_type, value_type, flash_attn, long_rope, rope = self._layout(settings)
+        return Fingerprint(digest, ll.__version__, key_type, value_type, flash_attn != "off", long_rope, rope)
 
-    def fingerprint(self, digest: str) -> Fingerprint:
-        assert self._layout
-        key_type, value_type, flash_attn, long_rope = self._layout
-        return Fingerprint(digest, ll.__version__, key_type, value_type, flash_attn != "off", long_rope)
+    def _planner(self) -> Planner:
+        return Planner(
+            self._header, self.shape, memory.Machine(memory.available_to(os.getpid()), self.devices)
+        )
 
-    def _layout_of(self, settings: Settings) -> Layout:
-        long_rope = self.model.is_long_rope(self.first_context(settings))
-        return settings.cache_type_k, settings.cache_type_v, settings.flash_attn, long_rope
+    def _gpu_layers(self, settings: Settings) -> int:
+        return self._planner().estimate(settings).gpu_layers if self.devices else 0
 
-    def _largest_auto_context(self) -> int:
-        context = self.pool.context
-        largest = self.model.long_rope_above or self.model.header.trained_length or context.cells
-        if context.cell_sizes and context.cell_sizes[0]:
-            # Mapped weights count as available memory, but are not to be pushed out.
-            spare = psutil.virtual_memory().available * MEMORY_SHARE - self.model.header.size
-            cells = context.cells + int(max(spare, 0) / context.cell_sizes[0])
-            largest = min(largest, max(cells // AUTO_STEP * AUTO_STEP, AUTO_STEP))
-        return largest
+    def _maps(self, settings: Settings) -> bool:
+        """Weights that llama.cpp repacks would stay in memory twice, once as pages of the file."""
+        if settings.mmap != "auto":
+            return settings.mmap == "on"
+        return bool(self.devices) or not (self.shape.repacks and self._planner().estimate(settings).fits)
+
+    def _loading(self, settings: Settings) -> tuple[str, int, str, str]:
+        return settings.model, self._gpu_layers(settings), settings.mmap, settings.mlock
+
+    def _layout(self, settings: Settings) -> tuple[str, str, str, bool, str]:
+        long_rope = self.model.is_long_rope(settings.ctx_size)
+        return settings.cache_type_k, settings.cache_type_v, settings.flash_attn, long_rope, settings.rope
 
     def _close_pool(self) -> None:
         if self._pool:
@@ -130,5 +143,9 @@ class Runtime:
             self._identity.abandon()
 
 
-def _model_key(settings: Settings) -> tuple[str, str, int]:
-    return stamp(shards_of(Path(settings.model))), settings.model, settings.n_gpu_layers
+def _stamp(settings: Settings) -> str:
+    return stamp(shards_of(Path(settings.model)))
+
+
+def _memory_key(settings: Settings) -> tuple[object, ...]:
+    return tuple(replace(settings, ctx_size=0, threads=0).only(LOADING).values())

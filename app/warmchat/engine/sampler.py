@@ -10,7 +10,8 @@ from warmchat.engine.context import Logits
 from warmchat.engine.vocabulary import NativeVocabulary
 from warmchat.settings import Settings
 
-PENALTY_WINDOW = 64
+PENALTY_WINDOW, DRY_WINDOW = 64, 2048
+DRY_BREAKERS = (b"\n", b":", b'"', b"*")  # a repeat is not followed across these
 CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])
 
 
@@ -20,7 +21,7 @@ class Sampler:
         self._chain = ll.llama_sampler_chain_init(ll.llama_sampler_chain_default_params())
         for link in _links(vocabulary, settings):
             ll.llama_sampler_chain_add(self._chain, link)
-        for token in prompt[-PENALTY_WINDOW:]:
+        for token in prompt[-(DRY_WINDOW if settings.dry_multiplier else PENALTY_WINDOW) :]:
             ll.llama_sampler_accept(self._chain, token)
         self._ids = np.arange(self.vocabulary.size, dtype=np.int32)
         self._candidates = np.zeros(vocabulary.size, CANDIDATE)
@@ -45,6 +46,10 @@ def _links(vocabulary: NativeVocabulary, settings: Settings) -> Iterator["ll.lla
         yield ll.llama_sampler_init_logit_bias(vocabulary.size, len(banned), biases)
     if settings.repeat_penalty != 1:
         yield ll.llama_sampler_init_penalties(vocabulary.size, PENALTY_WINDOW, settings.repeat_penalty, 0, 0)
+    if settings.dry_multiplier:
+        strength = (settings.dry_multiplier, settings.dry_base, settings.dry_allowed_length, DRY_WINDOW)
+        breakers = (ctypes.c_char_p * len(DRY_BREAKERS))(*DRY_BREAKERS)
+        yield ll.llama_sampler_init_dry(vocabulary.handle, *strength, breakers, len(breakers))
     if settings.temp == 0:
         yield ll.llama_sampler_init_greedy()
         return

@@ -64,7 +64,7 @@ class Saver:
         if slot.kind.needs_checkpoints and slot.tokens:
             self._forget_marks(but=len(slot.tokens))
             # A slice that Stop breaks off spoils the recurrent state, so it needs a way back.
-            breakable = slot.kind is not MemoryKind.WHOLE and not slot.context.model.has_gpu
+            breakable = slot.kind is not MemoryKind.WHOLE and not slot.context.model.on_gpu
             if breakable or len(slot.tokens) == self._cuts.kept_in_memory:
                 slot.mark()
             if len(slot.tokens) in self._cuts.plan:

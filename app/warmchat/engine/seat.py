@@ -23,7 +23,7 @@ class Seat:
     @property
     def limit(self) -> int:
         """How many tokens the chat may reach."""
-        return self._job.settings.ctx_size or self.runtime.auto_limit
+        return self._job.settings.ctx_size or self.runtime.auto_limit(self._job.settings)
 
     @property
     def alone(self) -> bool:
@@ -35,6 +35,10 @@ class Seat:
             self.slot = self.pool.take(self.slot, self.capacity)
         self.slot.chat_id, self.slot.grows = self._job.chat_id, not self._job.settings.ctx_size
         self.taken = True
+
+    def forget_slot(self) -> None:
+        """Look at an empty slot instead, as settings that would lose this one's state will."""
+        self.slot = Slot(self.pool.context, self.pool.context.scratch)
 
     def leave(self) -> None:
         if self.taken:
@@ -52,7 +56,7 @@ class Seat:
                 self.slot.capacity = self.capacity = before
                 if not self.alone or self.pool.closed:
                     raise
-                self.runtime.auto_limit = before
+                self.runtime.lower_auto_limit(self._job.settings, before)
         return tokens <= self.limit
 
     def _grown(self, tokens: int) -> int:

@@ -8,8 +8,13 @@ from threading import Event as Flag
 from threading import Lock, Thread
 from typing import IO
 
+from warmchat.engine import native
 from warmchat.engine.dispatcher import Dispatcher
-from warmchat.engine.protocol import Done, Heartbeat, Stop, receive, send
+from warmchat.engine.protocol import Done, Heartbeat, Request, Send, Stop, Survey, Surveyed, receive, send
+from warmchat.engine.survey import shape_of
+from warmchat.errors import WarmchatError
+from warmchat.models.header import read_header
+from warmchat.models.shape import KnownShapes
 from warmchat_storage.cache_store import CacheStore
 
 HEARTBEAT_SECONDS = 2
@@ -20,6 +25,7 @@ class Server:
 
     def __init__(self, requests: IO[bytes], events: IO[bytes], cache_db: Path) -> None:
         self._requests, self._events = requests, events
+        self._shapes = KnownShapes(cache_db.parent)
         self._dispatcher = Dispatcher(CacheStore(cache_db))
         self._stops: dict[int, Flag] = {}
         self._sending = Lock()
@@ -37,12 +43,22 @@ class Server:
                 self._stops[number] = stop = Flag()
                 self._busy.set()
                 self._send(number, Heartbeat())  # from here on, a death is this request's
-                self._dispatcher.submit(message, partial(self._send, number), stop)
+                self._begin(message, partial(self._send, number), stop)
             elif running := self._stops.get(number):
                 running.set()
                 self._dispatcher.wake()
         # The pipe closes however the parent ends, so the engine never outlives it.
         os._exit(0)
+
+    def _begin(self, request: Request | Survey, reply: Send, stop: Flag) -> None:
+        if not isinstance(request, Survey):
+            self._dispatcher.submit(request, reply, stop)
+            return
+        try:
+            reply(Surveyed(shape_of(read_header(Path(request.model)), self._shapes), native.devices()))
+            reply(Done())
+        except WarmchatError as error:
+            reply(Done(error))
 
     def _beat(self) -> None:
         while self._busy.wait():

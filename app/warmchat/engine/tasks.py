@@ -4,11 +4,22 @@ import time
 from dataclasses import dataclass, field, replace
 from threading import Event as Flag
 
-from warmchat.engine.protocol import Done, Event, Generate, OfVersion, Queued, Request, Send, Wait
+from warmchat.engine.protocol import (
+    Done,
+    Event,
+    Generate,
+    OfVersion,
+    Queued,
+    Request,
+    Send,
+    Trial,
+    Wait,
+    loaded_for,
+)
 from warmchat.engine.steps import Decode, Steps, Tools, Until
 from warmchat.errors import CancelledError, WarmchatError
 from warmchat.progress import Progress
-from warmchat.settings import RANGES
+from warmchat.settings import RANGES, Settings
 
 
 @dataclass(eq=False)
@@ -36,6 +47,14 @@ class Task:
     @property
     def is_reply(self) -> bool:
         return isinstance(self.request, Generate)
+
+    @property
+    def is_trial(self) -> bool:
+        return isinstance(self.request, Trial)
+
+    @property
+    def settings(self) -> Settings:
+        return loaded_for(self.request)
 
     @property
     def is_seated(self) -> bool:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from warmchat.engine.generation import Generation
 from warmchat.engine.prefill import Prefill
 from warmchat.engine.protocol import (
+    CheckQuality,
     Forecast,
     Generate,
     Notice,
@@ -14,10 +15,16 @@ from warmchat.engine.protocol import (
     Prepare,
     ReadAhead,
     Request,
+    Tune,
     Unread,
 )
+from warmchat.engine.runtime import Runtime
 from warmchat.engine.steps import Steps, Tools
-from warmchat.errors import ContextFullError
+from warmchat.engine.tasks import Task
+from warmchat.engine.trials.quality import QualityCheck
+from warmchat.engine.trials.rig import Lab
+from warmchat.engine.trials.tuning import tune
+from warmchat.errors import CancelledError, ContextFullError, WarmchatError
 from warmchat_storage.errors import StorageError
 
 
@@ -53,11 +60,34 @@ def report_saving(tools: Tools) -> None:
             tools.seat.runtime.identity.remember()
 
 
+def run_trial(task: Task, runtime: Runtime, has_turn: Callable[[], bool]) -> Steps[None]:
+    def stopped() -> bool:
+        return task.gives_way or task.ticket.stop.is_set()
+
+    request, settings = task.request, task.settings
+    lab = Lab(runtime.model, runtime.shape, runtime.builder(settings), task.report, has_turn, stopped)
+    try:
+        if isinstance(request, CheckQuality):
+            task.emit((yield from QualityCheck(lab, settings, request.text).run()))
+        elif isinstance(request, Tune):
+            task.emit((yield from tune(lab, settings, request.seconds)))
+    except CancelledError:
+        if not task.ticket.stop.is_set():
+            raise WarmchatError("This was stopped, because a reply needed another model.") from None
+
+
 def _forecast(request: Predict, tools: Tools) -> Forecast:
-    seat, runtime = tools.seat, tools.seat.runtime
-    reading = Prefill(tools, request.job, open_ended=request.open_ended).forecast()
-    can_switch = runtime.builder(request.job.settings).can_switch_reasoning
-    return Forecast(reading, seat.capacity, can_switch, seat.slot.context.can_shift, runtime.model.has_gpu)
+    seat, runtime, settings = tools.seat, tools.seat.runtime, request.job.settings
+    if request.applied and not (runtime.serves(settings) and runtime.keeps_state_for(settings)):
+        seat.forget_slot()
+    return Forecast(
+        reading=Prefill(tools, request.job, open_ended=request.open_ended).forecast(),
+        allocated=seat.capacity,
+        can_switch_reasoning=runtime.builder(settings).can_switch_reasoning,
+        can_shift=seat.slot.context.can_shift,
+        devices=runtime.devices,
+        prefill_per_second=seat.pool.reading.tokens_per_second,
+    )
 
 
 def _prepare(request: Prepare, tools: Tools) -> Steps[None]:

@@ -3,8 +3,10 @@
 import mmap
 import re
 import struct
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -28,7 +30,7 @@ class Header:
     size: int  # bytes in all shards
     digest: str  # of the headers alone
     metadata: Mapping[str, Any]
-    tensors: frozenset[str]
+    tensors: Mapping[str, int]  # the bytes of each
 
     def get(self, key: str, default: Any = None) -> Any:
         """A value of this model's architecture, such as "block_count"."""
@@ -37,6 +39,31 @@ class Header:
     @property
     def trained_length(self) -> int:
         return int(self.get("context_length", 0))
+
+    @property
+    def long_rope_above(self) -> int | None:
+        """The context size beyond which a LongRoPE model encodes positions differently."""
+        if "rope_factors_long.weight" not in self.tensors:
+            return None
+        return int(self.get("rope.scaling.original_context_length", self.trained_length))
+
+    @property
+    def head_sizes(self) -> tuple[int, int] | None:
+        """Of K and of V."""
+        heads = self.get("attention.head_count")
+        heads = max(heads, default=0) if isinstance(heads, list) else heads
+        usual = self.get("embedding_length", 0) // heads if heads and isinstance(heads, int) else 0
+        key, value = self.get("attention.key_length", usual), self.get("attention.value_length", usual)
+        return (key, value) if key and isinstance(key, int) and isinstance(value, int) else None
+
+    @cached_property
+    def layer_sizes(self) -> list[int]:
+        """The bytes of each layer's weights, and last of the output's."""
+        sizes = Counter[str]()
+        for name, size in self.tensors.items():
+            sizes[name.split(".")[1] if name.startswith("blk.") else name] += size
+        layers = [sizes[str(layer)] for layer in range(self.get("block_count", 0))]
+        return [*layers, sizes["output.weight"] or sizes["token_embd.weight"]]
 
 
 def shards_of(path: Path) -> tuple[Path, ...]:
@@ -54,7 +81,7 @@ def read_header(path: Path) -> Header:
         size=sum(shard.size for shard in shards),
         digest="".join(shard.digest for shard in shards),
         metadata=shards[0].metadata,
-        tensors=frozenset().union(*(shard.tensors for shard in shards)),
+        tensors={name: size for shard in shards for name, size in shard.tensors.items()},
     )
 
 
@@ -91,17 +118,20 @@ class _Parser:
         if max(tensor_count, value_count) > 2**20:
             raise ValueError
         metadata = {self._string(): self._value(*self._take("I")) for _ in range(value_count)}
-        ends = {self._string(): self._tensor_end() for _ in range(tensor_count)}
+        tensors = {self._string(): self._tensor() for _ in range(tensor_count)}
         padding = -self._at % metadata.get("general.alignment", 32)
-        needed, size = self._at + padding + max(ends.values(), default=-padding), len(self._data)
+        needed, size = self._at + padding + max(map(sum, tensors.values()), default=-padding), len(self._data)
         if size < needed:
             raise ModelError(
                 f"The model file {self._path} is cut off at {size:,} of {needed:,} bytes; download it again."
             )
         digest = xxhash.xxh3_128_hexdigest(self._data[: self._at])
-        return Header((self._path,), size, digest, metadata, frozenset(ends))
+        return Header(
+            (self._path,), size, digest, metadata, {name: each[1] for name, each in tensors.items()}
+        )
 
-    def _tensor_end(self) -> int:
+    def _tensor(self) -> tuple[int, int]:
+        """Its offset and size."""
         (dimensions,) = self._take("I")
         if dimensions > 4:
             raise ValueError
@@ -109,8 +139,8 @@ class _Parser:
         try:
             block, block_bytes = GGML_QUANT_SIZES[GGMLQuantizationType(kind)]
         except ValueError:  # a type newer than the gguf package: llama.cpp will judge it
-            return int(offset)
-        return int(offset + prod(shape) // block * block_bytes)
+            return offset, 0
+        return offset, prod(shape) // block * block_bytes
 
     def _value(self, kind: int) -> Any:
         if kind == STRING:

@@ -1,46 +1,41 @@
-"""What a model's KV cache takes, and which cache types it can use, from its header alone."""
+"""How much memory this computer has for a model."""
 
-from warmchat.models.header import Header
-from warmchat.settings import CACHE_BLOCK, CACHE_TYPES, Settings, is_quantised
+from contextlib import suppress
+from dataclasses import dataclass
 
-CELL_PADDING = 256
-# These mark models whose layers do not all keep full attention over the whole context.
-IRREGULAR_KEYS = (
-    "attention.sliding_window",
-    "attention.kv_lora_rank",
-    "attention.shared_kv_layers",
-    "ssm.state_size",
-    "shortconv.l_cache",
-    "wkv.head_size",
-)
+import psutil
 
 
-def kv_bytes(header: Header, settings: Settings, context: int) -> int | None:
-    """None unless the model is plain attention, the only kind that this formula holds for."""
-    layers = header.get("block_count")
-    heads = header.get("attention.head_count_kv", header.get("attention.head_count"))
-    sizes = head_sizes(header)
-    if not (layers and isinstance(heads, int) and sizes) or any(map(header.get, IRREGULAR_KEYS)):
-        return None
-    per_head = sizes[0] * CACHE_TYPES[settings.cache_type_k] + sizes[1] * CACHE_TYPES[settings.cache_type_v]
-    return int(cells(context) * layers * heads * per_head // CACHE_BLOCK)
+@dataclass(frozen=True)
+class Device:
+    """A GPU."""
+
+    name: str
+    available: int  # bytes, with no model of ours on it
+    shares_ram: bool
 
 
-def cells(context: int) -> int:
-    return -(-context // CELL_PADDING) * CELL_PADDING
+@dataclass(frozen=True)
+class Machine:
+    available: int  # bytes of RAM
+    devices: tuple[Device, ...] = ()
 
 
-def head_sizes(header: Header) -> tuple[int, int] | None:
-    heads = header.get("attention.head_count")
-    usual = header.get("embedding_length", 0) // heads if heads and isinstance(heads, int) else 0
-    key, value = header.get("attention.key_length", usual), header.get("attention.value_length", usual)
-    return (key, value) if key and isinstance(key, int) and isinstance(value, int) else None
+def available_to(engine_pid: int | None) -> int:
+    """What an engine could have: it gives back what it holds before it loads anything else."""
+    held = 0
+    if engine_pid:
+        with suppress(psutil.Error):
+            use = psutil.Process(engine_pid).memory_info()
+            held = use.rss - getattr(use, "shared", 0)  # Linux counts mapped files as available already
+    memory = psutil.virtual_memory()
+    return min(memory.available + held, memory.total)
 
 
-def cache_type_problem(header: Header, settings: Settings) -> str | None:
-    """llama.cpp aborts on some of these rather than refusing them."""
-    types = (settings.cache_type_k, settings.cache_type_v)
-    for size, cache_type in zip(head_sizes(header) or (), types, strict=False):
-        if is_quantised(cache_type) and size % CACHE_BLOCK:
-            return f"A {cache_type} cache needs a head size divisible by 32, and this model's is {size}."
-    return None
+def lockable() -> float:
+    """Bytes that the system lets a process lock in memory."""
+    process = psutil.Process()
+    if not hasattr(process, "rlimit") or process.uids().effective == 0:
+        return float("inf")
+    limit = process.rlimit(psutil.RLIMIT_MEMLOCK)[0]
+    return float("inf") if limit == psutil.RLIM_INFINITY else limit

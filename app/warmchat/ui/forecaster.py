@@ -7,7 +7,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from warmchat.chat.app import FAULTS, App
 from warmchat.chat.chats import OpenChat
+from warmchat.chat.fallback import FellBackError
 from warmchat.engine.protocol import Event, Forecast
+from warmchat.settings import Settings
 from warmchat.ui.scheduler import Kind, Scheduler, Task
 from warmchat_storage.records import Message
 
@@ -24,12 +26,14 @@ class Forecaster(QObject):
         super().__init__(parent)
         self._app, self._scheduler = app, scheduler
         self._last: tuple[str, Task] | None = None
-        self._question: tuple[OpenChat, Callable[[], Sequence[Message]]] | None = None
+        self._question: tuple[OpenChat, Callable[[], Sequence[Message]], Settings | None] | None = None
         self._pause = QTimer(self, interval=PAUSE_MS, singleShot=True)
         self._pause.timeout.connect(self._submit)
 
-    def ask(self, chat: OpenChat, branch: Callable[[], Sequence[Message]]) -> None:
-        self._question = (chat, branch)
+    def ask(
+        self, chat: OpenChat, branch: Callable[[], Sequence[Message]], proposed: Settings | None = None
+    ) -> None:
+        self._question = (chat, branch, proposed)
         self._pause.start()
 
     def ask_again(self) -> None:
@@ -42,9 +46,9 @@ class Forecaster(QObject):
     def _submit(self) -> None:
         if not (question := self._question) or not question[0].settings.model:
             return
-        chat, branch = question
+        chat, branch, proposed = question
         try:
-            run = partial(self._app.turns.predict, chat, branch())
+            run = partial(self._app.turns.predict, chat, branch(), proposed=proposed)
         except FAULTS as error:
             self.failed.emit(error)
             return
@@ -54,7 +58,7 @@ class Forecaster(QObject):
                 self.answered.emit(event)
 
         def on_end(error: Exception | None) -> None:
-            if error and self._question is question:
+            if error and self._question is question and not isinstance(error, FellBackError):
                 self.failed.emit(error)
 
         if self._last and self._last[0] != chat.settings.model:  # it may be loading a model no longer wanted

@@ -9,7 +9,6 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from warmchat.chat.disk_cache import CacheStats, ChatUsage
-from warmchat.chat.preferences import MOST_PARALLEL
 from warmchat.ui.background import Background
 from warmchat.ui.panel.controls import Choice, setting
 from warmchat.ui.session import Session
@@ -22,9 +21,6 @@ LIMITS: dict[int | None, str] = {None: "Automatic", 0: "Off"} | {
 READ_AHEAD = {"always": "Always", "plugged_in": "When plugged in", "never": "Never"}
 READ_AHEAD_NOTE = (
     "The model reads while you type, so that its reply begins at once. Drafts are never cached on disk."
-)
-PARALLEL_NOTE = (
-    "How many replies are written together. Each takes its own context's memory; more wait their turn."
 )
 EXPLANATION = (
     "What a model has read is saved, so that a chat goes on without being read again. Clearing it loses "
@@ -54,19 +50,12 @@ class PreferencesPage(QWidget):
         self.read_ahead = Choice("Read ahead", READ_AHEAD)
         self.read_ahead.show_value(preferences.read_ahead())
         self.read_ahead.chosen.connect(preferences.set_read_ahead)
-        self.parallel = Choice(
-            "Parallel replies", {count: str(count) for count in range(1, MOST_PARALLEL + 1)}
-        )
-        self.parallel.show_value(preferences.parallel_replies())
-        self.parallel.chosen.connect(preferences.set_parallel_replies)
-        for choice in (self.read_ahead, self.parallel):
-            choice.setFixedWidth(150)
+        self.read_ahead.setFixedWidth(150)
         content = column(
             label("Preferences", "heading"),
             10,
             label("Speed", "title"),
             setting(self.read_ahead, READ_AHEAD_NOTE),
-            setting(self.parallel, PARALLEL_NOTE),
             14,
             row(label("Saved on disk", "title"), STRETCH, self.total),
             self._bar,

@@ -16,9 +16,10 @@ SHUTDOWN_SECONDS = 10
 
 
 class Kind(IntEnum):
-    """Turns and forecasts start at once. The rest are for idle time: one at a time, in this order."""
+    """Turns, trials and forecasts start at once. The rest are for idle time: one at a time, in this order."""
 
     TURN = auto()
+    TRIAL = auto()
     FORECAST = auto()
     PREPARE = auto()
     WARM = auto()
@@ -43,6 +44,7 @@ class Task:
 
 class Scheduler(QObject):
     progressed = Signal()
+    failed = Signal(object)  # any task's exception
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -106,7 +108,8 @@ class Scheduler(QObject):
                 self._waiting.append(replace(task, stop=Flag(), status=None))
 
     def _start_idle_work(self) -> None:
-        if self._waiting and not self._closed and all(task.kind is Kind.FORECAST for task in self._running):
+        free = all(task.kind in (Kind.FORECAST, Kind.TRIAL) for task in self._running)
+        if self._waiting and free and not self._closed:
             self._waiting.remove(task := min(self._waiting, key=lambda task: task.kind))
             self._start(task)
 
@@ -136,6 +139,8 @@ class Scheduler(QObject):
         self._running.remove(task)
         if not self._closed:
             task.on_end(error)
+            if error:
+                self.failed.emit(error)
             self._start_idle_work()
             self.progressed.emit()
 

@@ -6,7 +6,8 @@ from typing import Any
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
 
 from warmchat.chat.app import App
-from warmchat.chat.chats import OpenChat, unsaved_chat
+from warmchat.chat.chats import OpenChat, with_system_prompt
+from warmchat.chat.fallback import FellBackError
 from warmchat.chat.turns import Turn
 from warmchat.errors import WarmchatError
 from warmchat.ui.forecaster import Forecaster
@@ -21,6 +22,7 @@ SETTLE_MS = 700
 class Session(QObject):
     leaving = Signal()  # the open chat is about to be another
     opened = Signal()
+    stored = Signal(str, str)  # a new chat has had its first message: its id before, and now
     changed = Signal()  # the open chat's messages, settings or reply
     list_changed = Signal()
     told = Signal(str, object)  # a sentence, and how to undo what it tells of, or None
@@ -29,6 +31,7 @@ class Session(QObject):
         super().__init__(parent)
         self.app = app
         self.scheduler = Scheduler(self)
+        self.scheduler.failed.connect(self._on_failure)
         self.replies = Replies(app, self.scheduler)
         self.replies.changed.connect(self._on_reply)
         self.replies.noticed.connect(lambda text: self.told.emit(text, None))
@@ -59,11 +62,16 @@ class Session(QObject):
             self.leaving.emit()
             self.chat, self.saved = chat, chat_id is not None
             self.opened.emit()
+            if chat.damage:
+                self.told.emit(chat.damage[0], None)
         self.changed.emit()
 
     def reload(self) -> None:
+        chats = self.app.chats
         try:
-            self.chat = self.app.chats.open(self.chat.id) if self.saved else self.chat
+            self.chat = (
+                chats.open(self.chat.id) if self.saved else chats.resolve(self.chat.record, self.chat.tree)
+            )
         except WarmchatError:  # deleted
             self.open(None)
         self.changed.emit()
@@ -78,6 +86,7 @@ class Session(QObject):
         on_stored()
         self.answer(message.id)  # first, so that the engine need not wait for the drawing
         if message.chat_id != self.chat.id:
+            self.stored.emit(self.chat.id, message.chat_id)
             self.open(message.chat_id)
 
     def answer(self, message_id: str, versions: int = 1) -> None:
@@ -122,24 +131,34 @@ class Session(QObject):
         self.told.emit("Chat deleted.", lambda: self._undo(self.app.chats.undelete, chat_id))
 
     def change_settings(self, changes: Mapping[str, Any]) -> None:
-        """New chats start with the settings last chosen."""
-        settings = self.chat.settings.changed(changes)
+        """For this chat. New chats start with the model last chosen."""
         if self.saved:
-            self.app.chats.change_settings(self.chat.id, changes)
+            self.app.chats.change_settings(self.chat.id, changes, follow=True)
         else:
-            self.chat = self.chat.with_settings(settings)
-        self.app.preferences.set_defaults(settings)
+            self.chat = self.app.chats.changed(self.chat, changes, follow=True)
+        if "model" in changes:
+            self.app.defaults.set_last_model(changes["model"])
         self.reload()
 
     def set_system_prompt(self, text: str) -> None:
         if self.saved:
             self.app.chats.set_system_prompt(self.chat.id, text)
         else:
-            self.chat = unsaved_chat(self.chat.settings, text)
+            self.chat = with_system_prompt(self.chat, text)
         self._after_change()
 
     def _blank(self) -> OpenChat:
-        return unsaved_chat(self.app.preferences.defaults(), self.app.preferences.system_prompt())
+        return self.app.chats.blank(self.app.preferences.system_prompt())
+
+    def _on_failure(self, error: Exception) -> None:
+        if not isinstance(error, FellBackError):
+            return
+        if error.chat_id == self.chat.id and not self.saved:
+            self.change_settings(error.changes)
+        self.reload()
+        failure = self.replies.failures.get(self.chat.id)
+        if not (failure and failure.error is error):  # then the transcript says it
+            self.told.emit(str(error), None)
 
     def _after_change(self) -> None:
         self.replies.failures.pop(self.chat.id, None)

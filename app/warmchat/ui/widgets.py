@@ -175,6 +175,7 @@ class Bar(QWidget):
         super().__init__()
         self.setFixedHeight(height)
         self.shares: Sequence[tuple[float, str]] = ()
+        self.tick: float | None = None  # a limit, marked across the bar
 
     def show_shares(self, *shares: tuple[float, str]) -> None:
         self.shares = shares
@@ -190,3 +191,8 @@ class Bar(QWidget):
                 painter.setClipRect(QRectF(start, 0, share * self.width(), self.height()))
                 painter.fillPath(outline, theme.colour(shade))
                 start += share * self.width()
+            if self.tick:
+                painter.setClipping(False)
+                painter.fillRect(
+                    QRectF(self.tick * self.width() - 1, 0, 2, self.height()), theme.colour("muted")
+                )

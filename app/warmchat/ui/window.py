@@ -13,6 +13,7 @@ from warmchat.ui.header import Header
 from warmchat.ui.models_page import ModelsPage
 from warmchat.ui.panel.panel import SettingsPanel
 from warmchat.ui.preferences_page import PreferencesPage
+from warmchat.ui.quality_page import QualityPage
 from warmchat.ui.session import Session
 from warmchat.ui.sidebar import Sidebar
 from warmchat.ui.toast import Toast
@@ -27,22 +28,26 @@ class Window(QMainWindow):
         super().__init__()
         self.setWindowTitle("Warmchat")
         self._state = app.preferences.window_state()
+        fell_back = app.fallback.after_crash()  # before anything is loaded
         self.session = session = Session(app, self)
         self.sidebar, self.header, self.toast = Sidebar(session), Header(session), Toast()
         self.transcript = Transcript(session, self._state.get("edits", {}))
         self.composer = Composer(session, self._state.get("draft", ""))
         self.panel = SettingsPanel(session, self.composer.forecaster)
         self.models_page, self.preferences_page = ModelsPage(session), PreferencesPage(session)
+        self.quality_page = QualityPage(session, self.panel.proposal, self.panel.plan)
         chat = column(self.header, self.transcript, centred(self.composer, (24, 0, 24, 18)), spacing=0)
         chat.setStretchFactor(self.transcript, 1)
         self.chat_page = frame(chat)
         self.pages = QStackedWidget()
-        for page in (self.chat_page, self.models_page, self.preferences_page):
+        for page in (self.chat_page, self.models_page, self.preferences_page, self.quality_page):
             self.pages.addWidget(page)
         self.toast.float_over(self.pages, self.composer)
         self.setCentralWidget(frame(row(self.sidebar, self.pages, self.panel, spacing=0), "page"))
         self._connect()
         self._restore()
+        if fell_back:
+            self.toast.say(str(fell_back))
 
     def open_chat(self, chat_id: str | None) -> None:
         self.session.open(chat_id)
@@ -83,6 +88,8 @@ class Window(QMainWindow):
         ):
             signal.connect(lambda: self.show_page(self.models_page))
         self.models_page.chosen.connect(lambda: self.show_page(self.chat_page))
+        self.panel.context.types.check.clicked.connect(lambda: self.show_page(self.quality_page))
+        self.quality_page.left.connect(lambda: self.show_page(self.chat_page))
         self.header.file_asked.connect(self.models_page.ask_for_file)
         self.header.settings_button.toggled.connect(self._arrange)
         self.transcript.settings_asked.connect(lambda: self.header.settings_button.setChecked(True))
@@ -102,6 +109,7 @@ class Window(QMainWindow):
         self.open_chat(self.session.chat.id if self.session.saved else None)
 
     def _arrange(self) -> None:
-        with_panel = self.header.settings_button.isChecked() and self.pages.currentWidget() is self.chat_page
+        has_settings = self.pages.currentWidget() in (self.chat_page, self.quality_page)
+        with_panel = has_settings and self.header.settings_button.isChecked()
         self.sidebar.setVisible(not (with_panel and self.width() < NARROW))
         self.panel.setVisible(with_panel)

@@ -1,1 +1,1 @@
-"""The settings panel. A change applies at once."""
+"""The settings panel. Sampling applies at once; what would load the model anew waits for Apply."""

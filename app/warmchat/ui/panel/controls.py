@@ -1,14 +1,22 @@
-"""The controls that settings are made of."""
+"""The controls that settings are made of. Each shows a value and announces the one that is chosen."""
 
+import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
-from PySide6.QtCore import QLocale, QSignalBlocker, Qt, QTimer, Signal
-from PySide6.QtGui import QFocusEvent, QWheelEvent
-from PySide6.QtWidgets import QAbstractSpinBox, QBoxLayout, QComboBox, QDoubleSpinBox, QSlider, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QStandardItemModel, QWheelEvent
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QLineEdit, QSlider, QWidget
 
-from warmchat.settings import Range
+from warmchat.explanations import EXPLANATIONS, shown
+from warmchat.settings import RANGES, fault
+from warmchat.ui.text_box import TextField
 from warmchat.ui.widgets import STRETCH, column, label, row
+
+WIDTH = 96
+THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
+ESCAPES = {"\\n": "\n", "\\t": "\t", "\\\\": "\\"}
 
 
 class _NoWheel:
@@ -24,6 +32,7 @@ class Choice(_NoWheel, QComboBox):
     def __init__(self, name: str, options: Mapping[Any, str]) -> None:
         super().__init__()
         self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         for value, text in options.items():
             self.addItem(text, value)
         self.activated.connect(lambda index: self.chosen.emit(self.itemData(index)))
@@ -31,55 +40,102 @@ class Choice(_NoWheel, QComboBox):
     def show_value(self, value: object) -> None:
         self.setCurrentIndex(max(0, self.findData(value)))
 
+    def forbid(self, reasons: Mapping[Any, str | None]) -> None:
+        items = self.model()
+        assert isinstance(items, QStandardItemModel)
+        for index in range(self.count()):
+            reason = reasons.get(self.itemData(index))
+            items.item(index).setEnabled(not reason)
+            items.item(index).setToolTip(reason or "")
 
-class Number(_NoWheel, QDoubleSpinBox):
-    """Where the range has an automatic value, that is its lowest step, shown as a word."""
+
+class Number(QLineEdit):
+    """Takes any text, so that a value out of range is answered instead of silently changed."""
 
     chosen = Signal(object)
+    refused = Signal(str)
 
-    def __init__(self, name: str, allowed: Range, *, decimals: int = 0, auto: str = "") -> None:
-        super().__init__()
-        self._allowed = allowed
-        self.setAccessibleName(name)
-        self.setToolTip(
-            f"From {allowed.low:,} to {allowed.high:,}" + (f"; {allowed.auto} is {auto}" if auto else "")
-        )
-        self.setLocale(QLocale(QLocale.Language.English))
-        self.setDecimals(decimals)
-        self.setSingleStep(0.05 if decimals else 1)
-        self.setRange(allowed.low if allowed.auto is None else allowed.auto, allowed.high)
-        self.setSpecialValueText(auto)
-        self.setGroupSeparatorShown(True)
-        self.setKeyboardTracking(False)
-        self.setCorrectionMode(QAbstractSpinBox.CorrectionMode.CorrectToNearestValue)
-        self.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
-        self.setAlignment(Qt.AlignmentFlag.AlignRight)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setFixedWidth(88)
-        self.valueChanged.connect(self._choose)
-        self._shown: float | None = None
+    def __init__(self, name: str) -> None:
+        super().__init__(alignment=Qt.AlignmentFlag.AlignRight, maxLength=24)
+        self._name, self._allowed, self._words = name, RANGES[name], EXPLANATIONS[name]
+        self._value: float = 0
+        self.setAccessibleName(self._words.title)
+        self.setToolTip(self._allowed.describe(self._words.auto).replace("from", "From", 1))
+        self.setProperty("look", "number")
+        self.editingFinished.connect(self._read)
 
     def show_value(self, value: float) -> None:
-        if value != self._shown or not self.hasFocus():  # else the user may be typing
-            with QSignalBlocker(self):
-                self.setValue(value)
-        self._shown = value
+        if value != self._value or not self.isModified():  # else the user is typing
+            self.setText(shown(self._name, value))
+        self._value = value
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         super().focusInEvent(event)
-        QTimer.singleShot(0, self, self.selectAll)  # after the click, so that typing replaces the value
+        QTimer.singleShot(0, self, self._select)  # after the click, so that typing replaces the value
 
-    def _choose(self, value: float) -> None:
-        value = value if value in self._allowed else self._allowed.low
-        self._shown = None
-        self.chosen.emit(round(value, self.decimals()) if self.decimals() else int(value))
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        direction = {Qt.Key.Key_Up: 1, Qt.Key.Key_Down: -1}.get(Qt.Key(event.key()))
+        if direction is None:
+            super().keyPressEvent(event)
+            return
+        allowed = self._allowed
+        value = round(self._value + direction * (1 if allowed.whole else 0.05), 4)
+        lowest = allowed.low if direction > 0 or allowed.auto is None else allowed.auto
+        self.chosen.emit(min(value, allowed.high) if value >= allowed.low else lowest)
+
+    def _select(self) -> None:
+        if not self.isModified():
+            self.selectAll()
+
+    def _read(self) -> None:
+        if not self.isModified():
+            return
+        value = self._parse(unicodedata.normalize("NFKC", self.text()).strip().replace("。", "."))
+        self.setText(shown(self._name, self._value))
+        if problem := fault(self._name, value, self._words.auto):
+            self.refused.emit(f"{self._words.title} {problem}.")
+        else:
+            self.chosen.emit(value)
+
+    def _parse(self, text: str) -> object:
+        if self._words.auto and text.casefold() in ("", "auto", self._words.auto.casefold()):
+            return self._allowed.auto
+        if self._name == "ctx_size" and re.fullmatch(r"\d+[kK]", text):
+            return int(text[:-1]) * 1024
+        return self._allowed.parse(text.replace(",", "" if THOUSANDS.fullmatch(text) else "."))
+
+
+class StopStrings(TextField):
+    chosen = Signal(object)
+    refused = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__(EXPLANATIONS["stop"].title)
+        self.setObjectName("field")
+        self.setPlaceholderText("One on each line; \\n is a line break")
+        self.setFixedHeight(68)
+        self._value: tuple[str, ...] = ()
+
+    def show_value(self, value: tuple[str, ...]) -> None:
+        if value != self._value:
+            written = {meant: escape for escape, meant in ESCAPES.items()}
+            self.show_text("\n".join("".join(written.get(sign, sign) for sign in text) for text in value))
+        self._value = value
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        lines = filter(None, self.text().split("\n"))
+        value = tuple(re.sub(r"\\[nt\\]", lambda found: ESCAPES[found[0]], line) for line in lines)
+        if problem := fault("stop", value):
+            self.refused.emit(f"{self.accessibleName()} {problem}.")
+        elif value != self._value:
+            self.chosen.emit(value)
 
 
 class Slider(_NoWheel, QSlider):
     def __init__(self, name: str) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self.setAccessibleName(name)
-        self.setTracking(False)
         self.setPageStep(1)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 

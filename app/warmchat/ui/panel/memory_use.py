@@ -1,29 +1,90 @@
-"""What the model and its KV cache take of this computer's memory."""
+"""What the model will take of RAM and of each GPU, and what to do if that is too much."""
 
-import psutil
-from PySide6.QtWidgets import QFrame
+from collections.abc import Sequence
+from functools import partial
 
-from warmchat.ui.widgets import STRETCH, Bar, column, label, row, say
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from warmchat.models.estimate import RAM, Estimate, Remedy, Use
+from warmchat.ui.widgets import STRETCH, Bar, FittedLabel, button, column, empty, label, row, say, tooltip
 from warmchat.units import format_size
 
+PARTS = {
+    "weights": ("Weights", "weights"),
+    "kv": ("KV cache", "accent"),
+    "working": ("Working memory", "working"),
+}
+HOPELESS = "Even the shortest context does not fit. Close other programs, or choose a smaller model."
 
-class MemoryUse(QFrame):
+
+class UseBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.total, self.weights, self.cache = label(look="note"), label(look="muted"), label(look="muted")
-        self._bar = Bar(10)
-        rows = []
-        for name, shade, value in (("Weights", "weights", self.weights), ("KV cache", "accent", self.cache)):
-            dot = Bar(8)
-            dot.setFixedWidth(8)
-            dot.show_shares((1, shade))
-            rows.append(row(dot, 2, label(name), STRETCH, value))
-        self.setLayout(column(row(label("Memory", "name"), STRETCH, self.total), self._bar, *rows))
+        self.name, self.total, self.bar = FittedLabel("name"), label(look="note"), Bar(10)
+        self.setLayout(column(row(self.name, STRETCH, self.total), self.bar, spacing=6))
 
-    def show_use(self, weights: int, cache: int) -> None:
-        installed = psutil.virtual_memory().total
-        needs = f"{format_size(weights + cache)} of {format_size(installed)}"
-        say(self.total, needs, "warning" if weights + cache > installed * 0.85 else "note")
-        self._bar.show_shares((weights / installed, "weights"), (cache / installed, "accent"))
-        self.weights.setText(format_size(weights))
-        self.cache.setText(format_size(cache))
+    def show_use(self, use: Use) -> None:
+        self.name.show_text("Memory" if use.name == RAM else use.name)
+        needs = f"needs {format_size(use.total)} of {format_size(use.available)}"
+        say(self.total, needs, "note" if use.fits else "warning")
+        whole = max(use.available, use.total, 1)
+        self.bar.show_shares(*((getattr(use, part) / whole, shade) for part, (_, shade) in PARTS.items()))
+        self.bar.tick = use.ceiling / whole
+        self.setToolTip(
+            tooltip(
+                f"{format_size(use.available)} is free; the line is the ceiling, {format_size(use.ceiling)}."
+            )
+        )
+
+
+class MemoryUse(QWidget):
+    remedy_chosen = Signal(dict)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.bars: list[UseBar] = []
+        self.sizes = {part: label(look="muted") for part in PARTS}
+        self.warning = label(look="warning", wrap=True)
+        self._bars, self._remedies = column(), column(spacing=4)
+        self._offered: object = None
+        legend = (
+            row(_dot(shade), 2, label(name), STRETCH, self.sizes[part])
+            for part, (name, shade) in PARTS.items()
+        )
+        self.setLayout(column(self._bars, *legend, self.warning, self._remedies, spacing=6))
+
+    def show_estimate(self, estimate: Estimate, remedies: Sequence[Remedy]) -> None:
+        while len(self.bars) < len(estimate.uses):
+            self.bars.append(UseBar())
+            self._bars.addWidget(self.bars[-1])
+        for index, bar in enumerate(self.bars):
+            bar.setVisible(index < len(estimate.uses))
+        for bar, use in zip(self.bars, estimate.uses, strict=False):
+            bar.show_use(use)
+        for part, size in self.sizes.items():
+            size.setText(format_size(estimate.sum(part)))
+        excess = sum(max(0, use.total - use.ceiling) for use in estimate.uses)
+        helps = any(remedy.estimate.fits for remedy in remedies)
+        say(
+            self.warning,
+            "" if estimate.fits else f"That is {format_size(excess)} too much." if helps else HOPELESS,
+        )
+        self._offer(remedies)
+
+    def _offer(self, remedies: Sequence[Remedy]) -> None:
+        texts = [remedy.text + ("" if remedy.estimate.fits else " (not enough alone)") for remedy in remedies]
+        if self._offered != (offered := (texts, [remedy.changes for remedy in remedies])):
+            self._offered = offered
+            empty(self._remedies)
+            for text, remedy in zip(texts, remedies, strict=True):
+                self._remedies.addWidget(
+                    button(text, partial(self.remedy_chosen.emit, remedy.changes), "chip")
+                )
+
+
+def _dot(shade: str) -> Bar:
+    dot = Bar(8)
+    dot.setFixedWidth(8)
+    dot.show_shares((1, shade))
+    return dot

@@ -1,58 +1,62 @@
-"""The panel's tabs, and what the settings mean for the cache."""
+"""The panel's tabs, and the bars beneath them."""
 
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QTabWidget
 
-from warmchat.cache.misses import Miss
-from warmchat.engine.protocol import Forecast
 from warmchat.ui.forecaster import Forecaster
+from warmchat.ui.panel.apply_bar import ApplyBar
 from warmchat.ui.panel.context_tab import ContextTab
+from warmchat.ui.panel.history_view import HistoryView
+from warmchat.ui.panel.plan import Plan
 from warmchat.ui.panel.prompt_tab import PromptTab
+from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.panel.sampling_tab import SamplingTab
+from warmchat.ui.panel.scope_bar import ScopeBar
+from warmchat.ui.panel.tuner import Tuner
 from warmchat.ui.session import Session
-from warmchat.ui.widgets import column, label, say
+from warmchat.ui.widgets import STRETCH, column, scrolling
+
+MEMORY_MS = 3000
 
 
 class SettingsPanel(QFrame):
     def __init__(self, session: Session, forecaster: Forecaster) -> None:
         super().__init__()
         self.setObjectName("panel")
-        self._session = session
-        self.context, self.sampling, self.prompt = (
-            ContextTab(session),
-            SamplingTab(session),
-            PromptTab(session),
+        self.plan = plan = Plan(session)
+        self.proposal = proposal = Proposal(session)
+        self.context, self.sampling = (
+            ContextTab(session, proposal, plan),
+            SamplingTab(session, proposal, plan),
         )
-        self.tabs = QTabWidget()
-        for tab, name in ((self.context, "Context"), (self.sampling, "Sampling"), (self.prompt, "Prompt")):
+        self.prompt, self.tuner, self.history = (
+            PromptTab(session),
+            Tuner(session, proposal),
+            HistoryView(session),
+        )
+        self.tuning = scrolling(column(self.tuner, self.history, STRETCH, spacing=22, margins=(0, 16, 2, 8)))
+        self.tabs = QTabWidget(usesScrollButtons=False)
+        tabs = {
+            "Context": self.context,
+            "Sampling": self.sampling,
+            "Prompt": self.prompt,
+            "Tuning": self.tuning,
+        }
+        for name, tab in tabs.items():
             self.tabs.addTab(tab, name)
-        self.outlook = label(look="note", wrap=True)
-        self.outlook.setContentsMargins(0, 6, 12, 0)
-        self.setLayout(column(self.tabs, self.outlook, margins=(18, 14, 6, 18)))
+        self.apply_bar, self.scope = ApplyBar(session, proposal, plan), ScopeBar(session, proposal)
+        bars = column(self.apply_bar, self.scope, margins=(0, 0, 12, 0))
+        self.setLayout(column(self.tabs, bars, margins=(18, 14, 6, 16)))
         self.setFixedWidth(320)
-        forecaster.answered.connect(self._show_forecast)
-        forecaster.failed.connect(lambda: say(self.outlook, ""))
-        self._about: object = None
-        session.changed.connect(self._drop_stale_outlook)
+        forecaster.answered.connect(plan.take)
+        forecaster.answered.connect(self.context.look_at_disk)
+        self._memory = QTimer(self, interval=MEMORY_MS)
+        self._memory.timeout.connect(plan.refresh)
 
-    def _drop_stale_outlook(self) -> None:
-        chat = self._session.chat
-        if self._about != (about := (chat.settings, [message.id for message in chat.branch])):
-            self._about = about
-            say(self.outlook, "")
+    def showEvent(self, event: QShowEvent) -> None:
+        self.plan.refresh()
+        self._memory.start()
 
-    def _show_forecast(self, forecast: Forecast) -> None:
-        self.context.show_forecast(forecast)
-        self.sampling.show_forecast(forecast)
-        reading = forecast.reading
-        if not self._session.chat.record.last_reply_id or reading.miss is Miss.NEW_CHAT:
-            say(self.outlook, "")
-        elif reading.miss:
-            say(
-                self.outlook,
-                f"The next reply first reads {reading.prefilled_tokens:,} tokens. {reading.miss.sentence}",
-            )
-        else:
-            say(
-                self.outlook,
-                f"With these settings the chat is warm: {reading.reused_tokens:,} tokens are ready.",
-            )
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._memory.stop()

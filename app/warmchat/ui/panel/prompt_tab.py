@@ -3,10 +3,12 @@
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from warmchat.chat.chats import edited
+from warmchat.chat.presets import Preset
+from warmchat.ui.panel.preset_picker import PresetPicker
 from warmchat.ui.session import Session
 from warmchat.ui.text_box import TextField
 from warmchat.ui.transcript.editor import describe_edit
-from warmchat.ui.widgets import STRETCH, button, column, label, row, say
+from warmchat.ui.widgets import STRETCH, button, column, label, row, say, scrolling
 
 EXPLANATION = (
     "Instructions that the model reads before the chat. Changing them adds a version; the old one stays."
@@ -21,7 +23,7 @@ class PromptTab(QWidget):
         self.box = TextField("System prompt")
         self.box.setObjectName("field")
         self.box.setPlaceholderText("For example: Answer briefly.")
-        self.box.setFixedHeight(240)
+        self.box.setFixedHeight(200)
         self.box.textChanged.connect(self._on_typed)
         self.note = label(look="note", wrap=True)
         self.for_new_chats = QCheckBox("Use for new chats")
@@ -34,7 +36,10 @@ class PromptTab(QWidget):
         self._forecaster.failed.connect(lambda error: say(self.note, str(error)))
         top = (label("System prompt", "name"), label(EXPLANATION, "note", wrap=True), self.box)
         buttons = row(self.for_new_chats, STRETCH, self.apply_button)
-        self.setLayout(column(*top, buttons, self.note, STRETCH, margins=(0, 16, 12, 8)))
+        self.presets = PresetPicker(session, self.box.text)
+        self.presets.chosen.connect(self._use_preset)
+        parts = column(*top, buttons, self.note, 10, self.presets, STRETCH, margins=(0, 16, 2, 8))
+        self.setLayout(column(scrolling(parts)))
         session.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
@@ -54,7 +59,15 @@ class PromptTab(QWidget):
             self._session.set_system_prompt(text)
         self._show_change()
 
+    def _use_preset(self, preset: Preset) -> None:
+        """Its sampling applies at once. Its system prompt waits for Apply, as a typed one does."""
+        self._session.change_settings(preset.sampling)
+        self.box.show_text(preset.system)
+        if preset.damage:
+            self._session.told.emit(preset.damage[0], None)
+
     def _show_change(self) -> None:
+        self.presets.refresh()
         chat = self._session.chat
         text = self._unapplied.get(chat.id)
         self.apply_button.setVisible(self._session.saved)

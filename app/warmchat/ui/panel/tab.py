@@ -1,35 +1,43 @@
-"""What the panel's tabs share: controls bound to the open chat's settings."""
-
-from typing import Any, TypeVar
+"""What the panel's tabs share: fields bound to the proposed settings."""
 
 from PySide6.QtWidgets import QWidget
 
 from warmchat.errors import SettingError
-from warmchat.ui.panel.controls import Choice, Number
+from warmchat.models.limits import idle_settings
+from warmchat.ui.panel.field import Field
+from warmchat.ui.panel.plan import Plan
+from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.session import Session
-
-C = TypeVar("C", bound=Choice | Number)
 
 
 class Tab(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
         super().__init__()
-        self._session = session
-        self.controls: dict[str, Choice | Number] = {}
-        session.changed.connect(self.refresh)
+        self._session, self._proposal, self._plan = session, proposal, plan
+        self.fields: dict[str, Field] = {}
+        proposal.changed.connect(self.refresh)
+        plan.changed.connect(self.refresh)
 
-    def bind(self, name: str, control: C) -> C:
-        self.controls[name] = control
-        control.chosen.connect(lambda value: self.change(**{name: value}))
-        return control
+    def field(self, name: str, between: QWidget | None = None) -> Field:
+        self.fields[name] = made = Field(name, between)
+        made.chosen.connect(lambda value: self.choose(name, value))
+        return made
 
-    def change(self, **changes: Any) -> None:
+    def choose(self, name: str, value: object) -> None:
         try:
-            self._session.change_settings(changes)
+            self._proposal.change({name: value})
         except SettingError as error:
-            self._session.told.emit(str(error), None)
             self.refresh()
+            self.fields[name].refuse(str(error))
 
     def refresh(self) -> None:
-        for name, control in self.controls.items():
-            control.show_value(getattr(self._session.chat.settings, name))
+        settings, defaults, planner = self._proposal.settings, self._session.chat.defaults, self._plan.planner
+        idle = idle_settings(planner.header, planner.shape, settings) if planner else {}
+        for name, field in self.fields.items():
+            field.show_value(getattr(settings, name), getattr(defaults, name))
+            field.control.setEnabled(name not in idle)
+            field.remark(*((idle[name], "note") if name in idle else self.remark(name)))
+
+    def remark(self, name: str) -> tuple[str | None, str]:
+        """What to say of a setting in place of its usual sentence, and in which look."""
+        return None, "note"

@@ -24,6 +24,7 @@ from warmchat.ui.widgets import (
     say,
     tooltip,
 )
+from warmchat.units import format_size
 
 VERSION_COUNTS = (2, 4)
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -128,6 +129,8 @@ def _details(stats: ReplyStats) -> str:
         lines.append(f"No longer applied: {stats.invalidated_tokens:,} cached tokens")
     if stats.cache_source == "disk":
         lines.append(f"Restored in {stats.restore_ms:,.0f} ms")
+    if stats.peak_bytes:
+        lines.append(f"Peak memory: {format_size(stats.peak_bytes)}")
     if stats.load_ms >= 100:
         lines.append(f"Model loaded in {stats.load_ms / 1000:.1f} s")
     return "\n".join(lines)

@@ -1,0 +1,135 @@
+"""From what the trials measured to what the user should do."""
+
+from dataclasses import dataclass
+from enum import Enum
+from statistics import median
+from typing import Any
+
+from warmchat.engine.trials.results import Compared, Speed, Timing, Tuned, TypeResult
+from warmchat.explanations import listed
+from warmchat.models.estimate import Estimate, Planner
+from warmchat.settings import Settings
+from warmchat.units import format_size
+
+SLIGHT_DIVERGENCE, SERIOUS_DIVERGENCE = 0.01, 0.08
+SERIOUS_REPETITION = 0.35  # above f16's; one sampled reply differs from the next by less
+TURN_READ, TURN_WRITTEN = 300, 300  # tokens of the turn by which settings are compared
+NOISE = 0.05
+
+
+class Harm(Enum):
+    NONE = "no noticeable loss"
+    SLIGHT = "a slight loss"
+    SERIOUS = "serious damage"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    result: TypeResult
+    harm: Harm
+    estimate: Estimate  # at the user's context size
+
+    @property
+    def kv_bytes(self) -> int:
+        return self.estimate.sum("kv")
+
+
+@dataclass(frozen=True)
+class TypeAdvice:
+    verdicts: tuple[Verdict, ...]  # f16 first
+    chosen: Verdict
+    text: str
+    depth: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    changes: dict[str, Any]
+    speed: Speed | None  # None if there was no time for it
+    gain: float  # how many times as fast a turn is as with the present settings
+
+
+@dataclass(frozen=True)
+class SpeedAdvice:
+    trials: tuple[Trial, ...]  # the present settings first
+    changes: dict[str, Any]
+    text: str
+    depth: int
+
+
+def advise_type(compared: Compared, planner: Planner, settings: Settings) -> TypeAdvice:
+    context, exact = planner.estimate(settings).context, compared.results[0]
+    verdicts = tuple(
+        Verdict(result, _harm(result, exact), planner.estimate(settings.under(result.changes), context))
+        for result in compared.results
+    )
+    first, *others = verdicts
+    usable = [each for each in others if each.harm is not Harm.SERIOUS and each.estimate.fits]
+    quicker = [
+        each for each in usable if each.harm is Harm.NONE and _gain(each.result.speed, exact.speed) > 1.15
+    ]
+    if first.estimate.fits and not quicker:
+        chosen, advice = first, f"Use f16: it fits at {context:,} tokens and loses nothing."
+    elif first.estimate.fits:
+        chosen = quicker[0]
+        advice = f"Use {chosen.result.name}: on this computer it is faster than f16, as well as smaller."
+    elif usable:
+        chosen = min(usable, key=lambda each: each.result.divergence)
+        advice = f"Use {chosen.result.name}: f16 does not fit at {context:,} tokens."
+    else:
+        chosen, advice = first, f"Use f16 with a shorter context: no sound type fits at {context:,} tokens."
+    text = " ".join([advice, *(_trade(each, first) for each in others)])
+    return TypeAdvice(verdicts, chosen, text, compared.depth)
+
+
+def advise_speed(tuned: Tuned) -> SpeedAdvice:
+    """A change has to beat the present settings' best run, since one run differs from the next."""
+    now = _usual(tuned.timings[0])
+    best_run = max(_gain(sample, now) for sample in tuned.timings[0].samples)
+    trials = tuple(_trial(timing, now) for timing in tuned.timings)
+    changes: dict[str, Any] = {}
+    for trial in sorted(trials[1:], key=lambda trial: trial.gain):
+        changes |= trial.changes if trial.gain > best_run + NOISE else {}
+    text = "The present settings are as fast as any that were tried."
+    if changes:
+        gain = max(trial.gain for trial in trials)
+        text = f"Fastest here: {listed(changes)}. A usual turn takes about {1 - 1 / gain:.0%} less time."
+    return SpeedAdvice(trials, changes, text, tuned.depth)
+
+
+def _harm(result: TypeResult, exact: TypeResult) -> Harm:
+    lost = exact.right - result.right
+    if result.divergence > SERIOUS_DIVERGENCE or lost > 1:
+        return Harm.SERIOUS
+    if result.divergence <= SLIGHT_DIVERGENCE:  # then a reply that loops was only unlucky
+        return Harm.SLIGHT if lost > 0 else Harm.NONE
+    return Harm.SERIOUS if result.repetition > exact.repetition + SERIOUS_REPETITION else Harm.SLIGHT
+
+
+def _trade(verdict: Verdict, exact: Verdict) -> str:
+    if verdict.harm is Harm.SERIOUS:
+        return f"Avoid {verdict.result.name}: it seriously damages this model's answers."
+    saved, gain = exact.kv_bytes - verdict.kv_bytes, _gain(verdict.result.speed, exact.result.speed)
+    memory = f"saves {format_size(saved)}" if saved > 0 else "saves no memory"
+    slower = f", but a turn takes {1 / gain:.1f} times as long" if gain < 0.87 else ""
+    return f"{verdict.result.name} {memory} with {verdict.harm.value}{slower}."
+
+
+def _trial(timing: Timing, now: Speed) -> Trial:
+    if not timing.samples:
+        return Trial(dict(timing.changes), None, 0)
+    speed = _usual(timing)
+    if "batch_size" in timing.changes:  # it has no say in generation, where any difference is noise
+        speed = Speed(speed.prefill, now.generation)
+    return Trial(dict(timing.changes), speed, _gain(speed, now))
+
+
+def _usual(timing: Timing) -> Speed:
+    return Speed(median(s.prefill for s in timing.samples), median(s.generation for s in timing.samples))
+
+
+def _gain(speed: Speed, other: Speed) -> float:
+    def turn(at: Speed) -> float:
+        return TURN_READ / at.prefill + TURN_WRITTEN / at.generation
+
+    return turn(other) / turn(speed)

@@ -1,0 +1,92 @@
+"""Each model's own settings, which its chats follow unless they override them."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from warmchat.chat.preferences import Preferences
+from warmchat.errors import ModelError
+from warmchat.models.header import Header, read_header, shards_of
+from warmchat.models.identity import stamp
+from warmchat.settings import Settings, damage, sound
+from warmchat_storage.chat_store import ChatStore
+
+RECOMMENDED = {  # under general.sampling in a GGUF file
+    "temp": "temp", "top_k": "top_k", "top_p": "top_p", "min_p": "min_p", "repeat_penalty": "penalty_repeat",
+}  # fmt: skip
+# A template was written for one chat, and the window has no way to show it.
+NEVER_DEFAULT = ("model", "chat_template")
+
+
+class Defaults:
+    """Warmchat's values lie under the model file's recommendations, and those under what the user saved."""
+
+    def __init__(self, store: ChatStore, preferences: Preferences) -> None:
+        self._store, self._preferences = store, preferences
+
+    def of(self, model: str) -> Settings:
+        return replace(self.original(model).under(self._saved(model)), model=model)
+
+    def original(self, model: str) -> Settings:
+        """As they are until the user saves others."""
+        return Settings(model=model).under(recommended(model))
+
+    def damage(self, model: str) -> list[str]:
+        return damage(self._saved(model))
+
+    def for_new_chat(self) -> Settings:
+        return self.of(self.last_model())
+
+    def last_model(self) -> str:
+        model = model_of({"model": self._store.preference("last_model")}) or model_of(self._shared())
+        models = [] if Path(model).is_file() else self._preferences.models()
+        return str(models[0]) if models else model
+
+    def set_last_model(self, model: str) -> None:
+        self._store.set_preference("last_model", model)
+
+    def save(self, settings: Settings) -> None:
+        """As the defaults of their model."""
+        values = settings.beyond(self.original(settings.model))
+        own = {name: value for name, value in values.items() if name not in NEVER_DEFAULT}
+        self._store.set_preference(f"defaults of {settings.model!a}", own)
+
+    def _saved(self, model: str) -> Any:
+        if (saved := self._store.preference(f"defaults of {model!a}")) is not None:
+            return saved
+        shared = self._shared()
+        values = Settings().under(shared).beyond(Settings()) if shared.get("model") == model else {}
+        return values | sound({"parallel": self._store.preference("parallel_replies")})
+
+    def _shared(self) -> Mapping[str, Any]:
+        """A chats.db may hold one set of defaults for all models. It counts for the model that it names."""
+        return sound(self._store.preference("defaults"))
+
+
+def model_of(stored: object) -> str:
+    return str(sound(stored).get("model", ""))
+
+
+def recommended(model: str) -> dict[str, Any]:
+    """The sampling that the model's file asks for."""
+    with suppress(ModelError):
+        found = {
+            name: header_of(model).metadata.get(f"general.sampling.{key}")
+            for name, key in RECOMMENDED.items()
+        }
+        return sound({name: round(v, 4) if isinstance(v, float) else v for name, v in found.items()})
+    return {}
+
+
+def header_of(model: str) -> Header:
+    if not model:
+        raise ModelError("No model is chosen.")
+    return _header(model, stamp(shards_of(Path(model))))
+
+
+@lru_cache(maxsize=16)
+def _header(model: str, _stamp: str) -> Header:
+    return read_header(Path(model))

@@ -1,0 +1,60 @@
+"""A system prompt and sampling, kept under a name."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from warmchat.chat.chats import storable
+from warmchat.errors import WarmchatError
+from warmchat.settings import SAMPLING, Settings, damage, sound
+from warmchat_storage.chat_store import ChatStore
+
+LONGEST_NAME = 60
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    system: str
+    sampling: dict[str, Any]
+    damage: list[str]
+
+
+class Presets:
+    def __init__(self, store: ChatStore) -> None:
+        self._store = store
+
+    def all(self) -> list[Preset]:
+        return [_preset(name, stored) for name, stored in sorted(self._stored().items())]
+
+    def get(self, name: str) -> Preset:
+        if name not in (stored := self._stored()):
+            known = (
+                f"the presets are {', '.join(sorted(stored))}"
+                if stored
+                else "the window's Prompt tab makes them"
+            )
+            raise WarmchatError(f"There is no preset called {name}; {known}.")
+        return _preset(name, stored[name])
+
+    def save(self, name: str, system: str, settings: Settings) -> str:
+        """Replaces any of that name. Returns the name as it is kept."""
+        if not 0 < len(name := " ".join(storable(name).split())) <= LONGEST_NAME:
+            raise WarmchatError(f"A preset's name has 1 to {LONGEST_NAME} characters.")
+        saved = {"system": storable(system), "sampling": settings.only(SAMPLING)}
+        self._store.set_preference("presets", self._stored() | {name: saved})
+        return name
+
+    def delete(self, name: str) -> None:
+        self._store.set_preference(
+            "presets", {key: kept for key, kept in self._stored().items() if key != name}
+        )
+
+    def _stored(self) -> dict[str, Any]:
+        stored = self._store.preference("presets")
+        return stored if isinstance(stored, dict) else {}
+
+
+def _preset(name: str, stored: Any) -> Preset:
+    parts = stored if isinstance(stored, dict) else {}
+    sampling = {key: value for key, value in sound(parts.get("sampling")).items() if key in SAMPLING}
+    return Preset(name, str(parts.get("system", "")), sampling, damage(parts.get("sampling")))

@@ -1,0 +1,37 @@
+"""Trying settings on the user's own model: the quality check and the tuner."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from threading import Event as Flag
+
+import warmchat_assets
+from warmchat.chat.chats import OpenChat, unsaved_chat
+from warmchat.chat.jobs import for_prompt, make_job
+from warmchat.engine.client import Engine
+from warmchat.engine.protocol import CheckQuality, Event, Job, Tune
+from warmchat.settings import Settings
+
+TUNING_SECONDS = 60
+ENOUGH_TEXT = 20_000  # characters
+
+
+class Trials:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def check_quality(self, settings: Settings, chat: OpenChat | None, stop: Flag) -> Iterator[Event]:
+        """On a chat's text, or with none on the built-in one. Ends in Compared, unless it is stopped."""
+        if chat:
+            text = "\n\n".join(part for message in chat.branch for part in for_prompt(message).parts())
+        else:
+            text = warmchat_assets.path("quality_text.txt").read_text(encoding="utf-8")
+        return self._engine.run(CheckQuality(_job(settings), text[:ENOUGH_TEXT]), stop)
+
+    def tune(self, settings: Settings, stop: Flag, seconds: float = TUNING_SECONDS) -> Iterator[Event]:
+        """Ends in Tuned, unless it is stopped."""
+        return self._engine.run(Tune(_job(settings), seconds), stop)
+
+
+def _job(settings: Settings) -> Job:
+    chat = unsaved_chat(settings, "")
+    return make_job(chat, chat.branch, replace(settings, parallel=0), reply_id="", cache_limit=0)

@@ -1,0 +1,42 @@
+"""Ending a reply at a stop string, none of which is ever shown."""
+
+from collections.abc import Iterable
+
+from warmchat.engine.protocol import Token
+
+
+class Stops:
+    """Holds tokens back while they may be the beginning of one."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._texts = [text.encode(errors="replace") for text in texts]
+        self._held: list[Token] = []
+        self.reached = False
+
+    def would_end(self, piece: bytes) -> bool:
+        return any(text in self._data + piece for text in self._texts)
+
+    def take(self, token: Token) -> list[Token]:
+        """What can be shown now. The token in which a stop string begins keeps only what comes before."""
+        self._held.append(token)
+        data = self._data
+        if found := [at for text in self._texts if (at := data.find(text)) >= 0]:
+            self.reached, before = True, self._release(min(found))
+            rest = min(found) - sum(len(each.data) for each in before)
+            cut, self._held = self._held[0], []
+            return [*before, Token(cut.id, cut.data[:rest])] if rest else before
+        doubtful = (at for at in range(len(data)) if any(text.startswith(data[at:]) for text in self._texts))
+        return self._release(next(doubtful, len(data)))
+
+    def flush(self) -> list[Token]:
+        return self._release(len(self._data))
+
+    @property
+    def _data(self) -> bytes:
+        return b"".join(token.data for token in self._held)
+
+    def _release(self, length: int) -> list[Token]:
+        released = []
+        while self._held and (length := length - len(self._held[0].data)) >= 0:
+            released.append(self._held.pop(0))
+        return released

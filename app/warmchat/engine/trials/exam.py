@@ -1,0 +1,37 @@
+"""A text with facts hidden at its start, and questions whose answers are known."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from warmchat.prompt.builder import PromptBuilder
+from warmchat.prompt.messages import History, PromptMessage
+
+FACTS = "Remember this: the harbour master is called Ottoline Brack, and the gate's code is 48213.\n\n"
+LONG_REPLY = "Now write a long story about a night market, with many characters."
+
+
+@dataclass(frozen=True)
+class Question:
+    task: str
+    text: str
+    lead: str  # the answer is begun for the model, so that a few tokens settle it
+    answer: str
+
+
+QUESTIONS = (
+    Question(
+        "Recall a name", "What is the harbour master called?", "The harbour master is called", "Ottoline"
+    ),
+    Question("Recall a number", "What is the gate's code?", "The gate's code is", "48213"),
+    Question("Copy", "Copy this exactly: plum-77-Zk-orbit", "Here it is: plum", "-77-Zk-orbit"),
+    Question("Add", "What is 27 + 45?", "27 + 45 =", "72"),
+    Question("Multiply", "What is 12 * 12?", "12 * 12 =", "144"),
+    Question("Code", "Write is_even(n) in Python.", "```python\ndef is_even(n):\n    return n", "% 2 == 0"),
+)
+
+
+def prompt(builder: PromptBuilder, text: str, question: str, lead: str = "") -> list[int]:
+    said = (("user", FACTS + text), ("assistant", "I have read it."), ("user", question))
+    started = PromptMessage("assistant", lead) if lead else None
+    messages = tuple(PromptMessage(*message) for message in said)
+    return builder.build(History(messages, date(2025, 1, 1), reasoning=False, started=started)).tokens

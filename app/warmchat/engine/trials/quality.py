@@ -1,0 +1,168 @@
+"""What each cache type does to this model's predictions, answers and speed."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from functools import reduce
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warmchat.cache.tokens import Tokens, common_length
+from warmchat.engine.context import Logits
+from warmchat.engine.pace import SMALLEST_TILED
+from warmchat.engine.sampler import Sampler
+from warmchat.engine.steps import Steps
+from warmchat.engine.trials import exam, speed
+from warmchat.engine.trials.results import Answer, Compared, Speed, TypeResult
+from warmchat.engine.trials.rig import Lab, Rig
+from warmchat.errors import WarmchatError
+from warmchat.models.limits import cache_type_problem
+from warmchat.progress import Progress, Stage
+from warmchat.prompt.vocabulary import spell
+from warmchat.settings import MAIN_TYPES, Settings
+
+TEXT_TOKENS, REPLY_TOKENS, CONTEXT = 1000, 500, 2048
+SPEED_ROUNDS = 2
+PHRASE = 4
+STORY = Settings(seed=1)  # the usual sampling: at temperature 0 small models loop whatever their cache
+# Of the whole check's time, roughly.
+TEXT_SHARE, QUESTIONS_SHARE, REPLY_SHARE, SPEED_SHARE = 0.25, 0.15, 0.4, 0.2
+
+Differences = list[tuple[float, bool]]  # for each position: divergence, and whether the likeliest agree
+Advance = Callable[[float], None]
+
+
+class QualityCheck:
+    def __init__(self, lab: Lab, settings: Settings, text: str) -> None:
+        self._lab, self._vocabulary, self._done = lab, lab.model.vocabulary, 0.0
+        self._types = _types_to_try(lab, settings)
+        self._text = self._first_part(text)
+
+    def run(self) -> Steps[Compared]:
+        lab = self._lab
+        asked = [exam.prompt(lab.builder, self._text, each.text, each.lead) for each in exam.QUESTIONS]
+        story = exam.prompt(lab.builder, self._text, exam.LONG_REPLY)
+        shared = reduce(lambda known, other: known[: common_length(known, other)], asked, story)
+        answers, repetitions = [], []
+        with ExitStack() as stack:
+            length = max(map(len, (story, *asked))) + REPLY_TOKENS
+            rigs = [stack.enter_context(closing(Rig(lab, each, length))) for each in self._types]
+            differences = yield from compare(rigs, shared, lambda part: self._advance(TEXT_SHARE * part))
+            for rig in rigs:
+                answers.append((yield from self._answers(rig, asked)))
+                repetitions.append((yield from self._repetition(rig, story)))
+        depth = speed.usable_depth(lab, self._types[0], CONTEXT)
+        speeds = yield from self._speeds(depth)
+        found = zip(self._types, differences, answers, repetitions, speeds, strict=True)
+        return Compared(tuple(_result(*each) for each in found), depth)
+
+    def _first_part(self, text: str) -> str:
+        tokens = self._vocabulary.tokenize(text[: TEXT_TOKENS * 16])
+        if len(tokens) < TEXT_TOKENS:
+            raise WarmchatError(
+                f"This chat has {len(tokens):,} tokens and the check needs {TEXT_TOKENS:,}; "
+                "choose a longer chat, or the built-in text."
+            )
+        return spell(self._vocabulary, tokens[:TEXT_TOKENS]).decode(errors="ignore")
+
+    def _answers(self, rig: Rig, prompts: Sequence[list[int]]) -> Steps[tuple[Answer, ...]]:
+        answers, start = [], len(rig.slot.tokens)
+        for question, prompt in zip(exam.QUESTIONS, prompts, strict=True):
+            if rig.slot.kind.needs_checkpoints or self._lab.model.window:
+                rig.slot.mark()
+            reply = [int((yield from rig.read(prompt[start:])).argmax())]
+            most, wanted = (
+                len(self._vocabulary.tokenize(question.answer)) + 3,
+                _solid(question.answer.encode()),
+            )
+            while not (right := wanted in _solid(spell(self._vocabulary, reply))) and len(reply) < most:
+                reply.append(int((yield from rig.read(reply[-1:])).argmax()))
+            answers.append(Answer(question.task, right))
+            if not rig.slot.go_back(start):
+                raise WarmchatError("llama.cpp could not go back to the text for the next question.")
+            self._advance(QUESTIONS_SHARE / len(prompts) / len(self._types))
+        return tuple(answers)
+
+    def _repetition(self, rig: Rig, prompt: list[int]) -> Steps[float]:
+        reply: list[int] = []
+        with closing(Sampler(self._vocabulary, STORY, prompt)) as sampler:
+            while len(reply) < REPLY_TOKENS:
+                logits = yield from rig.read(reply[-1:] or prompt[len(rig.slot.tokens) :])
+                while self._vocabulary.ends_reply(token := sampler.sample(logits)):
+                    logits[token] = -np.inf
+                reply.append(token)
+                self._advance(REPLY_SHARE / REPLY_TOKENS / len(self._types))
+        return repetition(reply)
+
+    def _speeds(self, depth: int) -> Steps[list[Speed]]:
+        samples: list[list[Speed]] = [[] for _ in self._types]
+        for settings, found in list(zip(self._types, samples, strict=True)) * SPEED_ROUNDS:
+            found.append((yield from speed.measure(self._lab, settings, depth)))
+            self._advance(SPEED_SHARE / SPEED_ROUNDS / len(self._types))
+        return [Speed(fmean(s.prefill for s in each), fmean(s.generation for s in each)) for each in samples]
+
+    def _advance(self, share: float) -> None:
+        before, self._done = self._done, self._done + share * 100
+        if int(self._done) > int(before) or not before:
+            self._lab.report(Progress(Stage.COMPARING, min(int(self._done), 100), 100))
+
+
+def compare(rigs: Sequence[Rig], tokens: Tokens, advance: Advance) -> Steps[list[Differences]]:
+    """Each rig beside the first. They read in step, so that no logits have to be kept."""
+    found: list[Differences] = [[] for _ in rigs]
+    for start in range(0, len(tokens), SMALLEST_TILED):
+        part, reference = tokens[start : start + SMALLEST_TILED], None
+        for rig, differences in zip(rigs, found, strict=True):
+            rows = yield from rig.decode(part, len(part))
+            reference = reference or rows
+            differences += map(_difference, reference, rows)
+            advance(len(part) / len(tokens) / len(rigs))
+    return found
+
+
+def repetition(tokens: Tokens) -> float:
+    phrases = [tuple(tokens[at : at + PHRASE]) for at in range(len(tokens) - PHRASE + 1)]
+    return 1 - len(set(phrases)) / len(phrases)
+
+
+def _difference(reference: Logits, other: Logits) -> tuple[float, bool]:
+    if reference is other:
+        return 0.0, True
+    expected, got = _logprobs(reference), _logprobs(other)
+    possible = np.isfinite(expected)
+    divergence = float((np.exp(expected[possible]) * (expected[possible] - got[possible])).sum())
+    return max(divergence, 0.0) if np.isfinite(divergence) else 100.0, bool(
+        reference.argmax() == other.argmax()
+    )
+
+
+def _logprobs(logits: Logits) -> NDArray[np.float64]:
+    shifted: NDArray[np.float64] = logits.astype(np.float64) - logits.max()
+    shifted -= np.log(np.exp(shifted).sum())
+    return shifted
+
+
+def _solid(text: bytes) -> bytes:
+    return b"".join(text.split())
+
+
+def _types_to_try(lab: Lab, settings: Settings) -> list[Settings]:
+    header = lab.model.header
+    if not lab.shape.caches:
+        raise WarmchatError("This model has no KV cache, so the cache type changes nothing.")
+    if 0 < settings.reach(header.trained_length) < CONTEXT:
+        raise WarmchatError(f"The check needs a model trained for at least {CONTEXT:,} tokens.")
+    offered = dict.fromkeys((*map(settings.with_type, MAIN_TYPES), settings))
+    usable = [each for each in offered if not cache_type_problem(header, lab.shape, each)]
+    if len(usable) < 2:
+        raise WarmchatError(cache_type_problem(header, lab.shape, settings.with_type("q8_0")))
+    return usable
+
+
+def _result(
+    settings: Settings, differences: Differences, answers: tuple[Answer, ...], repeated: float, pace: Speed
+) -> TypeResult:
+    divergences, agreements = zip(*differences, strict=True)
+    types = (settings.cache_type_k, settings.cache_type_v)
+    return TypeResult(*types, divergences, agreements, answers, repeated, pace)

@@ -1,0 +1,67 @@
+"""The settings that few need, with the choices that cannot work switched off."""
+
+from dataclasses import replace
+from typing import Any
+
+from warmchat.explanations import EXPLANATIONS
+from warmchat.models.limits import cache_type_problem, mlock_problem, shares_key_and_value
+from warmchat.settings import CHOICES, LOADING
+from warmchat.ui.panel.controls import Choice
+from warmchat.ui.panel.plan import Plan
+from warmchat.ui.panel.proposal import Proposal
+from warmchat.ui.panel.tab import Tab
+from warmchat.ui.session import Session
+from warmchat.ui.widgets import column
+
+TYPES = ("cache_type_k", "cache_type_v")
+
+
+class Advanced(Tab):
+    def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
+        super().__init__(session, proposal, plan)
+        self.setLayout(column(*(self.field(name) for name in LOADING if name != "ctx_size"), spacing=12))
+
+    def choose(self, name: str, value: object) -> None:
+        if name in TYPES and self._types_are_tied:
+            self._proposal.change(self._proposal.settings.with_type(str(value)).only((*TYPES, "flash_attn")))
+        else:
+            super().choose(name, value)
+
+    def refresh(self) -> None:
+        super().refresh()
+        for name, field in self.fields.items():
+            if isinstance(field.control, Choice):
+                field.control.forbid(self._obstacles(name))
+
+    def remark(self, name: str) -> tuple[str | None, str]:
+        settings, planner = self._proposal.settings, self._plan.planner
+        if name in CHOICES and (obstacles := self._obstacles(name)):
+            if reason := obstacles.get(getattr(settings, name)):
+                return reason, "warning"
+            return f"{EXPLANATIONS[name].sentence} {next(iter(obstacles.values()))}", "note"
+        if name == "n_gpu_layers" and planner and settings.n_gpu_layers < 0:
+            layers = f"{planner.estimate(settings).gpu_layers} of {len(planner.header.layer_sizes)}"
+            return f"{EXPLANATIONS[name].sentence} That is {layers}.", "note"
+        return None, "note"
+
+    @property
+    def _types_are_tied(self) -> bool:
+        return self._plan.planner is not None and shares_key_and_value(self._plan.planner.header)
+
+    def _obstacles(self, name: str) -> dict[str, str]:
+        """For each choice that cannot work, the reason."""
+        found = ((value, self._obstacle(name, value)) for value in CHOICES[name])
+        return {value: reason for value, reason in found if reason}
+
+    def _obstacle(self, name: str, value: str) -> str | None:
+        settings, planner = self._proposal.settings, self._plan.planner
+        if not planner:
+            return None
+        if name == "mlock":
+            return mlock_problem(planner.header) if value == "on" else None
+        if name in TYPES and self._types_are_tied:
+            return cache_type_problem(planner.header, planner.shape, settings.with_type(value))
+        if name in (*TYPES, "flash_attn"):
+            changes: dict[str, Any] = {name: value}
+            return cache_type_problem(planner.header, planner.shape, replace(settings, **changes))
+        return None

@@ -1,0 +1,66 @@
+"""Says what the waiting changes would do to the cache, before they are applied."""
+
+from PySide6.QtWidgets import QFrame
+
+from warmchat.engine.protocol import Forecast
+from warmchat.explanations import listed
+from warmchat.settings import Settings
+from warmchat.ui.panel.plan import Plan
+from warmchat.ui.panel.proposal import Proposal
+from warmchat.ui.session import Session
+from warmchat.ui.widgets import STRETCH, button, column, label, row, say
+from warmchat.units import format_duration, tokens
+
+
+class ApplyBar(QFrame):
+    def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self._session, self._proposal, self._plan = session, proposal, plan
+        self.changes, self.outlook = label(look="note", wrap=True), label(wrap=True)
+        self.apply_button = button("Apply", proposal.apply, "primary")
+        self.discard_button = button("Discard", proposal.discard, "quiet")
+        buttons = row(STRETCH, self.discard_button, self.apply_button)
+        self.setLayout(column(self.outlook, self.changes, buttons, spacing=4, margins=(12, 10, 10, 10)))
+        self._forecaster = session.forecaster(self)
+        self._forecaster.answered.connect(lambda forecast: say(self.outlook, self._describe(forecast)))
+        self._forecaster.failed.connect(lambda error: say(self.outlook, str(error)))
+        self._asked: object = None
+        proposal.changed.connect(self._refresh)
+        plan.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        chat, settings, planner = self._session.chat, self._proposal.settings, self._plan.planner
+        self.setVisible(bool(changes := self._proposal.changes))
+        self.changes.setText(listed(changes))
+        self.apply_button.setText(
+            "Apply anyway" if planner and not planner.estimate(settings).fits else "Apply"
+        )
+        if self._asked == (asked := (changes, chat.settings, chat.branch)):
+            return
+        self._asked = asked
+        self._forecaster.forget()
+        say(self.outlook, "Looking at the cache…" if self._session.saved else "Nothing has to be read again.")
+        if changes and self._session.saved:
+            self._forecaster.ask(chat, lambda: chat.branch, settings)
+
+    def _describe(self, forecast: Forecast) -> str:
+        reading, count = forecast.reading, forecast.reading.dropped_messages
+        unseen = (
+            f" The model will not see the {'oldest message' if count == 1 else f'{count} oldest messages'}."
+        )
+        cost = "The chat stays warm."
+        if reading.miss:
+            time = self._time(reading.prefilled_tokens, self._proposal.settings, forecast)
+            cost = f"{tokens(reading.prefilled_tokens)} will be read again{time}."
+        return cost + unseen * bool(count)
+
+    def _time(self, count: int, settings: Settings, forecast: Forecast) -> str:
+        speeds = self._session.app.history.reading_speeds(settings.model)
+        if forecast.prefill_per_second:
+            speeds[self._session.chat.settings.cache_type] = forecast.prefill_per_second
+        if not speeds:
+            return ""
+        time = format_duration(count / speeds.get(settings.cache_type, max(speeds.values())))
+        # Until a type has been timed, all that is known is that few are faster than f16.
+        return f", about {time}" if settings.cache_type in (*speeds, "f16") else f", about {time} or more"

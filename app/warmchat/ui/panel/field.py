@@ -1,0 +1,88 @@
+"""One setting: its control, a sentence on it, and a mark if the chat overrides the model's default."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QToolButton, QWidget
+
+from warmchat.explanations import EXPLANATIONS, shown
+from warmchat.settings import CHOICES, RANGES
+from warmchat.ui import theme
+from warmchat.ui.panel.controls import WIDTH, Choice, Number, StopStrings
+from warmchat.ui.widgets import STRETCH, column, label, row, say, tooltip
+
+WIDE = ("stop", "overflow")
+
+
+class OwnMark(QToolButton):
+    def __init__(self, reset: Callable[[], object]) -> None:
+        super().__init__()
+        self.setObjectName("own")
+        self.setIcon(theme.icon("arrow-counter-clockwise-bold", "accent"))
+        self.clicked.connect(lambda: reset())
+        self.hide()
+
+    def show_default(self, default: str | None) -> None:
+        """None if the default is in force."""
+        self.setVisible(default is not None)
+        self.setAccessibleName(f"Go back to the model's default, {default}")
+        self.setToolTip(tooltip(f"Set for this chat. Click to go back to the model's default: {default}"))
+
+
+class Field(QWidget):
+    chosen = Signal(object)
+
+    def __init__(self, name: str, between: QWidget | None = None) -> None:
+        super().__init__()
+        self._name, words = name, EXPLANATIONS[name]
+        self._value: Any = None
+        self._default: Any = None
+        self._refusal = ""
+        self._remark = (words.sentence, "note")
+        self.control = _control(name)
+        self.control.setAccessibleDescription(words.sentence)
+        self.control.chosen.connect(self._choose)
+        if not isinstance(self.control, Choice):
+            self.control.refused.connect(self.refuse)
+        self.note = label(words.sentence, "note", wrap=True)
+        self.mark = OwnMark(lambda: self._choose(self._default))
+        title = row(label(words.title, "name"), self.mark, STRETCH, spacing=4)
+        parts = [between] if between else []
+        if name in WIDE:
+            parts.append(self.control)
+        else:
+            self.control.setFixedWidth(WIDTH)
+            title.addWidget(self.control)
+        self.setLayout(column(title, *parts, self.note, spacing=6 if parts else 2))
+
+    def show_value(self, value: Any, default: Any) -> None:
+        if value != self._value:
+            self._refusal = ""
+        self._value, self._default = value, default
+        self.control.show_value(value)
+        self.mark.show_default(None if value == default else shown(self._name, default))
+        self._show_note()
+
+    def remark(self, text: str | None, look: str = "note") -> None:
+        """In place of the usual sentence; None brings that back."""
+        self._remark = (text or EXPLANATIONS[self._name].sentence, look)
+        self._show_note()
+
+    def refuse(self, reason: str) -> None:
+        self._refusal = reason
+        self._show_note()
+
+    def _choose(self, value: object) -> None:
+        self.refuse("")
+        self.chosen.emit(value)
+
+    def _show_note(self) -> None:
+        say(self.note, *((self._refusal, "warning") if self._refusal else self._remark))
+
+
+def _control(name: str) -> Choice | Number | StopStrings:
+    words = EXPLANATIONS[name]
+    if name in CHOICES:
+        return Choice(words.title, {value: words.choices.get(value, value) for value in CHOICES[name]})
+    return Number(name) if name in RANGES else StopStrings()

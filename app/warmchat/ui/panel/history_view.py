@@ -1,0 +1,127 @@
+"""What past replies cost, by setting, and the waiting that the cache has saved."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from warmchat.chat.history import Record, seconds_saved, write_csv
+from warmchat.errors import WarmchatError
+from warmchat.explanations import EXPLANATIONS, shown
+from warmchat.settings import Settings
+from warmchat.ui.background import Background
+from warmchat.ui.panel.controls import Choice
+from warmchat.ui.plots import DotPlot, Format
+from warmchat.ui.session import Session
+from warmchat.ui.widgets import STRETCH, button, column, label, row, say
+from warmchat.units import format_duration, format_milliseconds, format_size
+
+FIGURES: dict[str, tuple[str, Format]] = {
+    "tokens_per_second": ("Writing speed", "{:,.1f} tok/s".format),
+    "ttft_ms": ("First token", format_milliseconds),
+    "peak_bytes": ("Peak memory", format_size),
+}
+BY = {"cache_type": "Cache type", "model": "Model"} | {
+    name: EXPLANATIONS[name].title
+    for name in (
+        "ctx_size",
+        "flash_attn",
+        "threads",
+        "batch_size",
+        "ubatch_size",
+        "n_gpu_layers",
+        "spec_type",
+    )
+}
+PLOTTED, MOST_GROUPS = 1000, 8
+
+
+class HistoryView(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._background = session, Background(self)
+        self._recent: list[tuple[Record, Settings]] = []
+        self._seen: object = None
+        self.saved, self.saved_note = label(look="heading"), label(look="note", wrap=True)
+        self.figure = Choice("Figure", {name: title for name, (title, _) in FIGURES.items()})
+        self.by = Choice("By setting", BY)
+        for choice in (self.figure, self.by):
+            choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            choice.chosen.connect(self._plot)
+        self.plot, self.note = DotPlot("Replies by setting"), label(look="note", wrap=True)
+        self.export_button = button("Export CSV…", self._ask_for_file, "link")
+        saving = column(label("Waiting saved by the cache", "name"), self.saved, self.saved_note, spacing=2)
+        choices = row(self.figure, label("by", "muted"), self.by, spacing=6)
+        for index in (0, 2):
+            choices.setStretch(index, 1)
+        title = row(label("Past replies", "name"), STRETCH, self.export_button)
+        self.setLayout(column(saving, 10, title, choices, self.plot, self.note))
+        session.changed.connect(self._on_change)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._background.run(self._gather, lambda found: self._show(*found))
+
+    def export(self, path: Path) -> None:
+        def write() -> int:
+            records = self._session.app.history.records()
+            try:
+                with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+                    write_csv(records, file)
+            except OSError as error:
+                raise WarmchatError(f"{path} could not be written: {error.strerror}.") from error
+            return len(records)
+
+        def tell(what: object) -> None:
+            self._session.told.emit(str(what), None)
+
+        self._background.run(
+            write, lambda count: tell(f"{path.name} has the figures of {count:,} replies."), tell
+        )
+
+    def _on_change(self) -> None:
+        chat = self._session.chat
+        seen = (chat.settings.model, chat.record.last_reply_id, self._session.turn is None)
+        if self.isVisible() and seen != self._seen:
+            self._seen = seen
+            self.showEvent(QShowEvent())
+
+    def _gather(self) -> tuple[list[tuple[Record, Settings]], float, int]:
+        records = self._session.app.history.records()
+        recent = [(record, record.settings) for record in records[:PLOTTED] if record.stats.settings]
+        return recent, seconds_saved(records), sum(record.stats.reused_tokens for record in records)
+
+    def _show(self, recent: list[tuple[Record, Settings]], saved: float, reused: int) -> None:
+        self._recent = recent
+        self.saved.setText(format_duration(saved) if saved >= 0.5 else "None yet")
+        self.saved_note.setText(
+            f"Replies found {reused:,} tokens already read. This is how long those would have taken."
+        )
+        self.saved_note.setVisible(reused > 0)
+        self.export_button.setEnabled(bool(recent or reused))
+        self._plot()
+
+    def _plot(self) -> None:
+        figure, by, model = (
+            self.figure.currentData(),
+            self.by.currentData(),
+            self._session.chat.settings.model,
+        )
+        groups = defaultdict(list)
+        for record, settings in self._recent:
+            if (value := getattr(record.stats, figure)) and (by == "model" or settings.model == model):
+                groups[getattr(settings, by)].append(value)
+        names = {
+            key: key if by == "cache_type" else shown(by, key) for key in sorted(list(groups)[:MOST_GROUPS])
+        }
+        self.plot.show_groups({name: groups[key] for key, name in names.items()}, FIGURES[figure][1])
+        whose = "" if by == "model" else " of this model"
+        say(
+            self.note,
+            f"Each dot is a reply{whose}; the line is the median." if groups else f"No replies{whose} yet.",
+        )
+
+    def _ask_for_file(self) -> None:
+        suggested = str(Path.home() / "warmchat-replies.csv")
+        if path := QFileDialog.getSaveFileName(self, "Export CSV", suggested, "CSV (*.csv)")[0]:
+            self.export(Path(path))

@@ -1,0 +1,55 @@
+"""Keeps a planner for the open chat's model, and its figure for free memory fresh."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+
+from warmchat.engine.protocol import Forecast
+from warmchat.models.estimate import Planner
+from warmchat.ui.background import Background
+from warmchat.ui.session import Session
+
+NOTICEABLE = 0.02  # of the available memory; smaller movements would only make the figures flicker
+
+
+class Plan(QObject):
+    changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session, self._background = session, Background(self)
+        self._model = ""
+        self.planner: Planner | None = None
+        self.forecast: Forecast | None = None
+        self.problem = ""
+        session.changed.connect(self._follow_model)
+        session.opened.connect(lambda: setattr(self, "forecast", None))
+
+    def take(self, forecast: Forecast) -> None:
+        self.forecast = forecast
+        if self.planner:  # the engine looked at the GPUs before it loaded anything onto them
+            self.planner = replace(
+                self.planner, machine=replace(self.planner.machine, devices=forecast.devices)
+            )
+        self.refresh()
+        self.changed.emit()
+
+    def refresh(self) -> None:
+        if before := self.planner:
+            now = self._session.app.planning.refreshed(before)
+            if abs(now.machine.available - before.machine.available) > before.machine.available * NOTICEABLE:
+                self.planner = now
+                self.changed.emit()
+
+    def _follow_model(self) -> None:
+        if (model := self._session.chat.settings.model) != self._model:
+            self._model, self.planner, self.forecast, self.problem = model, None, None, ""
+            self.changed.emit()
+            work = partial(self._session.app.planning.planner, model)
+            self._background.run(work, partial(self._on_answer, model), partial(self._on_answer, model))
+
+    def _on_answer(self, model: str, answer: Planner | Exception) -> None:
+        if model == self._model:
+            self.planner, self.problem = (answer, "") if isinstance(answer, Planner) else (None, str(answer))
+            self.changed.emit()

@@ -1,0 +1,77 @@
+"""Named presets of system prompt and sampling."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from warmchat.chat.presets import LONGEST_NAME, Preset
+from warmchat.errors import WarmchatError
+from warmchat.ui.panel.controls import Choice
+from warmchat.ui.session import Session
+from warmchat.ui.widgets import button, column, icon_button, label, row, say
+
+NOTE = "A preset keeps this system prompt and the sampling, for any chat."
+
+
+class PresetPicker(QWidget):
+    chosen = Signal(object)  # a Preset
+
+    def __init__(self, session: Session, system: Callable[[], str]) -> None:
+        super().__init__()
+        self._session, self._presets, self._system = session, session.app.presets, system
+        self.choice = Choice("Preset", {})
+        self.choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.choice.chosen.connect(lambda name: self.chosen.emit(self._presets.get(name)))
+        self.delete_button = icon_button("trash", "Delete this preset", self._delete)
+        self.name = QLineEdit(placeholderText="Name for a new preset", maxLength=LONGEST_NAME)
+        self.name.setAccessibleName("Name for a new preset")
+        self.name.returnPressed.connect(self._save)
+        self.save_button, self.note = button("Save", self._save), label(NOTE, "note", wrap=True)
+        top = row(self.choice, self.delete_button, spacing=4)
+        top.setStretch(0, 1)
+        self.setLayout(column(label("Presets", "name"), self.note, top, row(self.name, self.save_button)))
+
+    def refresh(self) -> None:
+        """It shows the preset that the chat's settings amount to, if any."""
+        presets, settings, before = (
+            self._presets.all(),
+            self._session.chat.settings,
+            self.choice.currentData(),
+        )
+        self.choice.clear()
+        self.choice.setPlaceholderText("Choose a preset" if presets else "No presets yet")
+        for preset in presets:
+            self.choice.addItem(preset.name, preset.name)
+        matching = [
+            p.name for p in presets if p.system == self._system() and settings.under(p.sampling) == settings
+        ]
+        self.choice.setCurrentIndex(
+            self.choice.findData(before if before in matching else next(iter(matching), ""))
+        )
+        self.choice.setEnabled(bool(presets))
+        self.delete_button.setEnabled(bool(matching))
+
+    def _save(self) -> None:
+        before = {preset.name: preset for preset in self._presets.all()}
+        try:
+            name = self._presets.save(self.name.text(), self._system(), self._session.chat.settings)
+        except WarmchatError as error:
+            say(self.note, str(error), "warning")
+            return
+        say(self.note, NOTE, "note")
+        self.name.clear()
+        self.refresh()
+        self.choice.show_value(name)
+        if name in before:
+            self._session.told.emit("Preset replaced.", lambda: self._restore(before[name]))
+
+    def _delete(self) -> None:
+        preset = self._presets.get(self.choice.currentData())
+        self._presets.delete(preset.name)
+        self.refresh()
+        self._session.told.emit("Preset deleted.", lambda: self._restore(preset))
+
+    def _restore(self, preset: Preset) -> None:
+        self._presets.save(preset.name, preset.system, self._session.chat.settings.under(preset.sampling))
+        self.refresh()

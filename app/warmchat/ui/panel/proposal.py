@@ -1,0 +1,47 @@
+"""The settings that the panel shows: the open chat's, with the changes that wait for Apply."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from warmchat.settings import LOADING, Settings
+from warmchat.ui.session import Session
+
+
+class Proposal(QObject):
+    changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session = session
+        self._waiting: dict[str, dict[str, Any]] = {}  # by chat
+        session.changed.connect(self.changed)
+        session.stored.connect(lambda old, new: self._waiting.update({new: self._waiting.pop(old, {})}))
+
+    @property
+    def settings(self) -> Settings:
+        chat = self._session.chat
+        return chat.settings.under(self._waiting.get(chat.id))
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return self.settings.beyond(self._session.chat.settings)
+
+    def change(self, changes: Mapping[str, Any]) -> None:
+        """Raises if they are out of range or do not go together."""
+        chat, settings = self._session.chat, self.settings.changed(changes)
+        self._waiting[chat.id] = {k: v for k, v in settings.beyond(chat.settings).items() if k in LOADING}
+        if at_once := {name: value for name, value in changes.items() if name not in LOADING}:
+            self._session.change_settings(at_once)
+        else:
+            self.changed.emit()
+
+    def apply(self) -> None:
+        changes = self.changes
+        self._waiting.pop(self._session.chat.id, None)
+        self._session.change_settings(changes)
+
+    def discard(self) -> None:
+        self._waiting.pop(self._session.chat.id, None)
+        self.changed.emit()

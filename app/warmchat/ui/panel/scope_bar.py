@@ -1,0 +1,74 @@
+"""Says whether the model's defaults are in force or the chat's own settings, and moves between the two."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from warmchat.explanations import listed, title
+from warmchat.settings import Settings
+from warmchat.ui.panel.proposal import Proposal
+from warmchat.ui.session import Session
+from warmchat.ui.widgets import STRETCH, button, column, label, row, say, tooltip
+
+MOST_NAMED = 3
+
+
+class ScopeBar(QWidget):
+    def __init__(self, session: Session, proposal: Proposal) -> None:
+        super().__init__()
+        self._session, self._proposal = session, proposal
+        self.text, self.damage = label(look="note", wrap=True), label(look="warning", wrap=True)
+        self.save_button = button("Make default for this model", self._save, "link")
+        self.reset_button = button("Reset", self._reset, "link")
+        self.forget_button = button("Forget my defaults", self._forget, "link")
+        self.mend_button = button("Use the defaults from now on", self._mend, "link")
+        links = row(self.save_button, self.forget_button, self.mend_button, STRETCH, self.reset_button)
+        self.setLayout(column(self.damage, self.text, links, spacing=2))
+        proposal.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        chat = self._session.chat
+        own, saved = chat.own_settings, chat.defaults.beyond(self._original)
+        self.setVisible(bool(chat.settings.model or chat.damage) and not self._proposal.changes)
+        names = ", ".join(map(title, list(own)[:MOST_NAMED]))
+        more = f" and {len(own) - MOST_NAMED} more" if len(own) > MOST_NAMED else ""
+        following = (
+            f"This chat follows {'your defaults for this model' if saved else 'this model’s defaults'}."
+        )
+        self.text.setText(f"Set for this chat only: {names}{more}." if own else following)
+        self.text.setToolTip(tooltip(listed(own or saved)) if own or saved else "")
+        say(self.damage, " ".join(chat.damage[:MOST_NAMED]))
+        self.mend_button.setVisible(bool(chat.damage))
+        self.reset_button.setVisible(bool(own))
+        self.save_button.setVisible(bool(own) and not chat.damage)
+        self.forget_button.setVisible(bool(saved) and not own and not chat.damage)
+
+    @property
+    def _original(self) -> Settings:
+        return self._session.app.defaults.original(self._session.chat.settings.model)
+
+    def _reset(self) -> None:
+        chat = self._session.chat
+        self._proposal.change(chat.defaults.only(chat.own_settings))
+
+    def _save(self) -> None:
+        self._replace_defaults(
+            self._session.chat.settings, "Chats with this model now follow these settings."
+        )
+
+    def _forget(self) -> None:
+        self._replace_defaults(self._original, "Your defaults are gone. This chat keeps them as its own.")
+
+    def _mend(self) -> None:
+        self._set_defaults(self._session.chat.defaults)
+
+    def _replace_defaults(self, defaults: Settings, told: str) -> None:
+        undo = partial(self._set_defaults, self._session.chat.defaults)
+        self._set_defaults(defaults)
+        self._session.told.emit(told, undo)
+
+    def _set_defaults(self, defaults: Settings) -> None:
+        """The open chat goes on as it is, so nothing of it is read again."""
+        settings = self._session.chat.settings
+        self._session.app.defaults.save(defaults)
+        self._session.change_settings(vars(settings))

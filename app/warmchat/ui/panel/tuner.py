@@ -1,0 +1,78 @@
+"""Looks for faster settings, and offers them."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from warmchat.chat.advice import SpeedAdvice, advise_speed
+from warmchat.engine.trials.results import Tuned
+from warmchat.explanations import listed
+from warmchat.ui.panel.proposal import Proposal
+from warmchat.ui.session import Session
+from warmchat.ui.trial_runner import Run, TrialRunner
+from warmchat.ui.widgets import STRETCH, button, column, empty, frame, label, row
+
+NOTE = (
+    "Tries threads, batch sizes and flash attention one at a time, as if deep in a chat. It takes a minute."
+)
+
+
+class Tuner(QWidget):
+    def __init__(self, session: Session, proposal: Proposal) -> None:
+        super().__init__()
+        self._session, self._proposal = session, proposal
+        self._model = ""
+        self.advice: SpeedAdvice | None = None
+        self.runner = TrialRunner(session, "Tune", self._make_run)
+        self.runner.found.connect(self._show)
+        self.verdict, self.use_button = label(wrap=True), button("Use these settings", self._use)
+        self._table = QGridLayout()
+        self._table.setColumnStretch(0, 1)
+        self._results = frame(column(self._table, self.verdict, row(self.use_button, STRETCH)))
+        title = label("Find the fastest settings", "name")
+        self.setLayout(column(title, label(NOTE, "note", wrap=True), self.runner, self._results))
+        proposal.changed.connect(self._refresh)
+
+    def _make_run(self) -> Run:
+        self._model, self.advice = self._proposal.settings.model, None
+        self._refresh()
+        return partial(self._session.app.trials.tune, self._proposal.settings)
+
+    def _refresh(self) -> None:
+        settings = self._proposal.settings
+        self.runner.setEnabled(bool(settings.model) or self.runner.running)
+        self._results.setVisible(self.advice is not None and settings.model == self._model)
+        self.use_button.setVisible(
+            self.advice is not None and settings.under(self.advice.changes) != settings
+        )
+
+    def _use(self) -> None:
+        assert self.advice
+        settings = self._proposal.settings
+        self._proposal.change(settings.under(self.advice.changes).beyond(settings))
+
+    def _show(self, tuned: Tuned) -> None:
+        self.advice = advise_speed(tuned)
+        empty(self._table)
+        lines = [(f"Tokens/s at {tuned.depth:,}", "Read", "Write", "note")]
+        for trial in self.advice.trials:
+            speeds = (
+                (f"{trial.speed.prefill:,.0f}", f"{trial.speed.generation:,.1f}")
+                if trial.speed
+                else ("", "no time")
+            )
+            best = trial.changes and trial.changes.items() <= self.advice.changes.items()
+            lines.append(
+                (
+                    listed(trial.changes) or "As now",
+                    *speeds,
+                    "name" if best else "" if trial.speed else "muted",
+                )
+            )
+        for line, (name, read, write, look) in enumerate(lines):
+            self._table.addWidget(label(name, look), line, 0)
+            for place, text in enumerate((read, write), 1):
+                self._table.addWidget(label(text, look), line, place, Qt.AlignmentFlag.AlignRight)
+        self.verdict.setText(self.advice.text)
+        self._refresh()

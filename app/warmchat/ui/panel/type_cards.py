@@ -1,0 +1,72 @@
+"""The three cache types that matter, each with its size."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QPushButton, QWidget
+
+from warmchat.models.estimate import Planner
+from warmchat.models.limits import cache_type_problem, idle_settings
+from warmchat.settings import Settings
+from warmchat.ui.panel.field import OwnMark
+from warmchat.ui.widgets import STRETCH, button, column, label, row, say
+from warmchat.units import format_size
+
+SIZES = {"f16": "exact", "q8_0": "about half", "q4_0": "about a third"}
+NOTE = "Smaller types save memory, but cost some quality and, without a GPU, speed."
+NAMES = ("cache_type_k", "cache_type_v", "flash_attn")
+
+
+class TypeCard(QPushButton):
+    def __init__(self, cache_type: str) -> None:
+        super().__init__()
+        self.setCheckable(True)
+        self.setAccessibleName(f"Cache type {cache_type}")
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setProperty("look", "card")
+        self.cost = label(look="note")
+        self.setLayout(column(label(cache_type, "name"), self.cost, spacing=0, margins=(10, 8, 2, 8)))
+
+
+class TypeCards(QWidget):
+    chosen = Signal(dict)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._settings = self._defaults = Settings()
+        self.cards = {name: TypeCard(name) for name in SIZES}
+        for name, card in self.cards.items():
+            card.clicked.connect(partial(self._choose, name))
+        self.mark = OwnMark(lambda: self.chosen.emit(self._defaults.only(NAMES)))
+        self.note, self.check = (
+            label(NOTE, "note", wrap=True),
+            button("Check quality on this model…", look="link"),
+        )
+        title = row(label("Cache type", "name"), self.mark, STRETCH, spacing=4)
+        cards = row(*self.cards.values(), spacing=6)
+        self.setLayout(column(title, cards, self.note, row(self.check, STRETCH), spacing=6))
+
+    def show_types(
+        self, settings: Settings, defaults: Settings, planner: Planner | None, context: int
+    ) -> None:
+        self._settings, self._defaults = settings, defaults
+        self.mark.show_default(None if settings.cache_type == defaults.cache_type else defaults.cache_type)
+        problems = []
+        for name, card in self.cards.items():
+            tried = settings.with_type(name)
+            problems.append(problem := _problem(planner, tried) if planner else None)
+            size = planner.estimate(tried, context).sum("kv") if planner and not problem else 0
+            card.cost.setText(format_size(size) if size else "—" if problem else SIZES[name])
+            card.setChecked(settings.cache_type == name)
+            card.setEnabled(not problem)
+        other = "" if settings.cache_type in SIZES else f"Now {settings.cache_type}, as set under Advanced."
+        say(self.note, next(filter(None, (*problems, other)), NOTE))
+        self.check.setEnabled(planner is not None and not any(problems))
+
+    def _choose(self, name: str, _checked: bool = False) -> None:
+        self.chosen.emit(self._settings.with_type(name).only(NAMES))
+
+
+def _problem(planner: Planner, settings: Settings) -> str | None:
+    about = (planner.header, planner.shape, settings)
+    return idle_settings(*about).get("cache_type_k") or cache_type_problem(*about)

@@ -1,0 +1,141 @@
+"""The quality check: what each cache type does to the open chat's model."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from warmchat.chat.advice import Harm, TypeAdvice, Verdict, advise_type
+from warmchat.engine.trials.results import Compared
+from warmchat.models.estimate import Planner
+from warmchat.models.library import title
+from warmchat.settings import Settings
+from warmchat.ui.panel.controls import Choice
+from warmchat.ui.panel.plan import Plan
+from warmchat.ui.panel.proposal import Proposal
+from warmchat.ui.plots import LinePlot
+from warmchat.ui.session import Session
+from warmchat.ui.trial_runner import Run, TrialRunner
+from warmchat.ui.widgets import STRETCH, button, centred, column, empty, frame, label, row, say, scrolling
+from warmchat.units import format_size
+
+INTRO = (
+    "{} reads 1,000 tokens with each cache type, answers a few questions and writes a long reply. That takes "
+    "a few minutes. You can go on chatting, and your chats and their cache are left alone."
+)
+HARM = {Harm.NONE: "None seen", Harm.SLIGHT: "Slight", Harm.SERIOUS: "Serious"}
+
+
+class QualityPage(QWidget):
+    left = Signal()
+
+    def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
+        super().__init__()
+        self._session, self._proposal, self._plan = session, proposal, plan
+        self._checked: tuple[Planner, Settings] | None = None
+        self.advice: TypeAdvice | None = None
+        self._intro = label(look="muted", wrap=True)
+        self.source = Choice("Text", {False: "On the built-in text", True: "On this chat's text"})
+        self.runner = TrialRunner(session, "Run the check", self._make_run)
+        self.runner.found.connect(self._show)
+        self.recommendation, self.use_button = label(wrap=True), button("", self._use, "primary")
+        self._subject, self._table = label(look="name", wrap=True), QGridLayout()
+        self.divergence = LinePlot("KL divergence by position", "{:.6g}".format, logarithmic=True)
+        self.agreement = LinePlot("Same likeliest token by position", "{:.0%}".format)
+        verdict = row(
+            column(self._subject, self.recommendation, spacing=4), self.use_button, margins=(16, 14, 16, 14)
+        )
+        verdict.setStretch(0, 1)
+        self._results = frame(
+            column(
+                frame(verdict, "card"),
+                self._table,
+                label(
+                    "How far predictions move from f16's (KL divergence), by token position",
+                    "name",
+                    wrap=True,
+                ),
+                self.divergence,
+                label("How often the likeliest token stays the same", "name", wrap=True),
+                self.agreement,
+                spacing=14,
+            )
+        )
+        heading = row(
+            label("Cache quality", "heading"), STRETCH, button("Back to the chat", self.left.emit, "quiet")
+        )
+        content = column(
+            heading, self._intro, row(self.source, STRETCH), self.runner, self._results, spacing=12
+        )
+        self.setLayout(column(scrolling(column(centred(frame(content), (24, 28, 14, 24)), STRETCH))))
+        self._results.hide()
+        proposal.changed.connect(self._refresh)
+        plan.changed.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        settings = self._proposal.settings
+        self._intro.setText(INTRO.format(title(settings.model)[0] or "The model"))
+        self.source.forbid({} if self._session.saved else {True: "This chat has no messages yet."})
+        if not self._session.saved:
+            self.source.show_value(False)
+        self.runner.setEnabled(self._plan.planner is not None or self.runner.running)
+        if self.advice and self._checked:
+            chosen = self.advice.chosen.result
+            self.use_button.setText(f"Use {chosen.name}")
+            self.use_button.setVisible(
+                settings.model == self._checked[1].model and settings.cache_type != chosen.name
+            )
+
+    def _make_run(self) -> Run:
+        assert self._plan.planner
+        self._checked = (self._plan.planner, self._proposal.settings)
+        self._results.hide()
+        chat = self._session.chat if self.source.currentData() else None
+        return partial(self._session.app.trials.check_quality, self._proposal.settings, chat)
+
+    def _use(self) -> None:
+        assert self.advice
+        settings = self._proposal.settings
+        self._proposal.change(settings.under(self.advice.chosen.result.changes).beyond(settings))
+
+    def _show(self, compared: Compared) -> None:
+        assert self._checked
+        self.advice = advice = advise_type(compared, *self._checked)
+        self._subject.setText(" · ".join(filter(None, title(self._checked[1].model))))
+        say(self.recommendation, advice.text)
+        self._fill_table(advice)
+        self.divergence.show_series({result.name: result.divergences for result in compared.results[1:]})
+        self.agreement.show_series({result.name: result.agreements for result in compared.results[1:]})
+        self._results.show()
+        self._refresh()
+
+    def _fill_table(self, advice: TypeAdvice) -> None:
+        empty(self._table)
+        for line, (name, write) in enumerate(_lines(advice).items()):
+            self._table.addWidget(label(name, "muted"), line, 0)
+            for place, verdict in enumerate(advice.verdicts, 1):
+                look = "name" if not line else "danger" if write(verdict) in ("Serious", "Wrong") else ""
+                self._table.addWidget(label(write(verdict), look), line, place, Qt.AlignmentFlag.AlignRight)
+
+
+def _lines(advice: TypeAdvice) -> dict[str, Callable[[Verdict], str]]:
+    def answer(number: int, verdict: Verdict) -> str:
+        return "Right" if verdict.result.answers[number].right else "Wrong"
+
+    exact = advice.verdicts[0]
+    return {
+        "": lambda v: v.result.name,
+        "Damage": lambda v: "—" if v is exact else HARM[v.harm],
+        "KL divergence": lambda v: "—" if v is exact else f"{v.result.divergence:.4f}",
+        "Same likeliest token": lambda v: "—" if v is exact else f"{v.result.agreement:.1%}",
+        **{each.task: partial(answer, number) for number, each in enumerate(exact.result.answers)},
+        "Repetition in 500 tokens": lambda v: f"{v.result.repetition:.0%}",
+        f"Memory at {exact.estimate.context:,} tokens": lambda v: format_size(v.kv_bytes),
+        f"Reading at {advice.depth:,}, tokens/s": lambda v: f"{v.result.speed.prefill:,.0f}",
+        f"Writing at {advice.depth:,}, tokens/s": lambda v: f"{v.result.speed.generation:,.1f}",
+    }

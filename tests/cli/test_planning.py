@@ -1,0 +1,46 @@
+from tests.support.driver import prose
+from tests.support.tiny_models import make_hollow_llama_2_7b
+from warmchat.settings import Settings
+
+
+def test_estimate_loads_nothing_and_offers_remedies(warmchat, tmp_path):
+    model = make_hollow_llama_2_7b(tmp_path / "llama-2-7b.gguf")
+    found = warmchat("estimate", "--model", model, "--ctx-size", 2048)
+    assert (found["kv_bytes"], found["weights_bytes"], found["trained_length"]) == (
+        2**30,
+        model.stat().st_size,
+        4096,
+    )
+    assert found["total_bytes"] == found["weights_bytes"] + found["kv_bytes"] + found["compute_bytes"]
+    assert found["fits"] == (found["total_bytes"] <= found["available_bytes"] * 0.85)
+    huge = warmchat.run("estimate", "--model", model, "--ctx-size", 2**20, "--parallel", 8).stdout
+    assert all(
+        said in huge for said in ("4096 GiB", "do not fit", "Beyond the training length", "--parallel 1")
+    )
+    assert not (warmchat.home / "cache.db").exists()
+
+
+def test_a_flag_out_of_range_is_told_its_range(warmchat):
+    line = warmchat.fail("estimate", "--ubatch-size", "many", status=2)
+    assert line.endswith("'--ubatch-size': it must be from 128 to 4,096, or 0, not 'many'.")
+
+
+def test_quality_on_a_chat_and_tune(warmchat, app, tiny):
+    settings = Settings(model=str(tiny["plain"]), threads=1, ctx_size=2048, cache_type_v="q5_1")
+    chat_id = app.chats.start(settings, "", prose(1200)).chat_id
+    found = warmchat("quality", "--chat", chat_id)
+    assert [each["name"] for each in found["types"]] == ["f16", "q8_0", "q4_0", "f16/q5_1"]
+    assert len(found["types"][1]["kl_by_position"]) == found["tokens"] >= 1000
+    assert found["recommendation"].startswith(f"Use {found['recommended']}")
+    tuned = warmchat("tune", "--chat", chat_id, "--seconds", 1, "--save")
+    assert (tuned["depth"], tuned["trials"][0]["changes"]) == (2048, {})
+    assert app.defaults.of(settings.model) == Settings(model=settings.model, threads=1).changed(tuned["best"])
+
+
+def test_a_preset_and_sampling_flags_reach_the_reply(warmchat, app, tiny):
+    app.presets.save("Terse", "Be brief.", Settings(temp=0, max_tokens=20))
+    whole = warmchat("ask", "Hello", "--model", tiny["plain"], "--preset", "Terse", "--repeat-penalty", 2)
+    assert (whole["generated_tokens"], app.chats.open(whole["chat_id"]).branch[0].text) == (20, "Be brief.")
+    stop = whole["text"][10:13]
+    cut = warmchat("regenerate", whole["message_id"], "--stop", "never", "--stop", stop)
+    assert (cut["text"], cut["finish_reason"]) == (whole["text"].partition(stop)[0], "stop")

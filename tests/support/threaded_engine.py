@@ -1,0 +1,37 @@
+"""The real engine on a thread of the test's own process, where its calls to llama.cpp can be watched."""
+
+from queue import SimpleQueue
+from threading import Event as Flag
+from threading import Thread
+
+from warmchat.engine.dispatcher import Dispatcher
+from warmchat.engine.protocol import Done
+from warmchat_storage.cache_store import CacheStore
+
+
+class ThreadedEngine:
+    pid = None
+
+    def __init__(self, paths):
+        self.dispatcher, self._closed = Dispatcher(CacheStore(paths.cache_db)), Flag()
+        self._thread = Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def run(self, request, stop):
+        events = SimpleQueue()
+        self.dispatcher.submit(request, events.put, stop)
+        while not isinstance(event := events.get(), Done):
+            yield event
+        if event.error:
+            raise event.error
+
+    def close(self):
+        self._closed.set()
+        while self._thread.is_alive():
+            self.dispatcher.wake()
+            self._thread.join(0.005)
+        self.dispatcher.close()
+
+    def _serve(self):
+        while not self._closed.is_set():
+            self.dispatcher.turn()
