@@ -1,4 +1,4 @@
-"""Measures Warmchat beside llama-server and rewrites the figures in docs/performance.md."""
+"""Measures Warmchat beside llama-server and rewrites the figures in docs/."""
 
 import json
 import shutil
@@ -8,7 +8,7 @@ from statistics import median
 
 import click
 
-from tests.benchmarks import generating, peer, report, scaling, sizes, waiting
+from tests.benchmarks import choosing, generating, peer, report, scaling, sizes, waiting
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.material import MODELS
 from tests.support import downloads
@@ -26,9 +26,20 @@ SAMPLES = FOLDER / "samples.json"
 
 @click.command(help=__doc__)
 @click.option("--model", "models", type=click.Choice(MODELS), multiple=True, default=list(MODELS))
-@click.option("--only", type=click.Choice(PARTS), multiple=True, help="Keep the other figures as they are.")
+@click.option(
+    "--only",
+    type=click.Choice([*PARTS, *choosing.PARTS]),
+    multiple=True,
+    help="Keep the other figures as they are.",
+)
 @click.option("--runs", type=click.IntRange(1), help="By default 3, and 2 on the larger model.")
 def main(models, only, runs):
+    if not only or PARTS.keys() & only:
+        _beside_the_server(models, only, runs)
+    choosing.measure(only)
+
+
+def _beside_the_server(models, only, runs):
     peer.build()
     samples = json.loads(SAMPLES.read_text()) if SAMPLES.exists() else {}
     for model in models:

@@ -19,11 +19,12 @@ STORY = "Now something else. Write a long story about a lighthouse keeper who fi
 
 
 def model_file(name):
-    target = downloads.FOLDER / f"{name}-{MODELS[name].split()[1]}.gguf"
+    quantisation = MODELS.get(name, "q8_0").split()[-1]
+    target = downloads.FOLDER / f"{name}-{quantisation}.gguf"
     if target.exists():
         return target
     sources, made = downloads.smollm_sources(name), target.with_suffix(".part")
-    if "q8_0" in MODELS[name]:
+    if quantisation == "q8_0":
         convert(sources, made, name, lambda _: None)
     else:
         convert(sources, f16 := target.with_suffix(".f16"), name, lambda _: None, GGMLQuantizationType.F16)

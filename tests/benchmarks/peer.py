@@ -25,13 +25,13 @@ SETTINGS = "-kvu -b 512 -ub 512 -fa on -ctk f16 -ctv f16 --fit off --cache-reuse
 STATE = "history.bin"
 
 
-def build():
+def build(target="llama-server"):
     source, cmake = downloads.llama_cpp_source(), Path(sys.executable).with_name("cmake")
     folder = source / "build"
-    if not (program := folder / "bin" / "llama-server").exists():
+    if not (program := folder / "bin" / target).exists():
         subprocess.run([cmake, "-S", source, "-B", folder, *FLAGS], check=True)
         jobs = str(min(os.cpu_count(), 8))
-        subprocess.run([cmake, "--build", folder, "--target", "llama-server", "-j", jobs], check=True)
+        subprocess.run([cmake, "--build", folder, "--target", target, "-j", jobs], check=True)
     return program
 
 

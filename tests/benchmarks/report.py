@@ -70,7 +70,11 @@ STORAGE = (
 RESOURCES = [
     (work, goal, text.format_map)
     for work, goal, text in (
-        ("Stop during prefill: median; worst", "300 ms", "{stop prefill:.0f} ms; {stop prefill worst:.0f} ms"),
+        (
+            "Stop during prefill: median; worst",
+            "300 ms",
+            "{stop prefill:.0f} ms; {stop prefill worst:.0f} ms",
+        ),
         (
             "Stop during a reply: median; worst",
             "300 ms",
