@@ -5,63 +5,106 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, QueuePool, delete, func, insert, select, update
+from sqlalchemy import (
+    Connection,
+    Text,
+    bindparam,
+    column,
+    delete,
+    func,
+    insert,
+    select,
+    table,
+    type_coerce,
+    update,
+)
 from sqlalchemy.dialects.sqlite import insert as upsert
 
-from warmchat_storage.chat_tables import attachments, chats, messages, preferences
-from warmchat_storage.database import Database
-from warmchat_storage.migrations import migrate
-from warmchat_storage.records import Attachment, Chat, ChatSummary, Message
+from warmchat_storage import search_index
+from warmchat_storage.chat_databases import ChatDatabases
+from warmchat_storage.chat_tables import attachments, chats, draft_attachments, messages, preferences
+from warmchat_storage.lazy_json import LazyJson
+from warmchat_storage.records import Attachment, Chat, ChatSummary, Hit, Message, is_temporary
 
-MESSAGE_COLUMNS = [column for column in messages.c if column.name != "number"]
+MESSAGE_COLUMNS = [each.name for each in messages.c if each.name != "number"]
+PREFERENCES = select(preferences).where(preferences.c.name.in_(bindparam("names", expanding=True)))
+SEARCH = table("search", column("rowid"), column("terms"))
 
 
 class ChatStore:
     def __init__(self, path: Path) -> None:
-        self._database = Database(path, page_size=4096, pragmas=["synchronous=FULL"], pool=QueuePool)
-        try:
-            migrate(self._database)
-        except BaseException:
-            self.close()
-            raise
+        self._databases = ChatDatabases(path)
+        self._temporary_messages: dict[str, str] = {}  # their chats
 
     def close(self) -> None:
-        self._database.close()
+        self._databases.close()
 
-    def summaries(self, *, containing: str = "", deleted: bool = False) -> list[ChatSummary]:
+    def written_elsewhere(self) -> bool:
+        return self._databases.written_elsewhere()
+
+    def summaries(self, *, deleted: bool = False) -> list[ChatSummary]:
         """Newest first."""
-        query = select(chats.c.id, chats.c.title, chats.c.updated_at, chats.c.last_reply_id, chats.c.settings)
+        columns = (
+            chats.c[name] for name in ("id", "title", "updated_at", "last_reply_id", "pinned", "archived")
+        )
+        query = select(*columns, type_coerce(chats.c.settings, Text))
         query = query.where(chats.c.deleted_at.is_not(None) if deleted else chats.c.deleted_at.is_(None))
-        if containing:
-            saying = select(messages.c.chat_id).where(
-                messages.c.text.icontains(containing, autoescape=True), messages.c.deleted_at.is_(None)
-            )
-            query = query.where(chats.c.title.icontains(containing, autoescape=True) | chats.c.id.in_(saying))
-        with self._database.transaction(write=False) as connection:
+        found: list[ChatSummary] = []
+        for temporary in {False, self._databases.has_temporary}:
+            with self._databases.reading(temporary=temporary) as connection:
+                rows = connection.execute(query).all()
+            found += (ChatSummary._make((*listed, LazyJson(settings))) for *listed, settings in rows)
+        return sorted(found, key=lambda chat: -chat.updated_at)
+
+    def titles(self) -> list[tuple[str, str]]:
+        """With their chats' ids, newest first."""
+        query = (
+            select(chats.c.id, chats.c.title).filter_by(deleted_at=None).order_by(chats.c.updated_at.desc())
+        )
+        with self._databases.reading() as connection:
+            return [(chat_id, title) for chat_id, title in connection.execute(query).all()]
+
+    def search(self, words: str, most: int | None) -> list[Hit]:
+        """Messages on any branch, newest first."""
+        if not (wanted := search_index.query(words)):
+            return []
+        found = SEARCH.join(messages, messages.c.number == SEARCH.c.rowid).join(chats)
+        query = select(chats.c.id, chats.c.title, messages.c.id, messages.c.text, messages.c.created_at)
+        query = query.select_from(found).where(SEARCH.c.terms.match(wanted))
+        query = query.where(messages.c.deleted_at.is_(None), chats.c.deleted_at.is_(None))
+        with self._databases.reading() as connection:
             return [
-                ChatSummary(*row) for row in connection.execute(query.order_by(chats.c.updated_at.desc()))
+                Hit(*row) for row in connection.execute(query.order_by(SEARCH.c.rowid.desc()).limit(most))
             ]
 
     def chat(self, chat_id: str) -> Chat | None:
-        with self._database.transaction(write=False) as connection:
+        with self._databases.reading(temporary=is_temporary(chat_id)) as connection:
             row = connection.execute(select(chats).where(chats.c.id == chat_id)).first()
         return Chat(**row._asdict()) if row else None
 
     def chat_id_of(self, message_id: str) -> str | None:
-        with self._database.transaction(write=False) as connection:
+        with self._databases.reading() as connection:
             chat_id: str | None = connection.scalar(select(messages.c.chat_id).filter_by(id=message_id))
-        return chat_id
+        return chat_id or self._temporary_messages.get(message_id)
 
     def messages(self, chat_id: str) -> list[Message]:
         """Every version on every branch, in order of arrival."""
-        of_chat = messages.c.chat_id == chat_id
+        of_chat, names = messages.c.chat_id == chat_id, [name for name in MESSAGE_COLUMNS if name != "stats"]
+        query = select(*(messages.c[name] for name in names), type_coerce(messages.c.stats, Text))
         attached = defaultdict(list)
-        with self._database.transaction(write=False) as connection:
+        with self._databases.reading(temporary=is_temporary(chat_id)) as connection:
             files = select(attachments).join(messages).where(of_chat).order_by(attachments.c.position)
             for file in connection.execute(files):
-                attached[file.message_id].append(Attachment(file.name, file.text))
-            rows = connection.execute(select(*MESSAGE_COLUMNS).where(of_chat).order_by(messages.c.number))
-            return [Message(**row._asdict(), attachments=tuple(attached.get(row.id, ()))) for row in rows]
+                attached[file.message_id].append(Attachment(file.name, file.text, file.tokens))
+            rows = connection.execute(query.where(of_chat).order_by(messages.c.number)).all()
+        return [
+            Message(
+                **dict(zip(names, row, strict=False)),
+                stats=LazyJson(row[-1]),
+                attachments=tuple(attached.get(row[0], ())),
+            )
+            for row in rows
+        ]
 
     def reply_stats(self, chat_id: str | None, most: int | None) -> list[tuple[float, str, Any]]:
         """When each reply was begun, its chat and its figures. Newest first."""
@@ -69,62 +112,97 @@ class ChatStore:
             role="assistant"
         )
         query = query.filter_by(chat_id=chat_id) if chat_id else query
-        with self._database.transaction(write=False) as connection:
+        with self._databases.reading(temporary=is_temporary(chat_id)) as connection:
             rows = connection.execute(query.order_by(messages.c.number.desc()).limit(most))
             return [(row.created_at, row.chat_id, row.stats) for row in rows]
 
+    def draft_attachments(self, chat_id: str | None) -> list[Attachment]:
+        """With no id, those of the chat that is not stored yet."""
+        query = select(draft_attachments).filter_by(chat_id=chat_id).order_by(draft_attachments.c.number)
+        with self._databases.reading(temporary=is_temporary(chat_id)) as connection:
+            return [Attachment(row.name, row.text, row.tokens) for row in connection.execute(query)]
+
+    def set_draft_attachments(self, chat_id: str | None, files: Sequence[Attachment]) -> None:
+        with self._databases.writing(chat_id) as connection:
+            connection.execute(delete(draft_attachments).filter_by(chat_id=chat_id))
+            for file in files:
+                connection.execute(insert(draft_attachments).values(chat_id=chat_id, **vars(file)))
+
     def add_chat(self, chat: Chat, first_messages: Sequence[Message]) -> None:
-        with self._database.transaction(write=True) as connection:
+        with self._databases.writing(chat.id) as connection:
             connection.execute(insert(chats).values(vars(chat)))
-            _add_messages(connection, first_messages)
+            self._add_messages(connection, first_messages)
 
     def add_messages(self, added: Sequence[Message]) -> None:
         """Add messages of one chat, parents first. Each becomes the visible one among its versions."""
-        with self._database.transaction(write=True) as connection:
-            _add_messages(connection, added)
+        with self._databases.writing(added[0].chat_id) as connection:
+            self._add_messages(connection, added)
 
     def update_chat(self, chat_id: str, **values: object) -> None:
-        with self._database.transaction(write=True) as connection:
+        with self._databases.writing(chat_id) as connection:
             connection.execute(update(chats).where(chats.c.id == chat_id).values(values))
 
     def update_message(self, message_id: str, **values: object) -> None:
-        with self._database.transaction(write=True) as connection:
-            connection.execute(update(messages).where(messages.c.id == message_id).values(values))
+        chat_id = self._temporary_messages.get(message_id)
+        statement = update(messages).where(messages.c.id == message_id).values(values)
+        with self._databases.writing(chat_id) as connection:
+            numbers = connection.scalars(statement.returning(messages.c.number)).all()
+            if "text" in values and not chat_id:
+                search_index.put(connection, ((number, str(values["text"])) for number in numbers))
 
     def pick(self, chat_id: str, message_ids: Sequence[str]) -> None:
         """Make each of these the visible one among its versions."""
-        with self._database.transaction(write=True) as connection:
+        with self._databases.writing(chat_id) as connection:
             chosen = update(messages).where(messages.c.id.in_(message_ids))
             connection.execute(chosen.values(picked=_next_pick(connection, chat_id)))
 
-    def erase_chat(self, chat_id: str) -> None:
-        with self._database.transaction(write=True) as connection:
-            connection.execute(delete(chats).where(chats.c.id == chat_id))
-        self._database.shrink()
+    def erase_chats(self, chat_ids: Sequence[str]) -> None:
+        for chat_id in chat_ids:
+            with self._databases.writing(chat_id) as connection:
+                connection.execute(delete(chats).where(chats.c.id == chat_id))
+        if not all(map(is_temporary, chat_ids)):
+            with self._databases.writing() as connection:
+                search_index.purge(connection)
+            self._databases.shrink()
 
     def preference(self, name: str) -> Any:
-        with self._database.transaction(write=False) as connection:
-            return connection.scalar(select(preferences.c.value).where(preferences.c.name == name))
+        return self.preferences(name)[0]
+
+    def preferences(self, *names: str) -> list[Any]:
+        """None for each that is not set."""
+        with self._databases.reading() as connection:
+            found = {row.name: row.value for row in connection.execute(PREFERENCES, {"names": names})}
+        return [found.get(name) for name in names]
 
     def set_preference(self, name: str, value: object) -> None:
         statement = upsert(preferences).values(name=name, value=value)
-        with self._database.transaction(write=True) as connection:
+        with self._databases.writing() as connection:
             connection.execute(
                 statement.on_conflict_do_update(index_elements=["name"], set_={"value": value})
             )
 
-
-def _add_messages(connection: Connection, added: Sequence[Message]) -> None:
-    chat_id = added[0].chat_id
-    picked = _next_pick(connection, chat_id)
-    rows = [{c.name: getattr(message, c.name) for c in MESSAGE_COLUMNS} for message in added]
-    connection.execute(insert(messages), [row | {"picked": picked} for row in rows])
-    for message in added:
-        for position, file in enumerate(message.attachments):
-            row = {"message_id": message.id, "position": position, **vars(file)}
-            connection.execute(insert(attachments).values(row))
-    newest = max(message.created_at for message in added)
-    connection.execute(update(chats).where(chats.c.id == chat_id).values(updated_at=newest))
+    def _add_messages(self, connection: Connection, added: Sequence[Message]) -> None:
+        chat_id = added[0].chat_id
+        picked = _next_pick(connection, chat_id)
+        first = (connection.scalar(select(func.max(messages.c.number))) or 0) + 1
+        rows = [
+            {name: getattr(message, name) for name in MESSAGE_COLUMNS}
+            | {"number": number, "picked": picked, "stats": dict(message.stats)}
+            for number, message in enumerate(added, first)
+        ]
+        connection.execute(insert(messages), rows)
+        for message in added:
+            for position, file in enumerate(message.attachments):
+                connection.execute(
+                    insert(attachments).values(message_id=message.id, position=position, **vars(file))
+                )
+        newest = func.max(chats.c.updated_at, max(message.created_at for message in added))
+        connection.execute(update(chats).where(chats.c.id == chat_id).values(updated_at=newest))
+        if is_temporary(chat_id):
+            self._temporary_messages.update({message.id: chat_id for message in added})
+        else:
+            texts = (" ".join([each.text, *(file.name for file in each.attachments)]) for each in added)
+            search_index.put(connection, enumerate(texts, first))
 
 
 def _next_pick(connection: Connection, chat_id: str) -> int:

@@ -1,4 +1,4 @@
-"""The tables of chats.db. A change here needs a migration in migrations/versions."""
+"""The tables of chats.db, apart from its search index. A change here needs a migration."""
 
 from sqlalchemy import JSON, Boolean, Column, Float, ForeignKey, Integer, LargeBinary, MetaData, Table, Text
 
@@ -16,6 +16,8 @@ chats = Table(
     Column("last_reply_id", Text),
     Column("draft", Text, nullable=False),
     Column("deleted_at", Float),
+    Column("pinned", Boolean, nullable=False, server_default="0"),
+    Column("archived", Boolean, nullable=False, server_default="0"),
 )
 
 messages = Table(
@@ -46,6 +48,17 @@ attachments = Table(
     Column("position", Integer, primary_key=True),
     Column("name", Text, nullable=False),
     Column("text", Text, nullable=False),
+    Column("tokens", Integer, nullable=False, server_default="0"),
+)
+
+draft_attachments = Table(
+    "draft_attachments",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("chat_id", Text, ForeignKey("chats.id", ondelete="CASCADE"), index=True),  # none for a new chat
+    Column("name", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("tokens", Integer, nullable=False),
 )
 
 preferences = Table(

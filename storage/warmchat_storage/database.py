@@ -1,6 +1,5 @@
 """Connections and transactions, the same for both files."""
 
-import json
 import os
 import sqlite3
 import time
@@ -8,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy import Connection, Pool, create_engine
+from sqlalchemy import Connection, Pool, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from warmchat_storage.errors import DamagedError, StorageError
+from warmchat_storage.lazy_json import lenient
 
 BUSY_SECONDS = 30
 DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -28,7 +28,7 @@ class Database:
             creator=self._connect,
             poolclass=pool,
             hide_parameters=True,
-            json_deserializer=_lenient_json,
+            json_deserializer=lenient,
         )
 
     @contextmanager
@@ -102,6 +102,16 @@ class Database:
         return StorageError(f"Could not use {self.path}: {getattr(error, 'strerror', None) or error}.")
 
 
+class MemoryDatabase(Database):
+    def __init__(self) -> None:
+        super().__init__(Path("memory"), page_size=4096, pragmas=(), pool=StaticPool)
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        connection.executescript("PRAGMA foreign_keys=ON; PRAGMA temp_store=MEMORY")
+        return connection
+
+
 def driver(connection: Connection) -> sqlite3.Connection:
     """The sqlite3 connection underneath, for what SQLAlchemy does not offer."""
     raw = connection.connection.driver_connection
@@ -111,11 +121,3 @@ def driver(connection: Connection) -> sqlite3.Connection:
 
 def _code(error: BaseException) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
-
-
-def _lenient_json(text: str) -> object:
-    """A damaged value comes back as its text, for the caller to refuse, and takes no chat with it."""
-    try:
-        return json.loads(text)
-    except (ValueError, TypeError, RecursionError):
-        return text

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Role = Literal["system", "user", "assistant"]
 Status = Literal[
@@ -13,6 +13,11 @@ Status = Literal[
     "length",  # the reply reached its length limit or the end of the context
     "cancelled",  # the user stopped the reply
 ]
+TEMPORARY = "temporary-"  # begins the id of a chat that is kept in memory only
+
+
+def is_temporary(chat_id: str | None) -> bool:
+    return chat_id is not None and chat_id.startswith(TEMPORARY)
 
 
 @dataclass(frozen=True)
@@ -26,21 +31,38 @@ class Chat:
     last_reply_id: str | None = None  # where the model's state for this chat last stood
     draft: str = ""
     deleted_at: float | None = None
+    pinned: bool = False
+    archived: bool = False
+
+    @property
+    def temporary(self) -> bool:
+        return is_temporary(self.id)
 
 
-@dataclass(frozen=True)
-class ChatSummary:
+class ChatSummary(NamedTuple):
     id: str
     title: str
     updated_at: float
     last_reply_id: str | None
+    pinned: bool
+    archived: bool
     settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Hit:
+    chat_id: str
+    title: str
+    message_id: str
+    text: str
+    created_at: float
 
 
 @dataclass(frozen=True)
 class Attachment:
     name: str
     text: str
+    tokens: int = 0  # for the model that it was attached to; 0 if they were not counted
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,17 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import NullPool, create_engine
 
+from warmchat_storage import migrations
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.chat_tables import metadata
 from warmchat_storage.errors import DamagedError, StorageError
-from warmchat_storage.records import Chat, Message
+from warmchat_storage.records import Attachment, Chat, Message
 
 
 @pytest.fixture
@@ -19,10 +22,19 @@ def path(tmp_path):
     return path
 
 
+def _is_no_index_table(name, kind, parents):
+    return not (kind == "table" and name.startswith("search"))
+
+
 def test_the_migrations_make_the_tables_that_the_code_uses(path):
     engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(path), poolclass=NullPool)
     with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert (
+            compare_metadata(
+                MigrationContext.configure(connection, opts={"include_name": _is_no_index_table}), metadata
+            )
+            == []
+        )
 
 
 def test_a_file_from_a_newer_version_is_refused_untouched(path):
@@ -49,3 +61,37 @@ def test_a_write_that_fails_halfway_leaves_nothing_and_can_be_tried_again(path):
         assert store.summaries() == []
         store.add_chat(chat, [message])
         assert [stored.id for stored in store.messages("c")] == ["m"]
+
+
+def test_a_format_1_file_opens_whole_and_can_be_searched(tmp_path):
+    path, config = tmp_path / "chats.db", Config()
+    config.set_main_option("script_location", migrations.__path__[0])
+    with create_engine(f"sqlite:///{path}", poolclass=NullPool).begin() as connection:
+        config.attributes["connection"] = connection
+        command.upgrade(config, "1")
+        for row in (
+            "chats VALUES ('c', 'Title', 1, 2, '2025-01-01', '{\"temp\": 1}', NULL, 'Draft', NULL)",
+            "messages VALUES (1, 'm', 'c', NULL, 'user', 'written', 0, 1, 1, 2, NULL, "
+            "'去成都', '', x'', '', '{}')",
+            "attachments VALUES ('m', 0, 'plan.txt', 'Words')",
+        ):
+            connection.exec_driver_sql(f"INSERT INTO {row}")
+    with closing(ChatStore(path)) as store:
+        assert store.chat("c") == Chat("c", "Title", 1, 2, "2025-01-01", {"temp": 1}, draft="Draft")
+        files = (Attachment("plan.txt", "Words"),)
+        assert store.messages("c") == [
+            Message("m", "c", None, "user", "去成都", 1, 2, attachments=files, picked=1)
+        ]
+        assert [hit.message_id for words in ("成都", "plan.txt") for hit in store.search(words, None)] == [
+            "m",
+            "m",
+        ]
+
+
+def test_a_store_tells_another_programs_writes_from_its_own(path):
+    with closing(ChatStore(path)) as ours, closing(ChatStore(path)) as theirs:
+        ours.set_preference("a", 1)
+        assert not ours.written_elsewhere()
+        theirs.set_preference("b", 1)
+        ours.set_preference("a", 2)
+        assert (ours.written_elsewhere(), ours.written_elsewhere()) == (True, False)

@@ -8,7 +8,7 @@ from warmchat_storage.database import Database
 from warmchat_storage.errors import StorageError
 
 # Oldest first. Listed here so that an ordinary start need not import Alembic.
-FORMATS = ("1",)
+FORMATS = ("1", "2")
 
 
 def migrate(database: Database) -> None:
