@@ -1,15 +1,17 @@
-"""Reading a text file, however it was saved."""
+"""Reading a file as text, however it was saved."""
 
 import codecs
 import re
-from contextlib import suppress
+from collections.abc import Generator, Iterable
+from contextlib import closing, suppress
 from pathlib import Path
 
 from warmchat.errors import WarmchatError
 from warmchat.units import format_size
 from warmchat_storage.records import Attachment
 
-LARGEST_FILE = 2**22
+LARGEST_FILE, LARGEST_DOCUMENT = 2**22, 2**26  # bytes of text, and of a PDF or docx
+LONGEST_TOKEN = 16  # characters, on average over any real text
 # UTF-32 first: its little-endian mark begins with UTF-16's.
 MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -20,21 +22,61 @@ MARKS = {
 }
 LEGACY_ENCODINGS = ["gb18030", "big5", "cp932", "euc_kr", "cp1252", "cp1251", "utf_16_le", "utf_16_be"]
 SHORT_TEXT = 32  # bytes; too few for a detector, so common Chinese is tried first
-DOCUMENT_SIGNATURES = (b"%PDF-", b"PK\x03\x04")
+PDF, ZIP, OLD_OFFICE = b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 CONTROL_CHARACTERS = dict.fromkeys([*range(8), *range(14, 26), *range(28, 32)])
 
 
-def read_attachment(path: Path) -> Attachment:
-    return Attachment(path.name, read_text(path))
+def read_attachment(path: Path, context: int = 0) -> Attachment:
+    """Told the size of the context, it gives up early on a document that is far beyond it."""
+    data = _read(path)
+    if data.startswith(OLD_OFFICE):
+        raise WarmchatError(
+            "{} is locked or in an old Office format; save it as a plain docx first.", path.name
+        )
+    if not data.startswith((PDF, ZIP)):
+        return Attachment(path.name, decode(data, path.name))
+    if len(data) > LARGEST_DOCUMENT:
+        raise WarmchatError("{} is larger than the limit of {}.", path.name, format_size(LARGEST_DOCUMENT))
+    with closing(_parts(data, path.name)) as parts:
+        text = _gather(parts, path.name, context)
+    return Attachment(path.name, _tidy(text.encode(errors="replace").decode(), path.name).strip("\n"))
 
 
 def read_text(path: Path) -> str:
+    return decode(_read(path), path.name)
+
+
+def _read(path: Path) -> bytes:
+    """No more than it takes to tell that a file is too large."""
     try:
         with path.open("rb") as file:
-            data = file.read(LARGEST_FILE + 1)
+            start = file.read(LARGEST_FILE + 1)
+            return (
+                start + file.read(LARGEST_DOCUMENT + 1 - len(start))
+                if start.startswith((PDF, ZIP))
+                else start
+            )
     except OSError as error:
-        raise WarmchatError(f"Could not read {path}: {error.strerror}.") from error
-    return decode(data, path.name)
+        raise WarmchatError("Could not read {}: {}.", path, error.strerror) from error
+
+
+def _parts(data: bytes, name: str) -> Generator[str, None, None]:
+    from warmchat.exchange import docx, pdf  # slow to import, and seldom needed
+
+    yield from docx.paragraphs(data, name) if data.startswith(ZIP) else pdf.pages(data, name)
+
+
+def _gather(parts: Iterable[str], name: str, context: int) -> str:
+    gathered, length = [], 0
+    for part in parts:
+        gathered.append(part)
+        if (length := length + len(part)) > LARGEST_FILE:
+            raise WarmchatError("{} has more than the limit of {:,} characters.", name, LARGEST_FILE)
+        if 0 < context * LONGEST_TOKEN < length:
+            raise WarmchatError(
+                "{} is far longer than the context of {:,} tokens; attach a part of it.", name, context
+            )
+    return "".join(gathered).translate(CONTROL_CHARACTERS)
 
 
 def decode(data: bytes, name: str, *, typed: bool = False) -> str:
@@ -43,12 +85,16 @@ def decode(data: bytes, name: str, *, typed: bool = False) -> str:
     A control character marks a file as binary, but may stand in what was `typed`.
     """
     if len(data) > LARGEST_FILE:
-        raise WarmchatError(f"{name} is larger than the limit of {format_size(LARGEST_FILE)}.")
-    text = None if data.startswith(DOCUMENT_SIGNATURES) else _guess(data)
+        raise WarmchatError("{} is larger than the limit of {}.", name, format_size(LARGEST_FILE))
+    text = None if data.startswith((PDF, ZIP)) else _guess(data)
     if text is None or (not typed and text.translate(CONTROL_CHARACTERS) != text):
-        raise WarmchatError(f"{name} is not a text file; save it as plain text first.")
+        raise WarmchatError("{} is not a text file, a PDF or a docx; save it as one of those first.", name)
+    return _tidy(text, name)
+
+
+def _tidy(text: str, name: str) -> str:
     if not text.strip():
-        raise WarmchatError(f"{name} is empty.")
+        raise WarmchatError("{} is empty, or has no text.", name)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
