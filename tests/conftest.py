@@ -5,6 +5,9 @@ from itertools import count
 import pytest
 from hypothesis import HealthCheck, settings
 
+# Tests start hundreds of processes, which would each compile the source and spin up threads for numpy.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 pytest.register_assert_rewrite("tests.support")
 

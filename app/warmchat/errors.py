@@ -1,8 +1,13 @@
 """Faults of the input or the environment. Each message is one sentence for the user."""
 
+from warmchat.words import tr
+
 
 class WarmchatError(Exception):
-    pass
+    """Takes a template and its values, so that an engine's error is translated where it is shown."""
+
+    def __str__(self) -> str:
+        return tr(*self.args)
 
 
 class SettingError(WarmchatError):

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from enum import Enum
 
 from warmchat.units import format_size
+from warmchat.words import later, tr
 
 
 class Stage(Enum):
-    DOWNLOADING = "Downloading"
-    CONVERTING = "Converting to GGUF"
-    LOADING = "Loading the model"
-    HASHING = "Checking that this is the same model"
-    PREFILLING = "Reading the chat"
-    COMPARING = "Comparing cache types"
-    TUNING = "Trying settings"
+    DOWNLOADING = later("Downloading")
+    CONVERTING = later("Converting to GGUF")
+    LOADING = later("Loading the model")
+    HASHING = later("Checking that this is the same model")
+    PREFILLING = later("Reading the chat")
+    COMPARING = later("Comparing cache types")
+    TUNING = later("Trying settings")
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,12 @@ class Progress:
         return self.done / self.total if self.total else 0.0
 
     def describe(self) -> str:
+        stage = tr(self.stage.value)
         if self.stage is Stage.PREFILLING:
-            return f"{self.stage.value}: {self.done:,} of {self.total:,} tokens"
+            return tr("{}: {:,} of {:,} tokens", stage, self.done, self.total)
         if self.stage is Stage.DOWNLOADING:
-            return f"{self.stage.value}: {format_size(self.done)} of {format_size(self.total)}"
-        return f"{self.stage.value}: {self.fraction:.0%}"
+            return tr("{}: {} of {}", stage, format_size(self.done), format_size(self.total))
+        return tr("{}: {:.0%}", stage, self.fraction)
 
 
 # It may raise CancelledError, which is how the work is stopped.

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from warmchat.errors import SettingError
+from warmchat.words import tr
 
 FIRST_AUTO_CONTEXT = 4096
 AUTO_PARALLEL, MOST_PARALLEL = 4, 8
@@ -42,8 +43,8 @@ class Range:
         return text
 
     def describe(self, auto: str = "") -> str:
-        other = "" if self.auto is None else f", or {auto or self.auto}"
-        return f"from {self.low:,} to {self.high:,}{other}"
+        other = "" if self.auto is None else tr(", or {}", auto or self.auto)
+        return tr("from {:,} to {:,}{}", self.low, self.high, other)
 
 
 RANGES = {
@@ -127,10 +128,10 @@ class Settings:
     def changed(self, changes: Mapping[str, Any]) -> Self:
         for name, value in changes.items():
             if problem := fault(name, value):
-                raise SettingError(f"{flag(name)} {problem}.")
+                raise SettingError("{} {}.", flag(name), problem)
         settings = replace(self, **changes)
         if settings.lacks_flash_attention:
-            raise SettingError(f"A {settings.cache_type_v} V cache needs flash attention on or auto.")
+            raise SettingError("A {} V cache needs flash attention on or auto.", settings.cache_type_v)
         return settings
 
     def under(self, stored: object) -> Self:
@@ -182,15 +183,18 @@ def fault(name: str, value: object, auto: str = "") -> str | None:
     """What is wrong with a value, to follow the setting's name. `auto` is the automatic value's word."""
     if name in RANGES:
         allowed = RANGES[name]
-        whole = "a whole number " if allowed.whole and isinstance(value, float) else ""
+        whole = tr("a whole number ") if allowed.whole and isinstance(value, float) else ""
         is_sound, wanted = value in allowed, whole + allowed.describe(auto)
     elif name in CHOICES:
-        is_sound, wanted = value in CHOICES[name], f"one of {', '.join(CHOICES[name])}"
+        is_sound, wanted = value in CHOICES[name], tr("one of {}", ", ".join(CHOICES[name]))
     elif name == "stop":
-        is_sound, wanted = _are_stops(value), f"up to {MOST_STOPS} texts of 1 to {LONGEST_STOP} characters"
+        is_sound, wanted = (
+            _are_stops(value),
+            tr("up to {} texts of 1 to {} characters", MOST_STOPS, LONGEST_STOP),
+        )
     else:
         is_sound, wanted = isinstance(value, str) and not (name == "model" and "\0" in value), "text"
-    return None if is_sound else f"must be {wanted}, not {reprlib.repr(value)}"
+    return None if is_sound else tr("must be {}, not {}", wanted, reprlib.repr(value))
 
 
 def sound(stored: object) -> dict[str, Any]:
@@ -202,9 +206,11 @@ def sound(stored: object) -> dict[str, Any]:
 def damage(stored: object) -> list[str]:
     """A sentence for each stored value that cannot be used."""
     if not isinstance(stored, Mapping):
-        return ["The stored settings cannot be read, so the defaults are used."]
+        return [tr("The stored settings cannot be read, so the defaults are used.")]
     faults = ((name, fault(name, value)) for name, value in stored.items() if name in NAMES)
-    return [f"The stored {flag(name)} {found}, so its default is used." for name, found in faults if found]
+    return [
+        tr("The stored {} {}, so its default is used.", flag(name), found) for name, found in faults if found
+    ]
 
 
 def is_quantised(cache_type: str) -> bool:

@@ -70,9 +70,3 @@ def test_empty_and_oversized_messages_are_refused_and_half_a_character_is_mended
         with pytest.raises(WarmchatError, match=cause):
             app.chats.send(first.chat_id, text)
     assert shown(app, first) == ["Orders", "half \ufffd"]
-
-
-def test_search_words_stay_text(app):
-    start(app, "100% 港口")
-    start(app, "1000 things")
-    assert [len(app.chats.summaries(words)) for words in ("100", "100%", "港口", "_")] == [2, 1, 1, 0]

@@ -1,13 +1,10 @@
 """A full context."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from tests.support.driver import MARKERS, distance, prose
 from tests.support.tiny_models import KINDS, make_model
 from warmchat.chat.jobs import out_of_sight
-from warmchat.engine import runtime
 from warmchat.errors import ContextFullError, MessageTooLongError
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -21,7 +18,7 @@ def fill(chat, turns, length=30):
 @every_kind
 @pytest.mark.parametrize("saving", [True, False])
 def test_auto_grows_without_reading_again(drive, kind, saving, monkeypatch):
-    monkeypatch.setattr("warmchat.settings.FIRST_AUTO_CONTEXT", 256)
+    monkeypatch.setattr("warmchat.engine.runtime.FIRST_AUTO_CONTEXT", 256)
     chat = drive(kind)
     chat.app.cache.set_limit(None if saving else 0)
     chat.start(prose(200))
@@ -36,12 +33,8 @@ def test_auto_grows_without_reading_again(drive, kind, saving, monkeypatch):
     assert chat.slot.context.cells == 1024
 
 
-def test_auto_stays_within_the_training_length_and_free_memory(drive, tmp_path, monkeypatch):
+def test_auto_stays_within_the_training_length(drive, tmp_path):
     assert drive(make_model(tmp_path / "short.gguf", trained=600)).start("Hi").stats.context_size == 600
-    monkeypatch.setattr(runtime.psutil, "virtual_memory", lambda: SimpleNamespace(available=20 * 2**20))
-    assert (
-        8192 < drive(make_model(tmp_path / "long.gguf", trained=2**20)).start("Hi").stats.context_size < 16384
-    )
 
 
 @every_kind

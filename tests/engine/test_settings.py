@@ -151,5 +151,5 @@ def test_what_is_shown_is_the_text_before_the_first_stop_string(pieces, stops):
 def test_a_context_that_does_not_fit_is_refused_for_every_kind_before_it_is_allocated(drive, monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=2**20, total=2**30))
     chat = drive("hybrid", ctx_size=8192)
-    with pytest.raises(WarmchatError, match=r"8,192 tokens needs 4\.\d MiB of memory"):
+    with pytest.raises(WarmchatError, match=r"8,192 tokens needs 4[.\d]* MiB of memory"):
         chat.start("Hello")

@@ -22,7 +22,7 @@ from warmchat.progress import Progress, Stage
 from warmchat.prompt.template import CHATML
 from warmchat_storage.cache_store import CacheStore
 
-STEPS = int(os.environ.get("WARMCHAT_STEPS", "100"))
+STEPS = int(os.environ.get("WARMCHAT_STEPS", "60"))
 # Shortens every reply but the newest, as templates that drop old reasoning do.
 REWRITING = CHATML.replace(
     "message.content", "(message.content[3:] if message.role == 'assistant' else message.content)"

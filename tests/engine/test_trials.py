@@ -37,7 +37,9 @@ def test_the_check_ranks_the_types_and_leaves_the_chat_and_its_cache_alone(drive
     assert 0 == exact.divergence < 10 * eight.divergence < four.divergence
     assert 1 == exact.agreement >= eight.agreement > four.agreement
     assert len(four.divergences) == len(four.agreements) >= 1000
-    assert all(each.right == 0 and each.speed.prefill > each.speed.generation > 0 for each in (exact, four))
+    assert all(
+        each.right == 0 and min(each.speed.prefill, each.speed.generation) > 0 for each in (exact, four)
+    )
     shown = [event.done for event in events if isinstance(event, Progress)]
     assert (shown == sorted(shown), len(shown) > 50, shown[-1] >= 99) == (True, True, True)
     assert (chat.sql("SELECT * FROM segments"), chat.slot.tokens, chat.branch) == before

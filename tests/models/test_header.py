@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from warmchat.errors import ModelError
-from warmchat.models.header import read_header
+from warmchat.models.header import BLOCKS, read_header
 
 
 def test_it_reads_what_the_gguf_package_reads(tiny):
+    assert BLOCKS.items() <= gguf.GGML_QUANT_SIZES.items()
     for path in tiny.values():
         ours, theirs = read_header(path), gguf.GGUFReader(path)
         assert ours.tensors == {tensor.name: tensor.n_bytes for tensor in theirs.tensors}

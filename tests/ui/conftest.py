@@ -1,10 +1,15 @@
 import pytest
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QFocusEvent
+from PySide6.QtGui import QFocusEvent, QKeySequence
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox
 
+from tests.support.scripted_engine import ScriptedEngine
 from warmchat.chat.app import App
 from warmchat.chat.stats import ReplyStats
+from warmchat.engine.survey import shape_of
+from warmchat.models.header import read_header
+from warmchat.models.shape import KnownShapes
 from warmchat.paths import Paths
 from warmchat.settings import Settings
 from warmchat.ui import theme
@@ -20,7 +25,7 @@ class User:
         self._qtbot, self._home = qtbot, home
         self.window = None
 
-    def launch(self, model=None, engine=None, **settings):
+    def launch(self, model=None, engine=None, size=(1360, 1200), **settings):
         self.app = App(Paths.under(self._home), engine)
         if model:
             self.app.preferences.set_read_ahead("always")
@@ -29,7 +34,8 @@ class User:
             self.app.defaults.set_last_model(str(model))
         self.window = Window(self.app)
         self.session, self.composer = self.window.session, self.window.composer
-        self.window.resize(1360, 1200)
+        if size:
+            self.window.resize(*size)
         self.window.show()
         self._qtbot.waitExposed(self.window)
         return self
@@ -81,6 +87,20 @@ class User:
         self._qtbot.keyClicks(control, str(value))
         QApplication.sendEvent(control, QFocusEvent(QEvent.Type.FocusOut))
 
+    def shortcut(self, keys):
+        self.window.activateWindow()
+        self.wait(self.window.isActiveWindow)
+        QTest.keySequence(self.window.windowHandle(), QKeySequence(keys))
+
+    def pick(self, *titles):
+        """From the menu that is open, and then from its submenus."""
+        opened = menu = QApplication.activePopupWidget()
+        for title in titles:
+            (action,) = [action for action in menu.actions() if action.text() == title]
+            menu = action.menu()
+        opened.close()
+        action.trigger()
+
     def send(self, text):
         self.composer.box.insertPlainText(text)
         self.press(self.composer.box)
@@ -91,6 +111,11 @@ class User:
 
     def wait_for_words(self):
         self.wait(lambda: self.session.turn and self.session.turn.reply.token_count > 5)
+
+    def converse(self, question, reply):
+        self.engine.reply = reply
+        self.ask(question)
+        return self.session.chat.id
 
     def view(self, index):
         transcript = self.window.transcript
@@ -109,7 +134,7 @@ class User:
 
 @pytest.fixture(scope="session", autouse=True)
 def _themed(qapp):
-    theme.apply(qapp)
+    theme.appearance().choose("light")
 
 
 @pytest.fixture
@@ -122,6 +147,14 @@ def user(qtbot, home):
 @pytest.fixture
 def chat(user, tiny):
     return user.launch(tiny["plain"])
+
+
+@pytest.fixture
+def scripted(user, tiny, home):
+    """For what does not depend on a model. `engine.reply` is what the next reply will say."""
+    shape_of(read_header(tiny["plain"]), KnownShapes(home))  # saves starting a process for it
+    user.engine = ScriptedEngine()
+    return user.launch(tiny["plain"], user.engine)
 
 
 @pytest.fixture

@@ -107,7 +107,7 @@ def test_a_reply_stays_in_its_own_chat_through_a_switch_and_a_delete(talkative):
     talkative.click(talkative.window.sidebar.new_button)
     assert talkative.texts() == []
 
-    talkative.session.delete_chat(first)
+    talkative.window.organiser.delete(first)
     talkative.settle()
     assert talkative.texts() == []
     talkative.click(talkative.window.toast.undo_button)

@@ -22,7 +22,7 @@ def test_one_click_downloads_a_model_and_the_chat_can_begin(user, hub, monkeypat
 
     hub.status = 200
     user.click(card.button)
-    user.wait(user.window.chat_page.isVisible)
+    user.wait(user.composer.isVisible)
     user.session.change_settings({"max_tokens": 4})
     user.ask("Hello")
 

@@ -1,6 +1,8 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from warmchat.ui.transcript.inline import SLOT
 from warmchat.ui.transcript.markdown import Parsed
 
 FRAGMENTS = [
@@ -17,6 +19,13 @@ FRAGMENTS = [
     "| a | b |\n",
     "|-|-|\n",
     "猫",
+    "$",
+    "$$",
+    "\\[",
+    "\\]",
+    "[a](",
+    "`",
+    "\ufffc",
 ]
 
 
@@ -24,7 +33,11 @@ FRAGMENTS = [
 def test_a_finished_stream_is_drawn_as_the_whole_text_is(fragments):
     stream, text = Parsed(), ""
     for fragment in fragments:
-        stream.of(text := text + fragment, growing=True)
+        text += fragment
+        pieces = stream.of(text, growing=True)
+        assert all(
+            piece.content.count(SLOT) == len(piece.formulas) for piece in pieces if piece.kind == "prose"
+        )
     assert stream.of(text, growing=False) == Parsed().of(text, growing=False)
 
 
@@ -42,3 +55,60 @@ def test_no_image_is_loaded_and_only_web_and_mail_links_are_links():
     assert "<img" not in piece.content
     assert 'href="file:' not in piece.content
     assert '<a href="https://example.org/">web</a>' in piece.content
+
+
+def formulas(text):
+    return [
+        (each.latex.strip(), each.display)
+        for piece in Parsed().of(text, growing=False)
+        for each in piece.formulas
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        (r"Let $x_1 * y_2$ and \(a*b\) be.", [("x_1 * y_2", False), ("a*b", False)]),
+        ("设$x$为整数，$ y^2 $", [("x", False), ("y^2", False)]),
+        ("So\n$$\na\n=\nb\n$$\nand \\[ c = d \\] too", [("a\n=\nb", True), ("c = d", True)]),
+        ("- Item\n  \\[\n  x - y\n  \\]", [("x - y", True)]),
+        ("It costs $5 or $10, $5-$10, 售价$5，折后$，and US$3 or 4$", []),
+        (r"Use $HOME/$PATH, `$a$`, \$b\$ and see \[1\].", []),
+        ("```\n$$a$$\n```", []),
+    ],
+)
+def test_latex_is_told_from_prices_and_code(text, found):
+    assert formulas(text) == found
+
+
+def test_lists_and_quotes_hold_any_block():
+    pieces = Parsed().of("3. One\n   ```sh\n   ls\n   ```\n3. Two\n   - > Deep\n   -", growing=False)
+    assert [(piece.kind, piece.within, piece.marker) for piece in pieces] == [
+        ("prose", "-", "3."), ("code", "-", ""), ("prose", "-", "4."),
+        ("prose", "-->", "◦"), ("plain", "--", "◦"),
+    ]  # fmt: skip
+
+
+def test_no_sign_of_markdown_shows_while_it_streams_and_nothing_shown_changes_its_kind():
+    text = (
+        "## Head\nSome **bold words**, *slanted* and `code` with a [link](https://example.org).\n- a\n- b\n\n"
+        "1. one\n1. two\n1. three\n1. four\n\n| x | y |\n|---|---|\n| 1 | 2 |\n\n```py\npass\n```\nEnd"
+    )
+    stream, final = Parsed(), Parsed().of(text, growing=False)
+    for length in range(len(text) + 1):
+        pieces = [piece for piece in stream.of(text[:length], growing=True) if piece.content != "<p></p>"]
+        assert not any(sign in piece.content for piece in pieces for sign in ("*", "`", "|", "](", "#"))
+        assert [(p.kind, p.marker, p.content[:3]) for p in pieces if p.kind != "code"] == [
+            (p.kind, p.marker, p.content[:3]) for p in final[: len(pieces)] if p.kind != "code"
+        ]
+
+
+def test_bold_beside_chinese_punctuation_and_bare_links():
+    (piece,) = Parsed().of("**注意：**见https://example.org/a?b=1&c=2。", growing=False)
+    address = "https://example.org/a?b=1&amp;c=2"
+    assert piece.content == f'<p><b>注意：</b>见<a href="{address}">{address}</a>。</p>'
+
+
+def test_nesting_too_deep_to_parse_is_shown_as_it_stands():
+    text = "> " * 500 + "word"
+    assert [piece.content for piece in Parsed().of(text, growing=False)] == [text]

@@ -295,7 +295,7 @@ def test_a_preset_brings_its_system_prompt_and_sampling(launch):
 
 def test_the_quality_check_can_be_cancelled_and_ends_in_advice(launch):
     user = launch(cache_type_k="q4_0", cache_type_v="q4_0", ctx_size=256)
-    page = user.window.quality_page
+    page = user.window.pages.page("quality")
     user.click(user.panel.context.types.check)
     user.click(page.runner.button)
     user.wait(lambda: "Comparing" in page.runner.status.text())

@@ -40,7 +40,7 @@ def test_a_full_context_offers_the_other_choices_and_marks_what_is_dropped(user,
 def test_preferences_show_usage_and_clear_it(chat):
     chat.ask(prose(300))
     chat.click(chat.window.sidebar.preferences_button)
-    page = chat.window.preferences_page
+    page = chat.window.pages.page("preferences")
     chat.wait(lambda: page.table.topLevelItemCount() == 1)
     assert page.table.topLevelItem(0).text(1).strip() == "tiny-plain"
     chat.click(page.clear_all)

@@ -86,7 +86,8 @@ def test_several_versions_are_written_and_can_be_stepped_through_meanwhile(talka
 
 
 def test_chats_reply_together_up_to_the_setting_and_then_queue_visibly(talkative):
-    talkative.window.preferences_page.parallel.chosen.emit(2)
+    talkative.session.change_settings({"parallel": 2})
+    talkative.app.defaults.save(talkative.session.chat.settings)
     chats = []
     for text in ("First", "Second"):
         talkative.send(text)

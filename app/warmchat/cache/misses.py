@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from warmchat.cache.fingerprint import Fingerprint
+from warmchat.words import later, tr
 
 
 class Miss(StrEnum):
@@ -26,25 +27,27 @@ class Miss(StrEnum):
 
     @property
     def sentence(self) -> str:
-        return SENTENCES[self]
+        return tr(SENTENCES[self])
 
 
 SENTENCES = {
-    Miss.NEW_CHAT: "The model had not read this chat before.",
-    Miss.BYPASSED: "The cache was switched off for this reply.",
-    Miss.MODEL: "The model changed, and each model keeps its own cache.",
-    Miss.CACHE_TYPE: "The cache type changed, and each type keeps its own cache.",
-    Miss.FLASH_ATTENTION: "Flash attention was switched, which changes how the cache is laid out.",
-    Miss.LONG_ROPE: "This model encodes positions differently at the new context size.",
-    Miss.ROPE: "RoPE scaling changed, which changes how every position is encoded.",
-    Miss.ENGINE: "The engine was updated, and each version keeps its own cache.",
-    Miss.OFF: "Saving to disk is switched off.",
-    Miss.CHECKPOINT: "This kind of model cannot be rewound, so it went on from the nearest checkpoint.",
-    Miss.DROPPED: "The turns that fit in the context changed, so they were read in their new places.",
-    Miss.HISTORY: "Earlier text changed, through an edit, a deletion or the model's chat template.",
-    Miss.DAMAGED: "Part of the saved cache was damaged.",
-    Miss.UNREADABLE: "The cache file could not be read.",
-    Miss.NOT_SAVED: "Part of this chat was not in the cache: cleared, evicted or never saved.",
+    Miss.NEW_CHAT: later("The model had not read this chat before."),
+    Miss.BYPASSED: later("The cache was switched off for this reply."),
+    Miss.MODEL: later("The model changed, and each model keeps its own cache."),
+    Miss.CACHE_TYPE: later("The cache type changed, and each type keeps its own cache."),
+    Miss.FLASH_ATTENTION: later("Flash attention was switched, which changes how the cache is laid out."),
+    Miss.LONG_ROPE: later("This model encodes positions differently at the new context size."),
+    Miss.ROPE: later("RoPE scaling changed, which changes how every position is encoded."),
+    Miss.ENGINE: later("The engine was updated, and each version keeps its own cache."),
+    Miss.OFF: later("Saving to disk is switched off."),
+    Miss.CHECKPOINT: later(
+        "This kind of model cannot be rewound, so it went on from the nearest checkpoint."
+    ),
+    Miss.DROPPED: later("The turns that fit in the context changed, so they were read in their new places."),
+    Miss.HISTORY: later("Earlier text changed, through an edit, a deletion or the model's chat template."),
+    Miss.DAMAGED: later("Part of the saved cache was damaged."),
+    Miss.UNREADABLE: later("The cache file could not be read."),
+    Miss.NOT_SAVED: later("Part of this chat was not in the cache: cleared, evicted or never saved."),
 }
 
 

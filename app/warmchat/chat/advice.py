@@ -1,7 +1,7 @@
 """From what the trials measured to what the user should do."""
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 from statistics import median
 from typing import Any
 
@@ -10,6 +10,7 @@ from warmchat.explanations import listed
 from warmchat.models.estimate import Estimate, Planner
 from warmchat.settings import Settings
 from warmchat.units import format_size
+from warmchat.words import tr
 
 SLIGHT_DIVERGENCE, SERIOUS_DIVERGENCE = 0.01, 0.08
 SERIOUS_REPETITION = 0.35  # above f16's; one sampled reply differs from the next by less
@@ -18,9 +19,9 @@ NOISE = 0.05
 
 
 class Harm(Enum):
-    NONE = "no noticeable loss"
-    SLIGHT = "a slight loss"
-    SERIOUS = "serious damage"
+    NONE = auto()
+    SLIGHT = auto()
+    SERIOUS = auto()
 
 
 @dataclass(frozen=True)
@@ -69,15 +70,18 @@ def advise_type(compared: Compared, planner: Planner, settings: Settings) -> Typ
         each for each in usable if each.harm is Harm.NONE and _gain(each.result.speed, exact.speed) > 1.15
     ]
     if first.estimate.fits and not quicker:
-        chosen, advice = first, f"Use f16: it fits at {context:,} tokens and loses nothing."
+        chosen, advice = first, tr("Use f16: it fits at {:,} tokens and loses nothing.", context)
     elif first.estimate.fits:
         chosen = quicker[0]
-        advice = f"Use {chosen.result.name}: on this computer it is faster than f16, as well as smaller."
+        advice = tr("Use {}: on this computer it is faster than f16, as well as smaller.", chosen.result.name)
     elif usable:
         chosen = min(usable, key=lambda each: each.result.divergence)
-        advice = f"Use {chosen.result.name}: f16 does not fit at {context:,} tokens."
+        advice = tr("Use {}: f16 does not fit at {:,} tokens.", chosen.result.name, context)
     else:
-        chosen, advice = first, f"Use f16 with a shorter context: no sound type fits at {context:,} tokens."
+        chosen, advice = (
+            first,
+            tr("Use f16 with a shorter context: no sound type fits at {:,} tokens.", context),
+        )
     text = " ".join([advice, *(_trade(each, first) for each in others)])
     return TypeAdvice(verdicts, chosen, text, compared.depth)
 
@@ -90,10 +94,12 @@ def advise_speed(tuned: Tuned) -> SpeedAdvice:
     changes: dict[str, Any] = {}
     for trial in sorted(trials[1:], key=lambda trial: trial.gain):
         changes |= trial.changes if trial.gain > best_run + NOISE else {}
-    text = "The present settings are as fast as any that were tried."
+    text = tr("The present settings are as fast as any that were tried.")
     if changes:
         gain = max(trial.gain for trial in trials)
-        text = f"Fastest here: {listed(changes)}. A usual turn takes about {1 - 1 / gain:.0%} less time."
+        text = tr(
+            "Fastest here: {}. A usual turn takes about {:.0%} less time.", listed(changes), 1 - 1 / gain
+        )
     return SpeedAdvice(trials, changes, text, tuned.depth)
 
 
@@ -107,12 +113,14 @@ def _harm(result: TypeResult, exact: TypeResult) -> Harm:
 
 
 def _trade(verdict: Verdict, exact: Verdict) -> str:
+    name, gain = verdict.result.name, _gain(verdict.result.speed, exact.result.speed)
     if verdict.harm is Harm.SERIOUS:
-        return f"Avoid {verdict.result.name}: it seriously damages this model's answers."
-    saved, gain = exact.kv_bytes - verdict.kv_bytes, _gain(verdict.result.speed, exact.result.speed)
-    memory = f"saves {format_size(saved)}" if saved > 0 else "saves no memory"
-    slower = f", but a turn takes {1 / gain:.1f} times as long" if gain < 0.87 else ""
-    return f"{verdict.result.name} {memory} with {verdict.harm.value}{slower}."
+        return tr("Avoid {}: it seriously damages this model's answers.", name)
+    saved = format_size(max(0, exact.kv_bytes - verdict.kv_bytes))
+    loss = tr("no noticeable loss") if verdict.harm is Harm.NONE else tr("a slight loss")
+    if gain < 0.87:
+        return tr("{} saves {} with {}, but a turn takes {:.1f} times as long.", name, saved, loss, 1 / gain)
+    return tr("{} saves {} with {}.", name, saved, loss)
 
 
 def _trial(timing: Timing, now: Speed) -> Trial:

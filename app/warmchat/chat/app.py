@@ -3,11 +3,14 @@
 from warmchat.chat.chats import Chats
 from warmchat.chat.defaults import Defaults
 from warmchat.chat.disk_cache import DiskCache
+from warmchat.chat.drafts import Drafts
 from warmchat.chat.fallback import Fallback
 from warmchat.chat.history import History
 from warmchat.chat.planning import Planning
 from warmchat.chat.preferences import Preferences
 from warmchat.chat.presets import Presets
+from warmchat.chat.search import Search
+from warmchat.chat.shelf import Shelf
 from warmchat.chat.trials import Trials
 from warmchat.chat.turns import Turns
 from warmchat.engine.client import Engine, EngineProcess
@@ -30,6 +33,8 @@ class App:
         self.presets, self.history = Presets(self._store), History(self._store)
         self.cache = DiskCache(self._store, paths, self.defaults)
         self.chats = Chats(self._store, self.cache, self.defaults)
+        self.shelf, self.drafts = Shelf(self._store, self.chats), Drafts(self._store)
+        self.search = Search(self._store)
         self.fallback = Fallback(self.engine, self._store, self.chats, self.defaults)
         self.turns = Turns(self._store, self.chats, self.cache, self.preferences, self.fallback)
         self.planning, self.trials = Planning(paths, self.engine), Trials(self.engine)

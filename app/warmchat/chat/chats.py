@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any
 
 from warmchat.chat.defaults import Defaults, model_of
@@ -15,7 +16,7 @@ from warmchat.chat.tree import Tree
 from warmchat.errors import WarmchatError
 from warmchat.settings import Settings, damage, sound
 from warmchat_storage.chat_store import ChatStore
-from warmchat_storage.records import Attachment, Chat, ChatSummary, Message, Role
+from warmchat_storage.records import TEMPORARY, Attachment, Chat, ChatSummary, Message, Role, is_temporary
 
 LONGEST_MESSAGE = 2**22  # characters, attachments included
 TITLE_LENGTH = 60
@@ -50,26 +51,34 @@ class Chats:
     def __init__(self, store: ChatStore, cache: DiskCache, defaults: Defaults) -> None:
         self._store, self._cache, self._defaults = store, cache, defaults
 
-    def summaries(self, containing: str = "", *, deleted: bool = False) -> list[ChatSummary]:
-        return self._store.summaries(containing=storable(containing), deleted=deleted)
+    def summaries(self, *, deleted: bool = False) -> list[ChatSummary]:
+        return self._store.summaries(deleted=deleted)
+
+    def written_elsewhere(self) -> bool:
+        """By another process, since this was last asked."""
+        return self._store.written_elsewhere()
+
+    def record(self, chat_id: str) -> Chat:
+        if (record := self._store.chat(storable(chat_id))) is None:
+            raise WarmchatError("There is no chat {}.", chat_id)
+        return record
 
     def open(self, chat_id: str, *, even_deleted: bool = False) -> OpenChat:
-        record = self._store.chat(storable(chat_id))
-        if record is None:
-            raise WarmchatError(f"There is no chat {chat_id}.")
+        record = self.record(chat_id)
         if record.deleted_at and not even_deleted:
-            raise WarmchatError(f"Chat {chat_id} is deleted; `warmchat undelete {chat_id}` brings it back.")
+            raise WarmchatError(
+                "Chat {} is deleted; `warmchat undelete {}` brings it back.", chat_id, chat_id
+            )
         return self.resolve(record, Tree(self._store.messages(chat_id)))
 
-    def blank(self, system: str) -> OpenChat:
+    def blank(self, system: str, *, temporary: bool = False) -> OpenChat:
         """A new chat, which is stored with its first message."""
-        chat = unsaved_chat(Settings(model=self._defaults.last_model()), system)
+        chat = unsaved_chat(Settings(model=self._defaults.last_model()), system, temporary=temporary)
         return self.resolve(chat.record, chat.tree)
 
     def resolve(self, record: Chat, tree: Tree | None = None) -> OpenChat:
-        model = model_of(record.settings)
-        found = (*self._defaults.damage(model), *damage(record.settings))
-        return OpenChat(record, tree or Tree([]), self._defaults.of(model), found)
+        defaults, faults = self._defaults.checked(model_of(record.settings))
+        return OpenChat(record, tree or Tree([]), defaults, (*faults, *damage(record.settings)))
 
     def changed(self, chat: OpenChat, changes: Mapping[str, Any], *, follow: bool = False) -> OpenChat:
         """Stores nothing. With `follow`, a value that equals its default follows the default from now on."""
@@ -87,22 +96,30 @@ class Chats:
         chat = self.open(chat_id) if chat_id else None
         message = chat.tree.get(message_id) if chat else None
         if not chat or not message or (message.deleted_at and not even_deleted):
-            raise WarmchatError(f"There is no message {message_id}.")
+            raise WarmchatError("There is no message {}.", message_id)
         return chat, message
 
     def start(
-        self, settings: Settings, system: str, text: str, attachments: Sequence[Attachment] = ()
+        self,
+        settings: Settings,
+        system: str,
+        text: str,
+        attachments: Sequence[Attachment] = (),
+        *,
+        temporary: bool = False,
     ) -> Message:
         """A new chat. Returns its first message, which is safely stored."""
-        chat = unsaved_chat(settings, system)
+        chat = unsaved_chat(settings, system, temporary=temporary)
         first = written(chat.branch[0], "user", text, attachments)
         own = {"model": settings.model, **settings.beyond(self._defaults.of(settings.model))}
         self._store.add_chat(replace(chat.record, title=_title(first), settings=own), [chat.branch[0], first])
         return first
 
     def send(self, chat_id: str, text: str, attachments: Sequence[Attachment] = ()) -> Message:
-        message = written(self.open(chat_id).branch[-1], "user", text, attachments)
-        self._store.add_messages([message])
+        chat = self.open(chat_id)
+        self._store.add_messages([message := written(chat.branch[-1], "user", text, attachments)])
+        if chat.record.archived:
+            self._store.update_chat(chat_id, archived=False)
         return message
 
     def edit(self, message_id: str, text: str, *, keep_later: bool = False) -> Message:
@@ -144,10 +161,14 @@ class Chats:
     def delete(self, chat_id: str, *, forever: bool = False) -> None:
         self.open(chat_id, even_deleted=True)
         if forever:
-            self._store.erase_chat(chat_id)
-            self._cache.forget(chat_id)
+            self.erase([chat_id])
         else:
             self._store.update_chat(chat_id, deleted_at=time.time())
+
+    def erase(self, chat_ids: Sequence[str]) -> None:
+        self._store.erase_chats(chat_ids)
+        for chat_id in filterfalse(is_temporary, chat_ids):
+            self._cache.forget(chat_id)
 
     def undelete(self, chat_id: str) -> str:
         self._store.update_chat(self.open(chat_id, even_deleted=True).id, deleted_at=None)
@@ -156,9 +177,6 @@ class Chats:
     def change_settings(self, chat_id: str, changes: Mapping[str, Any], *, follow: bool = False) -> None:
         chat = self.changed(self.open(chat_id), changes, follow=follow)
         self._store.update_chat(chat_id, settings=chat.record.settings)
-
-    def keep_draft(self, chat_id: str, text: str) -> None:
-        self._store.update_chat(chat_id, draft=storable(text))
 
     def _pick(self, chat: OpenChat, messages: Sequence[Message], *, force: bool = False) -> None:
         visible = set() if force else {message.id for message in chat.branch}
@@ -170,15 +188,21 @@ def new_id() -> str:
     return secrets.token_hex(6)
 
 
+def chat_id_for(*, temporary: bool) -> str:
+    return TEMPORARY * temporary + new_id()
+
+
 def storable(text: str) -> str:
     """Half a surrogate pair can come from a clipboard or a command line, and has no UTF-8 form."""
     return LONE_SURROGATE.sub("\ufffd", text)
 
 
-def unsaved_chat(settings: Settings, system: str) -> OpenChat:
+def unsaved_chat(settings: Settings, system: str, *, temporary: bool = False) -> OpenChat:
     """Every chat begins with a system prompt, even an empty one, so that it has versions like any message."""
     now = time.time()
-    record = Chat(new_id(), "", now, now, date.today().isoformat(), {"model": settings.model})
+    record = Chat(
+        chat_id_for(temporary=temporary), "", now, now, date.today().isoformat(), {"model": settings.model}
+    )
     _check_length(system, ())
     first = Message(new_id(), record.id, None, "system", storable(system), now, now)
     return OpenChat(record, Tree([first]), settings)
@@ -194,7 +218,7 @@ def written(parent: Message, role: Role, text: str, attachments: Sequence[Attach
         raise WarmchatError("The message is empty.")
     _check_length(text, attachments)
     now = time.time()
-    files = tuple(Attachment(storable(file.name), file.text) for file in attachments)
+    files = tuple(replace(file, name=storable(file.name)) for file in attachments)
     return Message(new_id(), parent.chat_id, parent.id, role, storable(text), now, now, attachments=files)
 
 
@@ -210,7 +234,9 @@ def edited(chat: OpenChat, old: Message, text: str, *, keep_later: bool) -> list
 
 def _check_length(text: str, attachments: Sequence[Attachment]) -> None:
     if (length := len(text) + sum(len(file.text) for file in attachments)) > LONGEST_MESSAGE:
-        raise WarmchatError(f"The message has {length:,} characters, and the limit is {LONGEST_MESSAGE:,}.")
+        raise WarmchatError(
+            "The message has {:,} characters, and the limit is {:,}.", length, LONGEST_MESSAGE
+        )
 
 
 def _title(first: Message) -> str:

@@ -1,6 +1,5 @@
 """Each model's own settings, which its chats follow unless they override them."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -28,20 +27,20 @@ class Defaults:
         self._store, self._preferences = store, preferences
 
     def of(self, model: str) -> Settings:
-        return replace(self.original(model).under(self._saved(model)), model=model)
+        return self.checked(model)[0]
 
     def original(self, model: str) -> Settings:
         """As they are until the user saves others."""
         return Settings(model=model).under(recommended(model))
 
-    def damage(self, model: str) -> list[str]:
-        return damage(self._saved(model))
-
-    def for_new_chat(self) -> Settings:
-        return self.of(self.last_model())
+    def checked(self, model: str) -> tuple[Settings, list[str]]:
+        """With what was wrong with the saved values."""
+        saved = self._saved(model)
+        return replace(self.original(model).under(saved), model=model), damage(saved)
 
     def last_model(self) -> str:
-        model = model_of({"model": self._store.preference("last_model")}) or model_of(self._shared())
+        last, shared = self._store.preferences("last_model", "defaults")
+        model = model_of({"model": last}) or model_of(shared)
         models = [] if Path(model).is_file() else self._preferences.models()
         return str(models[0]) if models else model
 
@@ -55,15 +54,14 @@ class Defaults:
         self._store.set_preference(f"defaults of {settings.model!a}", own)
 
     def _saved(self, model: str) -> Any:
-        if (saved := self._store.preference(f"defaults of {model!a}")) is not None:
-            return saved
-        shared = self._shared()
-        values = Settings().under(shared).beyond(Settings()) if shared.get("model") == model else {}
-        return values | sound({"parallel": self._store.preference("parallel_replies")})
-
-    def _shared(self) -> Mapping[str, Any]:
         """A chats.db may hold one set of defaults for all models. It counts for the model that it names."""
-        return sound(self._store.preference("defaults"))
+        saved, shared, parallel = self._store.preferences(
+            f"defaults of {model!a}", "defaults", "parallel_replies"
+        )
+        if saved is not None:
+            return saved
+        values = Settings().under(shared).beyond(Settings()) if model_of(shared) == model else {}
+        return values | sound({"parallel": parallel})
 
 
 def model_of(stored: object) -> str:

@@ -15,6 +15,7 @@ from warmchat.errors import SettingError
 from warmchat.paths import Paths
 from warmchat.settings import Settings
 from warmchat.units import format_size
+from warmchat.words import tr
 from warmchat_storage.cache_store import CacheStore
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import DamagedError, StorageError
@@ -35,7 +36,11 @@ class CacheStats:
         return self.bytes / self.limit_bytes if self.limit_bytes else 0.0
 
     def describe(self) -> str:
-        return f"{format_size(self.bytes)} of {format_size(self.limit_bytes)}" if self.limit_bytes else "Off"
+        return (
+            tr("{} of {}", format_size(self.bytes), format_size(self.limit_bytes))
+            if self.limit_bytes
+            else tr("Off")
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Going back to the last settings that worked, when new ones fail to load or get the engine killed."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
@@ -18,16 +19,18 @@ from warmchat.engine.protocol import Event, Request, Token, loaded_for
 from warmchat.errors import EngineDiedError, LoadError, SettingError, WarmchatError
 from warmchat.explanations import listed
 from warmchat.settings import LOADING, Settings
+from warmchat.words import later, tr
 from warmchat_storage.chat_store import ChatStore
+from warmchat_storage.records import is_temporary
 
 WATCHED = ("model", *LOADING)
-INTERRUPTED = "Warmchat did not close properly while it was trying new settings."
+INTERRUPTED = later("Warmchat did not close properly while it was trying new settings.")
 
 
 class FellBackError(WarmchatError):
     def __init__(self, cause: str, chat_id: str, changes: Mapping[str, Any]) -> None:
-        cause = cause.partition("; ")[0].rstrip(".")  # its advice no longer applies
-        super().__init__(f"{cause}. The last settings that worked are back: {listed(changes)}.")
+        cause = re.split("; |；", cause)[0].rstrip(".。")  # its advice no longer applies
+        super().__init__(tr("{}. The last settings that worked are back: {}.", cause, listed(changes)))
         self.chat_id, self.changes = chat_id, changes
 
 
@@ -55,12 +58,15 @@ class Fallback:
         if not isinstance(note, dict) or _is_running(note.get("process")):
             return None
         self._store.set_preference("trying", None)
-        return self._go_back(str(note.get("chat_id")), Settings().under(note.get("settings")), INTERRUPTED)
+        return self._go_back(
+            str(note.get("chat_id")), Settings().under(note.get("settings")), tr(INTERRUPTED)
+        )
 
     def _watch(self, request: Request, events: Iterator[Event], stop: Flag) -> Iterator[Event]:
         chat_id, settings = request.job.chat_id, loaded_for(request)
         key = (type(request), *settings.only(WATCHED).values())
-        if noted := key not in self._passed and bool(self._way_back(chat_id, settings)):
+        untried = key not in self._passed and not is_temporary(chat_id)  # a note would be a write to disk
+        if noted := untried and bool(self._way_back(chat_id, settings)):
             process = (os.getpid(), psutil.Process().create_time())
             self._note({"process": process, "chat_id": chat_id, "settings": asdict(settings)})
         try:

@@ -8,8 +8,8 @@ from warmchat.chat.chats import OpenChat
 from warmchat.chat.stats import ReplyStats
 from warmchat.engine.protocol import Job
 from warmchat.errors import ModelError
-from warmchat.prompt.fitting import unseen
 from warmchat.prompt.messages import History, PromptMessage
+from warmchat.prompt.turns import unseen
 from warmchat.settings import Settings
 from warmchat_storage.records import Message
 
@@ -40,7 +40,7 @@ def make_job(
         reply_id=reply_id,
         history=history,
         settings=settings,
-        cache_limit=cache_limit,
+        cache_limit=0 if chat.record.temporary else cache_limit,
         cutoff=_cutoff(chat, [*branch, started] if started else branch, settings),
         last_cutoff=_last_stats(branch).cutoff,
         earlier_replies=tuple(message.id for message in branch if message.stats and message.id != reply_id),

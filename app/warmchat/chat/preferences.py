@@ -12,6 +12,7 @@ from warmchat.models import library
 from warmchat.paths import Paths
 from warmchat_storage.chat_store import ChatStore
 
+ZOOMS = (80, 90, 100, 110, 125, 150, 175, 200)
 BATTERY_SECONDS = 10  # asking the battery can be slow, and a draft changes with every key
 
 
@@ -47,6 +48,30 @@ class Preferences:
     def remember_model(self, path: str) -> None:
         if path not in (opened := self._opened_models()):
             self._store.set_preference("opened_models", [*opened, path])
+
+    def theme(self) -> str:
+        """One of system, light and dark."""
+        name = self._store.preference("theme")
+        return str(name) if name in ("light", "dark") else "system"
+
+    def set_theme(self, name: str) -> None:
+        self._store.set_preference("theme", name)
+
+    def zoom(self) -> int:
+        """Of the chat's text, in percent."""
+        percent = self._store.preference("zoom")
+        return int(percent) if percent in ZOOMS else 100
+
+    def set_zoom(self, percent: int) -> None:
+        self._store.set_preference("zoom", percent)
+
+    def language(self) -> str:
+        """One of system, en and zh_CN."""
+        name = self._store.preference("language")
+        return str(name) if name in ("en", "zh_CN") else "system"
+
+    def set_language(self, name: str) -> None:
+        self._store.set_preference("language", name)
 
     def window_state(self) -> dict[str, Any]:
         state = self._store.preference("window")

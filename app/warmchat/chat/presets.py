@@ -27,19 +27,18 @@ class Presets:
         return [_preset(name, stored) for name, stored in sorted(self._stored().items())]
 
     def get(self, name: str) -> Preset:
-        if name not in (stored := self._stored()):
-            known = (
-                f"the presets are {', '.join(sorted(stored))}"
-                if stored
-                else "the window's Prompt tab makes them"
+        if not (stored := self._stored()):
+            raise WarmchatError("There are no presets; the window's Prompt tab makes them.")
+        if name not in stored:
+            raise WarmchatError(
+                "There is no preset called {}; the presets are {}.", name, ", ".join(sorted(stored))
             )
-            raise WarmchatError(f"There is no preset called {name}; {known}.")
         return _preset(name, stored[name])
 
     def save(self, name: str, system: str, settings: Settings) -> str:
         """Replaces any of that name. Returns the name as it is kept."""
         if not 0 < len(name := " ".join(storable(name).split())) <= LONGEST_NAME:
-            raise WarmchatError(f"A preset's name has 1 to {LONGEST_NAME} characters.")
+            raise WarmchatError("A preset's name has 1 to {} characters.", LONGEST_NAME)
         saved = {"system": storable(system), "sampling": settings.only(SAMPLING)}
         self._store.set_preference("presets", self._stored() | {name: saved})
         return name

@@ -33,6 +33,8 @@ class Reply:
         self.finished: Finished | None = None
         self._accepted: Accepted | None = None
         self._tokens: list[Token] = []
+        self._arrivals: list[float] = []
+        self._reasoned_before = (ReplyStats.of(self._base) or self.stats).reasoning_seconds
         self._saved_at, self._saved_tokens = 0.0, 0
 
     @property
@@ -53,7 +55,8 @@ class Reply:
             tokens=pack([*self._accepted.tokens, *(token.id for token in new)]),
             tokenizer=self._accepted.tokenizer,
             status=self.finished.reason if self.finished else "unfinished",
-            stats=asdict(self.stats),
+            stats=vars(self.stats)
+            | {"reasoning_seconds": self._reasoning_time(new, answer) if thought else 0.0},
             updated_at=time.time(),
         )
 
@@ -64,6 +67,7 @@ class Reply:
             case Prefilled(reading):
                 self._note(asdict(reading))
             case Token():
+                self._arrivals.append(time.monotonic())
                 self._tokens.append(event)
                 if time.monotonic() - self._saved_at >= SAVE_SECONDS:
                     self._save()
@@ -76,6 +80,13 @@ class Reply:
         """Keep what has arrived of a reply that will not be finished."""
         if not self.finished and len(self._tokens) > self._saved_tokens:
             self._save()
+
+    def _reasoning_time(self, tokens: list[Token], answer: str) -> float:
+        """Until the token with which the answer began."""
+        index, left = len(tokens), len(answer.encode())
+        while index > 0 and (left > 0 or index == len(tokens)):
+            left -= len(tokens[(index := index - 1)].data)
+        return self._reasoned_before + (self._arrivals[index] - self._arrivals[0] if tokens else 0)
 
     def _note(self, figures: Mapping[str, Any]) -> None:
         self.stats = replace(

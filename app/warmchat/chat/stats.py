@@ -6,15 +6,16 @@ from typing import Any, Self
 
 from warmchat.cache.misses import Miss
 from warmchat.units import format_milliseconds, tokens
+from warmchat.words import later, tr
 from warmchat_storage.records import Message
 
 STATUS_NOTES = {
-    "refused": "This was too long for the context, so the model has not seen it.",
-    "unfinished": "This reply was interrupted.",
-    "length": "This reply reached its length limit.",
-    "cancelled": "You stopped this reply.",
+    "refused": later("This was too long for the context, so the model has not seen it."),
+    "unfinished": later("This reply was interrupted."),
+    "length": later("This reply reached its length limit."),
+    "cancelled": later("You stopped this reply."),
 }
-CONTEXT_FULL = "This reply filled the context. To go on, raise its size or let old turns drop."
+CONTEXT_FULL = later("This reply filled the context. To go on, raise its size or let old turns drop.")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class ReplyStats:
     tokens_per_second: float = 0.0
     prefill_per_second: float = 0.0  # as the engine had lately been reading
     peak_bytes: int = 0
+    reasoning_seconds: float = 0.0
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
@@ -62,14 +64,17 @@ class ReplyStats:
 
     def summary(self) -> str:
         cached, ahead = self.reused_tokens - self.read_ahead_tokens, self.read_ahead_tokens
-        parts = [f"{tokens(cached)} reused from {self.cache_source}"] if cached else []
+        reused = (
+            later("{} reused from disk") if self.cache_source == "disk" else later("{} reused from memory")
+        )
+        parts = [tr(reused, tokens(cached))] if cached else []
         if ahead:
-            parts.append(f"{ahead:,} read ahead" if cached else f"{tokens(ahead)} read ahead")
-        parts = parts or ["Nothing reused"]
+            parts.append(tr("{} read ahead", f"{ahead:,}" if cached else tokens(ahead)))
+        parts = parts or [tr("Nothing reused")]
         if self.prefilled_tokens or not ahead:
-            parts.append(f"{self.prefilled_tokens:,} prefilled")
+            parts.append(tr("{:,} prefilled", self.prefilled_tokens))
         if self.ttft_ms:
-            parts.append(f"first token in {format_milliseconds(self.ttft_ms)}")
+            parts.append(tr("first token in {}", format_milliseconds(self.ttft_ms)))
         if self.tokens_per_second:
             parts.append(f"{self.tokens_per_second:.{1 if self.tokens_per_second < 10 else 0}f} tok/s")
         return " · ".join(parts)
@@ -78,4 +83,4 @@ class ReplyStats:
 def status_note(message: Message) -> str | None:
     stats = ReplyStats.of(message)
     full = message.status == "length" and stats and stats.context_full
-    return CONTEXT_FULL if full else STATUS_NOTES.get(message.status)
+    return tr(CONTEXT_FULL if full else STATUS_NOTES.get(message.status, "")) or None

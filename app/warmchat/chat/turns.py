@@ -12,12 +12,22 @@ from warmchat.chat.jobs import for_prompt, make_job
 from warmchat.chat.preferences import Preferences
 from warmchat.chat.reply import Reply
 from warmchat.engine.client import Engine
-from warmchat.engine.protocol import Accepted, Event, Finished, Generate, Predict, Prepare, ReadAhead, unwrap
+from warmchat.engine.protocol import (
+    Accepted,
+    Count,
+    Event,
+    Finished,
+    Generate,
+    Predict,
+    Prepare,
+    ReadAhead,
+    unwrap,
+)
 from warmchat.errors import MessageTooLongError, WarmchatError
 from warmchat.prompt.messages import PromptMessage
 from warmchat.settings import Settings
 from warmchat_storage.chat_store import ChatStore
-from warmchat_storage.records import Message
+from warmchat_storage.records import Message, is_temporary
 
 EARLIER_VERSIONS = 4
 CUT = ("length", "cancelled", "unfinished")
@@ -124,7 +134,8 @@ class Turns:
         """Bring a chat that has been opened into memory, reading what is not cached."""
         last = chat.branch[-1]
         # A message with no reply was stopped or refused, so the user does not want it read.
-        reads = last.role == "assistant" and self._cache.limit() and self._preferences.reads_ahead_now()
+        saves = self._cache.limit() and not chat.record.temporary
+        reads = last.role == "assistant" and saves and self._preferences.reads_ahead_now()
         return self.prepare(last.id, stop, restore_only=not reads)
 
     def read_ahead(
@@ -145,6 +156,11 @@ class Turns:
         job = make_job(chat, branch, proposed or chat.settings, reply_id="", cache_limit=self._cache.limit())
         return self._engine.run(Predict(job, branch[-1].role != "user", proposed and chat.settings), stop)
 
+    def count(self, chat: OpenChat, text: str, stop: Flag) -> Iterator[Event]:
+        """Ends in Counted."""
+        job = make_job(chat, chat.branch[:1], chat.settings, reply_id="", cache_limit=self._cache.limit())
+        return self._engine.run(Count(job, text), stop)
+
     def _show_version(self, turn: Turn) -> None:
         if len(turn.versions) > 1 and turn.reply.stored:
             with suppress(WarmchatError):  # the chat has been deleted meanwhile
@@ -155,7 +171,8 @@ class Turns:
             self._store.update_message(turn.question.id, status="written")
         if turn.changes:
             self._chats.change_settings(turn.reply.chat_id, turn.changes)
-        self._preferences.remember_model(turn.request.job.settings.model)
+        if not is_temporary(turn.reply.chat_id):
+            self._preferences.remember_model(turn.request.job.settings.model)
 
 
 def can_continue(chat: OpenChat, message: Message) -> bool:

@@ -20,11 +20,35 @@ def list_chats(deleted: bool, as_json: bool) -> None:
     chats = app.chats.summaries(deleted=deleted)
     warm = app.cache.warm(chats)
     rows = [
-        {"id": chat.id, "title": chat.title, "updated_at": _iso(chat.updated_at), "warm": chat.id in warm}
+        {
+            "id": chat.id,
+            "title": chat.title,
+            "updated_at": _iso(chat.updated_at),
+            "warm": chat.id in warm,
+            "pinned": chat.pinned,
+            "archived": chat.archived,
+        }
         for chat in chats
     ]
     lines = [f"{chat.id}  {'warm' if chat.id in warm else 'cold'}  {chat.title}" for chat in chats]
     emit(as_json, rows, "\n".join(lines))
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True)
+@json_option
+def search(words: tuple[str, ...], as_json: bool) -> None:
+    """List the chats whose title, or a message on any branch, has all the words."""
+    chats: dict[str, dict[str, Any]] = {}
+    for found in open_app().search.find(" ".join(words)):
+        chat = chats.setdefault(found.chat_id, {"id": found.chat_id, "title": found.title, "matches": []})
+        if found.message_id:
+            chat["matches"].append({"message_id": found.message_id, "snippet": found.snippet})
+    lines = []
+    for chat in chats.values():
+        lines.append(f"{chat['id']}  {chat['title']}")
+        lines += [f"  {match['message_id']}  {match['snippet']}" for match in chat["matches"][:3]]
+    emit(as_json, list(chats.values()), "\n".join(lines))
 
 
 @click.command()
@@ -75,7 +99,7 @@ def undelete(chat_id: str, as_json: bool) -> None:
     emit(as_json, {"id": chat_id}, "")
 
 
-COMMANDS = (list_chats, show, switch, pin, delete, undelete)
+COMMANDS = (list_chats, search, show, switch, pin, delete, undelete)
 
 
 def _print_chat(chat: OpenChat, as_json: bool) -> None:

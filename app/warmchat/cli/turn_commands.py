@@ -20,7 +20,9 @@ from warmchat.settings import MOST_PARALLEL
 @click.argument("text")
 @click.option("--chat", "chat_id", metavar="ID", help="Go on with this chat instead of starting one.")
 @click.option("--system", metavar="TEXT", help="The system prompt.")
-@click.option("--attach", "files", metavar="FILE", multiple=True, help="A text file to read first.")
+@click.option(
+    "--attach", "files", metavar="FILE", multiple=True, help="A text file, PDF or docx to read first."
+)
 @click.option("--preset", metavar="NAME", help="A saved system prompt and sampling. Other flags go on top.")
 @turn_options
 def ask(

@@ -99,7 +99,7 @@ class _Child:
                     start_new_session=True,  # Ctrl+C is the parent's to handle
                 )
         except OSError as error:
-            raise EngineDiedError(f"The engine could not start: {error}.") from error
+            raise EngineDiedError("The engine could not start: {}.", error) from error
         self._numbers = count()
         self._inboxes: dict[int, SimpleQueue[Event | Done | Heartbeat | None]] = {}
         self._sending = Lock()
@@ -190,5 +190,8 @@ class _Child:
             return EngineDiedError(
                 "llama.cpp was built for another processor; install Warmchat anew on this one."
             )
-        cause = "was killed, perhaps for lack of memory" if status == -9 else f"crashed (see {self._log})"
-        return EngineDiedError(f"The engine {cause}; the next message starts a new one.")
+        if status == -9:
+            return EngineDiedError(
+                "The engine was killed, perhaps for lack of memory; the next message starts a new one."
+            )
+        return EngineDiedError("The engine crashed (see {}); the next message starts a new one.", self._log)

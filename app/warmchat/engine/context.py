@@ -45,11 +45,11 @@ class Context:
         with native.listening() as log:
             handle = ll.llama_init_from_model(model.handle, parameters)
         if not handle:
-            raise SettingError(f"llama.cpp could not set up a context of {cells:,} tokens: {log.cause()}.")
+            raise SettingError("llama.cpp could not set up a context of {:,} tokens: {}.", cells, log.cause())
         memory = ll.llama_get_memory(handle)
         if not memory:
             ll.llama_free(handle)
-            raise ModelError(f"{model.header.shards[0]} is not a chat model.")
+            raise ModelError("{} is not a chat model.", model.header.shards[0])
         self.handle, self._memory = handle, memory
         self._batch = ll.llama_batch_init(parameters.n_batch, 0, 1)
         # The full-attention cache is logged first; a sliding window's does not grow with the context.
@@ -84,7 +84,7 @@ class Context:
         if status == ABORTED:
             raise CancelledError
         if status:
-            raise WarmchatError(f"llama.cpp could not run the model (status {status}).")
+            raise WarmchatError("llama.cpp could not run the model (status {}).", status)
         return [[self._logits(output) for output in outputs] for outputs in wanted]
 
     def positions(self, sequence: int) -> range:

@@ -11,7 +11,7 @@ from warmchat.engine.batching import run_batch
 from warmchat.engine.context import Logits
 from warmchat.engine.model import MemoryKind
 from warmchat.engine.pool import CrowdedError
-from warmchat.engine.protocol import Generate, Predict, ReadAhead, Request, Send, Trial, Wait
+from warmchat.engine.protocol import Generate, Question, ReadAhead, Request, Send, Trial, Wait
 from warmchat.engine.runtime import Runtime
 from warmchat.engine.seat import Seat
 from warmchat.engine.slot import Slot
@@ -107,7 +107,7 @@ class Dispatcher:
     def _seat_obstacle(self, task: Task) -> Wait | None:
         request, seated = task.request, [other for other in self._running if other.is_seated]
         in_line = [other for other in self._waiting[: self._waiting.index(task)] if other.is_reply]
-        if isinstance(request, Predict | Trial):
+        if isinstance(request, Question | Trial):
             return None
         if not isinstance(request, Generate):
             return Wait.MOMENT if seated or any(other.is_reply for other in self._waiting) else None
@@ -133,7 +133,9 @@ class Dispatcher:
         runtime.lay_out(task.settings)
         load = time.perf_counter() - began
         seat = Seat(runtime, request.job, slot)
-        if not (isinstance(request, Predict) and (runtime.pool.busy or request.applied)):
+        if not isinstance(request, Question) or not (
+            runtime.pool.busy or task.settings is not request.job.settings
+        ):
             seat.take()
         tools = task.tools = Tools(seat, self._store, self.writer, task.emit, task.report, task.ticket.stop)
         fork = partial(self._fork, task) if isinstance(request, Generate) and request.other_versions else None

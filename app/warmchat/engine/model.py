@@ -103,8 +103,8 @@ def _load(header: Header, parameters: ll.llama_model_params, report: Report) -> 
     if not handle:
         if cancelled:
             raise CancelledError
-        raise LoadError(f"llama.cpp could not load {header.shards[0]}: {log.cause()}.")
+        raise LoadError("llama.cpp could not load {}: {}.", header.shards[0], log.cause())
     if ll.llama_model_has_encoder(handle) or ll.llama_model_is_diffusion(handle):
         ll.llama_model_free(handle)
-        raise ModelError(f"{header.shards[0]} is not a chat model.")
+        raise ModelError("{} is not a chat model.", header.shards[0])
     return ll.llama_model_p(handle)

@@ -198,6 +198,9 @@ def check_memory(model: Model, needed: int, cells: int, freed: int = 0) -> None:
     available = psutil.virtual_memory().available + freed
     if needed > available and not model.on_gpu:
         raise SettingError(
-            f"A context of {cells:,} tokens needs {format_size(needed)} of memory and "
-            f"{format_size(available)} is free; choose a smaller context or cache type."
+            "A context of {:,} tokens needs {} of memory and {} is free; choose a smaller context or "
+            "cache type.",
+            cells,
+            format_size(needed),
+            format_size(available),
         )

@@ -15,6 +15,7 @@ from warmchat.progress import Progress
 from warmchat.prompt.messages import History, PromptMessage
 from warmchat.prompt.reasoning import Convention
 from warmchat.settings import Settings
+from warmchat.words import later
 
 Source = Literal["memory", "disk", "none"]
 FinishReason = Literal["stop", "length", "cancelled"]
@@ -72,6 +73,14 @@ class Predict:
 
 
 @dataclass(frozen=True)
+class Count:
+    """Count a text's tokens, as far as it takes to know whether they fit the context."""
+
+    job: Job
+    text: str
+
+
+@dataclass(frozen=True)
 class CheckQuality:
     job: Job
     text: str
@@ -96,7 +105,8 @@ class Stop:
 
 
 Trial = CheckQuality | Tune
-Request = Generate | Prepare | ReadAhead | Predict | Trial
+Question = Predict | Count  # answered at once, beside any other work
+Request = Generate | Prepare | ReadAhead | Question | Trial
 
 
 @dataclass(frozen=True)
@@ -134,15 +144,21 @@ class Surveyed:
 
 
 @dataclass(frozen=True)
+class Counted:
+    tokens: int  # if beyond the context, perhaps an estimate
+    context_size: int
+
+
+@dataclass(frozen=True)
 class Unread:
     tokens: int
 
 
 class Wait(Enum):
-    MOMENT = "Starting…"
-    TURN = "Waiting for another reply to finish…"
-    MEMORY = "Waiting for memory that other replies are using…"
-    MODEL = "Waiting for a reply that uses another model or cache type…"
+    MOMENT = later("Starting…")
+    TURN = later("Waiting for another reply to finish…")
+    MEMORY = later("Waiting for memory that other replies are using…")
+    MODEL = later("Waiting for a reply that uses another model or cache type…")
 
 
 @dataclass(frozen=True)
@@ -216,7 +232,7 @@ class OfVersion:
 
 Event = (
     Progress | Forecast | Unread | Queued | Accepted | Prefilled | Token | Finished | Notice | OfVersion
-    | Surveyed | Compared | Tuned
+    | Counted | Surveyed | Compared | Tuned
 )  # fmt: skip
 Emit = Callable[[Event], None]
 Send = Callable[[Event | Done], None]

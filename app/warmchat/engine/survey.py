@@ -54,7 +54,7 @@ def _set_up(model: Model, settings: Settings, cells: int, sequences: int) -> str
     """What llama.cpp logs as it would set up that context."""
     with native.listening(quietly=True) as log:
         if not (handle := ll.llama_init_from_model(model.handle, parameters_for(settings, cells, sequences))):
-            raise LoadError(f"llama.cpp could not set up {model.header.shards[0]}: {log.cause()}.")
+            raise LoadError("llama.cpp could not set up {}: {}.", model.header.shards[0], log.cause())
         ll.llama_free(handle)
     return "".join(log.lines)
 

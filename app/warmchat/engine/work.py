@@ -7,12 +7,15 @@ from warmchat.engine.generation import Generation
 from warmchat.engine.prefill import Prefill
 from warmchat.engine.protocol import (
     CheckQuality,
+    Count,
+    Counted,
     Forecast,
     Generate,
     Notice,
     Predict,
     Prefilled,
     Prepare,
+    Question,
     ReadAhead,
     Request,
     Tune,
@@ -31,7 +34,7 @@ from warmchat_storage.errors import StorageError
 def carry_out(
     request: Request, tools: Tools, began: float, load_ms: float, fork: Callable[[], None] | None
 ) -> Steps[None]:
-    if not isinstance(request, Predict):
+    if not isinstance(request, Question):
         yield from tools.saved()
     match request:
         case Generate():
@@ -43,6 +46,8 @@ def carry_out(
             yield from generation.run(began, load_ms, fork)
         case Predict():
             tools.emit(_forecast(request, tools))
+        case Count():
+            tools.emit(_count(request.text, tools))
         case Prepare():
             with suppress(ContextFullError):  # the next turn will say so
                 yield from _prepare(request, tools)
@@ -88,6 +93,15 @@ def _forecast(request: Predict, tools: Tools) -> Forecast:
         devices=runtime.devices,
         prefill_per_second=seat.pool.reading.tokens_per_second,
     )
+
+
+def _count(text: str, tools: Tools) -> Counted:
+    """A long text is judged by its beginning, once that alone is too much."""
+    tokenize, limit = tools.seat.runtime.model.vocabulary.tokenize, tools.seat.limit
+    length = limit * 4
+    while (count := len(tokenize(text[:length]))) <= limit and length < len(text):
+        length *= 2
+    return Counted(count * len(text) // min(length, len(text)) if text else 0, limit)
 
 
 def _prepare(request: Prepare, tools: Tools) -> Steps[None]:

@@ -15,6 +15,7 @@ from huggingface_hub.utils._headers import build_hf_headers
 
 from warmchat.errors import ModelError
 from warmchat.models.catalogue import Entry, RemoteFile
+from warmchat.words import tr
 
 TIMEOUT_SECONDS = 60
 
@@ -29,12 +30,12 @@ def download(entry: Entry, file: RemoteFile, folder: Path, reached: Callable[[in
         if partial.stat().st_size < file.size:
             _fetch(entry, file, partial, reached)
     except (httpx2.HTTPError, OfflineModeIsEnabled) as error:
-        raise ModelError(f"Could not download {entry.title}: {_cause(error)}.") from error
+        raise ModelError("Could not download {}: {}.", entry.title, _cause(error)) from error
     if partial.stat().st_size < file.size:
-        raise ModelError(f"The download of {entry.title} broke off; try again to go on from there.")
+        raise ModelError("The download of {} broke off; try again to go on from there.", entry.title)
     if not _is_sound(partial, file):
         partial.unlink()
-        raise ModelError(f"The download of {entry.title} arrived damaged; try again.")
+        raise ModelError("The download of {} arrived damaged; try again.", entry.title)
     return partial.replace(target)
 
 
@@ -65,7 +66,7 @@ def _is_sound(path: Path, file: RemoteFile) -> bool:
 def _cause(error: Exception) -> str:
     if isinstance(error, httpx2.HTTPStatusError):
         reply = error.response
-        return f"{reply.url.host} answered {reply.status_code} {reply.reason_phrase}".strip()
+        return tr("{} answered {}", reply.url.host, f"{reply.status_code} {reply.reason_phrase}".strip())
     if isinstance(error, OfflineModeIsEnabled):
-        return "HF_HUB_OFFLINE is set"
-    return "the connection failed; check the network, or set HF_ENDPOINT to a mirror"
+        return tr("HF_HUB_OFFLINE is set")
+    return tr("the connection failed; check the network, or set HF_ENDPOINT to a mirror")

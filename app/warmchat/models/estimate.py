@@ -11,6 +11,7 @@ from warmchat.models.limits import cache_type_problem
 from warmchat.models.memory import Machine
 from warmchat.models.shape import Shape
 from warmchat.settings import CACHE_TYPES, FIRST_AUTO_CONTEXT, RANGES, USUAL_BATCH, Settings
+from warmchat.words import tr
 
 RAM = "RAM"
 CONTEXT_STEP, SMALLEST_AUTO_CONTEXT = 256, 2048
@@ -120,15 +121,16 @@ class Planner:
                 for side in ("cache_type_k", "cache_type_v")
                 if _bytes(settings, side) > CACHE_TYPES[name]
             ]
-            return f"Use a {name} cache", settings.under(dict.fromkeys(larger, name)).beyond(settings)
+            return tr("Use a {} cache", name), settings.under(dict.fromkeys(larger, name)).beyond(settings)
 
         if largest := self.largest_context(settings):
             shorter = largest // 1024 * 1024 or largest  # leaves a little room for other programs to move
-            yield f"Shorten the context to {shorter:,}", {"ctx_size": shorter}
+            yield tr("Shorten the context to {:,}", shorter), {"ctx_size": shorter}
         yield smaller_type("q8_0")
         fewer = range(now.replies - 1, 0, -1)
         count = next((n for n in fewer if self.estimate(replace(settings, parallel=n), now.context).fits), 1)
-        yield f"Write {count} {'reply' if count == 1 else 'replies'} at a time", {"parallel": count}
+        text = tr("Write 1 reply at a time") if count == 1 else tr("Write {} replies at a time", count)
+        yield text, {"parallel": count}
         yield smaller_type("q4_0")
 
     def _estimate(self, settings: Settings, context: int, gpu_layers: int) -> Estimate:

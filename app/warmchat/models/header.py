@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import xxhash
-from gguf import GGML_QUANT_SIZES, GGMLQuantizationType
 
 from warmchat.errors import ModelError
 
@@ -22,6 +21,15 @@ SCALARS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "
 LENGTH = struct.Struct("<Q")
 LONGEST_KEPT_ARRAY = 1024  # enough for a value per layer; vocabularies are skipped
 LONGEST_ARRAY = 2**24
+# For each of ggml's types, the values and bytes in a block. Importing gguf for these would slow every start.
+BLOCKS = {
+    0: (1, 4), 1: (1, 2), 2: (32, 18), 3: (32, 20), 6: (32, 22), 7: (32, 24),
+    8: (32, 34), 9: (32, 40), 10: (256, 84), 11: (256, 110), 12: (256, 144), 13: (256, 176),
+    14: (256, 210), 15: (256, 292), 16: (256, 66), 17: (256, 74), 18: (256, 98), 19: (256, 50),
+    20: (32, 18), 21: (256, 110), 22: (256, 82), 23: (256, 136), 24: (1, 1), 25: (1, 2),
+    26: (1, 4), 27: (1, 8), 28: (1, 8), 29: (256, 56), 30: (1, 2), 34: (256, 54),
+    35: (256, 66), 39: (32, 17), 40: (64, 36), 41: (128, 18),
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -88,22 +96,22 @@ def read_header(path: Path) -> Header:
 def _read_shard(path: Path) -> Header:
     try:
         if path.exists() and not path.is_file():
-            raise ModelError(f"{path} is a folder or a device, not a GGUF model file.")
+            raise ModelError("{} is a folder or a device, not a GGUF model file.", path)
         with path.open("rb") as file:
             if not (magic := file.read(4)):
-                raise ModelError(f"The model file {path} is empty.")
+                raise ModelError("The model file {} is empty.", path)
             if not b"GGUF".startswith(magic):
-                raise ModelError(f"{path} is not a GGUF model file.")
+                raise ModelError("{} is not a GGUF model file.", path)
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 return _Parser(path, data).header()
     except FileNotFoundError:
-        raise ModelError(f"The model file {path} is missing.") from None
+        raise ModelError("The model file {} is missing.", path) from None
     except OSError as error:
-        raise ModelError(f"The model file {path} cannot be read: {error.strerror}.") from error
+        raise ModelError("The model file {} cannot be read: {}.", path, error.strerror) from error
     except struct.error:
-        raise ModelError(f"The model file {path} is cut off inside its header; download it again.") from None
+        raise ModelError("The model file {} is cut off inside its header; download it again.", path) from None
     except (KeyError, ValueError, TypeError, ArithmeticError, RecursionError):
-        raise ModelError(f"The model file {path} has a damaged header; download it again.") from None
+        raise ModelError("The model file {} has a damaged header; download it again.", path) from None
 
 
 class _Parser:
@@ -113,7 +121,7 @@ class _Parser:
     def header(self) -> Header:
         (version,) = self._take("I")
         if version not in (2, 3):
-            raise ModelError(f"{self._path} uses GGUF version {version}, which cannot be read.")
+            raise ModelError("{} uses GGUF version {}, which cannot be read.", self._path, version)
         tensor_count, value_count = self._take("QQ")
         if max(tensor_count, value_count) > 2**20:
             raise ValueError
@@ -123,7 +131,10 @@ class _Parser:
         needed, size = self._at + padding + max(map(sum, tensors.values()), default=-padding), len(self._data)
         if size < needed:
             raise ModelError(
-                f"The model file {self._path} is cut off at {size:,} of {needed:,} bytes; download it again."
+                "The model file {} is cut off at {:,} of {:,} bytes; download it again.",
+                self._path,
+                size,
+                needed,
             )
         digest = xxhash.xxh3_128_hexdigest(self._data[: self._at])
         return Header(
@@ -136,10 +147,7 @@ class _Parser:
         if dimensions > 4:
             raise ValueError
         *shape, kind, offset = self._take(f"{dimensions}QIQ")
-        try:
-            block, block_bytes = GGML_QUANT_SIZES[GGMLQuantizationType(kind)]
-        except ValueError:  # a type newer than the gguf package: llama.cpp will judge it
-            return offset, 0
+        block, block_bytes = BLOCKS.get(kind, (1, 0))  # llama.cpp will judge a newer type
         return offset, prod(shape) // block * block_bytes
 
     def _value(self, kind: int) -> Any:

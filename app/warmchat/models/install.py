@@ -32,9 +32,11 @@ def install(entry: Entry, models: Path, report: Report) -> Path:
             _publish(work / entry.gguf, target)
             shutil.rmtree(work)
     except Timeout:
-        raise ModelError(f"{entry.title} is already being downloaded.") from None
+        raise ModelError("{} is already being downloaded.", entry.title) from None
     except OSError as error:
-        raise ModelError(f"Could not save {entry.title} in {models}: {error.strerror or error}.") from error
+        raise ModelError(
+            "Could not save {} in {}: {}.", entry.title, models, error.strerror or error
+        ) from error
     return target
 
 
@@ -55,7 +57,7 @@ def _check_room(entry: Entry, work: Path) -> None:
     needed -= sum(file.stat().st_size for file in work.iterdir())
     if (free := shutil.disk_usage(work).free) < needed:
         raise ModelError(
-            f"{entry.title} needs {format_size(needed)} of disk, and {format_size(free)} is free."
+            "{} needs {} of disk, and {} is free.", entry.title, format_size(needed), format_size(free)
         )
 
 

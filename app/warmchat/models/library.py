@@ -36,5 +36,5 @@ def resolve(path_or_name: str, models: Path, opened: Iterable[str]) -> Path:
             if wanted in (file.name.lower(), file.stem.lower()) or (entry and file.name == entry.gguf):
                 return file
         if entry:
-            raise ModelError(f"{entry.title} is not downloaded; run `warmchat models get {entry.name}`.")
+            raise ModelError("{} is not downloaded; run `warmchat models get {}`.", entry.title, entry.name)
     return path.absolute()

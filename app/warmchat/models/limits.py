@@ -5,6 +5,7 @@ from warmchat.models.header import Header
 from warmchat.models.shape import Shape
 from warmchat.settings import CACHE_BLOCK, Settings, is_quantised
 from warmchat.units import format_size
+from warmchat.words import tr
 
 FP8 = "f8_e4m3"
 
@@ -13,18 +14,20 @@ def cache_type_problem(header: Header, shape: Shape | None, settings: Settings) 
     """llama.cpp aborts on some of these rather than refusing them."""
     types = (settings.cache_type_k, settings.cache_type_v)
     if settings.lacks_flash_attention:
-        return f"A {types[1]} V cache needs flash attention on or auto."
+        return tr("A {} V cache needs flash attention on or auto.", types[1])
     if shape and not shape.caches:
         return None
     windowed = (header.get("attention.key_length_swa", 0), header.get("attention.value_length_swa", 0))
     for sizes in (header.head_sizes or (), windowed):
         for size, cache_type in zip(sizes, types, strict=False):
             if is_quantised(cache_type) and size % CACHE_BLOCK:
-                return f"A {cache_type} cache needs a head size divisible by 32, and this model's is {size}."
+                return tr(
+                    "A {} cache needs a head size divisible by 32, and this model's is {}.", cache_type, size
+                )
     if FP8 in types and shape and not shape.takes_fp8:
-        return f"llama.cpp has no {FP8} cache for this kind of model."
+        return tr("llama.cpp has no {} cache for this kind of model.", FP8)
     if types[0] != types[1] and shares_key_and_value(header):
-        return "This model keeps K and V in one cache, so both need the same type."
+        return tr("This model keeps K and V in one cache, so both need the same type.")
     return None
 
 
@@ -37,18 +40,22 @@ def idle_settings(header: Header, shape: Shape, settings: Settings) -> dict[str,
     types, rope = ("cache_type_k", "cache_type_v"), ("rope_scaling", "rope_scale", "rope_freq_base")
     dry = ("dry_base", "dry_allowed_length")
     cases = (
-        (not shape.caches, (*types, "flash_attn"), "This model has no attention, and so no KV cache."),
-        (shares_key_and_value(header), types[1:], "This model keeps V in its K cache, which sets the type."),
-        (not shape.has_gpu, ("n_gpu_layers",), "llama.cpp has found no GPU, or was built without one."),
-        (settings.rope_scaling == "none", rope[1:2], "There is no factor without RoPE scaling."),
-        (not shape.has_rope, rope, "This model does not use RoPE."),
-        (not shape.batches_replies, ("parallel",), "This kind of model writes one reply at a time."),
-        (not settings.dry_multiplier, dry, "It has no effect while DRY strength is 0."),
+        (not shape.caches, (*types, "flash_attn"), tr("This model has no attention, and so no KV cache.")),
+        (
+            shares_key_and_value(header),
+            types[1:],
+            tr("This model keeps V in its K cache, which sets the type."),
+        ),
+        (not shape.has_gpu, ("n_gpu_layers",), tr("llama.cpp has found no GPU, or was built without one.")),
+        (settings.rope_scaling == "none", rope[1:2], tr("There is no factor without RoPE scaling.")),
+        (not shape.has_rope, rope, tr("This model does not use RoPE.")),
+        (not shape.batches_replies, ("parallel",), tr("This kind of model writes one reply at a time.")),
+        (not settings.dry_multiplier, dry, tr("It has no effect while DRY strength is 0.")),
     )
     return {name: reason for applies, names, reason in cases if applies for name in names}
 
 
 def mlock_problem(header: Header) -> str | None:
     if (limit := memory.lockable()) < header.size:
-        return f"The system lets a program lock only {format_size(limit)}; raise it with ulimit -l."
+        return tr("The system lets a program lock only {}; raise it with ulimit -l.", format_size(limit))
     return None

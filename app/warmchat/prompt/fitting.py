@@ -1,25 +1,16 @@
 """Which turns the model still sees when a chat outgrows its context."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from warmchat.errors import ContextFullError, MessageTooLongError
 from warmchat.prompt.builder import Prompt
 from warmchat.prompt.messages import History, PromptMessage
+from warmchat.prompt.turns import turn_starts, unseen
+from warmchat.words import later
 
 REPLY_ROOM = 1024
-
-
-def turn_starts(roles: Sequence[str]) -> list[int]:
-    return [index for index, role in enumerate(roles) if index == 0 or role == "user"]
-
-
-def unseen(roles: Sequence[str], pinned: Sequence[bool], cutoff: int) -> set[int]:
-    """Of the messages after the system prompt, those before the cutoff whose turn holds no pin."""
-    starts = turn_starts(roles)
-    turns = (range(start, end) for start, end in zip(starts, [*starts[1:], len(roles)], strict=False))
-    return {i for turn in turns if turn.stop <= cutoff and not any(pinned[i] for i in turn) for i in turn}
 
 
 class Fitter:
@@ -59,8 +50,10 @@ class Fitter:
                 cutoffs = _from_first(cutoffs, lambda cutoff: self._size(cutoff) <= goal)
         if self._size(cutoffs[0]) >= context:
             raise ContextFullError(
-                f"This chat has {self._size(cutoffs[0]):,} tokens and the context holds {context:,}; "
-                "raise the context size, or set a full context to drop or shift."
+                "This chat has {:,} tokens and the context holds {:,}; raise the context size, or set a full "
+                "context to drop or shift.",
+                self._size(cutoffs[0]),
+                context,
             )
         return cutoffs[0]
 
@@ -76,18 +69,23 @@ class Fitter:
     def _too_long(self, size: int, context: int) -> ContextFullError:
         if self.history.started:
             return ContextFullError(
-                f"This reply fills the context of {context:,} tokens; raise the context size."
+                "This reply fills the context of {:,} tokens; raise the context size.", context
             )
         if any(message.pinned for message in self._turns[: self.cutoffs[-1]]):
             return ContextFullError(
-                f"This message and the pinned turns need {size:,} tokens but the context holds {context:,}; "
-                "unpin some or raise the context size."
+                "This message and the pinned turns need {:,} tokens but the context holds {:,}; unpin some "
+                "or raise the context size.",
+                size,
+                context,
             )
-        subject = "With the system prompt, this message" if self._system else "This message"
-        return MessageTooLongError(
-            f"{subject} needs {size:,} tokens but the context holds {context:,}; "
+        alone = later(
+            "This message needs {:,} tokens but the context holds {:,}; shorten it or raise the context size."
+        )
+        both = later(
+            "With the system prompt, this message needs {:,} tokens but the context holds {:,}; "
             "shorten it or raise the context size."
         )
+        return MessageTooLongError(both if self._system else alone, size, context)
 
 
 def _from_first(cutoffs: list[int], suffices: Callable[[int], bool]) -> list[int]:

@@ -56,7 +56,7 @@ class ChatTemplate:
 
 def _failure(error: Exception) -> PromptError:
     cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
-    return PromptError(f"The chat template failed: {cause}.")
+    return PromptError("The chat template failed: {}.", cause)
 
 
 def _refuse(reason: str) -> NoReturn:

@@ -3,6 +3,7 @@
 import signal
 import sys
 import traceback
+from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from types import TracebackType
@@ -12,14 +13,14 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from warmchat.chat.app import FAULTS, App
 from warmchat.paths import Paths
-from warmchat.ui import theme
-from warmchat.ui.window import Window
+from warmchat.ui import language
+from warmchat.ui.single_instance import SingleInstance
+from warmchat.words import tr
 
 
 def run() -> int:
     application = QApplication(["warmchat"])
     application.setApplicationName("Warmchat")
-    theme.apply(application)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would never let Python see Ctrl+C
     try:
         app = App(Paths.default())
@@ -29,22 +30,37 @@ def run() -> int:
         box.exec()
         raise
     with closing(app):
-        window = Window(app)
-        sys.excepthook = partial(_report, window, app.paths)
-        window.show()
-        status = application.exec()
-        window.session.scheduler.shut_down()
+        instance = SingleInstance(app.paths.data)
+        return _show_window(application, app, instance) if instance.claim() else 0
+
+
+def _show_window(application: QApplication, app: App, instance: SingleInstance) -> int:
+    language.install(application, app.preferences.language())
+    from warmchat.ui.window import Window
+
+    window = Window(app)
+    sys.excepthook = partial(_report, window.toast.say, app.paths)
+    instance.woken.connect(window.come_forward)
+    window.show()
+    status = application.exec()
+    instance.stop_answering()
+    window.session.scheduler.shut_down()
+    instance.release()
     return status
 
 
 def _report(
-    window: Window, paths: Paths, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    say: Callable[[str], None],
+    paths: Paths,
+    kind: type[BaseException],
+    error: BaseException,
+    trace: TracebackType | None,
 ) -> None:
     if isinstance(error, FAULTS):
-        window.toast.say(str(error))
+        say(str(error))
         return
     # The exception's own message is left out, since it may quote a chat.
     with suppress(OSError), paths.log("window").open("a", encoding="utf-8") as log:
         log.writelines([*traceback.format_tb(trace), f"{kind.__name__}\n\n"])
     traceback.print_exception(error)
-    window.toast.say(f"Something went wrong ({kind.__name__}). The details are in {paths.logs}.")
+    say(tr("Something went wrong ({}). The details are in {}.", kind.__name__, paths.logs))

@@ -1,89 +1,106 @@
 """Writing the next message."""
 
-from functools import partial
-from pathlib import Path
-
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QSize, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QFrame
 
 from warmchat.chat.app import FAULTS
-from warmchat.chat.chats import written
+from warmchat.chat.chats import OpenChat, written
+from warmchat.chat.drafts import Draft
 from warmchat.engine.protocol import Forecast, Reading
-from warmchat.exchange.attachments import read_attachment
 from warmchat.ui import theme
+from warmchat.ui.meter import Meter
 from warmchat.ui.session import Session
 from warmchat.ui.text_box import TextBox
-from warmchat.ui.widgets import STRETCH, Bar, ElidedLabel, button, column, empty, icon_button, label, row, say
+from warmchat.ui.tray import Tray
+from warmchat.ui.widgets import ElidedLabel, column, icon_button, label, row, say
 from warmchat.units import tokens
-from warmchat_storage.records import Attachment, Message
+from warmchat.words import tr
+from warmchat_storage.records import Message
+
+KEEP_MS = 2000  # a crash costs no more typing than this
 
 
 class Composer(QFrame):
     sent = Signal()
     cutoff_foreseen = Signal(int)
 
-    def __init__(self, session: Session, new_chat_draft: str) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
         self.setObjectName("composer")
-        self._session, self.new_chat_draft = session, new_chat_draft
-        self._attached: dict[str, list[Attachment]] = {}
-        self.box = TextBox("Message", tallest=260)
-        self.send_button = icon_button("arrow-up-bold", "Send", self._send_or_stop)
+        self._session, self._kept = session, Draft()
+        self._asked: object = None
+        self.box, self.tray, self.meter = TextBox(tr("Message"), tallest=260), Tray(session), Meter()
+        self.send_button = icon_button("arrow-up-bold", tr("Send"), self._send_or_stop)
         self.send_button.setObjectName("send")
         self.send_button.setFixedSize(QSize(32, 32))
-        self.problem = label(look="warning", wrap=True)
-        self.count, self.reread = label(look="note"), label(look="note", wrap=True)
-        self._activity, self._meter, self._chips = ElidedLabel("note"), Bar(), row(spacing=6)
-        self._meter.setFixedWidth(110)
-        attach = icon_button("paperclip", "Attach a text file", self._choose_files)
-        footer = row(attach, self._activity, self._meter, self.count, 6, self.send_button)
+        self.refusal, self.problem = label(look="warning", wrap=True), label(look="warning", wrap=True)
+        self.reread, self._activity = label(look="note", wrap=True), ElidedLabel("note")
+        self.attach_button = icon_button("paperclip", tr("Attach a file"), self.choose_files)
+        footer = row(self.attach_button, self._activity, self.meter, 6, self.send_button)
         footer.setStretch(1, 1)
-        parts = (row(self._chips, STRETCH), self.box, self.problem, self.reread, footer)
+        parts = (self.tray, self.box, self.refusal, self.problem, self.reread, footer)
         self.setLayout(column(*parts, spacing=6, margins=(12, 10, 10, 10)))
         self.setFocusProxy(self.box)
         self.forecaster = session.forecaster(self)
+        self._keeping = QTimer(self, interval=KEEP_MS, singleShot=True)
+        self._connect()
+        self._load_draft()
+
+    def attach(self, paths: list[str]) -> None:
+        say(self.refusal, "")
+        self.tray.attach(paths)
+        self.setFocus()
+
+    def choose_files(self) -> None:
+        self.attach(QFileDialog.getOpenFileNames(self, tr("Attach files"))[0])
+
+    def keep_draft(self) -> None:
+        self._keeping.stop()
+        if (draft := Draft(self.box.text(), self.tray.files)) != self._kept:
+            self._session.app.drafts.keep(self._session.chat, draft, self._kept)
+            self._kept = draft
+
+    def _connect(self) -> None:
+        session = self._session
+        self._keeping.timeout.connect(self.keep_draft)
         self.forecaster.answered.connect(self._show_forecast)
         self.forecaster.failed.connect(self._show_problem)
         self.box.submitted.connect(self._send)
         self.box.escaped.connect(session.stop)
         self.box.files_dropped.connect(self.attach)
-        self.box.textChanged.connect(self._refresh)
+        self.box.picture_dropped.connect(
+            lambda: self._refuse(tr("Pictures cannot be attached; the model reads text only."))
+        )
+        self.tray.refused.connect(self._refuse)
+        for changed in (self.box.textChanged, self.tray.changed):
+            changed.connect(self._on_written)
+        self.box.textChanged.connect(lambda: say(self.refusal, ""))
         session.leaving.connect(self.keep_draft)
         session.opened.connect(self._load_draft)
         session.changed.connect(self._refresh)
         session.scheduler.progressed.connect(self._show_activity)
         session.warmer.read.connect(self._on_warmed)
-        self._asked: object = None
-        self._load_draft()
-
-    def attach(self, paths: list[str]) -> None:
-        for path in paths:
-            try:
-                self._attachments.append(read_attachment(Path(path)))
-            except FAULTS as error:
-                self._session.told.emit(str(error), None)
-        self._show_attachments()
-
-    def keep_draft(self) -> None:
-        if not self._session.saved:
-            self.new_chat_draft = self.box.text()
-        elif self.box.text() != self._session.chat.record.draft:
-            self._session.app.chats.keep_draft(self._session.chat.id, self.box.text())
-
-    @property
-    def _attachments(self) -> list[Attachment]:
-        return self._attached.setdefault(self._session.chat.id if self._session.saved else "", [])
+        session.replies.grew.connect(self._show_reply_use)
 
     @property
     def _has_message(self) -> bool:
-        return bool(self.box.text().strip() or self._attachments)
+        return bool(self.box.text().strip() or self.tray.files)
 
     def _load_draft(self) -> None:
-        self._meter.hide()
-        for each in (self.count, self.problem, self.reread):
+        self.meter.hide()
+        for each in (self.refusal, self.problem, self.reread):
             say(each, "")
-        self.box.show_text(self._session.chat.record.draft if self._session.saved else self.new_chat_draft)
-        self._show_attachments()
+        self._kept = self._session.app.drafts.of(self._session.chat)
+        self.tray.show_files(self._kept.files)
+        self.box.show_text(self._kept.text)
+
+    def _on_written(self) -> None:
+        if not self._keeping.isActive():
+            self._keeping.start()
+        self._refresh()
+
+    def _refuse(self, reason: str) -> None:
+        say(self.refusal, "\n".join(dict.fromkeys(filter(None, (*self.refusal.text().split("\n"), reason)))))
 
     def _send_or_stop(self) -> None:
         if self._session.turn:
@@ -93,47 +110,31 @@ class Composer(QFrame):
 
     def _send(self) -> None:
         if self._session.turn and self._has_message:
-            say(self.problem, "A reply is still being written. Wait for it, or stop it with Esc.")
-        if self._session.turn or not self.send_button.isEnabled():
-            return
-        try:
-            self._session.send(self.box.text(), tuple(self._attachments), self._clear)
-        except FAULTS as error:
-            say(self.problem, str(error))
+            say(self.problem, tr("A reply is still being written. Wait for it, or stop it with Esc."))
+        elif self.tray.is_reading:
+            say(self.problem, tr("An attachment is still being read."))
+        elif not self._session.turn and self.send_button.isEnabled():
+            try:
+                self._session.send(self.box.text(), self.tray.files, self._clear)
+            except FAULTS as error:
+                say(self.problem, str(error))
 
     def _clear(self) -> None:
         """Only once the message is safely stored."""
-        self._attachments.clear()
         self.box.clear()
+        self.tray.show_files(())
         self.keep_draft()
-        self._show_attachments()
         say(self.problem, "")
         self.sent.emit()
 
-    def _choose_files(self) -> None:
-        self.attach(QFileDialog.getOpenFileNames(self, "Attach text files")[0])
-
-    def _detach(self, file: Attachment) -> None:
-        self._attachments.remove(file)
-        self._show_attachments()
-
-    def _show_attachments(self) -> None:
-        empty(self._chips)
-        for file in self._attachments:
-            name = self.fontMetrics().elidedText(file.name, Qt.TextElideMode.ElideMiddle, 160)
-            chip = button(f"{name}  ×", partial(self._detach, file), "chip", "file-text")
-            chip.setToolTip("Remove this attachment")
-            self._chips.addWidget(chip)
-        self._refresh()
-
     def _refresh(self) -> None:
-        chat, busy = self._session.chat, self._session.turn is not None
-        self.box.setPlaceholderText("Message" if chat.settings.model else "Choose a model to start")
+        chat, busy, text = self._session.chat, self._session.turn is not None, self.box.text()
+        self.box.setPlaceholderText(_prompt(chat))
         self.send_button.setIcon(theme.icon("stop-fill" if busy else "arrow-up-bold", "on_accent"))
-        self.send_button.setToolTip("Stop (Esc)" if busy else "Send (Enter)")
-        self.send_button.setAccessibleName("Stop" if busy else "Send")
+        self.send_button.setToolTip(tr("Stop (Esc)") if busy else tr("Send (Enter)"))
+        self.send_button.setAccessibleName(tr("Stop") if busy else tr("Send"))
         self.send_button.setEnabled(busy or (self._has_message and bool(chat.settings.model)))
-        question = (busy, chat.settings, chat.branch, self.box.text(), tuple(self._attachments))
+        question = (busy, chat.settings, chat.branch, text, self.tray.counted_files)
         if question == self._asked:
             return
         self._asked = question
@@ -142,31 +143,26 @@ class Composer(QFrame):
             self.forecaster.forget()
         else:
             self.forecaster.ask(chat, self._branch_with_draft)
-        if self._has_message and chat.settings.model and not busy:
-            self._session.draft_reader.offer(chat, self._branch_with_draft, self.box.text())
+        if (text.strip() or self.tray.counted_files) and chat.settings.model and not busy:
+            self._session.draft_reader.offer(chat, self._branch_with_draft, text)
         else:
             self._session.draft_reader.withdraw()
 
     def _branch_with_draft(self) -> list[Message]:
-        branch = self._session.chat.branch
-        return (
-            [*branch, written(branch[-1], "user", self.box.text(), self._attachments)]
-            if self._has_message
-            else branch
-        )
+        branch, text, files = self._session.chat.branch, self.box.text(), self.tray.counted_files
+        return [*branch, written(branch[-1], "user", text, files)] if text.strip() or files else branch
 
     def _show_forecast(self, forecast: Forecast) -> None:
         reading = forecast.reading
-        shares = [part / reading.context_size for part in (reading.reused_tokens, reading.prefilled_tokens)]
-        self._meter.show_shares((shares[0], "accent"), (shares[1], "faint"))
-        self._meter.setToolTip(
-            f"{reading.reused_tokens:,} tokens cached, {reading.prefilled_tokens:,} still to read"
-        )
-        self._meter.show()
-        say(self.count, f"{reading.prompt_tokens:,} / {reading.context_size:,}")
+        self.meter.show_use(reading.reused_tokens, reading.prefilled_tokens, reading.context_size)
+        self.tray.context_size = reading.context_size
         say(self.problem, "")
         if not self._has_message:
             self.cutoff_foreseen.emit(reading.cutoff)
+
+    def _show_reply_use(self) -> None:
+        if (turn := self._session.turn) and (size := turn.reply.stats.context_size):
+            self.meter.show_use(min(turn.reply.stats.prompt_tokens + turn.reply.token_count, size), 0, size)
 
     def _show_problem(self, error: Exception) -> None:
         failure = self._session.replies.failures.get(self._session.chat.id)
@@ -175,7 +171,10 @@ class Composer(QFrame):
 
     def _on_warmed(self, reading: Reading) -> None:
         if reading.miss:
-            say(self.reread, f"Read {tokens(reading.prefilled_tokens)} in advance. {reading.miss.sentence}")
+            say(
+                self.reread,
+                tr("Read {} in advance. {}", tokens(reading.prefilled_tokens), reading.miss.sentence),
+            )
         self.forecaster.ask_again()
 
     def _show_activity(self) -> None:
@@ -183,3 +182,9 @@ class Composer(QFrame):
         session = self._session
         progress = None if session.turn else session.scheduler.progress(session.chat.id)
         self._activity.show_text(progress.describe() if progress and progress.total > 64 else "")
+
+
+def _prompt(chat: OpenChat) -> str:
+    if not chat.settings.model:
+        return tr("Choose a model to start")
+    return tr("Temporary message") if chat.record.temporary else tr("Message")

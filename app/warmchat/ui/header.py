@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QFrame, QMenu
 from warmchat.models.library import title
 from warmchat.ui import theme
 from warmchat.ui.session import Session
-from warmchat.ui.widgets import ElidedLabel, button, icon_button, literal, row, tooltip
+from warmchat.ui.widgets import ElidedLabel, button, icon_button, label, literal, row, say, tooltip
+from warmchat.words import tr
 
 
 class Header(QFrame):
@@ -21,7 +22,7 @@ class Header(QFrame):
         self._session = session
         self.title = ElidedLabel("title")
         self.picker = button("", look="picker")
-        self.picker.setAccessibleName("Model")
+        self.picker.setAccessibleName(tr("Model"))
         self.menu = QMenu(self.picker, toolTipsVisible=True)
         self.menu.aboutToShow.connect(self._fill_menu)
         # The menu takes the pointer's leaving, so the button would stay lit.
@@ -29,21 +30,28 @@ class Header(QFrame):
             lambda: self.picker.setAttribute(Qt.WidgetAttribute.WA_UnderMouse, False)
         )
         self.picker.setMenu(self.menu)
-        self.settings_button = icon_button("sliders-horizontal", "Settings (Ctrl+,)")
+        self.settings_button = icon_button("sliders-horizontal", tr("Settings (Ctrl+,)"))
         self.settings_button.setCheckable(True)
         self.settings_button.toggled.connect(self._tint)
-        layout = row(self.title, self.picker, self.settings_button, spacing=10, margins=(20, 0, 14, 0))
-        layout.setStretch(0, 1)
+        self.sidebar_button = icon_button("list", tr("List of chats (Ctrl+B)"))
+        self.badge = label(look="key")
+        parts = (self.sidebar_button, self.title, self.badge, self.picker, self.settings_button)
+        layout = row(*parts, spacing=10, margins=(12, 0, 14, 0))
+        layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setFixedHeight(51)
         session.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         chat = self._session.chat
-        self.title.show_text(chat.record.title or "New chat")
-        name = "  ·  ".join(filter(None, title(chat.settings.model))) or "No model"
+        self.title.show_text(chat.record.title or tr("New chat"))
+        say(
+            self.badge,
+            tr("Temporary") if chat.record.temporary else tr("Archived") if chat.record.archived else "",
+        )
+        name = "  ·  ".join(filter(None, title(chat.settings.model))) or tr("No model")
         self.picker.setText(literal(self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 250)))
-        self.picker.setToolTip(tooltip(chat.settings.model or "Choose a model"))
+        self.picker.setToolTip(tooltip(chat.settings.model or tr("Choose a model")))
 
     def _tint(self, on: bool) -> None:
         self.settings_button.setIcon(theme.icon("sliders-horizontal", "accent" if on else "muted"))
@@ -57,5 +65,5 @@ class Header(QFrame):
             if path == self._session.chat.settings.model:
                 action.setIcon(theme.icon("check-bold", "accent"))
         self.menu.addSeparator()
-        self.menu.addAction(theme.icon("folder-open"), "Open a GGUF file…", self.file_asked.emit)
-        self.menu.addAction(theme.icon("download-simple"), "Download a model…", self.models_asked.emit)
+        self.menu.addAction(theme.icon("folder-open"), tr("Open a GGUF file…"), self.file_asked.emit)
+        self.menu.addAction(theme.icon("download-simple"), tr("Download a model…"), self.models_asked.emit)

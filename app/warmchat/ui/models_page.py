@@ -17,6 +17,7 @@ from warmchat.ui.background import Background
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import STRETCH, Bar, button, centred, column, frame, label, row, say, scrolling
 from warmchat.units import format_size
+from warmchat.words import tr
 
 REPORT_SECONDS = 0.1
 
@@ -44,8 +45,8 @@ class DownloadCard(Card):
     ready = Signal(str)
 
     def __init__(self, entry: Entry, models: Path) -> None:
-        tag = "Starter" if entry.name == STARTER else "Recommended"
-        super().__init__(entry.title, f"{tag} · {format_size(entry.download_size)}", entry.summary)
+        tag = tr("Starter") if entry.name == STARTER else tr("Recommended")
+        super().__init__(entry.title, f"{tag} · {format_size(entry.download_size)}", tr(entry.summary))
         self._entry, self._models, self._background = entry, models, Background(self)
         self._stop: Flag | None = None
         self._reported_at = 0.0
@@ -67,10 +68,10 @@ class DownloadCard(Card):
             self.cancel()
             return
         self._stop = Flag()
-        self.button.setText("Cancel")
+        self.button.setText(tr("Cancel"))
         self.bar.show_shares()
         self.bar.show()
-        say(self.status, "Connecting…", "note")
+        say(self.status, tr("Connecting…"), "note")
         self._background.run(partial(self._install, self._stop), self._on_done, self._on_failed)
 
     def _install(self, stop: Flag) -> Path:
@@ -97,7 +98,7 @@ class DownloadCard(Card):
     def _on_failed(self, error: Exception) -> None:
         self._show_idle()
         if isinstance(error, CancelledError):
-            say(self.status, "Cancelled. Download goes on from where it stopped.")
+            say(self.status, tr("Cancelled. Download goes on from where it stopped."))
         else:
             say(self.status, str(error), "warning")
 
@@ -105,7 +106,7 @@ class DownloadCard(Card):
         self._stop = None
         self.bar.hide()
         self.button.setEnabled(True)
-        self.button.setText("Use" if (self._models / self._entry.gguf).exists() else "Download")
+        self.button.setText(tr("Use") if (self._models / self._entry.gguf).exists() else tr("Download"))
 
 
 class ModelsPage(QWidget):
@@ -121,15 +122,15 @@ class ModelsPage(QWidget):
         for card in self.downloads:
             card.ready.connect(self._on_downloaded)
         self.own = Card(
-            "Your own model", "", "Any chat model in the GGUF format. The file stays where it is."
+            tr("Your own model"), "", tr("Any chat model in the GGUF format. The file stays where it is.")
         )
-        self.own.button.setText("Open a GGUF file")
+        self.own.button.setText(tr("Open a GGUF file"))
         self.own.button.clicked.connect(self.ask_for_file)
-        intro = label("It runs on this computer, and your chats never leave it.", "muted", wrap=True)
+        intro = label(tr("It runs on this computer, and your chats never leave it."), "muted", wrap=True)
         content = frame(
-            column(label("Choose a model", "heading"), intro, 10, *self.downloads, self.own, spacing=10)
+            column(label(tr("Choose a model"), "heading"), intro, 10, *self.downloads, self.own, spacing=10)
         )
-        page = column(centred(content, (24, 120, 24, 24)), STRETCH)
+        page = column(centred(content, (24, 60, 14, 24)), STRETCH)
         self.setLayout(column(scrolling(page)))
 
     def ask_for_file(self) -> None:
@@ -139,7 +140,7 @@ class ModelsPage(QWidget):
             else Path.home()
         )
         path, _ = QFileDialog.getOpenFileName(
-            self, "Open a GGUF file", str(near), "Models (*.gguf);;All files (*)"
+            self, tr("Open a GGUF file"), str(near), tr("Models (*.gguf);;All files (*)")
         )
         if path:
             self.open_file(Path(path))
@@ -160,7 +161,7 @@ class ModelsPage(QWidget):
         if self.isVisible() or not self._session.chat.settings.model:
             self._use(path)
         else:
-            self._session.told.emit(f"{Path(path).stem} is ready in the model picker.", None)
+            self._session.told.emit(tr("{} is ready in the model picker.", Path(path).stem), None)
 
     def _use(self, path: str) -> None:
         self._session.app.preferences.remember_model(path)

@@ -9,6 +9,7 @@ from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from warmchat.ui import theme
+from warmchat.words import tr
 
 SHADES = ("weights", "accent", "working")
 LEFT, RIGHT, CENTRE = (
@@ -109,7 +110,7 @@ class DotPlot(QWidget):
             painter.setFont(theme.font(12))
             for number, (name, values) in enumerate(self.groups.items()):
                 top, line = QRectF(0, number * self.ROW, self.width(), 18), number * self.ROW + 26
-                count = "1 reply" if len(values) == 1 else f"{len(values):,} replies"
+                count = tr("1 reply") if len(values) == 1 else tr("{:,} replies", len(values))
                 usual = f"{self._write(median(values))} · {count}"
                 room = self.width() - painter.fontMetrics().horizontalAdvance(usual) - 10
                 _text(

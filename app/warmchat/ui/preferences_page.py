@@ -1,4 +1,4 @@
-"""Choices for all chats: how idle time is used, and the disk cache."""
+"""Choices for all chats: the look, how idle time is used, and the disk cache."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -9,22 +9,28 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from warmchat.chat.disk_cache import CacheStats, ChatUsage
+from warmchat.chat.preferences import ZOOMS
+from warmchat.ui import theme
 from warmchat.ui.background import Background
+from warmchat.ui.language import LANGUAGES
 from warmchat.ui.panel.controls import Choice, setting
 from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, Bar, button, centred, column, frame, label, row
+from warmchat.ui.widgets import STRETCH, Bar, button, centred, column, frame, label, row, scrolling
 from warmchat.units import format_size
+from warmchat.words import tr
 
-LIMITS: dict[int | None, str] = {None: "Automatic", 0: "Off"} | {
+LIMITS: dict[int | None, str] = {None: tr("Automatic"), 0: tr("Off")} | {
     size: format_size(size) for size in (2**29, *(2**power for power in range(30, 37)))
 }
-READ_AHEAD = {"always": "Always", "plugged_in": "When plugged in", "never": "Never"}
-READ_AHEAD_NOTE = (
+THEMES = {"system": tr("Follow the system"), "light": tr("Light"), "dark": tr("Dark")}
+READ_AHEAD = {"always": tr("Always"), "plugged_in": tr("When plugged in"), "never": tr("Never")}
+READ_AHEAD_NOTE = tr(
     "The model reads while you type, so that its reply begins at once. Drafts are never cached on disk."
 )
-EXPLANATION = (
-    "What a model has read is saved, so that a chat goes on without being read again. Clearing it loses "
-    "no message. The automatic limit is 8 GiB or a tenth of the free space, whichever is less."
+EXPLANATION = tr(
+    "What a model has read is saved, so that a chat goes on without being read again. Clearing "
+    "it loses no message. The automatic limit is 8 GiB or a tenth of the free space, whichever "
+    "is less."
 )
 
 
@@ -33,42 +39,61 @@ class PreferencesPage(QWidget):
         super().__init__()
         self._session, self._cache, self._background = session, session.app.cache, Background(self)
         self.total, self._bar, self._by_model = label(look="muted"), Bar(8), label(look="note", wrap=True)
-        self.limit = Choice("Limit", LIMITS)
+        self.limit = Choice(tr("Limit"), LIMITS)
         self.limit.setMinimumWidth(130)
         self.limit.chosen.connect(lambda limit: self._change(partial(self._cache.set_limit, limit)))
         self.table = QTreeWidget()
         self.table.setRootIsDecorated(False)
-        self.table.setAccessibleName("Cache use by chat")
-        self.table.setHeaderLabels(["Chat", "Model", "Cache type", "Size"])
+        self.table.setAccessibleName(tr("Cache use by chat"))
+        self.table.setHeaderLabels([tr("Chat"), tr("Model"), tr("Cache type"), tr("Size")])
         self.table.header().setStretchLastSection(False)
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.clear_chat = button("Clear this chat", self._clear_chat)
-        self.clear_all = button("Clear all", partial(self._change, self._cache.clear))
+        self.clear_chat = button(tr("Clear this chat"), self._clear_chat)
+        self.clear_all = button(tr("Clear all"), partial(self._change, self._cache.clear))
         self.table.itemSelectionChanged.connect(self._enable)
         preferences = session.app.preferences
-        self.read_ahead = Choice("Read ahead", READ_AHEAD)
+        self.read_ahead = Choice(tr("Read ahead"), READ_AHEAD)
         self.read_ahead.show_value(preferences.read_ahead())
         self.read_ahead.chosen.connect(preferences.set_read_ahead)
-        self.read_ahead.setFixedWidth(150)
+        self.theme, self.zoom = (
+            Choice(tr("Theme"), THEMES),
+            Choice(tr("Text size"), {zoom: f"{zoom}%" for zoom in ZOOMS}),
+        )
+        self.theme.chosen.connect(session.set_theme)
+        self.zoom.chosen.connect(session.set_zoom)
+        self.language = Choice(tr("Language"), {"system": THEMES["system"], **LANGUAGES})
+        self.language.show_value(preferences.language())
+        self.language.chosen.connect(preferences.set_language)
+        for choice in (self.read_ahead, self.theme, self.zoom, self.language):
+            choice.setFixedWidth(170)
+        self.table.setMinimumHeight(160)
+        theme.appearance().changed.connect(self._show_appearance)
         content = column(
-            label("Preferences", "heading"),
-            10,
-            label("Speed", "title"),
+            label(tr("Preferences"), "heading"),
+            6,
+            setting(self.theme, tr("Light or dark colours.")),
+            setting(self.zoom, tr("Of messages, and of what you type.")),
+            setting(self.language, tr("A change takes effect at the next launch.")),
             setting(self.read_ahead, READ_AHEAD_NOTE),
             14,
-            row(label("Saved on disk", "title"), STRETCH, self.total),
+            row(label(tr("Saved on disk"), "title"), STRETCH, self.total),
             self._bar,
             label(EXPLANATION, "muted", wrap=True),
-            row(label("Limit", "name"), self.limit, STRETCH, self.clear_chat, self.clear_all),
+            row(label(tr("Limit"), "name"), self.limit, STRETCH, self.clear_chat, self.clear_all),
             self.table,
             self._by_model,
             spacing=12,
         )
-        self.setLayout(centred(frame(content), (24, 36, 24, 24)))
+        self.setLayout(column(scrolling(centred(frame(content), (24, 8, 14, 24)))))
 
     def showEvent(self, event: QShowEvent) -> None:
         self._change(lambda: None)
+        self._show_appearance()
+
+    def _show_appearance(self) -> None:
+        self.theme.show_value(theme.appearance().choice)
+        self.zoom.show_value(theme.appearance().zoom)
 
     def _clear_chat(self) -> None:
         chat_id = self.table.selectedItems()[0].data(0, Qt.ItemDataRole.UserRole)
@@ -100,7 +125,7 @@ class PreferencesPage(QWidget):
             by_model[use.model] += use.bytes
         totals = "".join(f"{model}: {format_size(size)}. " for model, size in by_model.most_common())
         self._by_model.setText(
-            totals and totals + "Text that chats share is stored once, but counted for each."
+            totals and totals + tr("Text that chats share is stored once, but counted for each.")
         )
         self._enable()
         self._session.list_changed.emit()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
@@ -20,30 +20,30 @@ from warmchat.ui.session import Session
 from warmchat.ui.trial_runner import Run, TrialRunner
 from warmchat.ui.widgets import STRETCH, button, centred, column, empty, frame, label, row, say, scrolling
 from warmchat.units import format_size
+from warmchat.words import tr
 
-INTRO = (
-    "{} reads 1,000 tokens with each cache type, answers a few questions and writes a long reply. That takes "
-    "a few minutes. You can go on chatting, and your chats and their cache are left alone."
+INTRO = tr(
+    "{} reads 1,000 tokens with each cache type, answers a few questions and writes a long "
+    "reply. That takes a few minutes. You can go on chatting, and your chats and their cache are "
+    "left alone."
 )
-HARM = {Harm.NONE: "None seen", Harm.SLIGHT: "Slight", Harm.SERIOUS: "Serious"}
+HARM = {Harm.NONE: tr("None seen"), Harm.SLIGHT: tr("Slight"), Harm.SERIOUS: tr("Serious")}
 
 
 class QualityPage(QWidget):
-    left = Signal()
-
     def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
         super().__init__()
         self._session, self._proposal, self._plan = session, proposal, plan
         self._checked: tuple[Planner, Settings] | None = None
         self.advice: TypeAdvice | None = None
         self._intro = label(look="muted", wrap=True)
-        self.source = Choice("Text", {False: "On the built-in text", True: "On this chat's text"})
-        self.runner = TrialRunner(session, "Run the check", self._make_run)
+        self.source = Choice("Text", {False: tr("On the built-in text"), True: tr("On this chat's text")})
+        self.runner = TrialRunner(session, tr("Run the check"), self._make_run)
         self.runner.found.connect(self._show)
         self.recommendation, self.use_button = label(wrap=True), button("", self._use, "primary")
         self._subject, self._table = label(look="name", wrap=True), QGridLayout()
-        self.divergence = LinePlot("KL divergence by position", "{:.6g}".format, logarithmic=True)
-        self.agreement = LinePlot("Same likeliest token by position", "{:.0%}".format)
+        self.divergence = LinePlot(tr("KL divergence by position"), "{:.6g}".format, logarithmic=True)
+        self.agreement = LinePlot(tr("Same likeliest token by position"), "{:.0%}".format)
         verdict = row(
             column(self._subject, self.recommendation, spacing=4), self.use_button, margins=(16, 14, 16, 14)
         )
@@ -53,23 +53,21 @@ class QualityPage(QWidget):
                 frame(verdict, "card"),
                 self._table,
                 label(
-                    "How far predictions move from f16's (KL divergence), by token position",
+                    tr("How far predictions move from f16's (KL divergence), by token position"),
                     "name",
                     wrap=True,
                 ),
                 self.divergence,
-                label("How often the likeliest token stays the same", "name", wrap=True),
+                label(tr("How often the likeliest token stays the same"), "name", wrap=True),
                 self.agreement,
                 spacing=14,
             )
         )
-        heading = row(
-            label("Cache quality", "heading"), STRETCH, button("Back to the chat", self.left.emit, "quiet")
-        )
+        heading = label(tr("Cache quality"), "heading")
         content = column(
             heading, self._intro, row(self.source, STRETCH), self.runner, self._results, spacing=12
         )
-        self.setLayout(column(scrolling(column(centred(frame(content), (24, 28, 14, 24)), STRETCH))))
+        self.setLayout(column(scrolling(column(centred(frame(content), (24, 8, 14, 24)), STRETCH))))
         self._results.hide()
         proposal.changed.connect(self._refresh)
         plan.changed.connect(self._refresh)
@@ -79,14 +77,14 @@ class QualityPage(QWidget):
 
     def _refresh(self) -> None:
         settings = self._proposal.settings
-        self._intro.setText(INTRO.format(title(settings.model)[0] or "The model"))
-        self.source.forbid({} if self._session.saved else {True: "This chat has no messages yet."})
+        self._intro.setText(INTRO.format(title(settings.model)[0] or tr("The model")))
+        self.source.forbid({} if self._session.saved else {True: tr("This chat has no messages yet.")})
         if not self._session.saved:
             self.source.show_value(False)
         self.runner.setEnabled(self._plan.planner is not None or self.runner.running)
         if self.advice and self._checked:
             chosen = self.advice.chosen.result
-            self.use_button.setText(f"Use {chosen.name}")
+            self.use_button.setText(tr("Use {}", chosen.name))
             self.use_button.setVisible(
                 settings.model == self._checked[1].model and settings.cache_type != chosen.name
             )
@@ -119,23 +117,25 @@ class QualityPage(QWidget):
         for line, (name, write) in enumerate(_lines(advice).items()):
             self._table.addWidget(label(name, "muted"), line, 0)
             for place, verdict in enumerate(advice.verdicts, 1):
-                look = "name" if not line else "danger" if write(verdict) in ("Serious", "Wrong") else ""
+                look = (
+                    "name" if not line else "danger" if write(verdict) in (tr("Serious"), tr("Wrong")) else ""
+                )
                 self._table.addWidget(label(write(verdict), look), line, place, Qt.AlignmentFlag.AlignRight)
 
 
 def _lines(advice: TypeAdvice) -> dict[str, Callable[[Verdict], str]]:
     def answer(number: int, verdict: Verdict) -> str:
-        return "Right" if verdict.result.answers[number].right else "Wrong"
+        return tr("Right") if verdict.result.answers[number].right else tr("Wrong")
 
     exact = advice.verdicts[0]
     return {
         "": lambda v: v.result.name,
-        "Damage": lambda v: "—" if v is exact else HARM[v.harm],
-        "KL divergence": lambda v: "—" if v is exact else f"{v.result.divergence:.4f}",
-        "Same likeliest token": lambda v: "—" if v is exact else f"{v.result.agreement:.1%}",
-        **{each.task: partial(answer, number) for number, each in enumerate(exact.result.answers)},
-        "Repetition in 500 tokens": lambda v: f"{v.result.repetition:.0%}",
-        f"Memory at {exact.estimate.context:,} tokens": lambda v: format_size(v.kv_bytes),
-        f"Reading at {advice.depth:,}, tokens/s": lambda v: f"{v.result.speed.prefill:,.0f}",
-        f"Writing at {advice.depth:,}, tokens/s": lambda v: f"{v.result.speed.generation:,.1f}",
+        tr("Damage"): lambda v: "—" if v is exact else HARM[v.harm],
+        tr("KL divergence"): lambda v: "—" if v is exact else f"{v.result.divergence:.4f}",
+        tr("Same likeliest token"): lambda v: "—" if v is exact else f"{v.result.agreement:.1%}",
+        **{tr(each.task): partial(answer, number) for number, each in enumerate(exact.result.answers)},
+        tr("Repetition in 500 tokens"): lambda v: f"{v.result.repetition:.0%}",
+        tr("Memory at {:,} tokens", exact.estimate.context): lambda v: format_size(v.kv_bytes),
+        tr("Reading at {:,}, tokens/s", advice.depth): lambda v: f"{v.result.speed.prefill:,.0f}",
+        tr("Writing at {:,}, tokens/s", advice.depth): lambda v: f"{v.result.speed.generation:,.1f}",
     }

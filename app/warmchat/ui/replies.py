@@ -10,6 +10,7 @@ from warmchat.chat.turns import Turn
 from warmchat.engine.protocol import Event, Finished, Notice, Queued, Token, Wait, unwrap
 from warmchat.progress import Progress
 from warmchat.ui.scheduler import Kind, Scheduler, Task
+from warmchat.words import tr
 
 # Drawing takes processor time from the model, so text arrives in small batches.
 REFRESH_MS = 100
@@ -74,7 +75,7 @@ class Replies(QObject):
                 self.changed.emit(chat_id)
         elif isinstance(event, Notice) and (chat_id, event.text) not in self._noticed:
             self._noticed.add((chat_id, event.text))
-            self.noticed.emit(event.text)
+            self.noticed.emit(tr(event.text))
 
     def _on_end(self, turn: Turn, error: Exception | None) -> None:
         reply = turn.reply

@@ -57,10 +57,6 @@ class Scheduler(QObject):
     def idle(self) -> bool:
         return not self._running and not self._waiting
 
-    @property
-    def is_replying(self) -> bool:
-        return any(task.kind is Kind.TURN for task in self._running)
-
     def progress(self, chat_id: str) -> Progress | None:
         """Of any work for this chat."""
         statuses = (task.status for task in self._running if task.chat_id == chat_id)

@@ -10,10 +10,12 @@ from warmchat.chat.chats import OpenChat, with_system_prompt
 from warmchat.chat.fallback import FellBackError
 from warmchat.chat.turns import Turn
 from warmchat.errors import WarmchatError
+from warmchat.ui import theme
 from warmchat.ui.forecaster import Forecaster
 from warmchat.ui.idle_work import DraftReader, Warmer
 from warmchat.ui.replies import Replies
 from warmchat.ui.scheduler import Scheduler
+from warmchat.words import tr
 from warmchat_storage.records import Attachment
 
 SETTLE_MS = 700
@@ -46,7 +48,7 @@ class Session(QObject):
         self._settle = QTimer(self, interval=SETTLE_MS, singleShot=True)
         self._settle.timeout.connect(self._on_written)
         self._watcher = QFileSystemWatcher([f"{app.paths.chats_db}-wal"], self)
-        self._watcher.fileChanged.connect(lambda: self._settle.start())
+        self._watcher.fileChanged.connect(lambda: self._settle.isActive() or self._settle.start())
 
     @property
     def turn(self) -> Turn | None:
@@ -55,16 +57,28 @@ class Session(QObject):
     def forecaster(self, parent: QObject) -> Forecaster:
         return Forecaster(self.app, self.scheduler, parent)
 
-    def open(self, chat_id: str | None) -> None:
+    def open(self, chat_id: str | None, *, temporary: bool = False) -> None:
         """None opens a new chat, which is stored with its first message."""
-        chat = self.app.chats.open(chat_id) if chat_id else self._blank()
+        chat = self.app.chats.open(chat_id) if chat_id else self._blank(temporary=temporary)
         if chat.id != self.chat.id:
             self.leaving.emit()
             self.chat, self.saved = chat, chat_id is not None
             self.opened.emit()
             if chat.damage:
                 self.told.emit(chat.damage[0], None)
+        self.chat = chat
         self.changed.emit()
+
+    def open_at(self, message_id: str) -> None:
+        """Shows its branch, unless a reply is being written on another."""
+        chat, message = self.app.chats.locate(message_id)
+        if message not in chat.branch and not self.replies.turn(chat.id):
+            self.app.chats.switch(message_id)
+        self.open(chat.id)
+
+    def fork(self, message_id: str) -> None:
+        self.open(self.app.shelf.fork(message_id))
+        self.list_changed.emit()
 
     def reload(self) -> None:
         chats = self.app.chats
@@ -82,7 +96,8 @@ class Session(QObject):
         if self.saved:
             message = chats.send(self.chat.id, text, attachments)
         else:
-            message = chats.start(self.chat.settings, self.chat.branch[0].text, text, attachments)
+            system, temporary = self.chat.branch[0].text, self.chat.record.temporary
+            message = chats.start(self.chat.settings, system, text, attachments, temporary=temporary)
         on_stored()
         self.answer(message.id)  # first, so that the engine need not wait for the drawing
         if message.chat_id != self.chat.id:
@@ -91,6 +106,10 @@ class Session(QObject):
 
     def answer(self, message_id: str, versions: int = 1) -> None:
         self.replies.start(self.app.turns.answer(message_id, versions=versions))
+
+    def regenerate(self) -> None:
+        if not self.turn and (last := self.chat.branch[-1]).role != "system":
+            self.answer(last.id)
 
     def go_on(self, message_id: str) -> None:
         self.replies.start(self.app.turns.go_on(message_id))
@@ -122,13 +141,7 @@ class Session(QObject):
     def delete_message(self, message_id: str) -> None:
         self.app.chats.delete_message(message_id)
         self._after_change()
-        self.told.emit("Message deleted.", lambda: self._undo(self.app.chats.undelete_message, message_id))
-
-    def delete_chat(self, chat_id: str) -> None:
-        self.replies.stop(chat_id)
-        self.app.chats.delete(chat_id)
-        self.reload()
-        self.told.emit("Chat deleted.", lambda: self._undo(self.app.chats.undelete, chat_id))
+        self.told.emit(tr("Message deleted."), lambda: self._undelete(message_id))
 
     def change_settings(self, changes: Mapping[str, Any]) -> None:
         """For this chat. New chats start with the model last chosen."""
@@ -147,8 +160,16 @@ class Session(QObject):
             self.chat = with_system_prompt(self.chat, text)
         self._after_change()
 
-    def _blank(self) -> OpenChat:
-        return self.app.chats.blank(self.app.preferences.system_prompt())
+    def set_theme(self, name: str) -> None:
+        self.app.preferences.set_theme(name)
+        theme.appearance().choose(name)
+
+    def set_zoom(self, percent: int) -> None:
+        self.app.preferences.set_zoom(percent)
+        theme.appearance().set_zoom(percent)
+
+    def _blank(self, *, temporary: bool = False) -> OpenChat:
+        return self.app.chats.blank(self.app.preferences.system_prompt(), temporary=temporary)
 
     def _on_failure(self, error: Exception) -> None:
         if not isinstance(error, FellBackError):
@@ -164,8 +185,8 @@ class Session(QObject):
         self.replies.failures.pop(self.chat.id, None)
         self.reload()
 
-    def _undo(self, undelete: Callable[[str], str], deleted_id: str) -> None:
-        self.open(undelete(deleted_id))
+    def _undelete(self, message_id: str) -> None:
+        self.open(self.app.chats.undelete_message(message_id))
         self.reload()
 
     def _on_reply(self, chat_id: str) -> None:
@@ -175,6 +196,5 @@ class Session(QObject):
             self.list_changed.emit()
 
     def _on_written(self) -> None:
-        # A streaming reply writes every second, and reloads when it ends anyway.
-        if not self.scheduler.is_replying:
+        if self.app.chats.written_elsewhere():
             self.reload()

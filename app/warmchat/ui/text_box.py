@@ -1,12 +1,18 @@
 """Where the user types."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QMimeData, Qt, QTimer, Signal
-from PySide6.QtGui import QFocusEvent, QGuiApplication, QInputMethodEvent, QKeyEvent
-from PySide6.QtWidgets import QTextEdit
+from PySide6.QtGui import QFocusEvent, QGuiApplication, QInputMethodEvent, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QAbstractSlider, QTextEdit
 
 from warmchat.ui import theme
 
 BLINKING_MS = 5000  # then the caret rests, so that an idle window draws nothing
+PAGES: dict[int, QAbstractSlider.SliderAction] = {
+    Qt.Key.Key_PageUp: QAbstractSlider.SliderAction.SliderPageStepSub,
+    Qt.Key.Key_PageDown: QAbstractSlider.SliderAction.SliderPageStepAdd,
+}
 
 
 class TextField(QTextEdit):
@@ -40,15 +46,18 @@ class TextBox(TextField):
     submitted = Signal()
     escaped = Signal()
     files_dropped = Signal(list)
+    picture_dropped = Signal()
+    paged = Signal(object)  # a slider action, if its own text is too short to scroll
 
     def __init__(self, name: str, tallest: int) -> None:
         super().__init__(name)
-        self.setFont(theme.font(15))
+        self.undo_elsewhere: Callable[[], object] = lambda: None  # for when its text has nothing to undo
         self._tallest = tallest
         self._composing = False
         self.document().setDocumentMargin(2)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
-        self._fit()
+        theme.appearance().changed.connect(self._take_font)
+        self._take_font()
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
         self._composing = bool(event.preeditString())
@@ -64,14 +73,27 @@ class TextBox(TextField):
             self.submitted.emit()
         elif event.key() == Qt.Key.Key_Escape and not self._composing:
             self.escaped.emit()
+        elif event.key() in PAGES and not self.verticalScrollBar().maximum():
+            self.paged.emit(PAGES[event.key()])
+        elif event.matches(QKeySequence.StandardKey.Undo) and not self.document().isUndoAvailable():
+            self.undo_elsewhere()
         else:
             super().keyPressEvent(event)
 
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        return bool(local_files(source)) or source.hasImage() or super().canInsertFromMimeData(source)
+
     def insertFromMimeData(self, source: QMimeData) -> None:
-        if files := [url.toLocalFile() for url in source.urls() if url.isLocalFile()]:
+        if files := local_files(source):
             self.files_dropped.emit(files)
+        elif source.hasImage() and not source.hasText():
+            self.picture_dropped.emit()
         else:
             super().insertFromMimeData(source)
+
+    def _take_font(self) -> None:
+        self.setFont(theme.font(theme.zoomed(15)))
+        self._fit()
 
     def _fit(self) -> None:
         height = max(int(self.document().size().height()) + 1, self.fontMetrics().height() + 6)
@@ -80,3 +102,7 @@ class TextBox(TextField):
         self.setVerticalScrollBarPolicy(
             policy.ScrollBarAsNeeded if height > self._tallest else policy.ScrollBarAlwaysOff
         )
+
+
+def local_files(source: QMimeData) -> list[str]:
+    return [url.toLocalFile() for url in source.urls() if url.isLocalFile()]

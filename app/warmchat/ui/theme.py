@@ -1,18 +1,22 @@
-"""Colours, fonts and icons."""
+"""Colours, fonts and icons. All of them can change while the window is open."""
 
 import json
 import sys
+from collections import defaultdict
 from functools import cache
+from pathlib import Path
 from string import Template
 
 import qtawesome
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 import warmchat_assets
 
 MONOSPACED = ("JetBrains Mono", "SF Mono", "Menlo", "Cascadia Mono", "Consolas", "DejaVu Sans Mono")
+# Left to itself, a system that is not set to Chinese may draw Chinese with Japanese forms.
+CHINESE = ("Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei UI")
 ROLES = {
     QPalette.ColorRole.Window: "page",
     QPalette.ColorRole.Base: "field",
@@ -27,55 +31,107 @@ ROLES = {
 }
 
 values: dict[str, str] = {}
+_colours: dict[str, QColor] = defaultdict(QColor)  # changed in place, so that icons follow
 
 
-def apply(application: QApplication, name: str | None = None) -> None:
-    """Call before any widget is made. Without a name, follows the system."""
-    dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
-    values.update(json.loads(_asset("themes.json"))[name or ("dark" if dark else "light")])
-    fixed = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()
-    values["mono"] = next(filter(QFontDatabase.hasFamily, MONOSPACED), fixed)
-    values.update({image: warmchat_assets.path(f"{image}.svg").as_posix() for image in ("caret", "tick")})
-    application.setStyle("Fusion")
-    base = application.font()
-    if sys.platform == "linux" and QFontDatabase.hasFamily("Inter"):
-        base.setFamily("Inter")
-    base.setPixelSize(13)
-    application.setFont(base)
-    palette = application.palette()
-    for role, value in ROLES.items():
-        palette.setColor(role, colour(value))
-    application.setPalette(palette)
-    application.setStyleSheet(sheet("window.qss"))
-    application.setWindowIcon(icon("fire-fill", "accent"))
+class Appearance(QObject):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.choice, self.zoom, self.shown = "system", 100, ""
+        application = _application()
+        fixed = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()
+        values["mono"] = next(filter(QFontDatabase.hasFamily, MONOSPACED), fixed)
+        values.update({image: warmchat_assets.path(f"{image}.svg").as_posix() for image in ("caret", "tick")})
+        base = application.font()
+        first = "Inter" if sys.platform == "linux" and QFontDatabase.hasFamily("Inter") else base.family()
+        base.setFamilies([first, *filter(QFontDatabase.hasFamily, CHINESE)])
+        base.setPixelSize(13)
+        application.setStyle("Fusion")
+        application.setFont(base)
+        application.setWindowIcon(QIcon(str(warmchat_assets.path("warmchat.svg"))))
+        application.styleHints().colorSchemeChanged.connect(self._follow)
+
+    def choose(self, choice: str) -> None:
+        """One of system, light and dark."""
+        self.choice = choice
+        schemes = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
+        hints = _application().styleHints()
+        hints.setColorScheme(schemes.get(choice, Qt.ColorScheme.Unknown))  # for the title bar and dialogs
+        self._follow(hints.colorScheme())
+
+    def set_zoom(self, percent: int) -> None:
+        if percent != self.zoom:
+            self.zoom = percent
+            self.changed.emit()
+
+    def _follow(self, scheme: Qt.ColorScheme) -> None:
+        system = "dark" if scheme == Qt.ColorScheme.Dark else "light"
+        if (name := system if self.choice == "system" else self.choice) == self.shown:
+            return
+        self.shown, application = name, _application()
+        values.update(shades := json.loads(_asset("themes.json"))[name])
+        for shade, value in shades.items():
+            _colours[shade].setRgba(QColor(value).rgba())
+        palette = application.palette()
+        for role, shade in ROLES.items():
+            palette.setColor(role, colour(shade))
+        application.setPalette(palette)
+        application.setStyleSheet(sheet("window.qss"))
+        self.changed.emit()
 
 
-def sheet(name: str) -> str:
-    return Template(_asset(name)).substitute(values)
+@cache
+def appearance() -> Appearance:
+    return Appearance()
+
+
+def zoomed(pixels: int) -> int:
+    return round(pixels * appearance().zoom / 100)
+
+
+def sheet(name: str, **more: object) -> str:
+    return Template(_asset(name)).substitute(values, **more)
 
 
 def colour(name: str) -> QColor:
-    return QColor(values[name])
+    return QColor(_colours[name])
 
 
 def font(pixels: int, *, mono: bool = False, bold: bool = False) -> QFont:
-    made = QFont(values["mono"]) if mono else QApplication.font()
+    made = QApplication.font()
+    if mono:
+        made.setFamilies([values["mono"], *made.families()[1:]])
     made.setPixelSize(pixels)
     made.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
     made.setFeature(QFont.Tag("calt"), 0)  # ligatures would turn -> and == into other signs
     return made
 
 
+@cache
 def icon(name: str, shade: str = "muted") -> QIcon:
     """One of the Phosphor icons."""
-    return _icon(name, values[shade], values["on_accent" if shade == "on_accent" else "border"])
+    disabled = _colours["on_accent" if shade == "on_accent" else "border"]
+    _phosphor().icon_cache.clear()  # it goes by the colours of the moment
+    return QIcon(_phosphor().icon(f"ph.{name}", color=_colours[shade], color_disabled=disabled))
 
 
 @cache
-def _icon(name: str, shade: str, disabled: str) -> QIcon:
-    return QIcon(qtawesome.icon(f"ph.{name}", color=shade, color_disabled=disabled))
+def _phosphor() -> "qtawesome.IconicFont":
+    """Alone, since loading all of qtawesome's fonts would slow the launch."""
+    folder = Path(qtawesome.__file__).with_name("fonts")
+    return qtawesome.IconicFont(
+        ("ph", *(next(folder.glob(f"phosphor*.{end}")).name for end in ("ttf", "json")))
+    )
 
 
 @cache
 def _asset(name: str) -> str:
     return warmchat_assets.path(name).read_text(encoding="utf-8")
+
+
+def _application() -> QApplication:
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    return application

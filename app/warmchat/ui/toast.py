@@ -3,9 +3,11 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QObject, QPoint, QTimer
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from warmchat.ui.widgets import button, icon_button, label, row
+from warmchat.words import tr
 
 SHOWN_MS = 12_000
 
@@ -15,10 +17,10 @@ class Toast(QFrame):
         super().__init__()
         self.setObjectName("toast")
         self.text = label(wrap=True)
-        self.undo_button = button("Undo", self._undo_and_hide)
+        self.undo_button = button(tr("Undo"), self.undo)
         self._undo: Callable[[], None] | None = None
         layout = row(
-            self.text, self.undo_button, icon_button("x", "Dismiss", self.hide), margins=(14, 6, 8, 6)
+            self.text, self.undo_button, icon_button("x", tr("Dismiss"), self.hide), margins=(14, 6, 8, 6)
         )
         layout.setStretch(0, 1)
         self.setLayout(layout)
@@ -51,10 +53,14 @@ class Toast(QFrame):
         self.text.setText(text)
         self.undo_button.setVisible(undo is not None)
         self.show()
+        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, text))
         self._place()
         self._timer.start()
 
-    def _undo_and_hide(self) -> None:
-        self.hide()
-        if self._undo:
-            self._undo()
+    def undo(self) -> bool:
+        """Whether there was anything to undo."""
+        undo, self._undo = self._undo if self.isVisible() else None, None
+        if undo:
+            self.hide()
+            undo()
+        return undo is not None

@@ -12,6 +12,7 @@ from warmchat.progress import Progress
 from warmchat.ui.scheduler import Kind, Task
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import Bar, button, column, label, row, say
+from warmchat.words import tr
 
 Run = Callable[[Flag], Iterator[Event]]
 
@@ -40,8 +41,8 @@ class TrialRunner(QWidget):
             return
         self._task = Task(Kind.TRIAL, "", self._make(), self._on_event, self._on_end)
         self._scheduler.add(self._task)
-        self.button.setText("Cancel")
-        say(self.status, "Starting…", "note")
+        self.button.setText(tr("Cancel"))
+        say(self.status, tr("Starting…"), "note")
         self._bar.show_shares()
         self._bar.show()
 
@@ -54,7 +55,11 @@ class TrialRunner(QWidget):
 
     def _on_end(self, error: Exception | None) -> None:
         cancelled = self._task is not None and self._task.stop.is_set()
-        say(self.status, str(error or ("Cancelled." if cancelled else " ")), "warning" if error else "note")
+        say(
+            self.status,
+            str(error or (tr("Cancelled.") if cancelled else " ")),
+            "warning" if error else "note",
+        )
         self._task = None
         self.button.setText(self._action)
         self._bar.hide()

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -66,6 +67,12 @@ def icon_button(icon: str, name: str, action: Callable[[], object] | None = None
     if action:
         made.clicked.connect(lambda: action())
     return made
+
+
+def popup_menu(parent: QWidget) -> QMenu:
+    menu = QMenu(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return menu
 
 
 def literal(text: str) -> str:
@@ -166,6 +173,19 @@ class FittedLabel(ElidedLabel):
 
     def sizeHint(self) -> QSize:
         return QSize(self.fontMetrics().horizontalAdvance(self.whole) + 2, super().sizeHint().height())
+
+
+class Glyph(QWidget):
+    """An icon alone. It is drawn each time, so it is sharp at any scale and follows the theme."""
+
+    def __init__(self, name: str, shade: str = "muted", size: int = 15) -> None:
+        super().__init__()
+        self.setFixedSize(size, size)
+        self._name, self.shade = name, shade
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            theme.icon(self._name, self.shade).paint(painter, self.rect())
 
 
 class Bar(QWidget):

@@ -1,24 +1,37 @@
 """The main window, which only wires its parts together."""
 
+import re
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
-from PySide6.QtCore import QByteArray, QEvent, QSize
-from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow
 
-from warmchat.chat.app import App
+from warmchat.chat.app import FAULTS, App
 from warmchat.errors import WarmchatError
+from warmchat.ui import theme
 from warmchat.ui.composer import Composer
+from warmchat.ui.focus import move_focus
 from warmchat.ui.header import Header
+from warmchat.ui.menus import Menus
 from warmchat.ui.models_page import ModelsPage
+from warmchat.ui.organiser import Organiser
+from warmchat.ui.pages import CHAT, Pages
 from warmchat.ui.panel.panel import SettingsPanel
 from warmchat.ui.preferences_page import PreferencesPage
 from warmchat.ui.quality_page import QualityPage
 from warmchat.ui.session import Session
-from warmchat.ui.sidebar import Sidebar
+from warmchat.ui.shortcuts_page import ShortcutsPage
+from warmchat.ui.sidebar.entries import Place
+from warmchat.ui.sidebar.sidebar import Sidebar
+from warmchat.ui.text_box import local_files
 from warmchat.ui.toast import Toast
+from warmchat.ui.transcript.find_bar import FindBar
 from warmchat.ui.transcript.transcript import Transcript
 from warmchat.ui.widgets import centred, column, frame, row
+from warmchat.ui.window_state import WindowState
 
 NARROW = 1000  # below this, the sidebar makes way for the settings panel
 
@@ -27,37 +40,68 @@ class Window(QMainWindow):
     def __init__(self, app: App) -> None:
         super().__init__()
         self.setWindowTitle("Warmchat")
-        self._state = app.preferences.window_state()
+        self.setAcceptDrops(True)
+        theme.appearance().choose(app.preferences.theme())
+        theme.appearance().set_zoom(app.preferences.zoom())
         fell_back = app.fallback.after_crash()  # before anything is loaded
-        self.session = session = Session(app, self)
-        self.sidebar, self.header, self.toast = Sidebar(session), Header(session), Toast()
-        self.transcript = Transcript(session, self._state.get("edits", {}))
-        self.composer = Composer(session, self._state.get("draft", ""))
-        self.panel = SettingsPanel(session, self.composer.forecaster)
-        self.models_page, self.preferences_page = ModelsPage(session), PreferencesPage(session)
-        self.quality_page = QualityPage(session, self.panel.proposal, self.panel.plan)
-        chat = column(self.header, self.transcript, centred(self.composer, (24, 0, 24, 18)), spacing=0)
-        chat.setStretchFactor(self.transcript, 1)
-        self.chat_page = frame(chat)
-        self.pages = QStackedWidget()
-        for page in (self.chat_page, self.models_page, self.preferences_page, self.quality_page):
-            self.pages.addWidget(page)
-        self.toast.float_over(self.pages, self.composer)
-        self.setCentralWidget(frame(row(self.sidebar, self.pages, self.panel, spacing=0), "page"))
+        self._state = WindowState.load(app.preferences)
+        self.session = Session(app, self)
+        self._build(self.session)
+        self.menus = Menus(self)
         self._connect()
         self._restore()
         if fell_back:
             self.toast.say(str(fell_back))
 
-    def open_chat(self, chat_id: str | None) -> None:
-        self.session.open(chat_id)
-        self.show_page(self.chat_page if chat_id or self.session.chat.settings.model else self.models_page)
+    @property
+    def models_page(self) -> ModelsPage:
+        page = self.pages.page("models")
+        assert isinstance(page, ModelsPage)
+        return page
 
-    def show_page(self, page: QWidget) -> None:
-        self.pages.setCurrentWidget(page)
+    def open_chat(self, chat_id: str | None, *, temporary: bool = False) -> None:
+        self.session.open(chat_id, temporary=temporary)
+        self.show_page(CHAT if chat_id or self.session.chat.settings.model else "models")
+
+    def open_message(self, message_id: str, sought: re.Pattern[str]) -> None:
+        self.session.open_at(message_id)
+        self.show_page(CHAT)
+        self.transcript.mark(sought, message_id)
+
+    def show_page(self, name: str) -> None:
+        page = self.pages.turn_to(name)
         self._arrange()
-        if not self.sidebar.list.hasFocus():  # else the arrow keys are going through the chats
-            (self.composer if page is self.chat_page else page).setFocus()
+        browsing = self.sidebar.list.hasFocus() or (
+            self.sidebar.search.hasFocus() and self.sidebar.search.text()
+        )
+        if name != CHAT or not browsing or not self.session.saved:
+            (self.composer if name == CHAT else page).setFocus()
+
+    def show_list(self, place: Place) -> None:
+        self._show_sidebar(True)
+        self.sidebar.go_to(place)
+
+    def search(self) -> None:
+        self._show_sidebar(True)
+        self.sidebar.search.setFocus()
+        self.sidebar.search.selectAll()
+
+    def rename_chat(self) -> None:
+        self._show_sidebar(True)
+        self.sidebar.list.rename(self.session.chat.id)
+
+    def in_chat(self, act: Callable[[], object]) -> Callable[[], None]:
+        def turn_and_act() -> None:
+            if self.pages.current != CHAT:
+                self.show_page(CHAT)
+            act()
+
+        return turn_and_act
+
+    def come_forward(self) -> None:
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.raise_()
+        self.activateWindow()
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
@@ -66,50 +110,106 @@ class Window(QMainWindow):
             self.sidebar.refresh()
         return super().event(event)
 
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        return move_focus(self, forwards=forwards) or super().focusNextPrevChild(forwards)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.setAccepted(bool(local_files(event.mimeData())))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.in_chat(partial(self.composer.attach, local_files(event.mimeData())))()
+
     def closeEvent(self, event: QCloseEvent) -> None:
         self.composer.keep_draft()
-        self.session.app.preferences.set_window_state({
-            "geometry": self.saveGeometry().toBase64().toStdString(),
-            "chat": self.session.chat.id if self.session.saved else None,
-            "panel": self.header.settings_button.isChecked(),
-            "draft": self.composer.new_chat_draft,
-            "edits": self.transcript.edits,
-        })  # fmt: skip
+        self._remember()
+
+    def _build(self, session: Session) -> None:
+        self.organiser, self.header, self.toast = Organiser(session), Header(session), Toast()
+        self.sidebar, self.composer = Sidebar(session, self.organiser), Composer(session)
+        self.transcript = Transcript(session, self._state.edits)
+        self.find_bar, self.panel = (
+            FindBar(session, self.transcript),
+            SettingsPanel(session, self.composer.forecaster),
+        )
+        chat = column(
+            self.header, self.find_bar, self.transcript, centred(self.composer, (24, 0, 24, 18)), spacing=0
+        )
+        chat.setStretchFactor(self.transcript, 1)
+        self.pages = Pages(
+            frame(chat),
+            {
+                "models": self._make_models_page,
+                "preferences": partial(PreferencesPage, session),
+                "quality": partial(QualityPage, session, self.panel.proposal, self.panel.plan),
+                "shortcuts": lambda: ShortcutsPage(self.menus.shortcuts()),
+            },
+        )
+        self.toast.float_over(self.pages, self.composer)
+        self.setCentralWidget(frame(row(self.sidebar, self.pages, self.panel, spacing=0), "page"))
+        self.setMinimumSize(760, 480)
+
+    def _make_models_page(self) -> ModelsPage:
+        page = ModelsPage(self.session)
+        page.refused.connect(partial(self.show_page, "models"))
+        page.chosen.connect(partial(self.show_page, CHAT))
+        return page
 
     def _connect(self) -> None:
+        sidebar, header, transcript = self.sidebar, self.header, self.transcript
         self.session.told.connect(self.toast.say)
-        self.sidebar.chat_chosen.connect(self.open_chat)
-        self.sidebar.preferences_asked.connect(lambda: self.show_page(self.preferences_page))
-        for signal in (
-            self.sidebar.models_asked,
-            self.header.models_asked,
-            self.models_page.refused,
-            self.transcript.models_asked,
-        ):
-            signal.connect(lambda: self.show_page(self.models_page))
-        self.models_page.chosen.connect(lambda: self.show_page(self.chat_page))
-        self.panel.context.types.check.clicked.connect(lambda: self.show_page(self.quality_page))
-        self.quality_page.left.connect(lambda: self.show_page(self.chat_page))
-        self.header.file_asked.connect(self.models_page.ask_for_file)
-        self.header.settings_button.toggled.connect(self._arrange)
-        self.transcript.settings_asked.connect(lambda: self.header.settings_button.setChecked(True))
-        self.transcript.edit_ended.connect(self.composer.setFocus)
-        self.composer.sent.connect(self.transcript.follow)
-        self.composer.cutoff_foreseen.connect(self.transcript.show_cutoff)
-        QShortcut(QKeySequence.StandardKey.New, self, lambda: self.open_chat(None))
-        QShortcut(QKeySequence("Ctrl+Q"), self, self.close)
-        QShortcut(QKeySequence("Ctrl+,"), self, self.header.settings_button.toggle)
+        self.session.opened.connect(self._on_opened)
+        sidebar.chat_chosen.connect(self.open_chat)
+        sidebar.message_chosen.connect(self.open_message)
+        sidebar.temporary_asked.connect(lambda: self.open_chat(None, temporary=True))
+        sidebar.preferences_asked.connect(lambda: self.show_page("preferences"))
+        sidebar.search.textChanged.connect(lambda words: transcript.mark(None))
+        for signal in (sidebar.models_asked, header.models_asked, transcript.models_asked):
+            signal.connect(lambda: self.show_page("models"))
+        for signal in (sidebar.left, transcript.edit_ended, self.find_bar.closed):
+            signal.connect(self.composer.setFocus)
+        self.pages.left.connect(lambda: self.show_page(CHAT))
+        self.panel.context.types.check.clicked.connect(lambda: self.show_page("quality"))
+        header.file_asked.connect(lambda: self.models_page.ask_for_file())
+        header.sidebar_button.clicked.connect(lambda: self._show_sidebar(sidebar.isHidden()))
+        header.settings_button.toggled.connect(self._arrange)
+        transcript.settings_asked.connect(lambda: header.settings_button.setChecked(True))
+        self.composer.sent.connect(transcript.follow)
+        self.composer.cutoff_foreseen.connect(transcript.show_cutoff)
+        self.composer.box.paged.connect(lambda action: transcript.verticalScrollBar().triggerAction(action))
+        self.composer.box.undo_elsewhere = self.toast.undo
 
     def _restore(self) -> None:
         self.resize(self.screen().availableSize().boundedTo(QSize(1360, 820)))
-        self.restoreGeometry(QByteArray.fromBase64(self._state.get("geometry", "").encode()))
-        self.header.settings_button.setChecked(self._state.get("panel", self.width() > NARROW))
-        with suppress(WarmchatError):  # deleted since
-            self.session.open(self._state.get("chat"))
-        self.open_chat(self.session.chat.id if self.session.saved else None)
+        self.restoreGeometry(QByteArray.fromBase64(self._state.geometry.encode()))
+        self.header.settings_button.setChecked(
+            self._state.panel and (self.width() >= NARROW or bool(self._state.geometry))
+        )
+        try:
+            self.open_chat(self._state.chat or None)
+        except WarmchatError:  # deleted since
+            self.open_chat(None)
+
+    def _on_opened(self) -> None:
+        if self.isVisible() and not self.session.chat.record.temporary:
+            with suppress(*FAULTS):  # it is only a convenience
+                self._remember()
+
+    def _remember(self) -> None:
+        state, chat = self._state, self.session.chat
+        state.geometry = self.saveGeometry().toBase64().toStdString()
+        state.panel = self.header.settings_button.isChecked()
+        if not chat.record.temporary:
+            state.chat = chat.id if self.session.saved else ""
+        state.save(self.session.app.preferences)
+
+    def _show_sidebar(self, shown: bool) -> None:
+        self._state.sidebar = shown
+        if shown and self.width() < NARROW:
+            self.header.settings_button.setChecked(False)
+        self._arrange()
 
     def _arrange(self) -> None:
-        has_settings = self.pages.currentWidget() in (self.chat_page, self.quality_page)
-        with_panel = has_settings and self.header.settings_button.isChecked()
-        self.sidebar.setVisible(not (with_panel and self.width() < NARROW))
+        with_panel = self.pages.current in (CHAT, "quality") and self.header.settings_button.isChecked()
+        self.sidebar.setVisible(self._state.sidebar and not (with_panel and self.width() < NARROW))
         self.panel.setVisible(with_panel)

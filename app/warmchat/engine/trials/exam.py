@@ -5,6 +5,7 @@ from datetime import date
 
 from warmchat.prompt.builder import PromptBuilder
 from warmchat.prompt.messages import History, PromptMessage
+from warmchat.words import later
 
 FACTS = "Remember this: the harbour master is called Ottoline Brack, and the gate's code is 48213.\n\n"
 LONG_REPLY = "Now write a long story about a night market, with many characters."
@@ -20,13 +21,18 @@ class Question:
 
 QUESTIONS = (
     Question(
-        "Recall a name", "What is the harbour master called?", "The harbour master is called", "Ottoline"
+        later("Recall a name"),
+        "What is the harbour master called?",
+        "The harbour master is called",
+        "Ottoline",
     ),
-    Question("Recall a number", "What is the gate's code?", "The gate's code is", "48213"),
-    Question("Copy", "Copy this exactly: plum-77-Zk-orbit", "Here it is: plum", "-77-Zk-orbit"),
-    Question("Add", "What is 27 + 45?", "27 + 45 =", "72"),
-    Question("Multiply", "What is 12 * 12?", "12 * 12 =", "144"),
-    Question("Code", "Write is_even(n) in Python.", "```python\ndef is_even(n):\n    return n", "% 2 == 0"),
+    Question(later("Recall a number"), "What is the gate's code?", "The gate's code is", "48213"),
+    Question(later("Copy a code"), "Copy this exactly: plum-77-Zk-orbit", "Here it is: plum", "-77-Zk-orbit"),
+    Question(later("Add"), "What is 27 + 45?", "27 + 45 =", "72"),
+    Question(later("Multiply"), "What is 12 * 12?", "12 * 12 =", "144"),
+    Question(
+        later("Code"), "Write is_even(n) in Python.", "```python\ndef is_even(n):\n    return n", "% 2 == 0"
+    ),
 )
 
 

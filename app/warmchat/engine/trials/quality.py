@@ -61,8 +61,10 @@ class QualityCheck:
         tokens = self._vocabulary.tokenize(text[: TEXT_TOKENS * 16])
         if len(tokens) < TEXT_TOKENS:
             raise WarmchatError(
-                f"This chat has {len(tokens):,} tokens and the check needs {TEXT_TOKENS:,}; "
-                "choose a longer chat, or the built-in text."
+                "This chat has {:,} tokens and the check needs {:,}; choose a longer chat, or the built-in "
+                "text.",
+                len(tokens),
+                TEXT_TOKENS,
             )
         return spell(self._vocabulary, tokens[:TEXT_TOKENS]).decode(errors="ignore")
 
@@ -152,7 +154,7 @@ def _types_to_try(lab: Lab, settings: Settings) -> list[Settings]:
     if not lab.shape.caches:
         raise WarmchatError("This model has no KV cache, so the cache type changes nothing.")
     if 0 < settings.reach(header.trained_length) < CONTEXT:
-        raise WarmchatError(f"The check needs a model trained for at least {CONTEXT:,} tokens.")
+        raise WarmchatError("The check needs a model trained for at least {:,} tokens.", CONTEXT)
     offered = dict.fromkeys((*map(settings.with_type, MAIN_TYPES), settings))
     usable = [each for each in offered if not cache_type_problem(header, lab.shape, each)]
     if len(usable) < 2:

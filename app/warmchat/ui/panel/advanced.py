@@ -12,6 +12,7 @@ from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.panel.tab import Tab
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import column
+from warmchat.words import tr
 
 TYPES = ("cache_type_k", "cache_type_v")
 
@@ -40,8 +41,8 @@ class Advanced(Tab):
                 return reason, "warning"
             return f"{EXPLANATIONS[name].sentence} {next(iter(obstacles.values()))}", "note"
         if name == "n_gpu_layers" and planner and settings.n_gpu_layers < 0:
-            layers = f"{planner.estimate(settings).gpu_layers} of {len(planner.header.layer_sizes)}"
-            return f"{EXPLANATIONS[name].sentence} That is {layers}.", "note"
+            layers = tr("{} of {}", planner.estimate(settings).gpu_layers, len(planner.header.layer_sizes))
+            return tr("{} That is {}.", EXPLANATIONS[name].sentence, layers), "note"
         return None, "note"
 
     @property

@@ -4,12 +4,12 @@ from PySide6.QtWidgets import QFrame
 
 from warmchat.engine.protocol import Forecast
 from warmchat.explanations import listed
-from warmchat.settings import Settings
 from warmchat.ui.panel.plan import Plan
 from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import STRETCH, button, column, label, row, say
 from warmchat.units import format_duration, tokens
+from warmchat.words import tr
 
 
 class ApplyBar(QFrame):
@@ -18,8 +18,8 @@ class ApplyBar(QFrame):
         self.setObjectName("card")
         self._session, self._proposal, self._plan = session, proposal, plan
         self.changes, self.outlook = label(look="note", wrap=True), label(wrap=True)
-        self.apply_button = button("Apply", proposal.apply, "primary")
-        self.discard_button = button("Discard", proposal.discard, "quiet")
+        self.apply_button = button(tr("Apply"), proposal.apply, "primary")
+        self.discard_button = button(tr("Discard"), proposal.discard, "quiet")
         buttons = row(STRETCH, self.discard_button, self.apply_button)
         self.setLayout(column(self.outlook, self.changes, buttons, spacing=4, margins=(12, 10, 10, 10)))
         self._forecaster = session.forecaster(self)
@@ -34,33 +34,35 @@ class ApplyBar(QFrame):
         self.setVisible(bool(changes := self._proposal.changes))
         self.changes.setText(listed(changes))
         self.apply_button.setText(
-            "Apply anyway" if planner and not planner.estimate(settings).fits else "Apply"
+            tr("Apply anyway") if planner and not planner.estimate(settings).fits else tr("Apply")
         )
         if self._asked == (asked := (changes, chat.settings, chat.branch)):
             return
         self._asked = asked
         self._forecaster.forget()
-        say(self.outlook, "Looking at the cache…" if self._session.saved else "Nothing has to be read again.")
+        say(
+            self.outlook,
+            tr("Looking at the cache…") if self._session.saved else tr("Nothing has to be read again."),
+        )
         if changes and self._session.saved:
             self._forecaster.ask(chat, lambda: chat.branch, settings)
 
     def _describe(self, forecast: Forecast) -> str:
         reading, count = forecast.reading, forecast.reading.dropped_messages
-        unseen = (
-            f" The model will not see the {'oldest message' if count == 1 else f'{count} oldest messages'}."
-        )
-        cost = "The chat stays warm."
-        if reading.miss:
-            time = self._time(reading.prefilled_tokens, self._proposal.settings, forecast)
-            cost = f"{tokens(reading.prefilled_tokens)} will be read again{time}."
-        return cost + unseen * bool(count)
+        cost = self._cost(reading.prefilled_tokens, forecast) if reading.miss else tr("The chat stays warm.")
+        if count == 1:
+            return f"{cost} " + tr("The model will not see the oldest message.")
+        return f"{cost} " + tr("The model will not see the {} oldest messages.", count) if count else cost
 
-    def _time(self, count: int, settings: Settings, forecast: Forecast) -> str:
+    def _cost(self, count: int, forecast: Forecast) -> str:
+        settings = self._proposal.settings
         speeds = self._session.app.history.reading_speeds(settings.model)
         if forecast.prefill_per_second:
             speeds[self._session.chat.settings.cache_type] = forecast.prefill_per_second
         if not speeds:
-            return ""
+            return tr("{} will be read again.", tokens(count))
         time = format_duration(count / speeds.get(settings.cache_type, max(speeds.values())))
+        if settings.cache_type in (*speeds, "f16"):
+            return tr("{} will be read again, about {}.", tokens(count), time)
         # Until a type has been timed, all that is known is that few are faster than f16.
-        return f", about {time}" if settings.cache_type in (*speeds, "f16") else f", about {time} or more"
+        return tr("{} will be read again, about {} or more.", tokens(count), time)

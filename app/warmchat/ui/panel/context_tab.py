@@ -16,13 +16,14 @@ from warmchat.ui.panel.tab import Tab
 from warmchat.ui.panel.type_cards import TypeCards
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import STRETCH, Bar, button, column, label, row, say, scrolling
+from warmchat.words import tr
 
 OVERFLOW_NOTES = {
-    "drop": "Old turns go in large steps. The system prompt and pinned turns stay.",
-    "shift": "Old turns slide out and nothing is read again, so answers can differ from a fresh reading.",
-    "stop": "Nothing is dropped. You are told, and can choose.",
+    "drop": tr("Old turns go in large steps. The system prompt and pinned turns stay."),
+    "shift": tr("Old turns slide out and nothing is read again, so answers can differ from a fresh reading."),
+    "stop": tr("Nothing is dropped. You are told, and can choose."),
 }
-CANNOT_SHIFT = "This kind of model cannot shift, so old turns are dropped."
+CANNOT_SHIFT = tr("This kind of model cannot shift, so old turns are dropped.")
 USUAL_TRAINED_LENGTH = 32768
 
 
@@ -30,7 +31,7 @@ class ContextTab(Tab):
     def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
         super().__init__(session, proposal, plan)
         self._background = Background(self)
-        self.slider = Slider("Context size")
+        self.slider = Slider(tr("Context size"))
         self.slider.valueChanged.connect(lambda stop: self.choose("ctx_size", self._stops()[stop]))
         self.types, self.memory = TypeCards(), MemoryUse()
         self.types.chosen.connect(proposal.change)
@@ -38,14 +39,14 @@ class ContextTab(Tab):
         self.no_estimate = label(look="note", wrap=True)
         self._disk, self._disk_bar = label(look="note"), Bar()
         self.advanced = Advanced(session, proposal, plan)
-        self.fold = button("Advanced", self._toggle_advanced, "fold", "caret-right")
+        self.fold = button(tr("Advanced"), self._toggle_advanced, "fold", "caret-right")
         sections = column(
             self.field("ctx_size", self.slider),
             self.types,
             self.memory,
             self.no_estimate,
             self.field("overflow"),
-            column(row(label("Saved on disk", "name"), STRETCH, self._disk), self._disk_bar),
+            column(row(label(tr("Saved on disk"), "name"), STRETCH, self._disk), self._disk_bar),
             column(self.fold, self.advanced),
             STRETCH,
             spacing=16,
@@ -64,7 +65,7 @@ class ContextTab(Tab):
         self.memory.setVisible(planner is not None)
         if planner:
             self.memory.show_estimate(planner.estimate(settings, grown), planner.remedies(settings, grown))
-        say(self.no_estimate, "" if planner else self._plan.problem or "Working out what fits in memory…")
+        say(self.no_estimate, "" if planner else self._plan.problem or tr("Working out what fits in memory…"))
         overflow = self.fields["overflow"].control
         assert isinstance(overflow, Choice)
         overflow.forbid({"shift": CANNOT_SHIFT} if self._cannot_shift else {})
@@ -102,13 +103,15 @@ class ContextTab(Tab):
 def _size_remark(planner: Planner, settings: Settings) -> tuple[str, str]:
     trained, largest = planner.header.trained_length, planner.largest_context(settings)
     reach = settings.reach(trained)
-    beyond = 0 < reach < settings.ctx_size
+    beyond, too_large = 0 < reach < settings.ctx_size, largest < settings.ctx_size
     sentences = [
-        f"Trained for {trained:,}" + (f", scaled to {reach:,}." if reach != trained else ".")
-        if trained
-        else "",
-        "Beyond that, replies fall apart." if beyond else "",
-        f"{'Only' if largest < settings.ctx_size else 'Up to'} {largest:,} fit in memory." if largest else "",
-        "" if settings.ctx_size else f"Auto grows with the chat, to {planner.auto_limit(settings):,}.",
+        (trained == reach > 0, tr("Trained for {:,}.", trained)),
+        (trained != reach, tr("Trained for {:,}, scaled to {:,}.", trained, reach)),
+        (beyond, tr("Beyond that, replies fall apart.")),
+        (largest and too_large, tr("Only {:,} fit in memory.", largest)),
+        (largest and not too_large, tr("Up to {:,} fit in memory.", largest)),
+        (not settings.ctx_size, tr("Auto grows with the chat, to {:,}.", planner.auto_limit(settings))),
     ]
-    return " ".join(filter(None, sentences)), "warning" if beyond or largest < settings.ctx_size else "note"
+    return " ".join(
+        text for applies, text in sentences if applies
+    ), "warning" if beyond or too_large else "note"

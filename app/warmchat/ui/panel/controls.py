@@ -13,6 +13,7 @@ from warmchat.explanations import EXPLANATIONS, shown
 from warmchat.settings import RANGES, fault
 from warmchat.ui.text_box import TextField
 from warmchat.ui.widgets import STRETCH, column, label, row
+from warmchat.words import tr
 
 WIDTH = 96
 THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
@@ -60,7 +61,7 @@ class Number(QLineEdit):
         self._name, self._allowed, self._words = name, RANGES[name], EXPLANATIONS[name]
         self._value: float = 0
         self.setAccessibleName(self._words.title)
-        self.setToolTip(self._allowed.describe(self._words.auto).replace("from", "From", 1))
+        self.setToolTip(tr("A number {}", self._allowed.describe(self._words.auto)))
         self.setProperty("look", "number")
         self.editingFinished.connect(self._read)
 
@@ -93,7 +94,7 @@ class Number(QLineEdit):
         value = self._parse(unicodedata.normalize("NFKC", self.text()).strip().replace("。", "."))
         self.setText(shown(self._name, self._value))
         if problem := fault(self._name, value, self._words.auto):
-            self.refused.emit(f"{self._words.title} {problem}.")
+            self.refused.emit(tr("{} {}.", self._words.title, problem))
         else:
             self.chosen.emit(value)
 
@@ -112,7 +113,7 @@ class StopStrings(TextField):
     def __init__(self) -> None:
         super().__init__(EXPLANATIONS["stop"].title)
         self.setObjectName("field")
-        self.setPlaceholderText("One on each line; \\n is a line break")
+        self.setPlaceholderText(tr("One on each line; \\n is a line break"))
         self.setFixedHeight(68)
         self._value: tuple[str, ...] = ()
 
@@ -127,7 +128,7 @@ class StopStrings(TextField):
         lines = filter(None, self.text().split("\n"))
         value = tuple(re.sub(r"\\[nt\\]", lambda found: ESCAPES[found[0]], line) for line in lines)
         if problem := fault("stop", value):
-            self.refused.emit(f"{self.accessibleName()} {problem}.")
+            self.refused.emit(tr("{} {}.", self.accessibleName(), problem))
         elif value != self._value:
             self.chosen.emit(value)
 

@@ -11,6 +11,7 @@ from warmchat.settings import CHOICES, RANGES
 from warmchat.ui import theme
 from warmchat.ui.panel.controls import WIDTH, Choice, Number, StopStrings
 from warmchat.ui.widgets import STRETCH, column, label, row, say, tooltip
+from warmchat.words import tr
 
 WIDE = ("stop", "overflow")
 
@@ -26,8 +27,10 @@ class OwnMark(QToolButton):
     def show_default(self, default: str | None) -> None:
         """None if the default is in force."""
         self.setVisible(default is not None)
-        self.setAccessibleName(f"Go back to the model's default, {default}")
-        self.setToolTip(tooltip(f"Set for this chat. Click to go back to the model's default: {default}"))
+        self.setAccessibleName(tr("Go back to the model's default, {}", default))
+        self.setToolTip(
+            tooltip(tr("Set for this chat. Click to go back to the model's default: {}", default))
+        )
 
 
 class Field(QWidget):
@@ -84,5 +87,5 @@ class Field(QWidget):
 def _control(name: str) -> Choice | Number | StopStrings:
     words = EXPLANATIONS[name]
     if name in CHOICES:
-        return Choice(words.title, {value: words.choices.get(value, value) for value in CHOICES[name]})
+        return Choice(words.title, {value: words.choice(value) for value in CHOICES[name]})
     return Number(name) if name in RANGES else StopStrings()

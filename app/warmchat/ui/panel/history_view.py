@@ -16,13 +16,14 @@ from warmchat.ui.plots import DotPlot, Format
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import STRETCH, button, column, label, row, say
 from warmchat.units import format_duration, format_milliseconds, format_size
+from warmchat.words import tr
 
 FIGURES: dict[str, tuple[str, Format]] = {
-    "tokens_per_second": ("Writing speed", "{:,.1f} tok/s".format),
-    "ttft_ms": ("First token", format_milliseconds),
-    "peak_bytes": ("Peak memory", format_size),
+    "tokens_per_second": (tr("Writing speed"), "{:,.1f} tok/s".format),
+    "ttft_ms": (tr("First token"), format_milliseconds),
+    "peak_bytes": (tr("Peak memory"), format_size),
 }
-BY = {"cache_type": "Cache type", "model": "Model"} | {
+BY = {"cache_type": tr("Cache type"), "model": tr("Model")} | {
     name: EXPLANATIONS[name].title
     for name in (
         "ctx_size",
@@ -44,18 +45,20 @@ class HistoryView(QWidget):
         self._recent: list[tuple[Record, Settings]] = []
         self._seen: object = None
         self.saved, self.saved_note = label(look="heading"), label(look="note", wrap=True)
-        self.figure = Choice("Figure", {name: title for name, (title, _) in FIGURES.items()})
-        self.by = Choice("By setting", BY)
+        self.figure = Choice(tr("Figure"), {name: title for name, (title, _) in FIGURES.items()})
+        self.by = Choice(tr("By setting"), BY)
         for choice in (self.figure, self.by):
             choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             choice.chosen.connect(self._plot)
-        self.plot, self.note = DotPlot("Replies by setting"), label(look="note", wrap=True)
-        self.export_button = button("Export CSV…", self._ask_for_file, "link")
-        saving = column(label("Waiting saved by the cache", "name"), self.saved, self.saved_note, spacing=2)
-        choices = row(self.figure, label("by", "muted"), self.by, spacing=6)
+        self.plot, self.note = DotPlot(tr("Replies by setting")), label(look="note", wrap=True)
+        self.export_button = button(tr("Export CSV…"), self._ask_for_file, "link")
+        saving = column(
+            label(tr("Waiting saved by the cache"), "name"), self.saved, self.saved_note, spacing=2
+        )
+        choices = row(self.figure, label(tr("by"), "muted"), self.by, spacing=6)
         for index in (0, 2):
             choices.setStretch(index, 1)
-        title = row(label("Past replies", "name"), STRETCH, self.export_button)
+        title = row(label(tr("Past replies"), "name"), STRETCH, self.export_button)
         self.setLayout(column(saving, 10, title, choices, self.plot, self.note))
         session.changed.connect(self._on_change)
 
@@ -69,14 +72,14 @@ class HistoryView(QWidget):
                 with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
                     write_csv(records, file)
             except OSError as error:
-                raise WarmchatError(f"{path} could not be written: {error.strerror}.") from error
+                raise WarmchatError("{} could not be written: {}.", path, error.strerror) from error
             return len(records)
 
         def tell(what: object) -> None:
             self._session.told.emit(str(what), None)
 
         self._background.run(
-            write, lambda count: tell(f"{path.name} has the figures of {count:,} replies."), tell
+            write, lambda count: tell(tr("{} has the figures of {:,} replies.", path.name, count)), tell
         )
 
     def _on_change(self) -> None:
@@ -93,9 +96,9 @@ class HistoryView(QWidget):
 
     def _show(self, recent: list[tuple[Record, Settings]], saved: float, reused: int) -> None:
         self._recent = recent
-        self.saved.setText(format_duration(saved) if saved >= 0.5 else "None yet")
+        self.saved.setText(format_duration(saved) if saved >= 0.5 else tr("None yet"))
         self.saved_note.setText(
-            f"Replies found {reused:,} tokens already read. This is how long those would have taken."
+            tr("Replies found {:,} tokens already read. This is how long those would have taken.", reused)
         )
         self.saved_note.setVisible(reused > 0)
         self.export_button.setEnabled(bool(recent or reused))
@@ -115,13 +118,14 @@ class HistoryView(QWidget):
             key: key if by == "cache_type" else shown(by, key) for key in sorted(list(groups)[:MOST_GROUPS])
         }
         self.plot.show_groups({name: groups[key] for key, name in names.items()}, FIGURES[figure][1])
-        whose = "" if by == "model" else " of this model"
         say(
             self.note,
-            f"Each dot is a reply{whose}; the line is the median." if groups else f"No replies{whose} yet.",
+            tr("Each dot is a reply, and the line is the median.")
+            if groups
+            else tr("This model has no replies yet."),
         )
 
     def _ask_for_file(self) -> None:
         suggested = str(Path.home() / "warmchat-replies.csv")
-        if path := QFileDialog.getSaveFileName(self, "Export CSV", suggested, "CSV (*.csv)")[0]:
+        if path := QFileDialog.getSaveFileName(self, tr("Export CSV"), suggested, "CSV (*.csv)")[0]:
             self.export(Path(path))

@@ -9,13 +9,14 @@ from PySide6.QtWidgets import QWidget
 from warmchat.models.estimate import RAM, Estimate, Remedy, Use
 from warmchat.ui.widgets import STRETCH, Bar, FittedLabel, button, column, empty, label, row, say, tooltip
 from warmchat.units import format_size
+from warmchat.words import tr
 
 PARTS = {
-    "weights": ("Weights", "weights"),
-    "kv": ("KV cache", "accent"),
-    "working": ("Working memory", "working"),
+    "weights": (tr("Weights"), "weights"),
+    "kv": (tr("KV cache"), "accent"),
+    "working": (tr("Working memory"), "working"),
 }
-HOPELESS = "Even the shortest context does not fit. Close other programs, or choose a smaller model."
+HOPELESS = tr("Even the shortest context does not fit. Close other programs, or choose a smaller model.")
 
 
 class UseBar(QWidget):
@@ -25,15 +26,19 @@ class UseBar(QWidget):
         self.setLayout(column(row(self.name, STRETCH, self.total), self.bar, spacing=6))
 
     def show_use(self, use: Use) -> None:
-        self.name.show_text("Memory" if use.name == RAM else use.name)
-        needs = f"needs {format_size(use.total)} of {format_size(use.available)}"
+        self.name.show_text(tr("Memory") if use.name == RAM else use.name)
+        needs = tr("needs {} of {}", format_size(use.total), format_size(use.available))
         say(self.total, needs, "note" if use.fits else "warning")
         whole = max(use.available, use.total, 1)
         self.bar.show_shares(*((getattr(use, part) / whole, shade) for part, (_, shade) in PARTS.items()))
         self.bar.tick = use.ceiling / whole
         self.setToolTip(
             tooltip(
-                f"{format_size(use.available)} is free; the line is the ceiling, {format_size(use.ceiling)}."
+                tr(
+                    "{} is free; the line is the ceiling, {}.",
+                    format_size(use.available),
+                    format_size(use.ceiling),
+                )
             )
         )
 
@@ -48,9 +53,10 @@ class MemoryUse(QWidget):
         self.warning = label(look="warning", wrap=True)
         self._bars, self._remedies = column(), column(spacing=4)
         self._offered: object = None
+        self._names = {part: label(name) for part, (name, _) in PARTS.items()}
         legend = (
-            row(_dot(shade), 2, label(name), STRETCH, self.sizes[part])
-            for part, (name, shade) in PARTS.items()
+            row(_dot(shade), 2, self._names[part], STRETCH, self.sizes[part])
+            for part, (_, shade) in PARTS.items()
         )
         self.setLayout(column(self._bars, *legend, self.warning, self._remedies, spacing=6))
 
@@ -64,16 +70,20 @@ class MemoryUse(QWidget):
             bar.show_use(use)
         for part, size in self.sizes.items():
             size.setText(format_size(estimate.sum(part)))
+        times = f"{estimate.replies} × " * (estimate.replies > 1)
+        self._names["kv"].setText(tr("KV cache, {}{:,} tokens", times, estimate.context))
         excess = sum(max(0, use.total - use.ceiling) for use in estimate.uses)
         helps = any(remedy.estimate.fits for remedy in remedies)
         say(
             self.warning,
-            "" if estimate.fits else f"That is {format_size(excess)} too much." if helps else HOPELESS,
+            "" if estimate.fits else tr("That is {} too much.", format_size(excess)) if helps else HOPELESS,
         )
         self._offer(remedies)
 
     def _offer(self, remedies: Sequence[Remedy]) -> None:
-        texts = [remedy.text + ("" if remedy.estimate.fits else " (not enough alone)") for remedy in remedies]
+        texts = [
+            remedy.text + ("" if remedy.estimate.fits else tr(" (not enough alone)")) for remedy in remedies
+        ]
         if self._offered != (offered := (texts, [remedy.changes for remedy in remedies])):
             self._offered = offered
             empty(self._remedies)

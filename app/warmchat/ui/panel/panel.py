@@ -16,6 +16,7 @@ from warmchat.ui.panel.scope_bar import ScopeBar
 from warmchat.ui.panel.tuner import Tuner
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import STRETCH, column, scrolling
+from warmchat.words import tr
 
 MEMORY_MS = 3000
 
@@ -38,13 +39,14 @@ class SettingsPanel(QFrame):
         self.tuning = scrolling(column(self.tuner, self.history, STRETCH, spacing=22, margins=(0, 16, 2, 8)))
         self.tabs = QTabWidget(usesScrollButtons=False)
         tabs = {
-            "Context": self.context,
-            "Sampling": self.sampling,
-            "Prompt": self.prompt,
-            "Tuning": self.tuning,
+            tr("Context"): self.context,
+            tr("Sampling"): self.sampling,
+            tr("Prompt"): self.prompt,
+            tr("Tuning"): self.tuning,
         }
         for name, tab in tabs.items():
             self.tabs.addTab(tab, name)
+        self.tabs.tabBar().setAccessibleName(tr("Settings"))
         self.apply_bar, self.scope = ApplyBar(session, proposal, plan), ScopeBar(session, proposal)
         bars = column(self.apply_bar, self.scope, margins=(0, 0, 12, 0))
         self.setLayout(column(self.tabs, bars, margins=(18, 14, 6, 16)))

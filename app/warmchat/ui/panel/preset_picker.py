@@ -10,8 +10,9 @@ from warmchat.errors import WarmchatError
 from warmchat.ui.panel.controls import Choice
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import button, column, icon_button, label, row, say
+from warmchat.words import tr
 
-NOTE = "A preset keeps this system prompt and the sampling, for any chat."
+NOTE = tr("A preset keeps this system prompt and the sampling, for any chat.")
 
 
 class PresetPicker(QWidget):
@@ -20,17 +21,17 @@ class PresetPicker(QWidget):
     def __init__(self, session: Session, system: Callable[[], str]) -> None:
         super().__init__()
         self._session, self._presets, self._system = session, session.app.presets, system
-        self.choice = Choice("Preset", {})
+        self.choice = Choice(tr("Preset"), {})
         self.choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.choice.chosen.connect(lambda name: self.chosen.emit(self._presets.get(name)))
-        self.delete_button = icon_button("trash", "Delete this preset", self._delete)
-        self.name = QLineEdit(placeholderText="Name for a new preset", maxLength=LONGEST_NAME)
-        self.name.setAccessibleName("Name for a new preset")
+        self.delete_button = icon_button("trash", tr("Delete this preset"), self._delete)
+        self.name = QLineEdit(placeholderText=tr("Name for a new preset"), maxLength=LONGEST_NAME)
+        self.name.setAccessibleName(tr("Name for a new preset"))
         self.name.returnPressed.connect(self._save)
-        self.save_button, self.note = button("Save", self._save), label(NOTE, "note", wrap=True)
+        self.save_button, self.note = button(tr("Save"), self._save), label(NOTE, "note", wrap=True)
         top = row(self.choice, self.delete_button, spacing=4)
         top.setStretch(0, 1)
-        self.setLayout(column(label("Presets", "name"), self.note, top, row(self.name, self.save_button)))
+        self.setLayout(column(label(tr("Presets"), "name"), self.note, top, row(self.name, self.save_button)))
 
     def refresh(self) -> None:
         """It shows the preset that the chat's settings amount to, if any."""
@@ -40,7 +41,7 @@ class PresetPicker(QWidget):
             self.choice.currentData(),
         )
         self.choice.clear()
-        self.choice.setPlaceholderText("Choose a preset" if presets else "No presets yet")
+        self.choice.setPlaceholderText(tr("Choose a preset") if presets else tr("No presets yet"))
         for preset in presets:
             self.choice.addItem(preset.name, preset.name)
         matching = [
@@ -64,13 +65,13 @@ class PresetPicker(QWidget):
         self.refresh()
         self.choice.show_value(name)
         if name in before:
-            self._session.told.emit("Preset replaced.", lambda: self._restore(before[name]))
+            self._session.told.emit(tr("Preset replaced."), lambda: self._restore(before[name]))
 
     def _delete(self) -> None:
         preset = self._presets.get(self.choice.currentData())
         self._presets.delete(preset.name)
         self.refresh()
-        self._session.told.emit("Preset deleted.", lambda: self._restore(preset))
+        self._session.told.emit(tr("Preset deleted."), lambda: self._restore(preset))
 
     def _restore(self, preset: Preset) -> None:
         self._presets.save(preset.name, preset.system, self._session.chat.settings.under(preset.sampling))

@@ -9,8 +9,9 @@ from warmchat.ui.session import Session
 from warmchat.ui.text_box import TextField
 from warmchat.ui.transcript.editor import describe_edit
 from warmchat.ui.widgets import STRETCH, button, column, label, row, say, scrolling
+from warmchat.words import tr
 
-EXPLANATION = (
+EXPLANATION = tr(
     "Instructions that the model reads before the chat. Changing them adds a version; the old one stays."
 )
 
@@ -20,21 +21,21 @@ class PromptTab(QWidget):
         super().__init__()
         self._session = session
         self._unapplied: dict[str, str] = {}  # by chat
-        self.box = TextField("System prompt")
+        self.box = TextField(tr("System prompt"))
         self.box.setObjectName("field")
-        self.box.setPlaceholderText("For example: Answer briefly.")
+        self.box.setPlaceholderText(tr("For example: Answer briefly."))
         self.box.setFixedHeight(200)
         self.box.textChanged.connect(self._on_typed)
         self.note = label(look="note", wrap=True)
-        self.for_new_chats = QCheckBox("Use for new chats")
+        self.for_new_chats = QCheckBox(tr("Use for new chats"))
         self.for_new_chats.clicked.connect(self._set_default)
-        self.apply_button = button("Apply", self._apply, "primary")
+        self.apply_button = button(tr("Apply"), self._apply, "primary")
         self._forecaster = session.forecaster(self)
         self._forecaster.answered.connect(
-            lambda forecast: say(self.note, f"Not applied yet. {describe_edit(forecast.reading)}")
+            lambda forecast: say(self.note, tr("Not applied yet. {}", describe_edit(forecast.reading)))
         )
         self._forecaster.failed.connect(lambda error: say(self.note, str(error)))
-        top = (label("System prompt", "name"), label(EXPLANATION, "note", wrap=True), self.box)
+        top = (label(tr("System prompt"), "name"), label(EXPLANATION, "note", wrap=True), self.box)
         buttons = row(self.for_new_chats, STRETCH, self.apply_button)
         self.presets = PresetPicker(session, self.box.text)
         self.presets.chosen.connect(self._use_preset)

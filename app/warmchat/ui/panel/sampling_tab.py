@@ -8,6 +8,7 @@ from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.panel.tab import Tab
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import STRETCH, column, scrolling
+from warmchat.words import tr
 
 
 class SamplingTab(Tab):
@@ -29,6 +30,10 @@ class SamplingTab(Tab):
         if name not in self._recommended:
             return None, "note"
         return (
-            f"{EXPLANATIONS[name].sentence} The model recommends {shown(name, self._recommended[name])}.",
+            tr(
+                "{} The model recommends {}.",
+                EXPLANATIONS[name].sentence,
+                shown(name, self._recommended[name]),
+            ),
             "note",
         )

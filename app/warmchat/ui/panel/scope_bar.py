@@ -9,6 +9,7 @@ from warmchat.settings import Settings
 from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import STRETCH, button, column, label, row, say, tooltip
+from warmchat.words import tr
 
 MOST_NAMED = 3
 
@@ -18,10 +19,10 @@ class ScopeBar(QWidget):
         super().__init__()
         self._session, self._proposal = session, proposal
         self.text, self.damage = label(look="note", wrap=True), label(look="warning", wrap=True)
-        self.save_button = button("Make default for this model", self._save, "link")
-        self.reset_button = button("Reset", self._reset, "link")
-        self.forget_button = button("Forget my defaults", self._forget, "link")
-        self.mend_button = button("Use the defaults from now on", self._mend, "link")
+        self.save_button = button(tr("Make default for this model"), self._save, "link")
+        self.reset_button = button(tr("Reset"), self._reset, "link")
+        self.forget_button = button(tr("Forget my defaults"), self._forget, "link")
+        self.mend_button = button(tr("Use the defaults from now on"), self._mend, "link")
         links = row(self.save_button, self.forget_button, self.mend_button, STRETCH, self.reset_button)
         self.setLayout(column(self.damage, self.text, links, spacing=2))
         proposal.changed.connect(self._refresh)
@@ -31,11 +32,14 @@ class ScopeBar(QWidget):
         own, saved = chat.own_settings, chat.defaults.beyond(self._original)
         self.setVisible(bool(chat.settings.model or chat.damage) and not self._proposal.changes)
         names = ", ".join(map(title, list(own)[:MOST_NAMED]))
-        more = f" and {len(own) - MOST_NAMED} more" if len(own) > MOST_NAMED else ""
+        if len(own) > MOST_NAMED:
+            names = tr("{} and {} more", names, len(own) - MOST_NAMED)
         following = (
-            f"This chat follows {'your defaults for this model' if saved else 'this model’s defaults'}."
+            tr("This chat follows your defaults for this model.")
+            if saved
+            else tr("This chat follows this model's defaults.")
         )
-        self.text.setText(f"Set for this chat only: {names}{more}." if own else following)
+        self.text.setText(tr("Set for this chat only: {}.", names) if own else following)
         self.text.setToolTip(tooltip(listed(own or saved)) if own or saved else "")
         say(self.damage, " ".join(chat.damage[:MOST_NAMED]))
         self.mend_button.setVisible(bool(chat.damage))
@@ -53,11 +57,11 @@ class ScopeBar(QWidget):
 
     def _save(self) -> None:
         self._replace_defaults(
-            self._session.chat.settings, "Chats with this model now follow these settings."
+            self._session.chat.settings, tr("Chats with this model now follow these settings.")
         )
 
     def _forget(self) -> None:
-        self._replace_defaults(self._original, "Your defaults are gone. This chat keeps them as its own.")
+        self._replace_defaults(self._original, tr("Your defaults are gone. This chat keeps them as its own."))
 
     def _mend(self) -> None:
         self._set_defaults(self._session.chat.defaults)

@@ -12,8 +12,9 @@ from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.session import Session
 from warmchat.ui.trial_runner import Run, TrialRunner
 from warmchat.ui.widgets import STRETCH, button, column, empty, frame, label, row
+from warmchat.words import tr
 
-NOTE = (
+NOTE = tr(
     "Tries threads, batch sizes and flash attention one at a time, as if deep in a chat. It takes a minute."
 )
 
@@ -24,13 +25,13 @@ class Tuner(QWidget):
         self._session, self._proposal = session, proposal
         self._model = ""
         self.advice: SpeedAdvice | None = None
-        self.runner = TrialRunner(session, "Tune", self._make_run)
+        self.runner = TrialRunner(session, tr("Tune"), self._make_run)
         self.runner.found.connect(self._show)
-        self.verdict, self.use_button = label(wrap=True), button("Use these settings", self._use)
+        self.verdict, self.use_button = label(wrap=True), button(tr("Use these settings"), self._use)
         self._table = QGridLayout()
         self._table.setColumnStretch(0, 1)
         self._results = frame(column(self._table, self.verdict, row(self.use_button, STRETCH)))
-        title = label("Find the fastest settings", "name")
+        title = label(tr("Find the fastest settings"), "name")
         self.setLayout(column(title, label(NOTE, "note", wrap=True), self.runner, self._results))
         proposal.changed.connect(self._refresh)
 
@@ -55,17 +56,17 @@ class Tuner(QWidget):
     def _show(self, tuned: Tuned) -> None:
         self.advice = advise_speed(tuned)
         empty(self._table)
-        lines = [(f"Tokens/s at {tuned.depth:,}", "Read", "Write", "note")]
+        lines = [(tr("Tokens/s at {:,}", tuned.depth), tr("Read"), tr("Write"), "note")]
         for trial in self.advice.trials:
             speeds = (
                 (f"{trial.speed.prefill:,.0f}", f"{trial.speed.generation:,.1f}")
                 if trial.speed
-                else ("", "no time")
+                else ("", tr("no time"))
             )
             best = trial.changes and trial.changes.items() <= self.advice.changes.items()
             lines.append(
                 (
-                    listed(trial.changes) or "As now",
+                    listed(trial.changes) or tr("As now"),
                     *speeds,
                     "name" if best else "" if trial.speed else "muted",
                 )

@@ -11,9 +11,10 @@ from warmchat.settings import Settings
 from warmchat.ui.panel.field import OwnMark
 from warmchat.ui.widgets import STRETCH, button, column, label, row, say
 from warmchat.units import format_size
+from warmchat.words import tr
 
-SIZES = {"f16": "exact", "q8_0": "about half", "q4_0": "about a third"}
-NOTE = "Smaller types save memory, but cost some quality and, without a GPU, speed."
+SIZES = {"f16": tr("exact"), "q8_0": tr("about half"), "q4_0": tr("about a third")}
+NOTE = tr("Smaller types save memory, but cost some quality and, without a GPU, speed.")
 NAMES = ("cache_type_k", "cache_type_v", "flash_attn")
 
 
@@ -21,7 +22,7 @@ class TypeCard(QPushButton):
     def __init__(self, cache_type: str) -> None:
         super().__init__()
         self.setCheckable(True)
-        self.setAccessibleName(f"Cache type {cache_type}")
+        self.setAccessibleName(tr("Cache type {}", cache_type))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setProperty("look", "card")
         self.cost = label(look="note")
@@ -40,9 +41,9 @@ class TypeCards(QWidget):
         self.mark = OwnMark(lambda: self.chosen.emit(self._defaults.only(NAMES)))
         self.note, self.check = (
             label(NOTE, "note", wrap=True),
-            button("Check quality on this model…", look="link"),
+            button(tr("Check quality on this model…"), look="link"),
         )
-        title = row(label("Cache type", "name"), self.mark, STRETCH, spacing=4)
+        title = row(label(tr("Cache type"), "name"), self.mark, STRETCH, spacing=4)
         cards = row(*self.cards.values(), spacing=6)
         self.setLayout(column(title, cards, self.note, row(self.check, STRETCH), spacing=6))
 
@@ -59,7 +60,9 @@ class TypeCards(QWidget):
             card.cost.setText(format_size(size) if size else "—" if problem else SIZES[name])
             card.setChecked(settings.cache_type == name)
             card.setEnabled(not problem)
-        other = "" if settings.cache_type in SIZES else f"Now {settings.cache_type}, as set under Advanced."
+        other = (
+            "" if settings.cache_type in SIZES else tr("Now {}, as set under Advanced.", settings.cache_type)
+        )
         say(self.note, next(filter(None, (*problems, other)), NOTE))
         self.check.setEnabled(planner is not None and not any(problems))
 

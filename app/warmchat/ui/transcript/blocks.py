@@ -1,65 +1,137 @@
 """One piece of a message, laid out in a text document of its own."""
 
-from functools import cache
+from unicodedata import bidirectional
 
-from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name
-from pygments.styles import get_style_by_name
-from pygments.token import _TokenType
-from pygments.util import ClassNotFound
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QTextCharFormat, QTextCursor, QTextDocument, QTextOption
+from PySide6.QtGui import QFontMetricsF, QPainter, QTextCursor, QTextDocument, QTextOption
 
 from warmchat.ui import theme
 from warmchat.ui.transcript.markdown import Piece
+
+DEEPEST_INDENT = 8
+INDENTS = {">": 1.0, "-": 1.7}  # in heights of the font
+BAR = 5  # the height of a sideways scroll bar
 
 
 class Block:
     """Positions are relative to the block's own top left corner."""
 
-    gap = 12  # to the block before
+    wrap = QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere
 
-    def __init__(self, pixels: int) -> None:
-        self.document = QTextDocument(undoRedoEnabled=False, documentMargin=0, indentWidth=26)
+    def __init__(self, pixels: int, shade: str) -> None:
+        self.pixels, self._shade = pixels, shade
+        self.document = QTextDocument(undoRedoEnabled=False, documentMargin=0)
         self.document.setDefaultFont(theme.font(pixels))
         option = QTextOption()
-        option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        option.setWrapMode(self.wrap)
+        option.setTabStopDistance(pixels * 2.1)
         self.document.setDefaultTextOption(option)
         self.piece = Piece("plain", "")
-        self.origin = QPointF()  # of the text
-        self.top = self.width = self.height = 0.0
+        self.window = QRectF()  # through which the text is seen
+        self.top = self.width = self.height = self.scroll = 0.0
+
+    @property
+    def shade(self) -> str:
+        return "muted" if ">" in self.piece.within else self._shade
+
+    @property
+    def left(self) -> float:
+        return round(sum(INDENTS[sign] for sign in self.piece.within[:DEEPEST_INDENT]) * self.pixels)
+
+    @property
+    def origin(self) -> QPointF:
+        """Of the text."""
+        return self.window.topLeft() - QPointF(self.scroll, 0)
+
+    @property
+    def overflow(self) -> float:
+        """How far it can scroll sideways."""
+        return max(0, self.document.size().width() - self.window.width() - 1)
+
+    @property
+    def bar_area(self) -> QRectF:
+        return QRectF(self.window.left(), self.height - BAR - 8, self.window.width(), BAR + 8)
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether `refine` has more to do, now or once a helper is ready."""
+        return False
+
+    def gap_after(self, before: "Block") -> int:
+        is_list = self.piece.marker and "-" in before.piece.within and before.piece.kind == "prose"
+        return round(self.pixels * (0.3 if is_list else 0.75))
 
     def show(self, piece: Piece, *, growing: bool) -> bool:
         """Whether anything changed."""
-        changed = piece != self.piece
+        changed, self.piece = piece != self.piece, piece
         if changed:
-            self._fill(piece)
-        self.piece = piece
+            self._fill()
         return changed
 
+    def refine(self, deadline: float) -> bool:
+        """Do what was put off to keep the window quick. Whether anything changed."""
+        return False
+
     def lay_out(self, width: float) -> None:
-        self.width, self.height = width, self._text_height(width)
+        self._place(width, QRectF(self.left, 0, max(width - self.left, 40), 0), 0)
 
-    def paint_frame(self, painter: QPainter) -> None:
-        """What lies behind the text."""
+    def scroll_to(self, offset: float) -> None:
+        self.scroll = max(0, min(offset, self.overflow))
 
-    def _fill(self, piece: Piece) -> None:
-        self.document.setPlainText(piece.content)
+    def text_of(self, cursor: QTextCursor) -> str:
+        marker = f"{self.piece.marker} " if self.piece.marker and not cursor.selectionStart() else ""
+        return marker + self._selected(cursor)
 
-    def _text_height(self, width: float) -> float:
-        if self.document.textWidth() != width:
-            self.document.setTextWidth(width)
-        return self.document.size().height()
+    def paint_frame(self, painter: QPainter, joined: float) -> None:
+        """What lies behind the text. A quote's rule reaches up by `joined`, to the block before."""
+        x = 0.0
+        for sign in self.piece.within[:DEEPEST_INDENT]:
+            if sign == ">":
+                painter.fillRect(QRectF(x + 1, -joined, 3, self.height + joined), theme.colour("border"))
+            x += INDENTS[sign] * self.pixels
+        painter.setFont(theme.font(self.pixels))
+        painter.setPen(theme.colour("muted"))
+        flags = Qt.AlignmentFlag.AlignRight | Qt.TextFlag.TextDontClip
+        painter.drawText(
+            QRectF(0, self._first_line_top(painter), self.left - self.pixels * 0.5, 40),
+            flags,
+            self.piece.marker,
+        )
+
+    def paint_bar(self, painter: QPainter) -> None:
+        if overflow := self.overflow:
+            area = self.bar_area
+            length = max(30, area.width() ** 2 / (area.width() + overflow))
+            start = area.left() + (area.width() - length) * self.scroll / overflow
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(theme.colour("border"))
+            painter.drawRoundedRect(QRectF(start, area.top() + 4, length, BAR), BAR / 2, BAR / 2)
+
+    def _fill(self) -> None:
+        self.document.setPlainText(self.piece.content)
+
+    def _selected(self, cursor: QTextCursor) -> str:
+        return cursor.selectedText().replace("\u2029", "\n").replace("\u2028", "\n")
+
+    def _first_line_top(self, painter: QPainter) -> float:
+        """A formula can push the first line's baseline down."""
+        layout = self.document.firstBlock().layout()
+        is_text = self.piece.kind == "prose" and layout.lineCount()
+        return round(layout.lineAt(0).ascent() - QFontMetricsF(painter.font()).ascent()) if is_text else 0
+
+    def _place(self, width: float, window: QRectF, below: float) -> None:
+        if self.document.textWidth() != window.width():
+            self.document.setTextWidth(window.width())
+        window.setHeight(self.document.size().height())
+        self.window, self.width = window, width
+        self.height = window.bottom() + max(below, (BAR + 8) * bool(self.overflow))
+        self.scroll_to(self.scroll)
 
 
-class Prose(Block):
-    def __init__(self, pixels: int) -> None:
-        super().__init__(pixels)
-        self.document.setDefaultStyleSheet(theme.sheet("prose.css"))
-
-    def _fill(self, piece: Piece) -> None:
-        self.gap = 4 if piece.kind == "item" else 16 if piece.content.startswith("<h") else 9
-        self.document.setHtml(piece.content)
+class Rule(Block):
+    def paint_frame(self, painter: QPainter, joined: float) -> None:
+        super().paint_frame(painter, joined)
+        painter.fillRect(QRectF(self.left, self.height // 2, self.width - self.left, 1), theme.colour("line"))
 
 
 class Bubble(Block):
@@ -68,92 +140,20 @@ class Bubble(Block):
     PADDING = QPointF(14, 10)
 
     def lay_out(self, width: float) -> None:
-        self.width = width
-        self.height = self._text_height(round(width * 0.85) - 2 * self.PADDING.x()) + 2 * self.PADDING.y()
+        side, above = self.PADDING.x(), self.PADDING.y()
+        self._place(width, QRectF(0, above, round(width * 0.85) - 2 * side, 0), above)
         # Right-to-left text hugs the far edge of the document, so its bubble cannot shrink.
-        backwards = self.document.firstBlock().textDirection() == Qt.LayoutDirection.RightToLeft
+        backwards = any(map(_is_backwards, self.piece.content.split("\n", 50)[:50]))
         used = self.document.textWidth() if backwards else self.document.idealWidth()
-        self.origin = QPointF(width - int(used) - 1 - self.PADDING.x(), self.PADDING.y())
+        self.window.moveLeft(width - int(used) - 1 - side)
 
-    def paint_frame(self, painter: QPainter) -> None:
-        left = self.origin.x() - self.PADDING.x()
+    def paint_frame(self, painter: QPainter, joined: float) -> None:
+        left = self.window.left() - self.PADDING.x()
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(theme.colour("bubble"))
         painter.drawRoundedRect(QRectF(left, 0, self.width - left, self.height), 14, 14)
 
 
-class Code(Block):
-    HEADING = 30
-
-    def __init__(self, pixels: int) -> None:
-        super().__init__(pixels)
-        self.document.setDefaultFont(theme.font(13, mono=True))
-        self.origin = QPointF(14, self.HEADING + 2)
-        self.copied = False
-        self._coloured_in_parts = False
-
-    @property
-    def copy_area(self) -> QRectF:
-        return QRectF(self.width - 84, 2, 76, self.HEADING - 2)
-
-    def show(self, piece: Piece, *, growing: bool) -> bool:
-        """While it grows only its last line is redone; the whole is coloured again once it is complete."""
-        if piece == self.piece and (growing or not self._coloured_in_parts):
-            return False
-        old = self.piece.content
-        grew = growing and piece.language == self.piece.language and piece.content.startswith(old)
-        kept = old[: old.rfind("\n") + 1] if grew else ""
-        cursor = QTextCursor(self.document.findBlockByNumber(kept.count("\n")))
-        cursor.beginEditBlock()
-        cursor.movePosition(QTextCursor.MoveOperation.End, QTextCursor.MoveMode.KeepAnchor)
-        cursor.removeSelectedText()
-        for _, kind, text in _lexer(piece.language).get_tokens_unprocessed(piece.content[len(kept) :] + "\n"):
-            cursor.insertText(text, _format(kind, theme.values["syntax"]))
-        cursor.deletePreviousChar()  # the newline that lexers need at the end
-        cursor.endEditBlock()
-        self.piece, self._coloured_in_parts = piece, bool(kept)
-        return True
-
-    def lay_out(self, width: float) -> None:
-        self.width, self.height = width, self._text_height(width - 28) + self.origin.y() + 12
-
-    def paint_frame(self, painter: QPainter) -> None:
-        painter.setPen(theme.colour("line"))
-        painter.setBrush(theme.colour("code"))
-        painter.drawRoundedRect(QRectF(0.5, 0.5, self.width - 1, self.height - 1), 10, 10)
-        painter.setPen(theme.colour("muted"))
-        painter.setFont(theme.font(12))
-        middle, area = Qt.AlignmentFlag.AlignVCenter, self.copy_area
-        painter.drawText(QRectF(14, 2, self.width - 110, area.height()), middle, self.piece.language)
-        word = "Copied" if self.copied else "Copy"
-        left = area.right() - 6 - painter.fontMetrics().horizontalAdvance(word)
-        painter.drawText(QRectF(left, 2, 60, area.height()), middle, word)
-        theme.icon("check" if self.copied else "copy").paint(painter, int(left) - 19, 9, 14, 14)
-
-
-KINDS: dict[str, type[Block]] = {
-    "prose": Prose,
-    "item": Prose,
-    "code": Code,
-    "plain": Block,
-    "bubble": Bubble,
-}
-
-
-@cache
-def _lexer(language: str) -> Lexer:
-    try:
-        return get_lexer_by_name(language or "text")
-    except ClassNotFound:
-        return get_lexer_by_name("text")
-
-
-@cache
-def _format(kind: _TokenType, style_name: str) -> QTextCharFormat:
-    style = get_style_by_name(style_name)
-    while not style.styles_token(kind) and kind.parent is not None:
-        kind = kind.parent
-    made = QTextCharFormat()
-    if shade := style.style_for_token(kind)["color"]:
-        made.setForeground(QColor(f"#{shade}"))
-    return made
+def _is_backwards(line: str) -> bool:
+    directions = (bidirectional(sign) for sign in line[:200])
+    return next((each != "L" for each in directions if each in ("L", "R", "AL")), False)

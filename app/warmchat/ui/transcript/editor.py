@@ -12,8 +12,9 @@ from warmchat.engine.protocol import Reading
 from warmchat.ui.session import Session
 from warmchat.ui.text_box import TextBox
 from warmchat.ui.transcript.rows import EditRow, Row
-from warmchat.ui.transcript.virtual_list import RowView
+from warmchat.ui.transcript.virtual_list import OUTDENT, RowView
 from warmchat.ui.widgets import button, column, frame, label, row, say
+from warmchat.words import tr
 from warmchat_storage.records import Message
 
 
@@ -23,15 +24,22 @@ class Editor(RowView):
     def __init__(self, session: Session, edit: EditRow, text: str) -> None:
         super().__init__()
         self._session, self._message = session, edit.message
-        self.box = TextBox("Edit message", tallest=360)
+        self.box = TextBox(tr("Edit message"), tallest=360)
         self.box.show_text(text)
-        self.note = label("Counting cached tokens…", "note", wrap=True)
-        self.keep_later = QCheckBox("Keep later messages")
-        self.submit = button("Send" if edit.message.role == "user" else "Save", self._submit, "primary")
-        self.cancel = button("Cancel", self.ended.emit, "quiet")
+        self.note = label(tr("Counting cached tokens…"), "note", wrap=True)
+        self.keep_later = QCheckBox(tr("Keep later messages"))
+        self.submit = button(
+            tr("Send") if edit.message.role == "user" else tr("Save"), self._submit, "primary"
+        )
+        self.cancel = button(tr("Cancel"), self.ended.emit, "quiet")
         footer = row(self.note, self.keep_later, self.cancel, self.submit)
         footer.setStretch(0, 1)
-        self.setLayout(column(frame(column(self.box, footer, margins=(12, 10, 10, 10)), "editor")))
+        self.setLayout(
+            column(
+                frame(column(self.box, footer, margins=(12, 10, 10, 10)), "editor"),
+                margins=(OUTDENT, 4, OUTDENT, 4),
+            )
+        )
         self.keep_later.setVisible(edit.message.role == "assistant" and edit.has_later)
         self.setFocusProxy(self.box)
         self._forecaster = session.forecaster(self)
@@ -85,7 +93,9 @@ class Editor(RowView):
 def describe_edit(reading: Reading) -> str:
     kept, dropped = reading.reused_tokens - reading.read_ahead_tokens, reading.invalidated_tokens
     read = reading.prompt_tokens - kept
-    said = f"Keeps {kept:,} cached tokens; {dropped:,} after this point no longer apply."
+    said = tr("Keeps {:,} cached tokens; {:,} after this point no longer apply.", kept, dropped)
     if reading.miss is Miss.CHECKPOINT:
-        return f"{said} This model cannot be rewound, so {read:,} are read from the nearest checkpoint."
-    return f"{said} {read:,} will be read." if reading.miss else said
+        return tr(
+            "{} This model cannot be rewound, so {:,} are read from the nearest checkpoint.", said, read
+        )
+    return tr("{} {:,} will be read.", said, read) if reading.miss else said

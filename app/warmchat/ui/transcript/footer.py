@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QLabel, QMenu, QWidget
+from PySide6.QtWidgets import QWidget
 
 from warmchat.chat.stats import ReplyStats, status_note
 from warmchat.ui import theme
@@ -15,16 +15,19 @@ from warmchat.ui.transcript.rows import MessageRow
 from warmchat.ui.widgets import (
     STRETCH,
     FittedLabel,
+    Glyph,
     button,
     column,
     frame,
     icon_button,
     label,
+    popup_menu,
     row,
     say,
     tooltip,
 )
 from warmchat.units import format_size
+from warmchat.words import tr
 
 VERSION_COUNTS = (2, 4)
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -35,16 +38,22 @@ class Footer(QWidget):
         super().__init__()
         self._session = session
         self._row: MessageRow | None = None
-        self.previous = icon_button("caret-left", "Previous version", lambda: self._step(-1))
-        self.next = icon_button("caret-right", "Next version", lambda: self._step(1))
+        self.previous = icon_button("caret-left", tr("Previous version"), lambda: self._step(-1))
+        self.next = icon_button("caret-right", tr("Next version"), lambda: self._step(1))
         self.position = label(look="muted")
         self._stepper = frame(row(self.previous, self.position, self.next, spacing=2))
-        self.copy = icon_button("copy", "Copy", self._copy)
-        self.edit = icon_button("pencil-simple", "Edit", lambda: edit(self.row.key))
-        self.regenerate = icon_button("arrow-clockwise", "Regenerate", lambda: session.answer(self.row.key))
-        self.more = icon_button("dots-three-bold", "More", self._open_menu)
-        self.go_on = button("Continue", lambda: session.go_on(self.row.key), "chip", "play")
-        self.stats, self.note, self._flame = FittedLabel("note"), label(look="note", wrap=True), QLabel()
+        self.copy = icon_button("copy", tr("Copy"), self._copy)
+        self.edit = icon_button("pencil-simple", tr("Edit"), lambda: edit(self.row.key))
+        self.regenerate = icon_button(
+            "arrow-clockwise", tr("Regenerate"), lambda: session.answer(self.row.key)
+        )
+        self.more = icon_button("dots-three-bold", tr("More"), self._open_menu)
+        self.go_on = button(tr("Continue"), lambda: session.go_on(self.row.key), "chip", "play")
+        self.stats, self.note, self._flame = (
+            FittedLabel("note"),
+            label(look="note", wrap=True),
+            Glyph("fire-fill", size=13),
+        )
         self.note.setAlignment(RIGHT)
         actions = (self._stepper, self.copy, self.regenerate, self.edit, self.more)
         if role == "user":
@@ -70,19 +79,23 @@ class Footer(QWidget):
         index = row.versions.index(row.key)
         count = len(row.versions) + row.unbegun
         self._stepper.setVisible(count > 1)
-        self.position.setText(f"{index + 1} / {count}" + (" new" if row.streaming else ""))
+        self.position.setText(
+            tr("{} / {} new", index + 1, count) if row.streaming else f"{index + 1} / {count}"
+        )
         self.previous.setEnabled(index > 0 and (row.streaming or not row.locked))
         self.next.setEnabled(index < len(row.versions) - 1 and (row.streaming or not row.locked))
         for action in (self.edit, self.regenerate, self.more):
             action.setEnabled(not row.locked)
         self.go_on.setVisible(row.can_continue and not row.locked)
         stats = ReplyStats.of(row.message)
+        self._flame.setVisible(stats is not None and self.row.message.role == "assistant")
         if stats:
             self._show_stats(stats)
         say(self.note, " ".join(filter(None, _notes(row, stats))))
 
     def _show_stats(self, stats: ReplyStats) -> None:
-        self._flame.setPixmap(theme.icon("fire-fill", "faint" if stats.miss else "accent").pixmap(13))
+        self._flame.shade = "faint" if stats.miss else "accent"
+        self._flame.update()
         self.stats.show_text(stats.summary())
         self.stats.setToolTip(tooltip(_details(stats)))
 
@@ -95,42 +108,44 @@ class Footer(QWidget):
         QTimer.singleShot(1500, self, lambda: self.copy.setIcon(theme.icon("copy")))
 
     def _open_menu(self) -> None:
-        menu, message = QMenu(self), self.row.message
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu, message = popup_menu(self), self.row.message
         for count in VERSION_COUNTS if message.role == "assistant" else ():
             write = partial(self._session.answer, message.id, count)
-            menu.addAction(theme.icon("stack"), f"Write {count} more versions", write)
-        pin = "Unpin" if message.pinned else "Pin: keep when the context is full"
+            menu.addAction(theme.icon("stack"), tr("Write {} more versions", count), write)
+        pin = tr("Unpin") if message.pinned else tr("Pin: keep when the context is full")
         menu.addAction(theme.icon("push-pin"), pin, lambda: self._session.pin(message.id, not message.pinned))
-        menu.addAction(theme.icon("trash"), "Delete", lambda: self._session.delete_message(message.id))
+        menu.addAction(
+            theme.icon("git-branch"), tr("Fork a new chat from here"), lambda: self._session.fork(message.id)
+        )
+        menu.addAction(theme.icon("trash"), tr("Delete"), lambda: self._session.delete_message(message.id))
         menu.popup(self.more.mapToGlobal(self.more.rect().bottomLeft()))
 
 
 def _notes(row: MessageRow, stats: ReplyStats | None) -> list[str | None]:
     return [
-        "The model no longer sees this message." if row.dropped else None,
-        f"{row.unbegun} more to begin." if row.unbegun else None,
-        "Pinned." if row.message.pinned else None,
+        tr("The model no longer sees this message.") if row.dropped else None,
+        tr("{} more to begin.", row.unbegun) if row.unbegun else None,
+        tr("Pinned.") if row.message.pinned else None,
         None if row.streaming else status_note(row.message),
         stats.miss_reason if stats else None,
-        "The context was shifted, so this reply is approximate." if stats and stats.approximate else None,
+        tr("The context was shifted, so this reply is approximate.") if stats and stats.approximate else None,
     ]
 
 
 def _details(stats: ReplyStats) -> str:
     lines = [
         stats.model,
-        f"Prompt: {stats.prompt_tokens:,} tokens",
-        f"Reply: {stats.generated_tokens:,} tokens",
+        tr("Prompt: {:,} tokens", stats.prompt_tokens),
+        tr("Reply: {:,} tokens", stats.generated_tokens),
     ]
     if stats.guessed_tokens:
-        lines.append(f"Guessed from the chat, and checked: {stats.guessed_tokens:,} tokens")
+        lines.append(tr("Guessed from the chat, and checked: {:,} tokens", stats.guessed_tokens))
     if stats.invalidated_tokens:
-        lines.append(f"No longer applied: {stats.invalidated_tokens:,} cached tokens")
+        lines.append(tr("No longer applied: {:,} cached tokens", stats.invalidated_tokens))
     if stats.cache_source == "disk":
-        lines.append(f"Restored in {stats.restore_ms:,.0f} ms")
+        lines.append(tr("Restored in {:,.0f} ms", stats.restore_ms))
     if stats.peak_bytes:
-        lines.append(f"Peak memory: {format_size(stats.peak_bytes)}")
+        lines.append(tr("Peak memory: {}", format_size(stats.peak_bytes)))
     if stats.load_ms >= 100:
-        lines.append(f"Model loaded in {stats.load_ms / 1000:.1f} s")
+        lines.append(tr("Model loaded in {:.1f} s", stats.load_ms / 1000))
     return "\n".join(lines)

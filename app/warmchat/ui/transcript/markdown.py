@@ -1,14 +1,21 @@
-"""Markdown to blocks, each drawn on its own, so that a growing reply redraws only its end."""
+"""Markdown to a flat list of pieces, each drawn on its own, so that a growing reply redraws only its end."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Literal
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from warmchat.ui.transcript import growing as ends
+from warmchat.ui.transcript import math_syntax
+from warmchat.ui.transcript.inline import SLOT, Formula, to_html
+
 LINK_SCHEMES = ("http://", "https://", "mailto:")
+BULLETS = "•◦▪"
+DISPLAYED = f'<div align="center">{SLOT}</div>'
+DEEPEST = 40  # of the parser's levels; it would drop whatever lies deeper than its own limit
 
 
 class _Parser(MarkdownIt):
@@ -17,15 +24,20 @@ class _Parser(MarkdownIt):
 
 
 # HTML stays text and images are never loaded. Reference links would make a block depend on later ones.
-PARSER = _Parser("js-default", {"breaks": True}).disable(["image", "reference"])
+PARSER = _Parser("js-default", {"breaks": True}).disable(["image", "reference"]).use(math_syntax.install)
+
+Kind = Literal["prose", "table", "math", "code", "rule", "plain", "bubble"]
 
 
 @dataclass(frozen=True)
 class Piece:
-    kind: Literal["prose", "item", "code", "plain", "bubble"]
-    content: str  # HTML for prose and items; otherwise text as it stands
+    kind: Kind
+    content: str  # HTML for prose, tables and maths; otherwise text as it stands
     language: str = ""
-    start: int = 0  # in the source
+    formulas: tuple[Formula, ...] = ()
+    within: str = ""  # from the outside in: ">" for each quote and "-" for each list
+    marker: str = ""  # the bullet or number, if it begins a list item
+    start: int = 0  # in the source, of the outermost block or list item that holds it
 
 
 class Parsed:
@@ -37,42 +49,97 @@ class Parsed:
 
     def of(self, text: str, *, growing: bool) -> list[Piece]:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-        start, kept = 0, []
-        # The last two, since what arrives can still join the last piece to the one before.
-        if growing and len(self._pieces) > 2 and text.startswith(self._text):
-            start, kept = self._pieces[-2].start, self._pieces[:-2]
-        self._text, self._pieces = text, [*kept, *_pieces(text[start:], start)]
+        starts = list(dict.fromkeys(piece.start for piece in self._pieces))
+        # The last two, since what arrives can still join the last block to the one before.
+        start = starts[-2] if growing and len(starts) > 2 and text.startswith(self._text) else 0
+        kept = [piece for piece in self._pieces if piece.start < start]
+        number = self._pieces[len(kept)].marker.removesuffix(".") if start else ""
+        rest = ends.without_undecided_line(text[start:]) if growing else text
+        self._text, self._pieces = text, [*kept, *_Walk(rest, start, growing, number).pieces()]
         return self._pieces
 
 
-def _pieces(text: str, offset: int) -> Iterator[Piece]:
-    line_starts = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=offset))
-    for group in _groups(PARSER.parse(text), level=0):
-        first = group[0]
-        if first.type in ("bullet_list_open", "ordered_list_open"):
-            for number, item in enumerate(_groups(group[1:-1], level=1), int(first.attrs.get("start", 1))):
-                html = f'<{first.tag} start="{number}">{_html(item)}</{first.tag}>'
-                yield Piece("item", html, start=line_starts[_line(item[0])])
-        elif first.type in ("fence", "code_block"):
-            language = next(iter(first.info.split()), "")
-            yield Piece("code", first.content.removesuffix("\n"), language, line_starts[_line(first)])
-        else:
-            yield Piece("prose", _html(group), start=line_starts[_line(first)])
+class _Walk:
+    def __init__(self, text: str, offset: int, growing: bool, number: str) -> None:
+        """`number` is that of the list item with which the text begins, if it does."""
+        self._text, self._tokens = text, PARSER.parse(text)
+        self._line_starts = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=offset))
+        leaves = (token for token in reversed(self._tokens) if token.nesting == 0)
+        self._unfinished = next(leaves, None) if growing else None
+        self._resumed = int(number) if number.isdigit() else None
+        self._numbers: list[int | None] = []  # the next of each open list; None for bullets
+        self._next = Piece("plain", "", start=offset)
 
+    def pieces(self) -> Iterator[Piece]:
+        if any(token.level > DEEPEST for token in self._tokens):
+            yield replace(self._next, content=self._text)
+            return
+        tokens = iter(self._tokens)
+        for token in tokens:
+            if token.map and (token.level == 0 or (token.level == 1 and token.type == "list_item_open")):
+                self._next = replace(self._next, start=self._line_starts[token.map[0]])
+            if token.type == "list_item_close" and self._next.marker:
+                yield self._piece("plain", "")
+            if token.tag in ("ul", "ol", "li", "blockquote"):
+                self._nest(token)
+            elif token.nesting >= 0:
+                yield self._leaf(token, tokens)
 
-def _groups(tokens: Sequence[Token], level: int) -> Iterator[list[Token]]:
-    group: list[Token] = []
-    for token in tokens:
-        group.append(token)
-        if token.level == level and token.nesting <= 0:
-            yield group
-            group = []
+    def _nest(self, token: Token) -> None:
+        within, numbers = self._next.within, self._numbers
+        if token.tag == "li" and token.nesting > 0:
+            number = numbers[-1]
+            marker = BULLETS[(len(numbers) - 1) % len(BULLETS)] if number is None else f"{number}."
+            numbers[-1], self._next = (
+                number if number is None else number + 1,
+                replace(self._next, marker=marker),
+            )
+        elif token.tag != "li":
+            if token.tag != "blockquote" and token.nesting > 0:
+                first = (
+                    self._resumed
+                    if token is self._tokens[0] and self._resumed
+                    else int(token.attrs.get("start", 1))
+                )
+                numbers.append(first if token.tag == "ol" else None)
+            elif token.tag != "blockquote":
+                numbers.pop()
+            sign = ">" if token.tag == "blockquote" else "-"
+            self._next = replace(self._next, within=within + sign if token.nesting > 0 else within[:-1])
 
+    def _leaf(self, token: Token, following: Iterator[Token]) -> Piece:
+        formulas: list[Formula] = []
+        if token.type in ("fence", "code_block"):
+            language = next(iter(token.info.split()), "")
+            return replace(self._piece("code", token.content.removesuffix("\n")), language=language)
+        if token.type == "math_block":
+            return self._piece("math", DISPLAYED, [Formula(token.content, token.markup, True)])
+        if token.type == "hr":
+            return self._piece("rule", "")
+        if token.type == "table_open":
+            return self._piece("table", "".join(self._table(following, formulas)), formulas)
+        html = self._inline(next(following), formulas)
+        if html == SLOT and formulas[0].display:
+            return self._piece("math", DISPLAYED, formulas)
+        return self._piece("prose", f"<{token.tag}>{html}</{token.tag}>", formulas)
 
-def _html(tokens: Sequence[Token]) -> str:
-    html: str = PARSER.renderer.render(tokens, PARSER.options, {})
-    return html.replace("\n</code></pre>", "</code></pre>").strip()
+    def _table(self, following: Iterator[Token], formulas: list[Formula]) -> Iterator[str]:
+        yield "<table>"
+        for token in following:
+            if token.type == "inline":
+                yield self._inline(token, formulas)
+            elif token.nesting > 0:
+                yield f'<{token.tag} align="{str(token.attrs.get("style", ":left")).partition(":")[2]}">'
+            else:
+                yield f"</{token.tag}>"
+            if token.type == "table_close":
+                return
 
+    def _inline(self, token: Token, formulas: list[Formula]) -> str:
+        if token is self._unfinished:
+            (token,) = PARSER.parseInline(ends.closed(token.content))
+        return to_html(token.children or (), formulas)
 
-def _line(token: Token) -> int:
-    return token.map[0] if token.map else 0
+    def _piece(self, kind: Kind, content: str, formulas: Sequence[Formula] = ()) -> Piece:
+        piece, self._next = self._next, replace(self._next, marker="")
+        return replace(piece, kind=kind, content=content, formulas=tuple(formulas))

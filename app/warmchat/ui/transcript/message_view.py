@@ -1,21 +1,29 @@
 """One message."""
 
+import re
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGraphicsOpacityEffect, QPushButton
+from PySide6.QtCore import QEvent, QObject, QRectF, Qt
+from PySide6.QtGui import QFocusEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QGraphicsOpacityEffect, QLayout
 
+from warmchat.chat.stats import ReplyStats
 from warmchat.ui import theme
+from warmchat.ui.chips import Chip
 from warmchat.ui.session import Session
 from warmchat.ui.transcript.body import Body
 from warmchat.ui.transcript.footer import Footer
 from warmchat.ui.transcript.markdown import Parsed, Piece
 from warmchat.ui.transcript.rows import MessageRow, Row
-from warmchat.ui.transcript.virtual_list import RowView
+from warmchat.ui.transcript.virtual_list import OUTDENT, RowView
 from warmchat.ui.widgets import STRETCH, button, column, label, row
+from warmchat.units import format_seconds
+from warmchat.words import tr
 from warmchat_storage.records import Message
 
 FOLDED_CHARACTERS, FOLDED_LINES = 900, 12
+NAMES = {"user": tr("Your message"), "assistant": tr("Reply"), "system": tr("System prompt")}
+SPOKEN = 4000  # characters that a screen reader is given
 
 
 class MessageView(RowView):
@@ -24,47 +32,83 @@ class MessageView(RowView):
     ) -> None:
         """`unfolded` names the messages whose reasoning or whole text is shown, and outlives the view."""
         super().__init__()
-        self.setAccessibleName(f"{message.role} message")
         self._unfolded, self._parsed, self._parsed_reasoning = unfolded, Parsed(), Parsed()
         self._row: MessageRow | None = None
+        self._ringed = False
         self.body = Body(13, "muted") if message.role == "system" else Body()
+        self.body.setAccessibleName(NAMES[message.role])
+        self.body.installEventFilter(self)
         self.reasoning = Body(13, "muted")
+        self.reasoning.setAccessibleName(tr("Reasoning"))
+        self.reasoning.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.fold = button("", self._toggle, "fold")
         self.footer = Footer(session, message.role, edit)
-        if message.role == "assistant":
-            layout = column(row(self.fold, STRETCH), self.reasoning, self.body, self.footer, spacing=4)
-        elif message.role == "user":
-            files = [row(STRETCH, _chip(file.name)) for file in message.attachments]
-            layout = column(*files, self.body, row(STRETCH, self.fold), self.footer, spacing=4)
-        else:
-            layout = column(
-                label("System prompt", "note"), self.body, row(self.fold, STRETCH), self.footer, spacing=4
-            )
-        self.setLayout(layout)
+        self.setLayout(self._arrange(message))
+        self.reasoning.setVisible(False)
 
     def show_row(self, row: Row) -> None:
         assert isinstance(row, MessageRow)
         self._row, message = row, row.message
+        self.body.source, self.reasoning.source = message.text, message.reasoning
         if message.role == "assistant":
             self._show_reply(row)
         else:
             self._show_typed(message)
         self.body.setVisible(bool(message.text))
+        self.body.setAccessibleDescription("" if row.streaming else message.text[:SPOKEN])
         self.footer.show_row(row)
         if (row.dimmed or row.dropped) != bool(self.graphicsEffect()):
             effect = QGraphicsOpacityEffect(self, opacity=0.45) if row.dimmed or row.dropped else None
             self.setGraphicsEffect(effect)  # type: ignore[arg-type]
+
+    def take_focus(self) -> None:
+        (self.body if self.body.isVisible() else self.footer.copy).setFocus(Qt.FocusReason.TabFocusReason)
+
+    def show_match(self, sought: re.Pattern[str], number: int) -> int:
+        """Unfolds a long message if it has to. Returns how far down the match is."""
+        assert self._row
+        if self._row.message.role != "assistant" and self._row.key not in self._unfolded:
+            self._toggle()
+            self.body.heightForWidth(self.body.width())
+        return self.body.y() + self.body.mark(sought, number)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QFocusEvent):
+            by_key = event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
+            self._ringed = event.gotFocus() and by_key
+            self.update()
+        return False
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._ringed:
+            with QPainter(self) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setPen(theme.colour("accent"))
+                painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 10, 10)
+
+    def _arrange(self, message: Message) -> QLayout:
+        parts: list[Body | Footer | QLayout]
+        if message.role == "assistant":
+            parts = [row(self.fold, STRETCH), self.reasoning, self.body]
+        elif message.role == "user":
+            parts = [*(row(STRETCH, Chip(file.name, file.tokens)) for file in message.attachments), self.body]
+            parts.append(row(STRETCH, self.fold))
+        else:
+            parts = [row(label(NAMES["system"], "note")), self.body, row(self.fold, STRETCH)]
+        return column(*parts, self.footer, spacing=4, margins=(OUTDENT, 6, OUTDENT, 2))
 
     def _show_reply(self, row: MessageRow) -> None:
         message, unfolded = row.message, row.key in self._unfolded
         self.fold.setVisible(bool(message.reasoning))
         self.reasoning.setVisible(unfolded and bool(message.reasoning))
         if message.reasoning:
-            self.fold.setText(" Thinking…" if row.streaming and not message.text else " Reasoning")
+            self.fold.setText(" " + _fold_title(row))
             self.fold.setIcon(theme.icon("caret-down" if unfolded else "caret-right"))
         if unfolded:
-            pieces = self._parsed_reasoning.of(message.reasoning, growing=row.streaming)
-            self.reasoning.show_pieces(pieces, growing=row.streaming)
+            thinking = row.streaming and not message.text
+            self.reasoning.show_pieces(
+                self._parsed_reasoning.of(message.reasoning, growing=thinking), growing=thinking
+            )
         self.body.show_pieces(self._parsed.of(message.text, growing=row.streaming), growing=row.streaming)
 
     def _show_typed(self, message: Message) -> None:
@@ -72,18 +116,19 @@ class MessageView(RowView):
         beginning = "\n".join(message.text[:FOLDED_CHARACTERS].split("\n")[:FOLDED_LINES])
         folded = beginning != message.text and message.id not in self._unfolded
         self.fold.setVisible(beginning != message.text)
-        self.fold.setText(f"Show all {len(message.text):,} characters" if folded else "Show less")
+        self.fold.setText(tr("Show all {:,} characters", len(message.text)) if folded else tr("Show less"))
         text = beginning + "…" if folded else message.text
         self.body.show_pieces([Piece("bubble" if message.role == "user" else "plain", text)])
 
     def _toggle(self) -> None:
         assert self._row
         self._unfolded ^= {self._row.key}
+        self.holding_still.emit()
         self.show_row(self._row)
 
 
-def _chip(name: str) -> QPushButton:
-    chip = button(name[:80], look="chip", icon="file-text")
-    chip.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-    chip.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    return chip
+def _fold_title(row: MessageRow) -> str:
+    seconds = (ReplyStats.of(row.message) or ReplyStats()).reasoning_seconds
+    if row.streaming and not row.message.text:
+        return tr("Thinking for {}…", format_seconds(seconds))
+    return tr("Thought for {}", format_seconds(seconds)) if seconds else tr("Reasoning")

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from warmchat.chat.chats import OpenChat
+from warmchat.chat.fallback import FellBackError
 from warmchat.chat.jobs import out_of_sight
 from warmchat.chat.turns import Turn, can_continue
 from warmchat.errors import ContextFullError, MessageTooLongError, ModelError, SettingError
 from warmchat.ui.replies import Failure
+from warmchat.words import tr
 from warmchat_storage.records import Message
 
 
@@ -88,7 +90,7 @@ def closing_row(chat: OpenChat, failure: Failure | None) -> StatusRow | None:
     if failure:
         return StatusRow(str(failure.error), None, True, failure.retry_id, _remedies(failure.error))
     last = chat.branch[-1]
-    return StatusRow("No reply yet.", retry_id=last.id) if last.role == "user" else None
+    return StatusRow(tr("No reply yet."), retry_id=last.id) if last.role == "user" else None
 
 
 def _remedies(error: Exception) -> tuple[str, ...]:
@@ -96,4 +98,4 @@ def _remedies(error: Exception) -> tuple[str, ...]:
         return ("models",)
     if isinstance(error, ContextFullError) and not isinstance(error, MessageTooLongError):
         return ("drop", "shift", "settings")
-    return ("settings",) if isinstance(error, MessageTooLongError | SettingError) else ()
+    return ("settings",) if isinstance(error, MessageTooLongError | SettingError | FellBackError) else ()

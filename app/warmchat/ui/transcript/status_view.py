@@ -6,8 +6,9 @@ from functools import partial
 from PySide6.QtCore import Qt
 
 from warmchat.ui.transcript.rows import Row, StatusRow
-from warmchat.ui.transcript.virtual_list import RowView
+from warmchat.ui.transcript.virtual_list import OUTDENT, RowView
 from warmchat.ui.widgets import STRETCH, Bar, button, column, empty, frame, label, row
+from warmchat.words import tr
 
 Remedy = tuple[str, Callable[[], None]]
 
@@ -22,7 +23,15 @@ class StatusView(RowView):
         self.bar, self._buttons = Bar(4), row()
         self.bar.setFixedWidth(260)
         self._failure = frame(column(self.error, margins=(14, 10, 14, 10)), "failure")
-        self.setLayout(column(self.text, self.bar, self._failure, row(self._buttons, STRETCH)))
+        self.setLayout(
+            column(
+                self.text,
+                self.bar,
+                self._failure,
+                row(self._buttons, STRETCH),
+                margins=(OUTDENT, 6, OUTDENT, 2),
+            )
+        )
 
     def show_row(self, row: Row) -> None:
         assert isinstance(row, StatusRow)
@@ -35,7 +44,7 @@ class StatusView(RowView):
             self._offered = offered
             empty(self._buttons)
             if row.retry_id:
-                name = "Try again" if row.failed else "Get a reply"
+                name = tr("Try again") if row.failed else tr("Get a reply")
                 self._buttons.addWidget(button(name, partial(self._answer, row.retry_id)))
             for remedy in row.remedies:
                 self._buttons.addWidget(button(*self._remedies[remedy]))

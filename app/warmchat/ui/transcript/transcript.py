@@ -1,9 +1,10 @@
 """Keeps the list of rows in step with the open chat."""
 
+import re
 from functools import partial
 
-from PySide6.QtCore import QRect, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QPaintEvent
 
 from warmchat.chat.turns import Turn
 from warmchat.engine.protocol import Wait
@@ -11,6 +12,7 @@ from warmchat.progress import Progress
 from warmchat.ui import theme
 from warmchat.ui.session import Session
 from warmchat.ui.transcript.editor import Editor
+from warmchat.ui.transcript.greeting import paint_greeting
 from warmchat.ui.transcript.message_view import MessageView
 from warmchat.ui.transcript.rows import (
     EditRow,
@@ -23,8 +25,8 @@ from warmchat.ui.transcript.rows import (
 )
 from warmchat.ui.transcript.status_view import Remedy, StatusView
 from warmchat.ui.transcript.virtual_list import RowView, VirtualList
-
-GREETING = ("What is on your mind?", "Everything stays on this computer, and the model never reads it twice.")
+from warmchat.ui.widgets import icon_button
+from warmchat.words import tr
 
 
 class Transcript(VirtualList):
@@ -34,13 +36,23 @@ class Transcript(VirtualList):
 
     def __init__(self, session: Session, edits: dict[str, tuple[str, str]]) -> None:
         super().__init__()
-        self.setAccessibleName("Transcript")
+        self.setAccessibleName(tr("Transcript"))
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._session = session
         self.edits = edits  # for each chat, the message being edited and its text
         self._unfolded: set[str] = set()
         self._shown_turn: Turn | None = None
         self._shown_tokens = 0
         self._foreseen: tuple[object, int | None] = (None, None)
+        self._sought: re.Pattern[str] | None = None
+        self.end_button = icon_button("arrow-down", tr("Go to the end"), self.follow)
+        self.end_button.setObjectName("floating")
+        self.end_button.setParent(self)
+        self.end_button.setFixedSize(32, 32)
+        self.end_button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the End key does the same
+        self.scrolled.connect(self._place_end_button)
+        theme.appearance().changed.connect(self.rebuild)
+        session.opened.connect(lambda: self.mark(None))
         session.opened.connect(self.reset)
         session.changed.connect(self.refresh)
         session.replies.grew.connect(self._show_growth)
@@ -81,37 +93,82 @@ class Transcript(VirtualList):
         if self.editor:
             self.editor.setFocus()
 
+    def mark(self, sought: re.Pattern[str] | None, message_id: str | None = None, number: int = 0) -> None:
+        """Mark every match, and scroll to that one of a message's."""
+        self._sought = sought
+        for view in self.views.values():
+            if isinstance(view, MessageView):
+                view.body.mark(sought)
+        if sought and message_id and any(row.key == message_id for row in self.rows):
+            view = self.view_of(message_id)
+            assert isinstance(view, MessageView)
+            self.reveal_point(message_id, view.show_match(sought, number), room=self.height() // 3)
+
+    def step(self, by: int) -> None:
+        """Move the focus to another message. From outside, it comes to the last one in sight."""
+        keys = [row.key for row in self.rows if isinstance(row, MessageRow)]
+        focused = self.window().focusWidget()
+        current = next(
+            (key for key in keys if key in self.views and focused and self.views[key].isAncestorOf(focused)),
+            None,
+        )
+        if current:
+            key = keys[max(0, min(keys.index(current) + by, len(keys) - 1))]
+            self.view_of(key)
+            self.reveal(key)
+        elif not (key := next((key for key in reversed(keys) if key in self.views), "")):
+            return
+        view = self.views[key]
+        assert isinstance(view, MessageView)
+        view.take_focus()
+
+    def edit_last(self) -> None:
+        asked = [message for message in self._session.chat.branch if message.role == "user"]
+        if asked and not self._session.turn:
+            self.edit(asked[-1].id)
+
+    def copy_last(self) -> None:
+        rows = [row for row in self.rows if isinstance(row, MessageRow) and row.message.role == "assistant"]
+        if rows:
+            QGuiApplication.clipboard().setText(rows[-1].message.text)
+            self._session.told.emit(tr("Reply copied."), None)
+
     def make_view(self, row: Row) -> RowView:
         if isinstance(row, MessageRow):
-            return MessageView(self._session, row.message, self.edit, self._unfolded)
+            return self._make_message_view(row)
         if isinstance(row, EditRow):
             return self._make_editor(row)
         remedies: dict[str, Remedy] = {
-            "models": ("Choose a model", self.models_asked.emit),
-            "settings": ("Settings", self.settings_asked.emit),
-            "drop": ("Drop oldest turns", partial(self._retry_with, "drop")),
-            "shift": ("Shift", partial(self._retry_with, "shift")),
+            "models": (tr("Choose a model"), self.models_asked.emit),
+            "settings": (tr("Settings"), self.settings_asked.emit),
+            "drop": (tr("Drop oldest turns"), partial(self._retry_with, "drop")),
+            "shift": (tr("Shift"), partial(self._retry_with, "shift")),
         }
         return StatusView(self._session.answer, remedies)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self.rows:
-            return
-        middle, width = self.height() * 2 // 5, self.width()
-        centre = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
-        with QPainter(self.viewport()) as painter:
-            theme.icon("fire-fill", "accent").paint(painter, width // 2 - 18, middle - 52, 36, 36)
-            painter.setFont(theme.font(22, bold=True))
-            painter.drawText(QRect(24, middle, width - 48, 40), centre, GREETING[0])
-            painter.setFont(theme.font(13))
-            painter.setPen(theme.colour("muted"))
-            painter.drawText(QRect(24, middle + 38, width - 48, 60), centre, GREETING[1])
+        if not self.rows:
+            paint_greeting(self.viewport(), temporary=self._session.chat.record.temporary)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Escape:
+        key, bar = event.key(), self.verticalScrollBar()
+        if key == Qt.Key.Key_Escape:
             self._session.stop()
+            self.edit_ended.emit()
+        elif key in (Qt.Key.Key_Home, Qt.Key.Key_End):
+            bar.setValue(0 if key == Qt.Key.Key_Home else bar.maximum())
         else:
             super().keyPressEvent(event)
+
+    def _make_message_view(self, row: MessageRow) -> MessageView:
+        view = MessageView(self._session, row.message, self.edit, self._unfolded)
+        view.body.mark(self._sought)
+        view.body.dragged.connect(lambda y: self.reveal_point(row.key, view.body.y() + y))
+        return view
+
+    def _place_end_button(self) -> None:
+        self.end_button.setVisible(not self.at_end)
+        self.end_button.move((self.width() - self.end_button.width()) // 2, self.height() - 44)
 
     def _make_editor(self, row: EditRow) -> Editor:
         chat_id = row.message.chat_id
@@ -142,7 +199,7 @@ class Transcript(VirtualList):
         status = self._session.replies.status(turn.reply.chat_id)
         if isinstance(status, Progress):
             return StatusRow(status.describe(), status.fraction)
-        return StatusRow(status.value, 0 if status is Wait.MOMENT else None)
+        return StatusRow(tr(status.value), 0 if status is Wait.MOMENT else None)
 
     def _show_turn(self) -> None:
         if (turn := self._session.turn) and turn is self._shown_turn:

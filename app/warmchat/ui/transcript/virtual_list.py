@@ -4,22 +4,27 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from warmchat.ui.transcript.rows import EditRow, Row
 from warmchat.ui.widgets import COLUMN_WIDTH
 
-MARGIN, GAP = 16, 12
+MARGIN, GAP = 12, 4
+OUTDENT = 8  # rows are this much wider on each side than the text, for a focus ring
 
 
 class RowView(QWidget):
+    holding_still = Signal()  # the user has changed its height, and wants to see it where it is
+
     def show_row(self, row: Row) -> None:
         raise NotImplementedError
 
 
 class VirtualList(QAbstractScrollArea):
     """Heights are estimates until a row has been seen; correcting one never moves what is in sight."""
+
+    scrolled = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -45,6 +50,39 @@ class VirtualList(QAbstractScrollArea):
         tops, bar = self._tops(), self.verticalScrollBar()
         bar.setValue(min(max(bar.value(), tops[index + 1] - self.viewport().height()), tops[index] - MARGIN))
         self._arrange()
+
+    def reveal_point(self, key: str, y: int, *, room: int = 0) -> None:
+        """Scroll no further than it takes to show that height of a row, with `room` above and below."""
+        index = next(index for index, row in enumerate(self.rows) if row.key == key)
+        for _ in range(2):  # the rows above get their true heights the first time
+            point, bar = self._tops()[index] + y, self.verticalScrollBar()
+            bar.setValue(min(max(bar.value(), point + room - self.viewport().height()), point - room))
+            self._following &= bar.value() >= bar.maximum()
+            self._arrange()
+
+    def view_of(self, key: str) -> RowView:
+        """Scrolls to a row that is out of sight."""
+        if key not in self.views:
+            self.reveal_point(key, 0, room=MARGIN * 4)
+        return self.views[key]
+
+    def rebuild(self) -> None:
+        """Make the views anew, in the same place."""
+        first = next((row.key for row in self.rows if row.key in self.views), None)
+        above, following = self.views[first].y() if first else 0, self._following
+        for key in [row.key for row in self.rows if row.key in self.views and not isinstance(row, EditRow)]:
+            self._drop(key)
+        self._arrange()
+        if first and not following:
+            self.view_of(first)
+            self.verticalScrollBar().setValue(
+                self.verticalScrollBar().value() + self.views[first].y() - above
+            )
+
+    @property
+    def at_end(self) -> bool:
+        bar = self.verticalScrollBar()
+        return bar.maximum() - bar.value() < 80
 
     def reset(self) -> None:
         self._heights.clear()
@@ -118,9 +156,7 @@ class VirtualList(QAbstractScrollArea):
             row.key: index for index, row in enumerate(self.rows) if index in seen or isinstance(row, EditRow)
         }
         for key in self.views.keys() - kept.keys():
-            view = self.views.pop(key)
-            view.hide()
-            view.deleteLater()
+            self._drop(key)
         for key, index in kept.items():
             if view_in_place := self.views.get(key):
                 view_in_place.setGeometry(left, tops[index] - scroll, self._width(), self._heights[key])
@@ -129,12 +165,21 @@ class VirtualList(QAbstractScrollArea):
         bar.setPageStep(self.viewport().height())
         bar.setValue(scroll)
         bar.setEnabled(bar.maximum() > 0)
+        self.scrolled.emit()
+
+    def _drop(self, key: str) -> None:
+        view = self.views.pop(key)
+        if (focused := self.window().focusWidget()) and view.isAncestorOf(focused):
+            self.setFocus()  # or it would wander off to some button
+        view.hide()
+        view.deleteLater()
 
     def _measure(self, row: Row) -> bool:
         """Whether the row's height turned out to be another."""
         if row.key not in self.views:
             view = self.views[row.key] = self.make_view(row)
             view.setParent(self.viewport())
+            view.holding_still.connect(self.hold_still)
             view.show_row(row)
             view.resize(self._width(), row.estimated_height)
             view.show()
@@ -156,4 +201,4 @@ class VirtualList(QAbstractScrollArea):
         )
 
     def _width(self) -> int:
-        return max(100, min(COLUMN_WIDTH, self.width() - 48))
+        return max(100, min(COLUMN_WIDTH, self.width() - 48)) + 2 * OUTDENT

@@ -1,0 +1,14 @@
+"""Messages grouped into turns, which are dropped whole."""
+
+from collections.abc import Sequence
+
+
+def turn_starts(roles: Sequence[str]) -> list[int]:
+    return [index for index, role in enumerate(roles) if index == 0 or role == "user"]
+
+
+def unseen(roles: Sequence[str], pinned: Sequence[bool], cutoff: int) -> set[int]:
+    """Of the messages after the system prompt, those before the cutoff whose turn holds no pin."""
+    starts = turn_starts(roles)
+    turns = (range(start, end) for start, end in zip(starts, [*starts[1:], len(roles)], strict=False))
+    return {i for turn in turns if turn.stop <= cutoff and not any(pinned[i] for i in turn) for i in turn}

@@ -1,0 +1,133 @@
+"""The menu bar, and with it every shortcut."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QApplication, QMenu
+
+from warmchat.chat.preferences import ZOOMS
+from warmchat.ui import theme
+from warmchat.ui.preferences_page import THEMES
+from warmchat.ui.sidebar.entries import Place
+from warmchat.words import tr
+
+if TYPE_CHECKING:
+    from warmchat.ui.window import Window
+
+Key = QKeySequence.StandardKey
+
+
+class Menus:
+    def __init__(self, window: "Window") -> None:
+        self._window, self._session = window, window.session
+        self._of_a_chat: list[QAction] = []
+        self.menus: list[QMenu] = []
+        titles = (tr("&File"), tr("&Edit"), tr("&Chat"), tr("&View"), tr("&Help"))
+        for title, fill in zip(
+            titles, (self._file, self._edit, self._chat, self._view, self._help), strict=True
+        ):
+            self.menus.append(window.menuBar().addMenu(title))
+            fill(self.menus[-1])
+        self._session.changed.connect(self._enable)
+
+    def shortcuts(self) -> Iterator[tuple[str, str]]:
+        for action in (action for menu in self.menus for action in menu.actions()):
+            if keys := action.shortcut().toString(QKeySequence.SequenceFormat.NativeText):
+                yield action.text().removesuffix("…"), keys
+
+    def _file(self, menu: QMenu) -> None:
+        window = self._window
+        _add(menu, tr("New chat"), partial(window.open_chat, None), Key.New)
+        _add(menu, tr("New temporary chat"), partial(window.open_chat, None, temporary=True), "Ctrl+Shift+N")
+        _add(menu, tr("Attach files…"), window.in_chat(window.composer.choose_files), Key.Open)
+        menu.addSeparator()
+        _add(menu, tr("Models"), partial(window.show_page, "models"), "Ctrl+Shift+M")
+        _add(menu, tr("Preferences"), partial(window.show_page, "preferences"), "Ctrl+Shift+P")
+        menu.addSeparator()
+        _add(menu, tr("Quit"), window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+
+    def _edit(self, menu: QMenu) -> None:
+        window = self._window
+        _add(menu, tr("Undo"), self._undo, Key.Undo)
+        for name, method in ((tr("Cut"), "cut"), (tr("Copy"), "copy"), (tr("Paste"), "paste")):
+            _add(menu, name, partial(_ask_focused, method))
+        menu.addSeparator()
+        _add(menu, tr("Find in this chat"), window.in_chat(window.find_bar.open), Key.Find)
+        _add(menu, tr("Next match"), window.in_chat(partial(window.find_bar.step, 1)), "Ctrl+G", "F3")
+        _add(
+            menu,
+            tr("Previous match"),
+            window.in_chat(partial(window.find_bar.step, -1)),
+            "Ctrl+Shift+G",
+            "Shift+F3",
+        )
+        _add(menu, tr("Search all chats"), window.search, "Ctrl+K", "Ctrl+Shift+F")
+
+    def _chat(self, menu: QMenu) -> None:
+        window, session, organiser = self._window, self._session, self._window.organiser
+        _add(menu, tr("Write a message"), window.in_chat(window.composer.setFocus), "Ctrl+L")
+        self._of_a_chat = [
+            _add(menu, tr("Regenerate the last reply"), window.in_chat(session.regenerate), "Ctrl+R"),
+            _add(menu, tr("Edit my last message"), window.in_chat(window.transcript.edit_last), "Ctrl+E"),
+            _add(menu, tr("Copy the last reply"), window.transcript.copy_last, "Ctrl+Shift+C"),
+            menu.addSeparator(),
+            _add(menu, tr("Rename"), window.rename_chat, "F2"),
+            _add(menu, tr("Pin or unpin"), lambda: organiser.toggle_pin(session.chat.id), "Ctrl+P"),
+            _add(
+                menu,
+                tr("Archive or unarchive"),
+                lambda: organiser.toggle_archive(session.chat.id),
+                "Ctrl+Shift+E",
+            ),
+            _add(menu, tr("Delete"), lambda: organiser.delete(session.chat.id), "Ctrl+Shift+Del"),
+        ]
+        menu.addSeparator()
+        _add(menu, tr("Previous message"), window.in_chat(partial(window.transcript.step, -1)), "Alt+Up")
+        _add(menu, tr("Next message"), window.in_chat(partial(window.transcript.step, 1)), "Alt+Down")
+        _add(menu, tr("Previous chat"), partial(window.sidebar.list.step, -1), "Ctrl+PgUp")
+        _add(menu, tr("Next chat"), partial(window.sidebar.list.step, 1), "Ctrl+PgDown")
+
+    def _view(self, menu: QMenu) -> None:
+        window, themes = self._window, QActionGroup(menu)
+        _add(menu, tr("List of chats"), window.header.sidebar_button.click, "Ctrl+B")
+        _add(menu, tr("Settings panel"), window.in_chat(window.header.settings_button.toggle), "Ctrl+,")
+        _add(menu, tr("Archive"), partial(window.show_list, Place.ARCHIVE))
+        _add(menu, tr("Trash"), partial(window.show_list, Place.TRASH))
+        menu.addSeparator()
+        _add(menu, tr("Larger text"), partial(self._zoom, 1), "Ctrl++", "Ctrl+=")
+        _add(menu, tr("Smaller text"), partial(self._zoom, -1), "Ctrl+-")
+        _add(menu, tr("Usual text size"), partial(self._session.set_zoom, 100), "Ctrl+0")
+        menu.addSeparator()
+        for name, title in THEMES.items():
+            action = themes.addAction(_add(menu, title, partial(self._session.set_theme, name)))
+            action.setCheckable(True)
+            menu.aboutToShow.connect(
+                lambda a=action, name=name: a.setChecked(theme.appearance().choice == name)
+            )
+
+    def _help(self, menu: QMenu) -> None:
+        _add(menu, tr("Keyboard shortcuts"), partial(self._window.show_page, "shortcuts"), "Ctrl+/", "F1")
+
+    def _undo(self) -> None:
+        if not self._window.toast.undo():
+            _ask_focused("undo")
+
+    def _zoom(self, by: int) -> None:
+        self._session.set_zoom(ZOOMS[max(0, min(ZOOMS.index(theme.appearance().zoom) + by, len(ZOOMS) - 1))])
+
+    def _enable(self) -> None:
+        for action in self._of_a_chat:
+            action.setEnabled(self._session.saved)
+
+
+def _add(menu: QMenu, title: str, act: Callable[[], object], *keys: str | Key) -> QAction:
+    action = menu.addAction(title)
+    action.triggered.connect(lambda: act())
+    action.setShortcuts([QKeySequence(key) for key in keys])
+    return action
+
+
+def _ask_focused(method: str) -> None:
+    getattr(QApplication.focusWidget(), method, lambda: None)()

@@ -1,0 +1,22 @@
+"""How much of the context the chat and its draft take."""
+
+from PySide6.QtWidgets import QWidget
+
+from warmchat.ui.widgets import Bar, label, row
+from warmchat.words import tr
+
+
+class Meter(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName(tr("Context in use"))
+        self._bar, self.count = Bar(), label(look="note")
+        self._bar.setFixedWidth(90)
+        self.setLayout(row(self._bar, self.count))
+        self.hide()
+
+    def show_use(self, cached: int, unread: int, size: int) -> None:
+        self._bar.show_shares((cached / size, "accent"), (unread / size, "faint"))
+        self.count.setText(f"{cached + unread:,} / {size:,}")
+        self.setToolTip(tr("{:,} tokens cached, {:,} still to read", cached, unread))
+        self.show()

@@ -1,0 +1,54 @@
+"""What the user does to whole chats, each with its Undo."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QObject
+
+from warmchat.ui.background import Background
+from warmchat.ui.session import Session
+from warmchat.words import tr
+
+
+class Organiser(QObject):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session, self._background = session, Background(self)
+        self._chats, self._shelf = session.app.chats, session.app.shelf
+
+    def rename(self, chat_id: str, title: str) -> None:
+        self._shelf.rename(chat_id, title)
+        self._session.reload()
+
+    def toggle_pin(self, chat_id: str) -> None:
+        self._shelf.pin(chat_id, not self._chats.record(chat_id).pinned)
+        self._session.reload()
+
+    def toggle_archive(self, chat_id: str) -> None:
+        self._shelf.archive(chat_id, archived := not self._chats.record(chat_id).archived)
+        self._session.reload()
+        told = tr("Chat archived.") if archived else tr("Chat taken out of the archive.")
+        self._session.told.emit(told, partial(self.toggle_archive, chat_id))
+
+    def delete(self, chat_id: str) -> None:
+        self._session.replies.stop(chat_id)
+        self._chats.delete(chat_id)
+        self._session.reload()
+        self._session.told.emit(tr("Chat moved to the trash."), partial(self.restore, chat_id))
+
+    def restore(self, chat_id: str) -> None:
+        self._session.open(self._chats.undelete(chat_id))
+        self._session.reload()
+
+    def erase(self, chat_id: str) -> None:
+        self._slowly(partial(self._chats.delete, chat_id, forever=True), tr("Chat deleted for good."))
+
+    def empty_trash(self) -> None:
+        self._slowly(self._shelf.empty_trash, tr("The trash is empty."))
+
+    def _slowly(self, work: Callable[[], None], told: str) -> None:
+        def tell(what: object) -> None:
+            self._session.list_changed.emit()
+            self._session.told.emit(str(what or told), None)
+
+        self._background.run(work, tell, tell)

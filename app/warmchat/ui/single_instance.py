@@ -1,0 +1,52 @@
+"""One window for each data folder. A second launch only wakes the first."""
+
+import hashlib
+import os
+import time
+from pathlib import Path
+
+from PySide6.QtCore import QLockFile, QObject, Signal
+from PySide6.QtNetwork import QLocalServer, QLocalSocket
+
+PATIENCE_SECONDS = 15  # for a window that is still opening, or just closing
+
+
+class SingleInstance(QObject):
+    woken = Signal()
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self._name = "warmchat-" + hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
+        self._lock = QLockFile(str(folder / "window.lock"))
+        self._lock.setStaleLockTime(0)  # it goes stale with its process, not with age
+        self._server = QLocalServer(self)
+        self._server.setSocketOptions(QLocalServer.SocketOption.UserAccessOption)
+        self._server.newConnection.connect(self._answer)
+
+    def claim(self) -> bool:
+        """False if another window has been woken. In any doubt this one opens: two are better than none."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not self._lock.tryLock(50):
+            if self._wake_other():
+                return False
+            if self._lock.error() != QLockFile.LockError.LockFailedError or time.monotonic() > deadline:
+                return True
+        QLocalServer.removeServer(self._name)
+        self._server.listen(self._name)
+        return True
+
+    def stop_answering(self) -> None:
+        self._server.close()
+
+    def release(self) -> None:
+        self._server.close()
+        self._lock.unlock()
+
+    def _wake_other(self) -> bool:
+        socket = QLocalSocket()
+        socket.connectToServer(self._name)
+        return socket.waitForConnected(200)
+
+    def _answer(self) -> None:
+        self._server.nextPendingConnection().deleteLater()
+        self.woken.emit()

@@ -1,0 +1,150 @@
+"""A block of code. It shows at once, and is coloured a little at a time."""
+
+import time
+from collections.abc import Iterator
+from functools import cache
+
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.styles import get_style_by_name
+from pygments.token import Text, _TokenType
+from pygments.util import ClassNotFound
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QTextCharFormat, QTextCursor, QTextLayout, QTextOption
+
+from warmchat.ui import theme
+from warmchat.ui.transcript.blocks import Block
+from warmchat.ui.transcript.helper import Helper
+from warmchat.ui.transcript.markdown import Piece
+from warmchat.words import tr
+
+HEADING, PADDING = 30, 14
+LONGEST_COLOURED_LINE = 2000  # some lexers take time with the square of a line's length
+
+Ranges = list[QTextLayout.FormatRange]
+
+
+class Code(Block):
+    wrap = QTextOption.WrapMode.NoWrap
+
+    def __init__(self, pixels: int, shade: str) -> None:
+        super().__init__(pixels, shade)
+        self.document.setDefaultFont(theme.font(round(pixels * 0.87), mono=True))
+        self.copied = False
+        self._uncoloured: int | None = None  # the first such line
+        self._colours: Iterator[Ranges] | None = None
+        self._coloured_in_parts = False
+
+    @property
+    def copy_area(self) -> QRectF:
+        return QRectF(self.width - 84, 2, 76, HEADING - 2)
+
+    @property
+    def unfinished(self) -> bool:
+        return self._uncoloured is not None
+
+    def show(self, piece: Piece, *, growing: bool) -> bool:
+        """While it grows only its last line is redone; the whole is coloured again once it is complete."""
+        old, self.piece = self.piece, piece
+        if piece == old and (growing or not self._coloured_in_parts):
+            return False
+        grew = piece.language == old.language and piece.content.startswith(old.content)
+        if grew:
+            cursor = QTextCursor(self.document)
+            cursor.movePosition(QTextCursor.MoveOperation.End)
+            cursor.insertText(_one_line_each(piece.content[len(old.content) :]))
+        else:
+            self.document.setPlainText(_one_line_each(piece.content))
+        first = old.content.count("\n") if grew and growing else 0
+        self._uncoloured = first if self._uncoloured is None else min(first, self._uncoloured)
+        self._colours, self._coloured_in_parts = None, growing
+        return True
+
+    def refine(self, deadline: float) -> bool:
+        if self._uncoloured is None:
+            return False
+        if not (lexer := lexers().get(language := self.piece.language.lower())):
+            self._uncoloured = self._uncoloured if lexers().is_making(language) else None
+            return False
+        self._colours = self._colours or _colour(lexer, self.piece.content.split("\n")[self._uncoloured :])
+        cursor, line = QTextCursor(self.document), self.document.findBlockByNumber(self._uncoloured)
+        cursor.beginEditBlock()
+        while line.isValid() and time.perf_counter() < deadline:
+            line.layout().setFormats(next(self._colours, []))
+            self.document.markContentsDirty(line.position(), line.length())
+            line = line.next()
+        cursor.endEditBlock()
+        self._uncoloured = line.blockNumber() if line.isValid() else None
+        return True
+
+    def lay_out(self, width: float) -> None:
+        self._place(
+            width, QRectF(self.left + PADDING, HEADING + 2, max(width - self.left - 2 * PADDING, 40), 0), 13
+        )
+
+    def paint_frame(self, painter: QPainter, joined: float) -> None:
+        super().paint_frame(painter, joined)
+        painter.setPen(theme.colour("line"))
+        painter.setBrush(theme.colour("code"))
+        painter.drawRoundedRect(
+            QRectF(self.left + 0.5, 0.5, self.width - self.left - 1, self.height - 1), 10, 10
+        )
+        painter.setPen(theme.colour("muted"))
+        painter.setFont(theme.font(12))
+        middle, area = Qt.AlignmentFlag.AlignVCenter, self.copy_area
+        painter.drawText(
+            QRectF(self.window.left(), 2, self.window.width() - 80, area.height()),
+            middle,
+            self.piece.language,
+        )
+        word = tr("Copied") if self.copied else tr("Copy")
+        left = area.right() - 6 - painter.fontMetrics().horizontalAdvance(word)
+        painter.drawText(QRectF(left, 2, 60, area.height()), middle, word)
+        theme.icon("check" if self.copied else "copy").paint(painter, int(left) - 19, 9, 14, 14)
+
+
+@cache
+def lexers() -> Helper[str, Lexer]:
+    return Helper(_lexer, remembered=50)
+
+
+def _lexer(language: str) -> Lexer | None:
+    get_style_by_name(theme.values["syntax"])  # an import that the window would otherwise wait for
+    try:
+        return get_lexer_by_name(language) if language else None
+    except ClassNotFound:
+        return None
+
+
+def _one_line_each(text: str) -> str:
+    """Qt would break lines at these too, and the colours would slip."""
+    return text.replace("\u2029", " ").replace("\u2028", " ")
+
+
+def _colour(lexer: Lexer, lines: list[str]) -> Iterator[Ranges]:
+    """For each line."""
+    text = "".join(line[:LONGEST_COLOURED_LINE] + "\n" for line in lines)
+    ranges: Ranges = []
+    column = 0
+    for _, kind, value in lexer.get_tokens_unprocessed(text):
+        for number, part in enumerate(value.split("\n")):
+            if number:
+                yield ranges
+                ranges, column = [], 0
+            length = len(part) if part.isascii() else len(part.encode("utf-16-le", "replace")) // 2
+            if length and (look := _format(kind, theme.values["syntax"])) is not None:
+                ranges.append(made := QTextLayout.FormatRange())
+                made.start, made.length, made.format = column, length, look
+            column += length
+
+
+@cache
+def _format(kind: _TokenType, style_name: str) -> QTextCharFormat | None:
+    style = get_style_by_name(style_name)
+    while not style.styles_token(kind) and kind.parent is not None:
+        kind = kind.parent
+    if not (shade := style.style_for_token(kind)["color"]) or kind[:1] == Text:
+        return None
+    made = QTextCharFormat()
+    made.setForeground(QColor(f"#{shade}"))
+    return made

@@ -1,0 +1,73 @@
+"""LaTeX to pictures."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from math import ceil
+
+from PySide6.QtCore import QByteArray, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtSvg import QSvgRenderer
+
+from warmchat.ui.transcript.helper import Helper
+from warmchat.ui.transcript.inline import Formula
+
+SIZE = 20  # the pixels of the font that outlines are made for
+LONGEST, LARGEST = 2000, 4000  # characters; pixels
+# The maths font has no Chinese, and a macro can expand without end.
+UNDRAWABLE = re.compile(r"[\u0590-\u1cff\u2e80-\uffff]|\\(?:def|newcommand|renewcommand|newenvironment)")
+ENVIRONMENTS = {"aligned": "align*", "align": "align*", "gathered": "matrix", "gather": "matrix"}
+
+
+@dataclass(frozen=True)
+class Outline:
+    svg: bytes
+    width: float
+    ascent: float
+    descent: float
+
+    def picture(self, pixels: float, middle: float, colour: QColor, ratio: float) -> QImage:
+        """Padded so that it sits on the baseline when its centre is `middle` above that."""
+        scale = pixels / SIZE
+        half = ceil(max(self.ascent * scale - middle, self.descent * scale + middle))
+        image = QImage(
+            QSize(ceil(self.width * scale) + 2, 2 * half) * ratio, QImage.Format.Format_ARGB32_Premultiplied
+        )
+        image.setDevicePixelRatio(ratio)
+        image.fill(Qt.GlobalColor.transparent)
+        area = QRectF(
+            1, half + middle - self.ascent * scale, self.width * scale, (self.ascent + self.descent) * scale
+        )
+        with QPainter(image) as painter:
+            QSvgRenderer(QByteArray(self.svg)).render(painter, area)
+            painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
+            painter.fillRect(image.rect(), colour)
+        return image
+
+
+@cache
+def outlines() -> Helper[Formula, Outline]:
+    return Helper(_outline, remembered=500)
+
+
+def _outline(formula: Formula) -> Outline | None:
+    if not 0 < len(formula.latex.strip()) <= LONGEST or UNDRAWABLE.search(formula.latex):
+        return None
+    import ziamath  # slow to import, and seldom needed
+
+    ziamath.config.svg2 = False  # Qt draws no <symbol>
+    latex = re.sub(
+        r"(\\(?:begin|end))\{(\w+)\}", lambda m: f"{m[1]}{{{ENVIRONMENTS.get(m[2], m[2])}}}", formula.latex
+    )
+    try:
+        drawn = ziamath.Latex(latex, size=SIZE, inline=not formula.display)
+        if re.search(r"\\[A-Za-z]", "".join(drawn.mathml.itertext())):  # a command that it does not know
+            return None
+        _, top, width, height = map(float, drawn.svgxml().attrib["viewBox"].split())
+        return (
+            Outline(drawn.svg().encode(), width, -top, height + top)
+            if 2 < min(width, height) <= max(width, height) < LARGEST
+            else None
+        )
+    except Exception:  # it fails in many ways on bad LaTeX, and each means that the source is shown
+        return None

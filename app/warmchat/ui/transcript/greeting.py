@@ -1,0 +1,34 @@
+"""What an empty chat shows."""
+
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QWidget
+
+from warmchat.ui import theme
+from warmchat.words import tr
+
+USUAL = (
+    "fire-fill",
+    tr("What is on your mind?"),
+    tr("Everything stays on this computer, and the model never reads it twice."),
+)
+TEMPORARY = (
+    "ghost",
+    tr("Temporary chat"),
+    tr("Nothing of it is written to disk. It is gone when Warmchat closes."),
+)
+HINT = tr("Drop a PDF, a Word document or a text file here to ask about it.")
+
+
+def paint_greeting(area: QWidget, *, temporary: bool) -> None:
+    icon, heading, sentence = TEMPORARY if temporary else USUAL
+    middle, width = area.height() * 2 // 5, area.width()
+    centre = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
+    with QPainter(area) as painter:
+        theme.icon(icon, "accent").paint(painter, width // 2 - 18, middle - 52, 36, 36)
+        painter.setFont(theme.font(22, bold=True))
+        painter.setPen(theme.colour("text"))
+        painter.drawText(QRect(24, middle, width - 48, 40), centre, heading)
+        painter.setFont(theme.font(13))
+        painter.setPen(theme.colour("muted"))
+        painter.drawText(QRect(24, middle + 38, width - 48, 90), centre, f"{sentence}\n{HINT}")

@@ -1,0 +1,59 @@
+"""Teaches the Markdown parser where LaTeX begins and ends, and that prices are not LaTeX."""
+
+import re
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline
+
+FENCES = {"$$": "$$", "\\[": "\\]"}
+SIGN = r"[\\^_=+<>]"  # what sets a formula apart from words between two dollars or in escaped brackets
+INLINE = re.compile(
+    r"\$\$(?P<display>[^$]{1,2000}?)\$\$"
+    rf"|\\\[(?=[^\]]{{0,200}}{SIGN}[^\]])(?P<bracketed>.{{1,2000}}?)\\\]"
+    r"|\\\((?P<round>.{1,2000}?)\\\)"
+    r"|(?<![A-Za-z0-9])\$(?![\s$])(?P<tight>(?:\\.|[^$`\n\\]){1,2000}?)(?<!\s)\$(?![A-Za-z0-9])"
+    rf"|(?<![A-Za-z0-9])\$ (?=[^$\n]*{SIGN}|[A-Za-z] \$)(?P<spaced>[^$`\n]{{1,2000}}?) \$(?![A-Za-z0-9])",
+    re.DOTALL,
+)
+PRICE_THEN_WORDS = re.compile(r"[\d.,]+[^\\^_={}]*(?:[\u2e80-\uffef]|\s[A-Za-z]{2,}\s)[^\\^_={}]*")
+
+
+def install(parser: MarkdownIt) -> None:
+    parser.inline.ruler.before("escape", "math", _inline)
+    parser.block.ruler.before("table", "math", _block, {"alt": ["paragraph", "blockquote", "list"]})
+
+
+def _inline(state: StateInline, silent: bool) -> bool:
+    if state.src[state.pos] not in "$\\" or not (match := INLINE.match(state.src, state.pos, state.posMax)):
+        return False
+    if match["tight"] and PRICE_THEN_WORDS.fullmatch(match["tight"]):
+        return False
+    if not silent:
+        token = state.push("math", "", 0)
+        token.content, token.markup = match[match.lastgroup or 0], match[0]
+        token.info = "display" if match.lastgroup in ("display", "bracketed") else ""
+    state.pos = match.end()
+    return True
+
+
+def _block(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """Lines of their own. Left open at the end of the text, its content is empty and its source is shown."""
+
+    def line(number: int) -> str:
+        return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()
+
+    if state.is_code_block(first) or not (closing := FENCES.get(line(first)[:2])):
+        return False
+    last = first
+    while closing not in (rest := line(last)[2 * (last == first) :]) and last + 1 < end:
+        if state.isEmpty(last := last + 1):
+            return False
+    if closing in rest.removesuffix(closing):  # words follow it, so it is within a paragraph
+        return False
+    if not silent:
+        token = state.push("math_block", "", 0)
+        token.markup, token.map = "\n".join(map(line, range(first, last + 1))), [first, last + 1]
+        token.content = token.markup[2:-2] if closing in rest else ""
+        state.line = last + 1
+    return True

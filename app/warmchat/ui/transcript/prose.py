@@ -1,0 +1,72 @@
+"""Paragraphs, headings and tables, with their formulas."""
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QFontMetricsF, QGuiApplication, QTextCursor, QTextDocument, QTextOption
+
+from warmchat.ui import theme
+from warmchat.ui.transcript.blocks import Block
+from warmchat.ui.transcript.formulas import Outline, outlines
+from warmchat.ui.transcript.inline import SLOT, Formula, plain
+
+FORMULA_SCALE = 1.13  # the maths font has a small x-height
+
+
+class Prose(Block):
+    def __init__(self, pixels: int, shade: str) -> None:
+        super().__init__(pixels, shade)
+        self.document.setDefaultStyleSheet(theme.sheet("prose.css", code_size=round(pixels * 0.88)))
+        self._drawn: dict[Formula, Outline] = {}
+        self._awaited: set[Formula] = set()
+
+    @property
+    def unfinished(self) -> bool:
+        return bool(self._awaited)
+
+    @property
+    def links(self) -> list[str]:
+        found = (each.toCharFormat().anchorHref() for each in self.document.allFormats())
+        return list(dict.fromkeys(filter(None, found)))
+
+    def gap_after(self, before: Block) -> int:
+        return round(self.pixels * 1.2) if self.piece.content.startswith("<h") else super().gap_after(before)
+
+    def refine(self, deadline: float) -> bool:
+        """All of a block's formulas come at once, so that its lines move only once."""
+        if ready := bool(self._awaited) and not any(map(outlines().is_making, self._awaited)):
+            self._fill()
+        return ready
+
+    def _fill(self) -> None:
+        formulas, (first, *rest) = self.piece.formulas, self.piece.content.split(SLOT)
+        known = ((formula, self._drawn.get(formula) or outlines().get(formula)) for formula in formulas)
+        self._drawn = {formula: outline for formula, outline in known if outline}
+        self._awaited = set(filter(outlines().is_making, formulas)) if formulas else set()
+        self.document.clear()
+        self.document.setHtml(first + "".join(self._html(number) + text for number, text in enumerate(rest)))
+
+    def _html(self, number: int) -> str:
+        formula = self.piece.formulas[number]
+        if not (outline := self._drawn.get(formula)):
+            return f'<span class="source">{"<br>".join(plain(formula.source).splitlines())}</span>'
+        middle = QFontMetricsF(self.document.defaultFont()).xHeight() / 4  # where Qt centres a picture
+        ratio = max(screen.devicePixelRatio() for screen in QGuiApplication.screens())
+        image = outline.picture(self.pixels * FORMULA_SCALE, middle, theme.colour(self.shade), ratio)
+        self.document.addResource(QTextDocument.ResourceType.ImageResource, QUrl(f"formula:{number}"), image)
+        size = image.deviceIndependentSize()
+        measures = f'width="{size.width():.0f}" height="{size.height():.0f}"'
+        return f'<img src="formula:{number}" {measures} style="vertical-align: middle">'
+
+    def _selected(self, cursor: QTextCursor) -> str:
+        """A formula is copied as its source."""
+        before = QTextCursor(self.document)
+        before.setPosition(cursor.selectionStart(), QTextCursor.MoveMode.KeepAnchor)
+        drawn = [formula.source for formula in self.piece.formulas if formula in self._drawn]
+        first, *rest = cursor.selection().toPlainText().split(SLOT)
+        sources = drawn[before.selectedText().count(SLOT) :]
+        return first + "".join(source + text for source, text in zip(sources, rest, strict=False))
+
+
+class Wide(Prose):
+    """A table or a displayed formula, which scrolls sideways rather than breaking its words."""
+
+    wrap = QTextOption.WrapMode.WordWrap

@@ -1,0 +1,117 @@
+"""One selection across all of a message's blocks, and the marks of what was searched for."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QTextCursor
+
+from warmchat.ui.transcript.stack import Stack
+
+Place = tuple[int, int]  # a block, and a position in its document
+NOWHERE = (0, 0)
+MOST_MARKS = 2000  # in one block
+
+
+class Selectable(Stack):
+    def __init__(self, pixels: int, shade: str) -> None:
+        super().__init__(pixels, shade)
+        self.source = ""
+        self.anchor = self.place = NOWHERE
+        self._sought: re.Pattern[str] | None = None
+        self._current: tuple[int, int] | None = None  # a block, and which of its marks
+
+    def text(self) -> str:
+        return "\n".join(block.document.toPlainText() for block in self.blocks)
+
+    def selected_text(self) -> str:
+        """The source if everything is selected, and otherwise what is seen."""
+        cursors = [(block, self._selection_in(index)) for index, block in enumerate(self.blocks)]
+        start, end = sorted((self.anchor, self.place))
+        if (
+            self.blocks
+            and start == NOWHERE
+            and end >= (len(self.blocks) - 1, self._last_position(-1))
+            and end != start
+        ):
+            return self.source
+        return "\n".join(block.text_of(cursor) for block, cursor in cursors if cursor)
+
+    def select(self, anchor: Place, place: Place) -> None:
+        self.anchor, self.place = anchor, place
+        self.update()
+
+    def select_all(self) -> None:
+        self.select(NOWHERE, (len(self.blocks), 0))
+
+    def select_around(self, point: QPointF, unit: QTextCursor.SelectionType) -> None:
+        index, position = self.place_at(point)
+        cursor = QTextCursor(self.blocks[index].document)
+        cursor.setPosition(position)
+        cursor.select(unit)
+        self.select((index, cursor.selectionStart()), (index, cursor.selectionEnd()))
+
+    def place_at(self, point: QPointF) -> Place:
+        index, inside = self.locate(point)
+        layout = self.blocks[index].document.documentLayout()
+        return index, max(0, layout.hitTest(inside - self.blocks[index].origin, Qt.HitTestAccuracy.FuzzyHit))
+
+    def mark(self, sought: re.Pattern[str] | None, current: int | None = None) -> int:
+        """Returns how far down the current match is, having scrolled sideways to it."""
+        self._sought, self._current = sought, None
+        self.update()
+        indices = range(len(self.blocks)) if current is not None else ()
+        found = [(index, *mark) for index in indices for mark in enumerate(self._marks(index))]
+        if not found or current is None:
+            return 0
+        index, number, cursor = found[min(current, len(found) - 1)]
+        block, line_of = self.blocks[index], cursor.block()
+        self._current = (index, number)
+        corner = block.document.documentLayout().blockBoundingRect(line_of).topLeft()
+        line = line_of.layout().lineForTextPosition(cursor.positionInBlock())
+        if line.isValid():
+            corner += QPointF(line.cursorToX(cursor.positionInBlock())[0], line.y())  # type: ignore[index]
+        block.scroll_to(corner.x() - block.window.width() * 0.8)
+        return int(block.top + block.window.top() + corner.y())
+
+    def highlights(self, index: int) -> Sequence[tuple[QTextCursor, str]]:
+        marks = enumerate(self._marks(index))
+        found = [
+            (cursor, "found_current" if (index, number) == self._current else "found")
+            for number, cursor in marks
+        ]
+        return [*found, (selected, "selection")] if (selected := self._selection_in(index)) else found
+
+    def _marks(self, index: int) -> Iterator[QTextCursor]:
+        text = self.blocks[index].document.toRawText() if self._sought else ""
+        done = position = 0
+        for match in islice(self._sought.finditer(text), MOST_MARKS) if self._sought else ():
+            start = position + _units(text[done : match.start()])
+            done, position = match.end(), start + _units(match[0])
+            yield self._cursor(index, start, position)
+
+    def _selection_in(self, index: int) -> QTextCursor | None:
+        start, end = sorted((self.anchor, self.place))
+        if start == end or not start[0] <= index <= end[0]:
+            return None
+        last = self._last_position(index)
+        return self._cursor(
+            index,
+            min(start[1], last) if index == start[0] else 0,
+            min(end[1], last) if index == end[0] else last,
+        )
+
+    def _cursor(self, index: int, start: int, end: int) -> QTextCursor:
+        cursor = QTextCursor(self.blocks[index].document)
+        cursor.setPosition(start)
+        cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
+        return cursor
+
+    def _last_position(self, index: int) -> int:
+        return self.blocks[index].document.characterCount() - 1
+
+
+def _units(text: str) -> int:
+    """Qt counts in UTF-16."""
+    return len(text.encode("utf-16-le", "replace")) // 2

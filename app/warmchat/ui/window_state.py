@@ -1,0 +1,34 @@
+"""What the window remembers of itself."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Self
+
+from warmchat.chat.preferences import Preferences
+from warmchat_storage.records import is_temporary
+
+
+@dataclass
+class WindowState:
+    geometry: str = ""
+    chat: str = ""
+    sidebar: bool = True
+    panel: bool = True
+    edits: dict[str, tuple[str, str]] = field(default_factory=dict)  # for each chat, a message and its text
+
+    @classmethod
+    def load(cls, preferences: Preferences) -> Self:
+        """A stored value of the wrong kind is left out."""
+        state, stored = cls(), preferences.window_state()
+        for name, usual in asdict(state).items():
+            if isinstance(stored.get(name), type(usual)):
+                setattr(state, name, stored[name])
+        pairs = {
+            chat: edit for chat, edit in state.edits.items() if isinstance(edit, list) and len(edit) == 2
+        }
+        state.edits = {chat: (str(edit[0]), str(edit[1])) for chat, edit in pairs.items()}
+        return state
+
+    def save(self, preferences: Preferences) -> None:
+        edits = {chat: list(edit) for chat, edit in self.edits.items() if not is_temporary(chat)}
+        if (state := (stored := preferences.window_state()) | asdict(self) | {"edits": edits}) != stored:
+            preferences.set_window_state(state)

@@ -1,0 +1,2295 @@
+<?xml version="1.0" encoding="utf-8"?>
+<!DOCTYPE TS>
+<TS version="2.1" language="zh_CN">
+<context>
+<name>Warmchat</name>
+<message>
+<source> (not enough alone)</source>
+<translation>（单靠它还不够）</translation>
+</message>
+<message>
+<source>&amp;Chat</source>
+<translation>对话(&amp;C)</translation>
+</message>
+<message>
+<source>&amp;Edit</source>
+<translation>编辑(&amp;E)</translation>
+</message>
+<message>
+<source>&amp;File</source>
+<translation>文件(&amp;F)</translation>
+</message>
+<message>
+<source>&amp;Help</source>
+<translation>帮助(&amp;H)</translation>
+</message>
+<message>
+<source>&amp;View</source>
+<translation>视图(&amp;V)</translation>
+</message>
+<message>
+<source>, or {}</source>
+<translation>，或 {}</translation>
+</message>
+<message>
+<source>1 reply</source>
+<translation>1 条回复</translation>
+</message>
+<message>
+<source>1 token</source>
+<translation>1 个 token</translation>
+</message>
+<message>
+<source>A capable everyday model that writes English and Chinese well. Runs on 8 GB of memory.</source>
+<translation>适合日常使用的模型，中英文都写得不错。8 GB 内存即可运行。</translation>
+</message>
+<message>
+<source>A change takes effect at the next launch.</source>
+<translation>下次启动时生效。</translation>
+</message>
+<message>
+<source>A context of {:,} tokens needs {} of memory and {} is free; choose a smaller context or cache type.</source>
+<translation>{:,} 个 token 的上下文需要 {} 内存，而可用的只有 {}；请选择更小的上下文或缓存类型。</translation>
+</message>
+<message>
+<source>A fixed seed makes the same choices each time.</source>
+<translation>固定的种子每次都会作出相同的选择。</translation>
+</message>
+<message>
+<source>A message can have up to {} attachments.</source>
+<translation>一条消息最多可有 {} 个附件。</translation>
+</message>
+<message>
+<source>A number {}</source>
+<translation>取值：{}</translation>
+</message>
+<message>
+<source>A preset keeps this system prompt and the sampling, for any chat.</source>
+<translation>预设保存这条系统提示词和采样设置，可用于任何对话。</translation>
+</message>
+<message>
+<source>A preset's name has 1 to {} characters.</source>
+<translation>预设名称须为 1 到 {} 个字符。</translation>
+</message>
+<message>
+<source>A reply ends before the first of these that it would write.</source>
+<translation>回复将在写出其中任何一个之前结束。</translation>
+</message>
+<message>
+<source>A reply is still being written. Wait for it, or stop it with Esc.</source>
+<translation>回复还在生成。请稍候，或按 Esc 停止。</translation>
+</message>
+<message>
+<source>A small English-only demo: quick to try, and often wrong.</source>
+<translation>只懂英文的小型演示模型：试用很快，但常出错。</translation>
+</message>
+<message>
+<source>A small English-only model.</source>
+<translation>只懂英文的小型模型。</translation>
+</message>
+<message>
+<source>A system prompt cannot be deleted; edit it to be empty.</source>
+<translation>系统提示词不能删除；可以把它改为空。</translation>
+</message>
+<message>
+<source>A system prompt is not written by the model; edit it instead.</source>
+<translation>系统提示词不是模型写的；请直接编辑。</translation>
+</message>
+<message>
+<source>A title has 1 to {} characters.</source>
+<translation>标题须为 1 到 {} 个字符。</translation>
+</message>
+<message>
+<source>A {} V cache needs flash attention on or auto.</source>
+<translation>{} 类型的 V 缓存要求 flash attention 为“开”或“自动”。</translation>
+</message>
+<message>
+<source>A {} cache needs a head size divisible by 32, and this model's is {}.</source>
+<translation>{} 缓存要求注意力头的维度是 32 的倍数，而这个模型是 {}。</translation>
+</message>
+<message>
+<source>Above 1, the last 64 tokens are less likely to recur.</source>
+<translation>大于 1 时，最近的 64 个 token 较不容易再次出现。</translation>
+</message>
+<message>
+<source>Add</source>
+<translation>加法</translation>
+</message>
+<message>
+<source>Advanced</source>
+<translation>高级</translation>
+</message>
+<message>
+<source>Always</source>
+<translation>总是</translation>
+</message>
+<message>
+<source>An attachment is still being read.</source>
+<translation>还有附件正在读取。</translation>
+</message>
+<message>
+<source>Any chat model in the GGUF format. The file stays where it is.</source>
+<translation>任何 GGUF 格式的对话模型。文件留在原处。</translation>
+</message>
+<message>
+<source>Apply</source>
+<translation>应用</translation>
+</message>
+<message>
+<source>Apply anyway</source>
+<translation>仍然应用</translation>
+</message>
+<message>
+<source>Archive</source>
+<translation>归档</translation>
+</message>
+<message>
+<source>Archive or unarchive</source>
+<translation>归档或取消归档</translation>
+</message>
+<message>
+<source>Archived</source>
+<translation>已归档</translation>
+</message>
+<message>
+<source>As now</source>
+<translation>当前设置</translation>
+</message>
+<message>
+<source>Attach a file</source>
+<translation>添加附件</translation>
+</message>
+<message>
+<source>Attach files</source>
+<translation>添加附件</translation>
+</message>
+<message>
+<source>Attach files…</source>
+<translation>添加附件…</translation>
+</message>
+<message>
+<source>Auto</source>
+<translation>自动</translation>
+</message>
+<message>
+<source>Auto grows with the chat, to {:,}.</source>
+<translation>“自动”随对话增长，最多到 {:,}。</translation>
+</message>
+<message>
+<source>Auto plans memory for one, and writes up to four while there is room.</source>
+<translation>“自动”按一条回复规划内存，有余量时最多同时生成四条。</translation>
+</message>
+<message>
+<source>Auto puts as many on the GPU as fit under the ceiling.</source>
+<translation>“自动”在内存上限之内把尽量多的层放到 GPU 上。</translation>
+</message>
+<message>
+<source>Auto uses all physical cores; more are seldom faster.</source>
+<translation>“自动”使用全部物理核心；再多通常也不会更快。</translation>
+</message>
+<message>
+<source>Automatic</source>
+<translation>自动</translation>
+</message>
+<message>
+<source>Avoid {}: it seriously damages this model's answers.</source>
+<translation>请避免 {}：它会严重损害这个模型的回答。</translation>
+</message>
+<message>
+<source>Back to the chat</source>
+<translation>返回对话</translation>
+</message>
+<message>
+<source>Back to the chats</source>
+<translation>返回对话列表</translation>
+</message>
+<message>
+<source>Batch size</source>
+<translation>批大小</translation>
+</message>
+<message>
+<source>Beyond that, replies fall apart.</source>
+<translation>超出后回复会变得混乱。</translation>
+</message>
+<message>
+<source>By setting</source>
+<translation>按设置分组</translation>
+</message>
+<message>
+<source>Cache quality</source>
+<translation>缓存质量</translation>
+</message>
+<message>
+<source>Cache type</source>
+<translation>缓存类型</translation>
+</message>
+<message>
+<source>Cache type {}</source>
+<translation>缓存类型 {}</translation>
+</message>
+<message>
+<source>Cache use by chat</source>
+<translation>各对话占用的缓存</translation>
+</message>
+<message>
+<source>Cancel</source>
+<translation>取消</translation>
+</message>
+<message>
+<source>Cancelled.</source>
+<translation>已取消。</translation>
+</message>
+<message>
+<source>Cancelled. Download goes on from where it stopped.</source>
+<translation>已取消。再次下载会从断点继续。</translation>
+</message>
+<message>
+<source>Change it only if the model's makers say so.</source>
+<translation>只在模型作者要求时才修改。</translation>
+</message>
+<message>
+<source>Chat</source>
+<translation>对话</translation>
+</message>
+<message>
+<source>Chat archived.</source>
+<translation>对话已归档。</translation>
+</message>
+<message>
+<source>Chat deleted for good.</source>
+<translation>对话已永久删除。</translation>
+</message>
+<message>
+<source>Chat moved to the trash.</source>
+<translation>对话已移到回收站。</translation>
+</message>
+<message>
+<source>Chat taken out of the archive.</source>
+<translation>对话已取消归档。</translation>
+</message>
+<message>
+<source>Chat template</source>
+<translation>对话模板</translation>
+</message>
+<message>
+<source>Chat {} is deleted; `warmchat undelete {}` brings it back.</source>
+<translation>对话 {} 已删除；`warmchat undelete {}` 可以恢复它。</translation>
+</message>
+<message>
+<source>Chats</source>
+<translation>对话</translation>
+</message>
+<message>
+<source>Chats with this model now follow these settings.</source>
+<translation>使用该模型的对话今后将采用这些设置。</translation>
+</message>
+<message>
+<source>Check quality on this model…</source>
+<translation>检查这个模型的缓存质量…</translation>
+</message>
+<message>
+<source>Checking that this is the same model</source>
+<translation>正在确认是否为同一个模型</translation>
+</message>
+<message>
+<source>Choose a model</source>
+<translation>选择模型</translation>
+</message>
+<message>
+<source>Choose a model to start</source>
+<translation>先选择一个模型</translation>
+</message>
+<message>
+<source>Choose a preset</source>
+<translation>选择预设</translation>
+</message>
+<message>
+<source>Chooses among this many likeliest tokens.</source>
+<translation>只在最可能的这么多个 token 中选择。</translation>
+</message>
+<message>
+<source>Clear all</source>
+<translation>全部清除</translation>
+</message>
+<message>
+<source>Clear this chat</source>
+<translation>清除这个对话</translation>
+</message>
+<message>
+<source>Close</source>
+<translation>关闭</translation>
+</message>
+<message>
+<source>Code</source>
+<translation>代码</translation>
+</message>
+<message>
+<source>Comparing cache types</source>
+<translation>正在比较缓存类型</translation>
+</message>
+<message>
+<source>Connecting…</source>
+<translation>正在连接…</translation>
+</message>
+<message>
+<source>Context</source>
+<translation>上下文</translation>
+</message>
+<message>
+<source>Context in use</source>
+<translation>已用的上下文</translation>
+</message>
+<message>
+<source>Context size</source>
+<translation>上下文长度</translation>
+</message>
+<message>
+<source>Continue</source>
+<translation>继续</translation>
+</message>
+<message>
+<source>Converting to GGUF</source>
+<translation>正在转换为 GGUF</translation>
+</message>
+<message>
+<source>Copied</source>
+<translation>已复制</translation>
+</message>
+<message>
+<source>Copy</source>
+<translation>复制</translation>
+</message>
+<message>
+<source>Copy a code</source>
+<translation>照抄</translation>
+</message>
+<message>
+<source>Copy code block {}</source>
+<translation>复制第 {} 段代码</translation>
+</message>
+<message>
+<source>Copy the last reply</source>
+<translation>复制最后一条回复</translation>
+</message>
+<message>
+<source>Copy the link</source>
+<translation>复制链接</translation>
+</message>
+<message>
+<source>Copy the message</source>
+<translation>复制消息</translation>
+</message>
+<message>
+<source>Could not download {}: {}.</source>
+<translation>无法下载 {}：{}。</translation>
+</message>
+<message>
+<source>Could not read {}: {}.</source>
+<translation>无法读取 {}：{}。</translation>
+</message>
+<message>
+<source>Could not save {} in {}: {}.</source>
+<translation>无法把 {} 保存到 {}：{}。</translation>
+</message>
+<message>
+<source>Counting cached tokens…</source>
+<translation>正在统计已缓存的 token…</translation>
+</message>
+<message>
+<source>Counting…</source>
+<translation>正在统计…</translation>
+</message>
+<message>
+<source>Custom</source>
+<translation>自定义</translation>
+</message>
+<message>
+<source>Cut</source>
+<translation>剪切</translation>
+</message>
+<message>
+<source>DRY allowed length</source>
+<translation>DRY 允许长度</translation>
+</message>
+<message>
+<source>DRY base</source>
+<translation>DRY 底数</translation>
+</message>
+<message>
+<source>DRY strength</source>
+<translation>DRY 强度</translation>
+</message>
+<message>
+<source>Damage</source>
+<translation>损害</translation>
+</message>
+<message>
+<source>Dark</source>
+<translation>深色</translation>
+</message>
+<message>
+<source>Delete</source>
+<translation>删除</translation>
+</message>
+<message>
+<source>Delete for good</source>
+<translation>永久删除</translation>
+</message>
+<message>
+<source>Delete this preset</source>
+<translation>删除这个预设</translation>
+</message>
+<message>
+<source>Discard</source>
+<translation>放弃</translation>
+</message>
+<message>
+<source>Discourages repeated phrases: 0 is off and 0.8 is usual.</source>
+<translation>抑制重复的短语：0 为关闭，常用 0.8。</translation>
+</message>
+<message>
+<source>Dismiss</source>
+<translation>关闭</translation>
+</message>
+<message>
+<source>Download</source>
+<translation>下载</translation>
+</message>
+<message>
+<source>Download a model…</source>
+<translation>下载模型…</translation>
+</message>
+<message>
+<source>Downloading</source>
+<translation>正在下载</translation>
+</message>
+<message>
+<source>Drop a PDF, a Word document or a text file here to ask about it.</source>
+<translation>把 PDF、Word 文档或文本文件拖到这里，即可就它提问。</translation>
+</message>
+<message>
+<source>Drop oldest turns</source>
+<translation>丢弃最早的轮次</translation>
+</message>
+<message>
+<source>Drops tokens under this share of the likeliest one's chance.</source>
+<translation>舍弃概率低于最高概率这一比例的 token。</translation>
+</message>
+<message>
+<source>Each dot is a reply, and the line is the median.</source>
+<translation>每个点是一条回复，竖线是中位数。</translation>
+</message>
+<message>
+<source>Earlier text changed, through an edit, a deletion or the model's chat template.</source>
+<translation>前面的文字变了，原因是编辑、删除或模型的对话模板。</translation>
+</message>
+<message>
+<source>Edit</source>
+<translation>编辑</translation>
+</message>
+<message>
+<source>Edit message</source>
+<translation>编辑消息</translation>
+</message>
+<message>
+<source>Edit my last message</source>
+<translation>编辑我的最后一条消息</translation>
+</message>
+<message>
+<source>Empty…</source>
+<translation>清空…</translation>
+</message>
+<message>
+<source>Even the shortest context does not fit. Close other programs, or choose a smaller model.</source>
+<translation>最短的上下文也放不下。请关闭其他程序，或选择更小的模型。</translation>
+</message>
+<message>
+<source>Everything in the trash goes, and cannot be brought back.</source>
+<translation>回收站中的内容将全部删除，且无法恢复。</translation>
+</message>
+<message>
+<source>Everything stays on this computer, and the model never reads it twice.</source>
+<translation>一切都留在这台电脑上，模型也不会把同样的内容读两遍。</translation>
+</message>
+<message>
+<source>Export CSV</source>
+<translation>导出 CSV</translation>
+</message>
+<message>
+<source>Export CSV…</source>
+<translation>导出 CSV…</translation>
+</message>
+<message>
+<source>Fastest here: {}. A usual turn takes about {:.0%} less time.</source>
+<translation>本机最快的设置：{}。一般的一轮约可少花 {:.0%} 的时间。</translation>
+</message>
+<message>
+<source>Figure</source>
+<translation>指标</translation>
+</message>
+<message>
+<source>Find in this chat</source>
+<translation>在对话中查找</translation>
+</message>
+<message>
+<source>Find the fastest settings</source>
+<translation>找出最快的设置</translation>
+</message>
+<message>
+<source>First token</source>
+<translation>首字用时</translation>
+</message>
+<message>
+<source>Flash attention</source>
+<translation>Flash attention</translation>
+</message>
+<message>
+<source>Flash attention was switched, which changes how the cache is laid out.</source>
+<translation>Flash attention 的开关变了，缓存的布局随之改变。</translation>
+</message>
+<message>
+<source>Follow the system</source>
+<translation>跟随系统</translation>
+</message>
+<message>
+<source>For example: Answer briefly.</source>
+<translation>例如：请简短回答。</translation>
+</message>
+<message>
+<source>Forget my defaults</source>
+<translation>清除我的默认设置</translation>
+</message>
+<message>
+<source>Fork a new chat from here</source>
+<translation>从这里分出新对话</translation>
+</message>
+<message>
+<source>GPU layers</source>
+<translation>GPU 层数</translation>
+</message>
+<message>
+<source>Get a reply</source>
+<translation>生成回复</translation>
+</message>
+<message>
+<source>Go back to the model's default, {}</source>
+<translation>恢复为模型的默认值 {}</translation>
+</message>
+<message>
+<source>Go to the end</source>
+<translation>回到最新处</translation>
+</message>
+<message>
+<source>Guess ahead</source>
+<translation>提前猜测</translation>
+</message>
+<message>
+<source>Guessed from the chat, and checked: {:,} tokens</source>
+<translation>根据对话猜出并已核对：{:,} 个 token</translation>
+</message>
+<message>
+<source>HF_HUB_OFFLINE is set</source>
+<translation>已设置 HF_HUB_OFFLINE</translation>
+</message>
+<message>
+<source>Higher is more varied, and 0 always takes the likeliest token.</source>
+<translation>越高越多样；0 表示总是选最可能的 token。</translation>
+</message>
+<message>
+<source>How far predictions move from f16's (KL divergence), by token position</source>
+<translation>各位置的预测偏离 f16 的程度（KL 散度）</translation>
+</message>
+<message>
+<source>How far they are stretched, at some cost in quality.</source>
+<translation>拉伸的倍数，会损失一些质量。</translation>
+</message>
+<message>
+<source>How many tokens of the chat the model sees at once.</source>
+<translation>模型一次能看到对话中的多少个 token。</translation>
+</message>
+<message>
+<source>How often the likeliest token stays the same</source>
+<translation>最可能的 token 保持不变的比例</translation>
+</message>
+<message>
+<source>How positions are stretched to reach beyond the training length.</source>
+<translation>如何拉伸位置，以超出训练长度。</translation>
+</message>
+<message>
+<source>How steeply that penalty grows as a repeat goes on.</source>
+<translation>重复越长，惩罚增长得有多快。</translation>
+</message>
+<message>
+<source>Instructions that the model reads before the chat. Changing them adds a version; the old one stays.</source>
+<translation>模型在对话之前读到的指示。修改会新增一个版本，旧版本仍然保留。</translation>
+</message>
+<message>
+<source>It has no effect while DRY strength is 0.</source>
+<translation>DRY 强度为 0 时不起作用。</translation>
+</message>
+<message>
+<source>It runs on this computer, and your chats never leave it.</source>
+<translation>模型在这台电脑上运行，你的对话不会离开它。</translation>
+</message>
+<message>
+<source>K cache type</source>
+<translation>K 缓存类型</translation>
+</message>
+<message>
+<source>KL divergence</source>
+<translation>KL 散度</translation>
+</message>
+<message>
+<source>KL divergence by position</source>
+<translation>各位置的 KL 散度</translation>
+</message>
+<message>
+<source>KV cache</source>
+<translation>KV 缓存</translation>
+</message>
+<message>
+<source>KV cache, {}{:,} tokens</source>
+<translation>KV 缓存，{}{:,} token</translation>
+</message>
+<message>
+<source>Keep</source>
+<translation>保留</translation>
+</message>
+<message>
+<source>Keep later messages</source>
+<translation>保留之后的消息</translation>
+</message>
+<message>
+<source>Keeps the likeliest tokens that add up to this share.</source>
+<translation>只保留累计概率达到此比例的最可能的 token。</translation>
+</message>
+<message>
+<source>Keeps the weights from being swapped out.</source>
+<translation>防止权重被换出内存。</translation>
+</message>
+<message>
+<source>Keeps {:,} cached tokens; {:,} after this point no longer apply.</source>
+<translation>保留 {:,} 个已缓存的 token；此处之后的 {:,} 个不再适用。</translation>
+</message>
+<message>
+<source>Keyboard shortcuts</source>
+<translation>键盘快捷键</translation>
+</message>
+<message>
+<source>Keys suffer more from a small type than values do.</source>
+<translation>与值相比，键对低精度类型更敏感。</translation>
+</message>
+<message>
+<source>Language</source>
+<translation>语言</translation>
+</message>
+<message>
+<source>Larger text</source>
+<translation>放大文字</translation>
+</message>
+<message>
+<source>Last 7 days</source>
+<translation>最近 7 天</translation>
+</message>
+<message>
+<source>Light</source>
+<translation>浅色</translation>
+</message>
+<message>
+<source>Light or dark colours.</source>
+<translation>浅色或深色。</translation>
+</message>
+<message>
+<source>Limit</source>
+<translation>上限</translation>
+</message>
+<message>
+<source>Linear</source>
+<translation>线性</translation>
+</message>
+<message>
+<source>Links and code of a message</source>
+<translation>消息中的链接和代码</translation>
+</message>
+<message>
+<source>List of chats</source>
+<translation>对话列表</translation>
+</message>
+<message>
+<source>List of chats (Ctrl+B)</source>
+<translation>对话列表（Ctrl+B）</translation>
+</message>
+<message>
+<source>Loading the model</source>
+<translation>正在加载模型</translation>
+</message>
+<message>
+<source>Loads faster; Auto maps it unless llama.cpp would copy the weights.</source>
+<translation>加载更快；除非 llama.cpp 要复制权重，否则“自动”会映射。</translation>
+</message>
+<message>
+<source>Lock in memory (mlock)</source>
+<translation>锁定内存（mlock）</translation>
+</message>
+<message>
+<source>Looking at the cache…</source>
+<translation>正在查看缓存…</translation>
+</message>
+<message>
+<source>Make default for this model</source>
+<translation>设为该模型的默认设置</translation>
+</message>
+<message>
+<source>Map the file (mmap)</source>
+<translation>映射文件（mmap）</translation>
+</message>
+<message>
+<source>Memory</source>
+<translation>内存</translation>
+</message>
+<message>
+<source>Memory at {:,} tokens</source>
+<translation>{:,} 个 token 时的内存</translation>
+</message>
+<message>
+<source>Memory ceiling</source>
+<translation>内存上限</translation>
+</message>
+<message>
+<source>Message</source>
+<translation>消息</translation>
+</message>
+<message>
+<source>Message deleted.</source>
+<translation>消息已删除。</translation>
+</message>
+<message>
+<source>Micro-batch size</source>
+<translation>微批大小</translation>
+</message>
+<message>
+<source>Min-p</source>
+<translation>Min-p</translation>
+</message>
+<message>
+<source>Model</source>
+<translation>模型</translation>
+</message>
+<message>
+<source>Model loaded in {:.1f} s</source>
+<translation>模型加载用时 {:.1f} 秒</translation>
+</message>
+<message>
+<source>Model's</source>
+<translation>模型默认</translation>
+</message>
+<message>
+<source>Models</source>
+<translation>模型</translation>
+</message>
+<message>
+<source>Models (*.gguf);;All files (*)</source>
+<translation>模型 (*.gguf);;所有文件 (*)</translation>
+</message>
+<message>
+<source>More</source>
+<translation>更多</translation>
+</message>
+<message>
+<source>Move to the archive</source>
+<translation>移到归档</translation>
+</message>
+<message>
+<source>Multiply</source>
+<translation>乘法</translation>
+</message>
+<message>
+<source>Name for a new preset</source>
+<translation>新预设的名称</translation>
+</message>
+<message>
+<source>Never</source>
+<translation>从不</translation>
+</message>
+<message>
+<source>New chat</source>
+<translation>新对话</translation>
+</message>
+<message>
+<source>New line</source>
+<translation>换行</translation>
+</message>
+<message>
+<source>New temporary chat</source>
+<translation>新的临时对话</translation>
+</message>
+<message>
+<source>Next chat</source>
+<translation>下一个对话</translation>
+</message>
+<message>
+<source>Next match</source>
+<translation>下一处</translation>
+</message>
+<message>
+<source>Next message</source>
+<translation>下一条消息</translation>
+</message>
+<message>
+<source>Next version</source>
+<translation>下一个版本</translation>
+</message>
+<message>
+<source>No chat has all of those words.</source>
+<translation>没有对话包含所有这些词。</translation>
+</message>
+<message>
+<source>No limit</source>
+<translation>不限</translation>
+</message>
+<message>
+<source>No longer applied: {:,} cached tokens</source>
+<translation>不再适用：{:,} 个已缓存的 token</translation>
+</message>
+<message>
+<source>No match</source>
+<translation>无结果</translation>
+</message>
+<message>
+<source>No model</source>
+<translation>没有模型</translation>
+</message>
+<message>
+<source>No model is chosen.</source>
+<translation>还没有选择模型。</translation>
+</message>
+<message>
+<source>No presets yet</source>
+<translation>还没有预设</translation>
+</message>
+<message>
+<source>No reply yet.</source>
+<translation>还没有回复。</translation>
+</message>
+<message>
+<source>None</source>
+<translation>无</translation>
+</message>
+<message>
+<source>None seen</source>
+<translation>未发现</translation>
+</message>
+<message>
+<source>None yet</source>
+<translation>暂无</translation>
+</message>
+<message>
+<source>Not applied yet. {}</source>
+<translation>尚未应用。{}</translation>
+</message>
+<message>
+<source>Nothing has to be read again.</source>
+<translation>不需要重新读入任何内容。</translation>
+</message>
+<message>
+<source>Nothing is archived. Archiving takes a chat off the list, and search still finds it.</source>
+<translation>没有归档的对话。归档会把对话移出列表，但仍可搜索到。</translation>
+</message>
+<message>
+<source>Nothing is dropped. You are told, and can choose.</source>
+<translation>不丢弃任何内容。届时会提示你选择。</translation>
+</message>
+<message>
+<source>Nothing of it is written to disk. It is gone when Warmchat closes.</source>
+<translation>它的内容不会写入磁盘，Warmchat 关闭后即消失。</translation>
+</message>
+<message>
+<source>Nothing reused</source>
+<translation>没有复用</translation>
+</message>
+<message>
+<source>Now {}, as set under Advanced.</source>
+<translation>当前为 {}，在“高级”中设置。</translation>
+</message>
+<message>
+<source>Of messages, and of what you type.</source>
+<translation>用于消息和你输入的文字。</translation>
+</message>
+<message>
+<source>Off</source>
+<translation>关</translation>
+</message>
+<message>
+<source>Old turns go in large steps. The system prompt and pinned turns stay.</source>
+<translation>旧的轮次会成批丢弃。系统提示词和固定的轮次会保留。</translation>
+</message>
+<message>
+<source>Old turns slide out and nothing is read again, so answers can differ from a fresh reading.</source>
+<translation>旧的轮次滑出上下文，无需重读，所以回答可能与重新读取时不同。</translation>
+</message>
+<message>
+<source>On</source>
+<translation>开</translation>
+</message>
+<message>
+<source>On reads long chats faster, in less memory; off may write faster.</source>
+<translation>开启后读长对话更快、更省内存；关闭后生成可能更快。</translation>
+</message>
+<message>
+<source>On the built-in text</source>
+<translation>使用内置文本</translation>
+</message>
+<message>
+<source>On this chat's text</source>
+<translation>使用这个对话的文字</translation>
+</message>
+<message>
+<source>One on each line; \n is a line break</source>
+<translation>每行一个；\n 表示换行</translation>
+</message>
+<message>
+<source>Only a cut reply at the end of a chat can be continued.</source>
+<translation>只有对话末尾被截断的回复才能继续。</translation>
+</message>
+<message>
+<source>Only {:,} fit in memory.</source>
+<translation>内存只放得下 {:,}。</translation>
+</message>
+<message>
+<source>Open a GGUF file</source>
+<translation>打开 GGUF 文件</translation>
+</message>
+<message>
+<source>Open a GGUF file…</source>
+<translation>打开 GGUF 文件…</translation>
+</message>
+<message>
+<source>Open {}</source>
+<translation>打开 {}</translation>
+</message>
+<message>
+<source>Parallel replies</source>
+<translation>并行回复数</translation>
+</message>
+<message>
+<source>Part of the saved cache was damaged.</source>
+<translation>已保存的缓存有一部分损坏。</translation>
+</message>
+<message>
+<source>Part of this chat was not in the cache: cleared, evicted or never saved.</source>
+<translation>这个对话有一部分不在缓存中：已清除、已淘汰或从未保存。</translation>
+</message>
+<message>
+<source>Past replies</source>
+<translation>以往的回复</translation>
+</message>
+<message>
+<source>Paste</source>
+<translation>粘贴</translation>
+</message>
+<message>
+<source>Peak memory</source>
+<translation>内存峰值</translation>
+</message>
+<message>
+<source>Peak memory: {}</source>
+<translation>内存峰值：{}</translation>
+</message>
+<message>
+<source>Pictures cannot be attached; the model reads text only.</source>
+<translation>不能附上图片；模型只能读文字。</translation>
+</message>
+<message>
+<source>Pin</source>
+<translation>置顶</translation>
+</message>
+<message>
+<source>Pin or unpin</source>
+<translation>置顶或取消置顶</translation>
+</message>
+<message>
+<source>Pin: keep when the context is full</source>
+<translation>固定：上下文满了也保留</translation>
+</message>
+<message>
+<source>Pinned</source>
+<translation>置顶</translation>
+</message>
+<message>
+<source>Pinned.</source>
+<translation>已固定。</translation>
+</message>
+<message>
+<source>Preferences</source>
+<translation>偏好设置</translation>
+</message>
+<message>
+<source>Preset</source>
+<translation>预设</translation>
+</message>
+<message>
+<source>Preset deleted.</source>
+<translation>预设已删除。</translation>
+</message>
+<message>
+<source>Preset replaced.</source>
+<translation>预设已替换。</translation>
+</message>
+<message>
+<source>Presets</source>
+<translation>预设</translation>
+</message>
+<message>
+<source>Previous chat</source>
+<translation>上一个对话</translation>
+</message>
+<message>
+<source>Previous match</source>
+<translation>上一处</translation>
+</message>
+<message>
+<source>Previous message</source>
+<translation>上一条消息</translation>
+</message>
+<message>
+<source>Previous version</source>
+<translation>上一个版本</translation>
+</message>
+<message>
+<source>Prompt</source>
+<translation>提示词</translation>
+</message>
+<message>
+<source>Prompt: {:,} tokens</source>
+<translation>提示：{:,} 个 token</translation>
+</message>
+<message>
+<source>Quit</source>
+<translation>退出</translation>
+</message>
+<message>
+<source>Random</source>
+<translation>随机</translation>
+</message>
+<message>
+<source>Read</source>
+<translation>读入</translation>
+</message>
+<message>
+<source>Read ahead</source>
+<translation>预读</translation>
+</message>
+<message>
+<source>Read {} in advance. {}</source>
+<translation>已提前读入 {}。{}</translation>
+</message>
+<message>
+<source>Reading at {:,}, tokens/s</source>
+<translation>{:,} 处的读入速度，token/秒</translation>
+</message>
+<message>
+<source>Reading the chat</source>
+<translation>正在读取对话</translation>
+</message>
+<message>
+<source>Reading…</source>
+<translation>正在读取…</translation>
+</message>
+<message>
+<source>Reasoning</source>
+<translation>思考</translation>
+</message>
+<message>
+<source>Recall a name</source>
+<translation>回忆人名</translation>
+</message>
+<message>
+<source>Recall a number</source>
+<translation>回忆数字</translation>
+</message>
+<message>
+<source>Recommended</source>
+<translation>推荐</translation>
+</message>
+<message>
+<source>Regenerate</source>
+<translation>重新生成</translation>
+</message>
+<message>
+<source>Regenerate the last reply</source>
+<translation>重新生成最后一条回复</translation>
+</message>
+<message>
+<source>Remove this attachment</source>
+<translation>移除这个附件</translation>
+</message>
+<message>
+<source>Rename</source>
+<translation>重命名</translation>
+</message>
+<message>
+<source>Repeat penalty</source>
+<translation>重复惩罚</translation>
+</message>
+<message>
+<source>Repeats of up to this many tokens are free.</source>
+<translation>不超过这么多个 token 的重复不受惩罚。</translation>
+</message>
+<message>
+<source>Repetition in 500 tokens</source>
+<translation>500 个 token 中的重复</translation>
+</message>
+<message>
+<source>Replies by setting</source>
+<translation>按设置分组的回复</translation>
+</message>
+<message>
+<source>Replies found {:,} tokens already read. This is how long those would have taken.</source>
+<translation>回复时已有 {:,} 个 token 读好了。这是读入它们本来要花的时间。</translation>
+</message>
+<message>
+<source>Reply</source>
+<translation>回复</translation>
+</message>
+<message>
+<source>Reply copied.</source>
+<translation>回复已复制。</translation>
+</message>
+<message>
+<source>Reply length</source>
+<translation>回复长度</translation>
+</message>
+<message>
+<source>Reply: {:,} tokens</source>
+<translation>回复：{:,} 个 token</translation>
+</message>
+<message>
+<source>Reset</source>
+<translation>重置</translation>
+</message>
+<message>
+<source>Restore</source>
+<translation>恢复</translation>
+</message>
+<message>
+<source>Restored in {:,.0f} ms</source>
+<translation>恢复用时 {:,.0f} 毫秒</translation>
+</message>
+<message>
+<source>Right</source>
+<translation>正确</translation>
+</message>
+<message>
+<source>RoPE base</source>
+<translation>RoPE 基频</translation>
+</message>
+<message>
+<source>RoPE factor</source>
+<translation>RoPE 倍数</translation>
+</message>
+<message>
+<source>RoPE scaling</source>
+<translation>RoPE 缩放</translation>
+</message>
+<message>
+<source>RoPE scaling changed, which changes how every position is encoded.</source>
+<translation>RoPE 缩放变了，所有位置的编码随之改变。</translation>
+</message>
+<message>
+<source>Run the check</source>
+<translation>开始检查</translation>
+</message>
+<message>
+<source>Same likeliest token</source>
+<translation>最可能的 token 相同</translation>
+</message>
+<message>
+<source>Same likeliest token by position</source>
+<translation>各位置最可能的 token 是否相同</translation>
+</message>
+<message>
+<source>Sampling</source>
+<translation>采样</translation>
+</message>
+<message>
+<source>Save</source>
+<translation>保存</translation>
+</message>
+<message>
+<source>Saved on disk</source>
+<translation>磁盘缓存</translation>
+</message>
+<message>
+<source>Saving to disk is switched off.</source>
+<translation>未将缓存保存到磁盘。</translation>
+</message>
+<message>
+<source>Scroll code sideways</source>
+<translation>左右滚动代码</translation>
+</message>
+<message>
+<source>Search all chats</source>
+<translation>搜索全部对话</translation>
+</message>
+<message>
+<source>Search chats</source>
+<translation>搜索对话</translation>
+</message>
+<message>
+<source>Seed</source>
+<translation>随机种子</translation>
+</message>
+<message>
+<source>Select all</source>
+<translation>全选</translation>
+</message>
+<message>
+<source>Send</source>
+<translation>发送</translation>
+</message>
+<message>
+<source>Send (Enter)</source>
+<translation>发送（Enter）</translation>
+</message>
+<message>
+<source>Serious</source>
+<translation>严重</translation>
+</message>
+<message>
+<source>Set for this chat only: {}.</source>
+<translation>仅对这个对话设置：{}。</translation>
+</message>
+<message>
+<source>Set for this chat. Click to go back to the model's default: {}</source>
+<translation>仅对这个对话设置。点击可恢复为模型的默认值：{}</translation>
+</message>
+<message>
+<source>Settings</source>
+<translation>设置</translation>
+</message>
+<message>
+<source>Settings (Ctrl+,)</source>
+<translation>设置（Ctrl+,）</translation>
+</message>
+<message>
+<source>Settings panel</source>
+<translation>设置面板</translation>
+</message>
+<message>
+<source>Shift</source>
+<translation>平移</translation>
+</message>
+<message>
+<source>Shift (approximate)</source>
+<translation>平移（近似）</translation>
+</message>
+<message>
+<source>Shorten the context to {:,}</source>
+<translation>把上下文缩短到 {:,}</translation>
+</message>
+<message>
+<source>Show all {:,} characters</source>
+<translation>显示全部 {:,} 个字符</translation>
+</message>
+<message>
+<source>Show less</source>
+<translation>收起</translation>
+</message>
+<message>
+<source>Size</source>
+<translation>大小</translation>
+</message>
+<message>
+<source>Slight</source>
+<translation>轻微</translation>
+</message>
+<message>
+<source>Smaller text</source>
+<translation>缩小文字</translation>
+</message>
+<message>
+<source>Smaller types save memory, but cost some quality and, without a GPU, speed.</source>
+<translation>更小的类型省内存，但会损失一些质量；没有 GPU 时还会变慢。</translation>
+</message>
+<message>
+<source>Something went wrong ({}). The details are in {}.</source>
+<translation>出错了（{}）。详情见 {}。</translation>
+</message>
+<message>
+<source>Speeds up replies that repeat the chat's text, without changing them.</source>
+<translation>加快重复对话中已有文字的回复，且不改变内容。</translation>
+</message>
+<message>
+<source>Starter</source>
+<translation>入门</translation>
+</message>
+<message>
+<source>Starting…</source>
+<translation>正在开始…</translation>
+</message>
+<message>
+<source>Stop</source>
+<translation>停止</translation>
+</message>
+<message>
+<source>Stop (Esc)</source>
+<translation>停止（Esc）</translation>
+</message>
+<message>
+<source>Stop and ask</source>
+<translation>停下来询问</translation>
+</message>
+<message>
+<source>Stop strings</source>
+<translation>停止字符串</translation>
+</message>
+<message>
+<source>Stop the reply, or go back</source>
+<translation>停止回复，或返回</translation>
+</message>
+<message>
+<source>System prompt</source>
+<translation>系统提示词</translation>
+</message>
+<message>
+<source>Temperature</source>
+<translation>温度</translation>
+</message>
+<message>
+<source>Temporary</source>
+<translation>临时</translation>
+</message>
+<message>
+<source>Temporary chat</source>
+<translation>临时对话</translation>
+</message>
+<message>
+<source>Temporary message</source>
+<translation>临时消息</translation>
+</message>
+<message>
+<source>Text size</source>
+<translation>文字大小</translation>
+</message>
+<message>
+<source>Text that chats share is stored once, but counted for each.</source>
+<translation>各对话共用的文字只存一份，但会分别计入。</translation>
+</message>
+<message>
+<source>That is {} too much.</source>
+<translation>超出了 {}。</translation>
+</message>
+<message>
+<source>The cache file could not be read.</source>
+<translation>无法读取缓存文件。</translation>
+</message>
+<message>
+<source>The cache limit must be at least 2MB, or 0 to save nothing.</source>
+<translation>缓存上限至少为 2MB；设为 0 则不保存。</translation>
+</message>
+<message>
+<source>The cache type changed, and each type keeps its own cache.</source>
+<translation>缓存类型变了，而每种类型各有自己的缓存。</translation>
+</message>
+<message>
+<source>The cache was switched off for this reply.</source>
+<translation>这条回复没有使用缓存。</translation>
+</message>
+<message>
+<source>The chat stays warm.</source>
+<translation>对话的缓存仍然有效。</translation>
+</message>
+<message>
+<source>The chat template did not finish, and was stopped.</source>
+<translation>对话模板没有运行完，已被终止。</translation>
+</message>
+<message>
+<source>The chat template failed: {}.</source>
+<translation>对话模板出错：{}。</translation>
+</message>
+<message>
+<source>The chat template rendered nothing.</source>
+<translation>对话模板没有生成任何内容。</translation>
+</message>
+<message>
+<source>The check needs a model trained for at least {:,} tokens.</source>
+<translation>这项检查要求模型的训练长度至少为 {:,} 个 token。</translation>
+</message>
+<message>
+<source>The context was shifted, so this reply is approximate.</source>
+<translation>上下文经过平移，所以这条回复是近似的。</translation>
+</message>
+<message>
+<source>The download of {} arrived damaged; try again.</source>
+<translation>下载的 {} 已损坏；请重试。</translation>
+</message>
+<message>
+<source>The download of {} broke off; try again to go on from there.</source>
+<translation>{} 的下载中断了；重试即可从断点继续。</translation>
+</message>
+<message>
+<source>The engine could not start: {}.</source>
+<translation>引擎无法启动：{}。</translation>
+</message>
+<message>
+<source>The engine crashed (see {}); the next message starts a new one.</source>
+<translation>引擎崩溃了（见 {}）；发送下一条消息时会重新启动。</translation>
+</message>
+<message>
+<source>The engine stopped responding and was closed; the next message starts a new one.</source>
+<translation>引擎停止响应，已被关闭；发送下一条消息时会重新启动。</translation>
+</message>
+<message>
+<source>The engine was killed, perhaps for lack of memory; the next message starts a new one.</source>
+<translation>引擎被终止，可能是内存不足；发送下一条消息时会重新启动。</translation>
+</message>
+<message>
+<source>The engine was updated, and each version keeps its own cache.</source>
+<translation>引擎已更新，而每个版本各有自己的缓存。</translation>
+</message>
+<message>
+<source>The message has {:,} characters, and the limit is {:,}.</source>
+<translation>这条消息有 {:,} 个字符，上限是 {:,}。</translation>
+</message>
+<message>
+<source>The message is empty.</source>
+<translation>消息是空的。</translation>
+</message>
+<message>
+<source>The model</source>
+<translation>模型</translation>
+</message>
+<message>
+<source>The model changed, and each model keeps its own cache.</source>
+<translation>模型变了，而每个模型各有自己的缓存。</translation>
+</message>
+<message>
+<source>The model file {} cannot be read: {}.</source>
+<translation>无法读取模型文件 {}：{}。</translation>
+</message>
+<message>
+<source>The model file {} has a damaged header; download it again.</source>
+<translation>模型文件 {} 的文件头已损坏；请重新下载。</translation>
+</message>
+<message>
+<source>The model file {} is cut off at {:,} of {:,} bytes; download it again.</source>
+<translation>模型文件 {} 只有 {:,} 字节，应为 {:,} 字节；请重新下载。</translation>
+</message>
+<message>
+<source>The model file {} is cut off inside its header; download it again.</source>
+<translation>模型文件 {} 的文件头不完整；请重新下载。</translation>
+</message>
+<message>
+<source>The model file {} is empty.</source>
+<translation>模型文件 {} 是空的。</translation>
+</message>
+<message>
+<source>The model file {} is missing.</source>
+<translation>找不到模型文件 {}。</translation>
+</message>
+<message>
+<source>The model had not read this chat before.</source>
+<translation>模型此前没有读过这个对话。</translation>
+</message>
+<message>
+<source>The model no longer sees this message.</source>
+<translation>模型已看不到这条消息。</translation>
+</message>
+<message>
+<source>The model reads while you type, so that its reply begins at once. Drafts are never cached on disk.</source>
+<translation>模型在你输入时就开始读，所以回复能立即开始。草稿的缓存不会写入磁盘。</translation>
+</message>
+<message>
+<source>The model will not see the oldest message.</source>
+<translation>模型将看不到最早的一条消息。</translation>
+</message>
+<message>
+<source>The model will not see the {} oldest messages.</source>
+<translation>模型将看不到最早的 {} 条消息。</translation>
+</message>
+<message>
+<source>The most tokens in a reply, which can be continued.</source>
+<translation>一条回复最多的 token 数；截断后可以继续。</translation>
+</message>
+<message>
+<source>The percentage of available memory that Auto context and GPU layers may take.</source>
+<translation>自动上下文和自动 GPU 层数最多可占可用内存的百分比。</translation>
+</message>
+<message>
+<source>The present settings are as fast as any that were tried.</source>
+<translation>当前设置不比试过的任何设置慢。</translation>
+</message>
+<message>
+<source>The smallest English-only demo.</source>
+<translation>最小的演示模型，只懂英文。</translation>
+</message>
+<message>
+<source>The stored settings cannot be read, so the defaults are used.</source>
+<translation>无法读取保存的设置，所以使用默认值。</translation>
+</message>
+<message>
+<source>The stored {} {}, so its default is used.</source>
+<translation>保存的 {} {}，所以使用默认值。</translation>
+</message>
+<message>
+<source>The system lets a program lock only {}; raise it with ulimit -l.</source>
+<translation>系统只允许程序锁定 {}；可用 ulimit -l 调高。</translation>
+</message>
+<message>
+<source>The trash is empty.</source>
+<translation>回收站是空的。</translation>
+</message>
+<message>
+<source>The turns that fit in the context changed, so they were read in their new places.</source>
+<translation>上下文容纳的轮次变了，所以按新的位置重新读取。</translation>
+</message>
+<message>
+<source>Theme</source>
+<translation>主题</translation>
+</message>
+<message>
+<source>There are no presets; the window's Prompt tab makes them.</source>
+<translation>还没有预设；可在窗口的“提示词”页创建。</translation>
+</message>
+<message>
+<source>There is no chat {}.</source>
+<translation>没有对话 {}。</translation>
+</message>
+<message>
+<source>There is no display to open the window on; `warmchat --help` lists the commands.</source>
+<translation>没有可用来打开窗口的显示器；`warmchat --help` 会列出所有命令。</translation>
+</message>
+<message>
+<source>There is no factor without RoPE scaling.</source>
+<translation>不做 RoPE 缩放时没有倍数。</translation>
+</message>
+<message>
+<source>There is no message before this reply to answer.</source>
+<translation>这条回复之前没有可回答的消息。</translation>
+</message>
+<message>
+<source>There is no message {}.</source>
+<translation>没有消息 {}。</translation>
+</message>
+<message>
+<source>There is no preset called {}; the presets are {}.</source>
+<translation>没有名为 {} 的预设；现有预设：{}。</translation>
+</message>
+<message>
+<source>Thinking for {}…</source>
+<translation>已思考 {}…</translation>
+</message>
+<message>
+<source>This chat follows this model's defaults.</source>
+<translation>这个对话使用该模型的默认设置。</translation>
+</message>
+<message>
+<source>This chat follows your defaults for this model.</source>
+<translation>这个对话使用你为该模型保存的默认设置。</translation>
+</message>
+<message>
+<source>This chat has no messages yet.</source>
+<translation>这个对话还没有消息。</translation>
+</message>
+<message>
+<source>This chat has {:,} tokens and the check needs {:,}; choose a longer chat, or the built-in text.</source>
+<translation>这个对话有 {:,} 个 token，而检查需要 {:,} 个；请选择更长的对话或内置文本。</translation>
+</message>
+<message>
+<source>This chat has {:,} tokens and the context holds {:,}; raise the context size, or set a full context to drop or shift.</source>
+<translation>这个对话有 {:,} 个 token，而上下文只能容纳 {:,} 个；请加大上下文，或改为丢弃或平移旧的轮次。</translation>
+</message>
+<message>
+<source>This kind of model cannot be rewound, so it went on from the nearest checkpoint.</source>
+<translation>这类模型无法回退，所以从最近的检查点继续。</translation>
+</message>
+<message>
+<source>This kind of model cannot shift its context, so old turns are dropped instead.</source>
+<translation>这类模型无法平移上下文，所以改为丢弃旧的轮次。</translation>
+</message>
+<message>
+<source>This kind of model cannot shift, so old turns are dropped.</source>
+<translation>这类模型无法平移，所以会丢弃旧的轮次。</translation>
+</message>
+<message>
+<source>This kind of model writes one reply at a time.</source>
+<translation>这类模型一次只能生成一条回复。</translation>
+</message>
+<message>
+<source>This message and the pinned turns need {:,} tokens but the context holds {:,}; unpin some or raise the context size.</source>
+<translation>这条消息和固定的轮次需要 {:,} 个 token，而上下文只能容纳 {:,} 个；请取消一些固定或加大上下文。</translation>
+</message>
+<message>
+<source>This message needs {:,} tokens but the context holds {:,}; shorten it or raise the context size.</source>
+<translation>这条消息需要 {:,} 个 token，而上下文只能容纳 {:,} 个；请缩短消息或加大上下文。</translation>
+</message>
+<message>
+<source>This model does not use RoPE.</source>
+<translation>这个模型不使用 RoPE。</translation>
+</message>
+<message>
+<source>This model encodes positions differently at the new context size.</source>
+<translation>在新的上下文长度下，这个模型的位置编码不同。</translation>
+</message>
+<message>
+<source>This model has no KV cache, so the cache type changes nothing.</source>
+<translation>这个模型没有 KV 缓存，缓存类型对它没有影响。</translation>
+</message>
+<message>
+<source>This model has no attention, and so no KV cache.</source>
+<translation>这个模型没有注意力层，因此没有 KV 缓存。</translation>
+</message>
+<message>
+<source>This model has no chat template, so ChatML is used; its replies may be poor.</source>
+<translation>这个模型没有对话模板，所以使用 ChatML；回复质量可能不佳。</translation>
+</message>
+<message>
+<source>This model has no replies yet.</source>
+<translation>这个模型还没有回复。</translation>
+</message>
+<message>
+<source>This model keeps K and V in one cache, so both need the same type.</source>
+<translation>这个模型的 K 和 V 共用一个缓存，所以类型必须相同。</translation>
+</message>
+<message>
+<source>This model keeps V in its K cache, which sets the type.</source>
+<translation>这个模型把 V 存在 K 缓存中，类型随 K 而定。</translation>
+</message>
+<message>
+<source>This reply filled the context. To go on, raise its size or let old turns drop.</source>
+<translation>这条回复填满了上下文。要继续，请加大上下文，或允许丢弃旧的轮次。</translation>
+</message>
+<message>
+<source>This reply fills the context of {:,} tokens; raise the context size.</source>
+<translation>这条回复填满了 {:,} 个 token 的上下文；请加大上下文。</translation>
+</message>
+<message>
+<source>This reply reached its length limit.</source>
+<translation>这条回复达到了长度上限。</translation>
+</message>
+<message>
+<source>This reply was interrupted.</source>
+<translation>这条回复被中断了。</translation>
+</message>
+<message>
+<source>This was stopped, because a reply needed another model.</source>
+<translation>已停止，因为有一条回复需要另一个模型。</translation>
+</message>
+<message>
+<source>This was too long for the context, so the model has not seen it.</source>
+<translation>这条消息超出了上下文，模型没有看到它。</translation>
+</message>
+<message>
+<source>Thought for {}</source>
+<translation>思考了 {}</translation>
+</message>
+<message>
+<source>Threads</source>
+<translation>线程数</translation>
+</message>
+<message>
+<source>Title</source>
+<translation>标题</translation>
+</message>
+<message>
+<source>Today</source>
+<translation>今天</translation>
+</message>
+<message>
+<source>Tokens of a batch computed at once; fewer need less working memory.</source>
+<translation>一批之中同时计算的 token 数；越少越省工作内存。</translation>
+</message>
+<message>
+<source>Tokens read between looks at other work: Auto is 128, or 512 on a GPU.</source>
+<translation>一次连续读入的 token 数：“自动”为 128，GPU 上为 512。</translation>
+</message>
+<message>
+<source>Tokens/s at {:,}</source>
+<translation>{:,} 处的 token/秒</translation>
+</message>
+<message>
+<source>Top-k</source>
+<translation>Top-k</translation>
+</message>
+<message>
+<source>Top-p</source>
+<translation>Top-p</translation>
+</message>
+<message>
+<source>Trained for {:,}, scaled to {:,}.</source>
+<translation>训练长度为 {:,}，缩放后为 {:,}。</translation>
+</message>
+<message>
+<source>Trained for {:,}.</source>
+<translation>训练长度为 {:,}。</translation>
+</message>
+<message>
+<source>Transcript</source>
+<translation>对话内容</translation>
+</message>
+<message>
+<source>Trash</source>
+<translation>回收站</translation>
+</message>
+<message>
+<source>Tries threads, batch sizes and flash attention one at a time, as if deep in a chat. It takes a minute.</source>
+<translation>模拟长对话，逐项尝试线程数、批大小和 flash attention。约需一分钟。</translation>
+</message>
+<message>
+<source>Try again</source>
+<translation>重试</translation>
+</message>
+<message>
+<source>Trying settings</source>
+<translation>正在尝试设置</translation>
+</message>
+<message>
+<source>Tune</source>
+<translation>开始调优</translation>
+</message>
+<message>
+<source>Tuning</source>
+<translation>调优</translation>
+</message>
+<message>
+<source>Unarchive</source>
+<translation>取消归档</translation>
+</message>
+<message>
+<source>Undo</source>
+<translation>撤销</translation>
+</message>
+<message>
+<source>Unpin</source>
+<translation>取消固定</translation>
+</message>
+<message>
+<source>Up to {:,} fit in memory.</source>
+<translation>内存最多放得下 {:,}。</translation>
+</message>
+<message>
+<source>Use</source>
+<translation>使用</translation>
+</message>
+<message>
+<source>Use a {} cache</source>
+<translation>改用 {} 缓存</translation>
+</message>
+<message>
+<source>Use f16 with a shorter context: no sound type fits at {:,} tokens.</source>
+<translation>建议用 f16 并缩短上下文：{:,} 个 token 时没有放得下的可靠类型。</translation>
+</message>
+<message>
+<source>Use f16: it fits at {:,} tokens and loses nothing.</source>
+<translation>建议用 f16：{:,} 个 token 放得下，且毫无损失。</translation>
+</message>
+<message>
+<source>Use for new chats</source>
+<translation>用于新对话</translation>
+</message>
+<message>
+<source>Use the defaults from now on</source>
+<translation>今后使用默认值</translation>
+</message>
+<message>
+<source>Use these settings</source>
+<translation>使用这些设置</translation>
+</message>
+<message>
+<source>Use {}</source>
+<translation>使用 {}</translation>
+</message>
+<message>
+<source>Use {}: f16 does not fit at {:,} tokens.</source>
+<translation>建议用 {}：{:,} 个 token 时 f16 放不下。</translation>
+</message>
+<message>
+<source>Use {}: on this computer it is faster than f16, as well as smaller.</source>
+<translation>建议用 {}：在这台电脑上它比 f16 更快，也更小。</translation>
+</message>
+<message>
+<source>Usual text size</source>
+<translation>默认文字大小</translation>
+</message>
+<message>
+<source>V cache type</source>
+<translation>V 缓存类型</translation>
+</message>
+<message>
+<source>Values bear a small type well, given flash attention.</source>
+<translation>开启 flash attention 时，值能较好地承受低精度类型。</translation>
+</message>
+<message>
+<source>Waiting for a reply that uses another model or cache type…</source>
+<translation>正在等待一条使用其他模型或缓存类型的回复…</translation>
+</message>
+<message>
+<source>Waiting for another reply to finish…</source>
+<translation>正在等待另一条回复完成…</translation>
+</message>
+<message>
+<source>Waiting for memory that other replies are using…</source>
+<translation>正在等待其他回复占用的内存…</translation>
+</message>
+<message>
+<source>Waiting saved by the cache</source>
+<translation>缓存省下的等待</translation>
+</message>
+<message>
+<source>Warm: it goes on without being read again.</source>
+<translation>已缓存：无需重读即可继续。</translation>
+</message>
+<message>
+<source>Warmchat did not close properly while it was trying new settings.</source>
+<translation>Warmchat 在尝试新设置时没有正常关闭。</translation>
+</message>
+<message>
+<source>Weights</source>
+<translation>权重</translation>
+</message>
+<message>
+<source>What a model has read is saved, so that a chat goes on without being read again. Clearing it loses no message. The automatic limit is 8 GiB or a tenth of the free space, whichever is less.</source>
+<translation>模型读过的内容会保存下来，对话继续时无需重读。清除缓存不会丢失任何消息。自动上限为 8 GiB 与可用空间的十分之一中较小的一个。</translation>
+</message>
+<message>
+<source>What is on your mind?</source>
+<translation>想聊点什么？</translation>
+</message>
+<message>
+<source>When plugged in</source>
+<translation>接通电源时</translation>
+</message>
+<message>
+<source>When the context is full</source>
+<translation>上下文满了以后</translation>
+</message>
+<message>
+<source>Whether old turns are dropped or shifted out, or the chat stops.</source>
+<translation>丢弃旧的轮次、把它们平移出去，还是停下来。</translation>
+</message>
+<message>
+<source>Whether the model thinks before it answers, where it has a switch.</source>
+<translation>模型是否先思考再回答（如果它支持切换）。</translation>
+</message>
+<message>
+<source>With the system prompt, this message needs {:,} tokens but the context holds {:,}; shorten it or raise the context size.</source>
+<translation>连同系统提示词，这条消息需要 {:,} 个 token，而上下文只能容纳 {:,} 个；请缩短消息或加大上下文。</translation>
+</message>
+<message>
+<source>Working memory</source>
+<translation>工作内存</translation>
+</message>
+<message>
+<source>Working out what fits in memory…</source>
+<translation>正在估算内存…</translation>
+</message>
+<message>
+<source>Write</source>
+<translation>生成</translation>
+</message>
+<message>
+<source>Write 1 reply at a time</source>
+<translation>一次只生成 1 条回复</translation>
+</message>
+<message>
+<source>Write a message</source>
+<translation>写消息</translation>
+</message>
+<message>
+<source>Write {} more versions</source>
+<translation>再写 {} 个版本</translation>
+</message>
+<message>
+<source>Write {} replies at a time</source>
+<translation>一次生成 {} 条回复</translation>
+</message>
+<message>
+<source>Writing at {:,}, tokens/s</source>
+<translation>{:,} 处的生成速度，token/秒</translation>
+</message>
+<message>
+<source>Writing speed</source>
+<translation>生成速度</translation>
+</message>
+<message>
+<source>Wrong</source>
+<translation>错误</translation>
+</message>
+<message>
+<source>YaRN</source>
+<translation>YaRN</translation>
+</message>
+<message>
+<source>Yes, this cannot be undone</source>
+<translation>确定，此操作无法撤销</translation>
+</message>
+<message>
+<source>Yesterday</source>
+<translation>昨天</translation>
+</message>
+<message>
+<source>You stopped this reply.</source>
+<translation>你停止了这条回复。</translation>
+</message>
+<message>
+<source>Your chats will be listed here.</source>
+<translation>你的对话会列在这里。</translation>
+</message>
+<message>
+<source>Your defaults are gone. This chat keeps them as its own.</source>
+<translation>你的默认设置已清除。这个对话仍保留这些值。</translation>
+</message>
+<message>
+<source>Your message</source>
+<translation>你的消息</translation>
+</message>
+<message>
+<source>Your own model</source>
+<translation>你自己的模型</translation>
+</message>
+<message>
+<source>a slight loss</source>
+<translation>略有损失</translation>
+</message>
+<message>
+<source>a whole number </source>
+<translation>整数 </translation>
+</message>
+<message>
+<source>about a third</source>
+<translation>约三分之一</translation>
+</message>
+<message>
+<source>about half</source>
+<translation>约一半</translation>
+</message>
+<message>
+<source>by</source>
+<translation>按</translation>
+</message>
+<message>
+<source>exact</source>
+<translation>无损</translation>
+</message>
+<message>
+<source>first token in {}</source>
+<translation>首字用时 {}</translation>
+</message>
+<message>
+<source>from {:,} to {:,}{}</source>
+<translation>{:,} 到 {:,}{}</translation>
+</message>
+<message>
+<source>llama.cpp could not copy its state out.</source>
+<translation>llama.cpp 无法导出它的状态。</translation>
+</message>
+<message>
+<source>llama.cpp could not go back to the text for the next question.</source>
+<translation>llama.cpp 无法回到文本处提出下一个问题。</translation>
+</message>
+<message>
+<source>llama.cpp could not load {}: {}.</source>
+<translation>llama.cpp 无法加载 {}：{}。</translation>
+</message>
+<message>
+<source>llama.cpp could not run the model (status {}).</source>
+<translation>llama.cpp 无法运行模型（状态 {}）。</translation>
+</message>
+<message>
+<source>llama.cpp could not set up a context of {:,} tokens: {}.</source>
+<translation>llama.cpp 无法建立 {:,} 个 token 的上下文：{}。</translation>
+</message>
+<message>
+<source>llama.cpp could not set up {}: {}.</source>
+<translation>llama.cpp 无法初始化 {}：{}。</translation>
+</message>
+<message>
+<source>llama.cpp has found no GPU, or was built without one.</source>
+<translation>llama.cpp 没有找到 GPU，或编译时未启用 GPU。</translation>
+</message>
+<message>
+<source>llama.cpp has no {} cache for this kind of model.</source>
+<translation>llama.cpp 不支持这类模型使用 {} 缓存。</translation>
+</message>
+<message>
+<source>llama.cpp lost this chat's state while making room for another.</source>
+<translation>llama.cpp 为别的对话腾出空间时丢失了这个对话的状态。</translation>
+</message>
+<message>
+<source>llama.cpp was built for another processor; install Warmchat anew on this one.</source>
+<translation>llama.cpp 是为另一种处理器编译的；请在本机重新安装 Warmchat。</translation>
+</message>
+<message>
+<source>must be {}, not {}</source>
+<translation>须为 {}，不能是 {}</translation>
+</message>
+<message>
+<source>needs {} of {}</source>
+<translation>需要 {}，可用 {}</translation>
+</message>
+<message>
+<source>no noticeable loss</source>
+<translation>没有明显损失</translation>
+</message>
+<message>
+<source>no time</source>
+<translation>未测</translation>
+</message>
+<message>
+<source>one of {}</source>
+<translation>{} 之一</translation>
+</message>
+<message>
+<source>the connection failed; check the network, or set HF_ENDPOINT to a mirror</source>
+<translation>连接失败；请检查网络，或把 HF_ENDPOINT 设为镜像站</translation>
+</message>
+<message>
+<source>up to {} texts of 1 to {} characters</source>
+<translation>最多 {} 段文字，每段 1 到 {} 个字符</translation>
+</message>
+<message>
+<source>{!r} is not a size; write it like 500MB or 8GiB.</source>
+<translation>{!r} 不是有效的大小；请写成 500MB 或 8GiB 这样。</translation>
+</message>
+<message>
+<source>{0} {1}</source>
+<translation>{1}年{0}</translation>
+</message>
+<message>
+<source>{:,} of {:,}</source>
+<translation>{:,} / {:,}</translation>
+</message>
+<message>
+<source>{:,} prefilled</source>
+<translation>新读入 {:,}</translation>
+</message>
+<message>
+<source>{:,} replies</source>
+<translation>{:,} 条回复</translation>
+</message>
+<message>
+<source>{:,} tokens</source>
+<translation>{:,} 个 token</translation>
+</message>
+<message>
+<source>{:,} tokens cached, {:,} still to read</source>
+<translation>已缓存 {:,} 个 token，还有 {:,} 个待读</translation>
+</message>
+<message>
+<source>{:.0f} ms</source>
+<translation>{:.0f} 毫秒</translation>
+</message>
+<message>
+<source>{:.1f} h</source>
+<translation>{:.1f} 小时</translation>
+</message>
+<message>
+<source>{:.1f} s</source>
+<translation>{:.1f} 秒</translation>
+</message>
+<message>
+<source>{} (fork)</source>
+<translation>{}（分支）</translation>
+</message>
+<message>
+<source>{} / {} new</source>
+<translation>新版本 {} / {}</translation>
+</message>
+<message>
+<source>{} That is {}.</source>
+<translation>{}即 {}。</translation>
+</message>
+<message>
+<source>{} The model recommends {}.</source>
+<translation>{}模型推荐 {}。</translation>
+</message>
+<message>
+<source>{} This model cannot be rewound, so {:,} are read from the nearest checkpoint.</source>
+<translation>{}这个模型无法回退，所以要从最近的检查点起读入 {:,} 个。</translation>
+</message>
+<message>
+<source>{} and {} more</source>
+<translation>{} 等另外 {} 项</translation>
+</message>
+<message>
+<source>{} answered {}</source>
+<translation>{} 返回了 {}</translation>
+</message>
+<message>
+<source>{} could not be written: {}.</source>
+<translation>无法写入 {}：{}。</translation>
+</message>
+<message>
+<source>{} has about {:,} tokens, and the context holds {:,}; attach a part of it, or raise the context size.</source>
+<translation>{} 约有 {:,} 个 token，而上下文只能容纳 {:,} 个；请只附上一部分，或加大上下文。</translation>
+</message>
+<message>
+<source>{} has more than the limit of {:,} characters.</source>
+<translation>{} 超过了 {:,} 个字符的上限。</translation>
+</message>
+<message>
+<source>{} has the figures of {:,} replies.</source>
+<translation>{} 中有 {:,} 条回复的数据。</translation>
+</message>
+<message>
+<source>{} has {:,} pages, and the limit is {:,}.</source>
+<translation>{} 有 {:,} 页，上限是 {:,} 页。</translation>
+</message>
+<message>
+<source>{} is a damaged PDF.</source>
+<translation>{} 是损坏的 PDF。</translation>
+</message>
+<message>
+<source>{} is a folder or a device, not a GGUF model file.</source>
+<translation>{} 是文件夹或设备，不是 GGUF 模型文件。</translation>
+</message>
+<message>
+<source>{} is a scan, with pictures of its pages but no text; run OCR on it first.</source>
+<translation>{} 是扫描件，只有页面图片而没有文字；请先做文字识别（OCR）。</translation>
+</message>
+<message>
+<source>{} is already being downloaded.</source>
+<translation>{} 已经在下载了。</translation>
+</message>
+<message>
+<source>{} is damaged, and cannot be read.</source>
+<translation>{} 已损坏，无法读取。</translation>
+</message>
+<message>
+<source>{} is empty, or has no text.</source>
+<translation>{} 是空的，或不含文字。</translation>
+</message>
+<message>
+<source>{} is far longer than the context of {:,} tokens; attach a part of it.</source>
+<translation>{} 远远超出了 {:,} 个 token 的上下文；请只附上其中一部分。</translation>
+</message>
+<message>
+<source>{} is free; the line is the ceiling, {}.</source>
+<translation>可用 {}；竖线是上限 {}。</translation>
+</message>
+<message>
+<source>{} is larger than the limit of {}.</source>
+<translation>{} 超过了 {} 的上限。</translation>
+</message>
+<message>
+<source>{} is locked or in an old Office format; save it as a plain docx first.</source>
+<translation>{} 已加密或是旧版 Office 格式；请先另存为普通的 docx。</translation>
+</message>
+<message>
+<source>{} is locked with a password; save an unlocked copy first.</source>
+<translation>{} 有密码保护；请先保存一份没有密码的副本。</translation>
+</message>
+<message>
+<source>{} is not a GGUF model file.</source>
+<translation>{} 不是 GGUF 模型文件。</translation>
+</message>
+<message>
+<source>{} is not a chat model.</source>
+<translation>{} 不是对话模型。</translation>
+</message>
+<message>
+<source>{} is not a text file, a PDF or a docx; save it as one of those first.</source>
+<translation>{} 不是文本文件、PDF 或 docx；请先另存为其中一种。</translation>
+</message>
+<message>
+<source>{} is not downloaded; run `warmchat models get {}`.</source>
+<translation>{} 尚未下载；请运行 `warmchat models get {}`。</translation>
+</message>
+<message>
+<source>{} is ready in the model picker.</source>
+<translation>{} 已就绪，可在模型列表中选择。</translation>
+</message>
+<message>
+<source>{} min</source>
+<translation>{} 分钟</translation>
+</message>
+<message>
+<source>{} min {} s</source>
+<translation>{} 分 {} 秒</translation>
+</message>
+<message>
+<source>{} more to begin.</source>
+<translation>还有 {} 个尚未开始。</translation>
+</message>
+<message>
+<source>{} needs {} of disk, and {} is free.</source>
+<translation>{} 需要 {} 磁盘空间，而可用的只有 {}。</translation>
+</message>
+<message>
+<source>{} of {}</source>
+<translation>{} / {}</translation>
+</message>
+<message>
+<source>{} read ahead</source>
+<translation>已预读 {}</translation>
+</message>
+<message>
+<source>{} reads 1,000 tokens with each cache type, answers a few questions and writes a long reply. That takes a few minutes. You can go on chatting, and your chats and their cache are left alone.</source>
+<translation>{} 将用每种缓存类型读 1,000 个 token，回答几个问题，再写一条长回复。这需要几分钟。你可以继续聊天，对话和缓存都不受影响。</translation>
+</message>
+<message>
+<source>{} reused from disk</source>
+<translation>从磁盘复用 {}</translation>
+</message>
+<message>
+<source>{} reused from memory</source>
+<translation>从内存复用 {}</translation>
+</message>
+<message>
+<source>{} s</source>
+<translation>{} 秒</translation>
+</message>
+<message>
+<source>{} saves {} with {}, but a turn takes {:.1f} times as long.</source>
+<translation>{} 节省 {}，{}，但每轮耗时为 {:.1f} 倍。</translation>
+</message>
+<message>
+<source>{} saves {} with {}.</source>
+<translation>{} 节省 {}，{}。</translation>
+</message>
+<message>
+<source>{} unpacks to more than the limit of {}.</source>
+<translation>{} 解压后超过了 {} 的上限。</translation>
+</message>
+<message>
+<source>{} uses GGUF version {}, which cannot be read.</source>
+<translation>{} 使用 GGUF 第 {} 版，无法读取。</translation>
+</message>
+<message>
+<source>{} will be read again, about {} or more.</source>
+<translation>将重新读入 {}，约需 {}或更久。</translation>
+</message>
+<message>
+<source>{} will be read again, about {}.</source>
+<translation>将重新读入 {}，约需 {}。</translation>
+</message>
+<message>
+<source>{} will be read again.</source>
+<translation>将重新读入 {}。</translation>
+</message>
+<message>
+<source>{} {:,} will be read.</source>
+<translation>{}将读入 {:,} 个。</translation>
+</message>
+<message>
+<source>{} {}.</source>
+<translation>{}{}。</translation>
+</message>
+<message>
+<source>{}. The last settings that worked are back: {}.</source>
+<translation>{}。已恢复为上次可用的设置：{}。</translation>
+</message>
+<message>
+<source>{}: {:,} of {:,} tokens</source>
+<translation>{}：{:,} / {:,} token</translation>
+</message>
+<message>
+<source>{}: {:.0%}</source>
+<translation>{}：{:.0%}</translation>
+</message>
+<message>
+<source>{}: {} of {}</source>
+<translation>{}：{} / {}</translation>
+</message>
+</context>
+</TS>

@@ -1,0 +1,38 @@
+"""An engine that says what it is told to, for tests and benchmarks of the window alone."""
+
+import time
+from threading import Event as Flag
+
+from warmchat.engine.protocol import Accepted, Count, Counted, Finished, Generate, Token
+
+CHARACTERS = 4  # to a token
+
+
+class ScriptedEngine:
+    pid = None
+
+    def __init__(self):
+        self.reply, self.tokens_a_second = "Yes.", 1e6
+        self.may_end = Flag()
+        self.may_end.set()
+
+    def run(self, request, stop):
+        if isinstance(request, Count):
+            yield Counted(len(request.text) // CHARACTERS + 1, 8192)
+        if not isinstance(request, Generate):
+            return
+        yield Accepted("", None, (), b"")
+        began, data = time.perf_counter(), self.reply.encode()
+        starts = range(0, len(data), CHARACTERS)
+        for number, start in enumerate(starts):
+            if stop.wait(began + number / self.tokens_a_second - time.perf_counter()):
+                break
+            yield Token(0, data[start : start + CHARACTERS])
+        while not (self.may_end.wait(0.01) or stop.is_set()):
+            pass
+        yield Finished(
+            "cancelled" if stop.is_set() else "stop", len(starts), 0, 0, 1, self.tokens_a_second, 0, 0
+        )
+
+    def close(self):
+        pass
