@@ -8,7 +8,7 @@ from statistics import median
 
 import click
 
-from tests.benchmarks import choosing, generating, peer, report, scaling, sizes, waiting
+from tests.benchmarks import choosing, generating, peer, report, scaling, sizes, waiting, window
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.material import MODELS
 from tests.support import downloads
@@ -28,7 +28,7 @@ SAMPLES = FOLDER / "samples.json"
 @click.option("--model", "models", type=click.Choice(MODELS), multiple=True, default=list(MODELS))
 @click.option(
     "--only",
-    type=click.Choice([*PARTS, *choosing.PARTS]),
+    type=click.Choice([*PARTS, *choosing.PARTS, "window"]),
     multiple=True,
     help="Keep the other figures as they are.",
 )
@@ -37,6 +37,8 @@ def main(models, only, runs):
     if not only or PARTS.keys() & only:
         _beside_the_server(models, only, runs)
     choosing.measure(only)
+    if not only or "window" in only:
+        window.measure()
 
 
 def _beside_the_server(models, only, runs):

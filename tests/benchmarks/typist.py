@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QApplication
 
 from tests.benchmarks.timing import Arrivals
 from warmchat.chat.stats import ReplyStats
-from warmchat.ui import theme
 from warmchat.ui.launch import DISPLAY_VARIABLES
 from warmchat.ui.window import Window
 
@@ -22,7 +21,7 @@ if not any(map(os.environ.get, DISPLAY_VARIABLES)):
 class Typist:
     def __init__(self, app, chat_id):
         if not QApplication.instance():
-            theme.apply(QApplication([]))
+            QApplication([])
         app.preferences.set_window_state({"chat": chat_id})
         self._window = Window(app)
         self._session, self._box = self._window.session, self._window.composer.box
