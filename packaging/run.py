@@ -141,6 +141,8 @@ def install_app() -> None:
     say("Installing Qt and the other libraries.")
     pip("Installing", ["-r", str(REQUIREMENTS)])
     pip("Installing", ["--no-deps", "--no-build-isolation", "-e", str(ROOT)])
+    # pip leaves a checkout uncompiled, and where Python may not write bytecode every launch would pay.
+    subprocess.run([str(PYTHON), "-m", "compileall", "-q", "app", "storage", "assets"], cwd=ROOT, check=False)
 
 
 def install_tools(requirements: Path) -> None:

@@ -26,7 +26,7 @@ class Arrivals:
 def joint_speed(replies):
     """Tokens a second of all together, from when the last began until the first ended."""
     start, end = max(reply.times[0] for reply in replies), min(reply.times[-1] for reply in replies)
-    return sum(start < at <= end for reply in replies for at in reply.times) / (end - start)
+    return sum(Arrivals(times=[at for at in reply.times if start < at < end]).speed for reply in replies)
 
 
 def milliseconds(work):

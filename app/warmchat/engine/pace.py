@@ -5,7 +5,7 @@ from warmchat.models.estimate import CPU_BATCH
 from warmchat.settings import USUAL_BATCH, Settings
 
 SMALLEST_TILED = 64  # a CPU's attention is far slower on a shorter batch
-MEMORY = 0.98
+SHORT_SLICE, MEMORY = 8, 0.98
 
 
 def slice_length(model: Model, settings: Settings, unread: int, *, alone: bool = True) -> int:
@@ -20,14 +20,18 @@ def slice_length(model: Model, settings: Settings, unread: int, *, alone: bool =
 
 
 class Pace:
+    """A few typed tokens say nothing of a long text; a short slice counts until there is a long one."""
+
     def __init__(self) -> None:
-        self._tokens = self._seconds = 0.0
+        self._tokens = self._seconds = self._rough = 0.0
 
     def record(self, tokens: int, seconds: float) -> None:
-        if tokens >= SMALLEST_TILED // 2:  # a few typed tokens say nothing of a long text
+        if tokens >= SMALLEST_TILED:
             self._tokens, self._seconds = self._tokens * MEMORY + tokens, self._seconds * MEMORY + seconds
+        elif tokens >= SHORT_SLICE:
+            self._rough = max(self._rough, tokens / seconds)
 
     @property
     def tokens_per_second(self) -> float:
         """0 until something has been read."""
-        return self._tokens / self._seconds if self._seconds else 0.0
+        return self._tokens / self._seconds if self._seconds else self._rough

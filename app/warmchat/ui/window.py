@@ -147,7 +147,7 @@ class Window(QMainWindow):
         )
         self.toast.float_over(self.pages, self.composer)
         self.setCentralWidget(frame(row(self.sidebar, self.pages, self.panel, spacing=0), "page"))
-        self.setMinimumSize(760, 480)
+        self.setMinimumSize(680, 460)
 
     def _make_models_page(self) -> ModelsPage:
         page = ModelsPage(self.session)

@@ -736,6 +736,14 @@
 <translation>正在查看缓存…</translation>
 </message>
 <message>
+<source>MMMM</source>
+<translation>M月</translation>
+</message>
+<message>
+<source>MMMM yyyy</source>
+<translation>yyyy年M月</translation>
+</message>
+<message>
 <source>Make default for this model</source>
 <translation>设为该模型的默认设置</translation>
 </message>
@@ -2050,10 +2058,6 @@
 <message>
 <source>{!r} is not a size; write it like 500MB or 8GiB.</source>
 <translation>{!r} 不是有效的大小；请写成 500MB 或 8GiB 这样。</translation>
-</message>
-<message>
-<source>{0} {1}</source>
-<translation>{1}年{0}</translation>
 </message>
 <message>
 <source>{:,} of {:,}</source>

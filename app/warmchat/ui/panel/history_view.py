@@ -100,7 +100,7 @@ class HistoryView(QWidget):
         self.saved_note.setText(
             tr("Replies found {:,} tokens already read. This is how long those would have taken.", reused)
         )
-        self.saved_note.setVisible(reused > 0)
+        self.saved_note.setVisible(saved >= 0.5)
         self.export_button.setEnabled(bool(recent or reused))
         self._plot()
 

@@ -58,5 +58,5 @@ def _heading(day: date, today: date) -> str:
     age = (today - day).days
     if age < 7:
         return tr("Today") if age <= 0 else tr("Yesterday") if age == 1 else tr("Last 7 days")
-    month = QLocale().toString(QDate(day.year, day.month, 1), "MMMM")
-    return month if day.year == today.year else tr("{0} {1}", month, day.year)
+    form = tr("MMMM") if day.year == today.year else tr("MMMM yyyy")
+    return QLocale().toString(QDate(day.year, day.month, 1), form)
