@@ -1,3 +1,12 @@
-from warmchat.cli.main import main
+from warmchat.heap import lasting
 
-main()
+
+def main() -> None:
+    with lasting():
+        from warmchat.cli.main import main as run
+
+    run()
+
+
+if __name__ == "__main__":
+    main()

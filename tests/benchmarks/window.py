@@ -25,6 +25,7 @@ from tests.support.scripted_engine import ScriptedEngine
 from warmchat.chat.app import App
 from warmchat.chat.chats import unsaved_chat, written
 from warmchat.chat.stats import ReplyStats
+from warmchat.heap import lasting
 from warmchat.paths import Paths
 from warmchat.settings import Settings
 from warmchat.ui.window import Window
@@ -38,8 +39,9 @@ QUERIES = ("the", "exception handler", "成都", "缓存 设计", "__init__()", 
 # Prints once the window has been drawn and its list of chats is there.
 LAUNCH = """
 import os
-from warmchat.cli.main import main
-from warmchat.ui.sidebar.chat_list import ChatList
+from warmchat.__main__ import lasting, main
+with lasting():
+    from warmchat.ui.sidebar.chat_list import ChatList
 paint = ChatList.paintEvent
 def paint_and_end(self, event):
     paint(self, event)
@@ -79,7 +81,9 @@ def _at_scale(scale):
         paths, engine = Paths.under(Path(folder)), ScriptedEngine()
         chat_ids = fill(paths, scale)
         found = {"launch": median(_launch(paths) for _ in range(RUNS))}
-        with closing(App(paths, engine)) as app, closing(window := Window(app)):
+        with lasting():
+            window = Window(app := App(paths, engine))
+        with closing(app), closing(window):
             window.show()
             _wait(3)
             found["search"] = max(median(_search(window, words) for _ in range(RUNS)) for words in QUERIES)
@@ -144,6 +148,7 @@ def fill(paths, scale):
                 [replace(messages[0], created_at=0), *messages[1:]],
             )
             ids.append(chat.id)
+        store.set_preference("last_model", settings.model)
         store.set_preference("window", {"chat": ids[0]})
     return ids
 

@@ -6,6 +6,8 @@ import threading
 import traceback
 from pathlib import Path
 
+from warmchat.heap import lasting
+
 CRASHED = 70
 
 
@@ -22,7 +24,8 @@ def main() -> None:
     events = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     try:
-        from warmchat.engine.server import Server
+        with lasting():
+            from warmchat.engine.server import Server
 
         Server(sys.stdin.buffer, events, Path(sys.argv[1])).serve()
     except BaseException as error:

@@ -12,6 +12,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from warmchat.chat.app import FAULTS, App
+from warmchat.heap import lasting
 from warmchat.paths import Paths
 from warmchat.ui import language
 from warmchat.ui.single_instance import SingleInstance
@@ -36,9 +37,10 @@ def run() -> int:
 
 def _show_window(application: QApplication, app: App, instance: SingleInstance) -> int:
     language.install(application, app.preferences.language())
-    from warmchat.ui.window import Window
+    with lasting():
+        from warmchat.ui.window import Window
 
-    window = Window(app)
+        window = Window(app)
     sys.excepthook = partial(_report, window.toast.say, app.paths)
     instance.woken.connect(window.come_forward)
     window.show()

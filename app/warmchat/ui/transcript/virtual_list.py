@@ -37,6 +37,8 @@ class VirtualList(QAbstractScrollArea):
         self.rows: list[Row] = []
         self.views: dict[str, RowView] = {}
         self._heights: dict[str, int] = {}
+        self._strides: list[int] = []  # of each row, from its top to the next one's
+        self._indices: dict[str, int] = {}
         self._following = True
         self._arranging = False
 
@@ -45,7 +47,7 @@ class VirtualList(QAbstractScrollArea):
 
     def reveal(self, key: str) -> None:
         """Scroll no further than it takes to show a row."""
-        index = next(index for index, row in enumerate(self.rows) if row.key == key)
+        index = self._indices[key]
         self._measure(self.rows[index])
         tops, bar = self._tops(), self.verticalScrollBar()
         bar.setValue(min(max(bar.value(), tops[index + 1] - self.viewport().height()), tops[index] - MARGIN))
@@ -53,7 +55,7 @@ class VirtualList(QAbstractScrollArea):
 
     def reveal_point(self, key: str, y: int, *, room: int = 0) -> None:
         """Scroll no further than it takes to show that height of a row, with `room` above and below."""
-        index = next(index for index, row in enumerate(self.rows) if row.key == key)
+        index = self._indices[key]
         for _ in range(2):  # the rows above get their true heights the first time
             point, bar = self._tops()[index] + y, self.verticalScrollBar()
             bar.setValue(min(max(bar.value(), point + room - self.viewport().height()), point - room))
@@ -98,11 +100,15 @@ class VirtualList(QAbstractScrollArea):
         self._following = False
 
     def show_rows(self, rows: Sequence[Row]) -> None:
-        before = {row.key: row for row in self.rows if row.key in self.views}
-        self.rows = list(rows)
-        for row in rows:
-            if row.key in before and row != before[row.key]:
-                self.views[row.key].show_row(row)
+        before = {key: self.rows[self._indices[key]] for key in self.views}
+        self.rows, self._indices = list(rows), {row.key: index for index, row in enumerate(rows)}
+        self._strides = [
+            (self._heights.get(key) or rows[index].estimated_height) + GAP
+            for key, index in self._indices.items()
+        ]
+        for key, old in before.items():
+            if key in self._indices and (row := rows[self._indices[key]]) != old:
+                self.views[key].show_row(row)
         self._arrange()
 
     def show_last_row(self, row: Row) -> None:
@@ -152,14 +158,12 @@ class VirtualList(QAbstractScrollArea):
     def _place(self, tops: list[int], scroll: int, seen: range) -> None:
         left = (self.width() - self._width()) // 2
         # An open edit box keeps its widget, and so its text, wherever it is.
-        kept = {
-            row.key: index for index, row in enumerate(self.rows) if index in seen or isinstance(row, EditRow)
-        }
+        there = ((key, self._indices[key]) for key in self.views if key in self._indices)
+        kept = {key: index for key, index in there if index in seen or isinstance(self.rows[index], EditRow)}
         for key in self.views.keys() - kept.keys():
             self._drop(key)
         for key, index in kept.items():
-            if view_in_place := self.views.get(key):
-                view_in_place.setGeometry(left, tops[index] - scroll, self._width(), self._heights[key])
+            self.views[key].setGeometry(left, tops[index] - scroll, self._width(), self._heights[key])
         bar = self.verticalScrollBar()
         bar.setRange(0, max(0, tops[-1] + MARGIN - self.viewport().height()))
         bar.setPageStep(self.viewport().height())
@@ -186,12 +190,11 @@ class VirtualList(QAbstractScrollArea):
         view = self.views[row.key]
         height = view.heightForWidth(self._width()) if view.hasHeightForWidth() else view.sizeHint().height()
         changed = height != self._heights.get(row.key)
-        self._heights[row.key] = height
+        self._heights[row.key], self._strides[self._indices[row.key]] = height, height + GAP
         return changed
 
     def _tops(self) -> list[int]:
-        heights = (self._heights.get(row.key) or row.estimated_height for row in self.rows)
-        return list(accumulate((height + GAP for height in heights), initial=MARGIN))
+        return list(accumulate(self._strides, initial=MARGIN))
 
     def _in_sight(self, tops: list[int], scroll: int) -> range:
         first = max(0, bisect_right(tops, scroll) - 1)
