@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 
@@ -14,22 +15,21 @@ def lenient(text: str) -> object:
 
 
 class LazyJson(Mapping[str, Any]):
-    """Parsed on first use: a long chat has thousands of replies' figures, and shows those of a few."""
+    """Kept as text: a long chat has thousands of replies' figures, and shows those of a few."""
 
-    __slots__ = ("_parsed", "_text")
+    __slots__ = ("_text",)
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._parsed: dict[str, Any] | None = None
 
     def __getitem__(self, key: str) -> Any:
-        return self._values[key]
+        return _parse(self._text)[key]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
+        return iter(_parse(self._text))
 
     def __len__(self) -> int:
-        return len(self._values)
+        return len(_parse(self._text))
 
     def __bool__(self) -> bool:
         return self._text != "{}"
@@ -37,9 +37,8 @@ class LazyJson(Mapping[str, Any]):
     def __eq__(self, other: object) -> bool:
         return (isinstance(other, LazyJson) and self._text == other._text) or super().__eq__(other)
 
-    @property
-    def _values(self) -> dict[str, Any]:
-        if self._parsed is None:
-            parsed = lenient(self._text)
-            self._parsed = parsed if isinstance(parsed, dict) else {}
-        return self._parsed
+
+@lru_cache(maxsize=64)
+def _parse(text: str) -> dict[str, Any]:
+    parsed = lenient(text)
+    return parsed if isinstance(parsed, dict) else {}

@@ -70,7 +70,7 @@ def quality(folder):
         for result, size in ((verdict.result, verdict.kv_bytes) for verdict in advice.verdicts)
     ]  # fmt: skip
     head = ["Type", "At 8,192 tokens", "KL", "Same top token", "Tasks", "Repetition", "Reads/s", "Writes/s"]
-    return f"{table(head, lines)}\n\n> {advice.text}"
+    return table(head, lines)
 
 
 def divergence(folder):

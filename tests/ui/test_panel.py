@@ -29,7 +29,7 @@ def launch(user, tiny, home):
         user.launch(model, user.engine, **settings).app.preferences.set_read_ahead("never")
         user.window.header.settings_button.setChecked(True)
         user.panel = panel = user.window.panel
-        user.fields = panel.context.fields | panel.context.advanced.fields | panel.sampling.fields
+        user.fields = panel.context.fields | panel.context.advanced.made.fields | panel.sampling.made.fields
         user.wait(lambda: panel.plan.planner and panel.plan.forecast)
         return user
 
@@ -276,8 +276,8 @@ def test_it_is_plain_whose_settings_are_in_force(launch):
 
 def test_a_preset_brings_its_system_prompt_and_sampling(launch):
     user = launch()
-    prompt = user.panel.prompt
-    user.panel.tabs.setCurrentWidget(prompt)
+    user.panel.tabs.setCurrentWidget(user.panel.prompt)
+    prompt = user.panel.prompt.made
     prompt.box.show_text("Be a pirate.")
     choose(user, max_tokens=3)
     user.enter(prompt.presets.name, "Pirate")
@@ -320,7 +320,7 @@ def test_the_tuning_tab_offers_what_is_faster_and_plots_past_replies(launch, mon
         "warmchat.chat.advice.NOISE", -1
     )  # so that there is an offer, whatever the clock says
     user = launch(ctx_size=512)
-    tuner, history = user.panel.tuner, user.panel.history
+    tuner, history = user.panel.tuning.made.tuner, user.panel.tuning.made.history
     user.ask(prose(300))
     regenerate(user, cache_type_k="q8_0", cache_type_v="q8_0")
     regenerate(user)

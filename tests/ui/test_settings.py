@@ -11,9 +11,9 @@ def test_the_system_prompt_gets_a_version(chat):
     chat.ask(prose(100))
     before = chat.texts()
     panel.tabs.setCurrentWidget(panel.prompt)
-    panel.prompt.box.setPlainText("Be brief.")
-    chat.wait(lambda: "no longer apply" in panel.prompt.note.text())
-    chat.click(panel.prompt.apply_button)
+    panel.prompt.made.box.setPlainText("Be brief.")
+    chat.wait(lambda: "no longer apply" in panel.prompt.made.note.text())
+    chat.click(panel.prompt.made.apply_button)
     assert (chat.texts(), chat.view(0).footer.position.text()) == (["Be brief.", *before], "2 / 2")
 
 
@@ -49,16 +49,16 @@ def test_preferences_show_usage_and_clear_it(chat):
 
 def test_a_system_prompt_applies_at_once_in_a_new_chat_and_waits_in_its_own_later(chat):
     panel = show_panel(chat)
-    panel.prompt.box.show_text("Be a pirate.")
+    panel.prompt.made.box.show_text("Be a pirate.")
     chat.ask("Hello")
     first = chat.session.chat.id
     assert chat.texts()[0] == "Be a pirate."
 
-    panel.prompt.box.show_text("Be a poet.")
+    panel.prompt.made.box.show_text("Be a poet.")
     chat.window.open_chat(None)
-    assert panel.prompt.box.text() == ""
+    assert panel.prompt.made.box.text() == ""
     chat.window.open_chat(first)
-    assert (chat.texts()[0], panel.prompt.box.text()) == ("Be a pirate.", "Be a poet.")
+    assert (chat.texts()[0], panel.prompt.made.box.text()) == ("Be a pirate.", "Be a poet.")
 
 
 def test_what_is_dimmed_follows_the_context_size_before_the_next_message(chat):

@@ -120,6 +120,8 @@ def _trade(verdict: Verdict, exact: Verdict) -> str:
     loss = tr("no noticeable loss") if verdict.harm is Harm.NONE else tr("a slight loss")
     if gain < 0.87:
         return tr("{} saves {} with {}, but a turn takes {:.1f} times as long.", name, saved, loss, 1 / gain)
+    if (slower := exact.result.speed.prefill / verdict.result.speed.prefill) > 1.5:
+        return tr("{} saves {} with {}, but reading takes {:.1f} times as long.", name, saved, loss, slower)
     return tr("{} saves {} with {}.", name, saved, loss)
 
 

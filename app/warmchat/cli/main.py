@@ -6,7 +6,6 @@ from typing import NoReturn
 import click
 
 from warmchat.chat.app import FAULTS
-from warmchat.cli import cache_commands, chat_commands, model_commands, planning_commands, turn_commands
 from warmchat.errors import CancelledError
 
 INTERRUPTED = 130
@@ -23,17 +22,20 @@ def warmchat(context: click.Context) -> None:
         context.exit(launch())
 
 
-for command in (
-    *turn_commands.COMMANDS,
-    *chat_commands.COMMANDS,
-    *planning_commands.COMMANDS,
-    model_commands.models,
-    cache_commands.cache,
-):
-    warmchat.add_command(command)
+def _add_commands() -> None:
+    """Not for the window, which opens sooner without them."""
+    from warmchat.cli import cache_commands, chat_commands, model_commands, planning_commands, turn_commands
+
+    for module in (turn_commands, chat_commands, planning_commands):
+        for command in module.COMMANDS:
+            warmchat.add_command(command)
+    warmchat.add_command(model_commands.models)
+    warmchat.add_command(cache_commands.cache)
 
 
 def main() -> None:
+    if sys.argv[1:]:
+        _add_commands()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")

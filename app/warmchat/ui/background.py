@@ -1,5 +1,6 @@
 """Work on another thread, with its results delivered on the window's."""
 
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -12,6 +13,9 @@ from warmchat.chat.app import FAULTS
 from warmchat.errors import CancelledError
 
 T = TypeVar("T")
+
+# After each call into Qt the window waits for a busy thread to let go, by default for 5 ms.
+sys.setswitchinterval(0.0005)
 
 
 class Background(QObject):

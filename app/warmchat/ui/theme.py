@@ -4,15 +4,14 @@ import json
 import sys
 from collections import defaultdict
 from functools import cache
-from pathlib import Path
 from string import Template
 
-import qtawesome
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 import warmchat_assets
+from warmchat.ui.icons import GlyphEngine
 
 MONOSPACED = ("JetBrains Mono", "SF Mono", "Menlo", "Cascadia Mono", "Consolas", "DejaVu Sans Mono")
 # Left to itself, a system that is not set to Chinese may draw Chinese with Japanese forms.
@@ -113,17 +112,7 @@ def font(pixels: int, *, mono: bool = False, bold: bool = False) -> QFont:
 def icon(name: str, shade: str = "muted") -> QIcon:
     """One of the Phosphor icons."""
     disabled = _colours["on_accent" if shade == "on_accent" else "border"]
-    _phosphor().icon_cache.clear()  # it goes by the colours of the moment
-    return QIcon(_phosphor().icon(f"ph.{name}", color=_colours[shade], color_disabled=disabled))
-
-
-@cache
-def _phosphor() -> "qtawesome.IconicFont":
-    """Alone, since loading all of qtawesome's fonts would slow the launch."""
-    folder = Path(qtawesome.__file__).with_name("fonts")
-    return qtawesome.IconicFont(
-        ("ph", *(next(folder.glob(f"phosphor*.{end}")).name for end in ("ttf", "json")))
-    )
+    return QIcon(GlyphEngine(name, _colours[shade], disabled))
 
 
 @cache

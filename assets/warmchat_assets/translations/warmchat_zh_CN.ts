@@ -2248,6 +2248,10 @@
 <translation>{} 节省 {}，{}，但每轮耗时为 {:.1f} 倍。</translation>
 </message>
 <message>
+<source>{} saves {} with {}, but reading takes {:.1f} times as long.</source>
+<translation>{} 节省 {}，{}，但读入耗时为 {:.1f} 倍。</translation>
+</message>
+<message>
 <source>{} saves {} with {}.</source>
 <translation>{} 节省 {}，{}。</translation>
 </message>

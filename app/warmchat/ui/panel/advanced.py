@@ -21,6 +21,7 @@ class Advanced(Tab):
     def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
         super().__init__(session, proposal, plan)
         self.setLayout(column(*(self.field(name) for name in LOADING if name != "ctx_size"), spacing=12))
+        self.refresh()
 
     def choose(self, name: str, value: object) -> None:
         if name in TYPES and self._types_are_tied:

@@ -7,6 +7,7 @@ from warmchat.models.estimate import Planner
 from warmchat.settings import RANGES, Settings
 from warmchat.ui import theme
 from warmchat.ui.background import Background
+from warmchat.ui.deferred import Deferred
 from warmchat.ui.panel.advanced import Advanced
 from warmchat.ui.panel.controls import Choice, Slider
 from warmchat.ui.panel.memory_use import MemoryUse
@@ -38,7 +39,7 @@ class ContextTab(Tab):
         self.memory.remedy_chosen.connect(proposal.change)
         self.no_estimate = label(look="note", wrap=True)
         self._disk, self._disk_bar = label(look="note"), Bar()
-        self.advanced = Advanced(session, proposal, plan)
+        self.advanced = Deferred(lambda: Advanced(session, proposal, plan))
         self.fold = button(tr("Advanced"), self._toggle_advanced, "fold", "caret-right")
         sections = column(
             self.field("ctx_size", self.slider),

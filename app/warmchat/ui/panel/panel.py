@@ -4,18 +4,18 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QTabWidget
 
+from warmchat.ui.deferred import Deferred
 from warmchat.ui.forecaster import Forecaster
 from warmchat.ui.panel.apply_bar import ApplyBar
 from warmchat.ui.panel.context_tab import ContextTab
-from warmchat.ui.panel.history_view import HistoryView
 from warmchat.ui.panel.plan import Plan
 from warmchat.ui.panel.prompt_tab import PromptTab
 from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.panel.sampling_tab import SamplingTab
 from warmchat.ui.panel.scope_bar import ScopeBar
-from warmchat.ui.panel.tuner import Tuner
+from warmchat.ui.panel.tuning_tab import TuningTab
 from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, column, scrolling
+from warmchat.ui.widgets import column
 from warmchat.words import tr
 
 MEMORY_MS = 3000
@@ -27,16 +27,10 @@ class SettingsPanel(QFrame):
         self.setObjectName("panel")
         self.plan = plan = Plan(session)
         self.proposal = proposal = Proposal(session)
-        self.context, self.sampling = (
-            ContextTab(session, proposal, plan),
-            SamplingTab(session, proposal, plan),
-        )
-        self.prompt, self.tuner, self.history = (
-            PromptTab(session),
-            Tuner(session, proposal),
-            HistoryView(session),
-        )
-        self.tuning = scrolling(column(self.tuner, self.history, STRETCH, spacing=22, margins=(0, 16, 2, 8)))
+        self.context = ContextTab(session, proposal, plan)
+        self.sampling = Deferred(lambda: SamplingTab(session, proposal, plan))
+        self.prompt = Deferred(lambda: PromptTab(session))
+        self.tuning = Deferred(lambda: TuningTab(session, proposal))
         self.tabs = QTabWidget(usesScrollButtons=False)
         tabs = {
             tr("Context"): self.context,

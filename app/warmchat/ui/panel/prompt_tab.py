@@ -42,6 +42,7 @@ class PromptTab(QWidget):
         parts = column(*top, buttons, self.note, 10, self.presets, STRETCH, margins=(0, 16, 2, 8))
         self.setLayout(column(scrolling(parts)))
         session.changed.connect(self._refresh)
+        self._refresh()
 
     def _refresh(self) -> None:
         chat = self._session.chat

@@ -18,6 +18,7 @@ class SamplingTab(Tab):
         fields = map(self.field, ("reasoning", *SAMPLING, "spec_type"))
         self.area = scrolling(column(*fields, STRETCH, spacing=14, margins=(0, 14, 2, 8)))
         self.setLayout(column(self.area))
+        self.refresh()
 
     def refresh(self) -> None:
         self._recommended = recommended(self._session.chat.settings.model)

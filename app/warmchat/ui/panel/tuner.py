@@ -34,6 +34,7 @@ class Tuner(QWidget):
         title = label(tr("Find the fastest settings"), "name")
         self.setLayout(column(title, label(NOTE, "note", wrap=True), self.runner, self._results))
         proposal.changed.connect(self._refresh)
+        self._refresh()
 
     def _make_run(self) -> Run:
         self._model, self.advice = self._proposal.settings.model, None

@@ -2,7 +2,7 @@
 
 import re
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPoint, Qt, Signal
+from PySide6.QtCore import QPoint, QStringListModel, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QAbstractItemDelegate, QListView, QWidget
 
@@ -12,20 +12,22 @@ from warmchat.ui.sidebar.painting import EntryPainter, Index, icon_area
 from warmchat.ui.widgets import tooltip
 from warmchat.words import tr
 
-TOP = QModelIndex()
 CHAT = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsEditable
 Role = Qt.ItemDataRole
 
 
-class _Model(QAbstractListModel):
+class _Model(QStringListModel):
+    """Its own strings only count the rows: Qt asks for that count at each row, too often for Python."""
+
     renamed = Signal(str, str)
     entries: list[Entry]
 
-    def rowCount(self, parent: Index = TOP) -> int:
-        return 0 if parent.isValid() else len(self.entries)
-
     def flags(self, index: Index) -> Qt.ItemFlag:
-        return CHAT if index.isValid() and self.entries[index.row()].chat_id else Qt.ItemFlag.NoItemFlags
+        return (
+            CHAT
+            if 0 <= index.row() < len(self.entries) and self.entries[index.row()].chat_id
+            else Qt.ItemFlag.NoItemFlags
+        )
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> str | None:
         entry = self.entries[index.row()]
@@ -60,7 +62,6 @@ class ChatList(QListView):
         self.setItemDelegate(self._painter)
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
-        self.setLayoutMode(QListView.LayoutMode.SinglePass)
         self.setAutoScroll(False)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
@@ -77,13 +78,11 @@ class ChatList(QListView):
         self.viewport().update()
         if self.state() == QListView.State.EditingState:  # `edit_ended` brings them again
             return
-        if len(listed) == len(self.entries) and sought == self._painter.sought:  # much cheaper than a reset
-            self._model.entries = self._painter.entries = listed
-            return
-        self._model.beginResetModel()
+        same_rows = len(listed) == len(self.entries) and sought == self._painter.sought
         self._model.entries = self._painter.entries = listed
         self._painter.sought = sought
-        self._model.endResetModel()
+        if not same_rows:
+            self._model.setStringList([""] * len(listed))
 
     def mark(self, chat_id: str | None) -> None:
         if not (self.current and self.current.chat_id == chat_id):
@@ -156,5 +155,5 @@ class ChatList(QListView):
             self.menu_asked.emit(entry, event.globalPos())
 
     def _chat_at(self, index: Index) -> Entry | None:
-        entry = self.entries[index.row()] if index.isValid() else None
+        entry = self.entries[index.row()] if 0 <= index.row() < len(self.entries) else None
         return entry if entry and entry.chat_id else None
