@@ -169,6 +169,11 @@ class Settings:
         chosen = (self.rope_scaling, float(self.rope_scale), float(self.rope_freq_base))
         return "" if chosen == ("auto", 0, 0) else repr(chosen)
 
+    @property
+    def cache_kind(self) -> tuple[str, str, bool, str]:
+        """What has to stay the same for a model's cache to stay warm."""
+        return self.cache_type_k, self.cache_type_v, self.flash_attn != "off", self.rope
+
     def reach(self, trained_length: int) -> int:
         """The training length, as RoPE scaling stretches it."""
         return int(

@@ -14,6 +14,7 @@ TERM = re.compile(f"[^\\W_{UNSPACED}]+|[^\\s\\x00-\\x1f\\x7f]")
 ACCENTS = re.compile("[\u0300-\u036f]")
 # FTS5's ascii tokenizer splits at ASCII punctuation only, so its full-width twin is a term like any other.
 WIDENED = {code: code + 0xFEE0 for code in range(0x21, 0x7F) if not chr(code).isalnum()}
+QUOTES = str.maketrans("‘’“”", "''\"\"")
 MOST_TERMS = 64
 
 
@@ -40,4 +41,6 @@ def purge(connection: Connection) -> None:
 
 
 def _fold(text: str) -> str:
-    return unicodedata.normalize("NFC", ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
+    return unicodedata.normalize(
+        "NFC", ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    ).translate(QUOTES)

@@ -29,9 +29,11 @@ def test_time_saved_is_the_reused_tokens_at_the_models_own_speed():
     replies = (
         ReplyStats("a", reused_tokens=1000, prefill_per_second=100),
         ReplyStats("a", reused_tokens=2000, restore_ms=500),
+        ReplyStats("a", reused_tokens=100, prefill_per_second=2),
+        ReplyStats("a", prefill_per_second=110),
         ReplyStats("never timed", reused_tokens=9000),
     )
-    assert seconds_saved([Record(0, "", stats) for stats in replies]) == pytest.approx(10 + 20 - 0.5)
+    assert seconds_saved([Record(0, "", stats) for stats in replies]) == pytest.approx(10 + 20 + 1 - 0.5)
 
 
 def test_a_models_name_is_no_formula_in_a_spreadsheet():

@@ -1,3 +1,5 @@
+from threading import Event as Flag
+
 from tests.support.driver import MARKERS, prose
 from warmchat_storage.records import Attachment
 
@@ -46,3 +48,13 @@ def test_a_temporary_chat_is_warm_in_memory_and_changes_no_file(drive):
     assert second.decoded <= 3 + MARKERS
     assert files() == before
     assert [each.id for each in chat.chats.summaries()] == [chat.chat_id, kept.request.job.chat_id]
+
+
+def test_a_chat_that_ends_in_an_edited_reply_is_known_to_be_warm(drive):
+    chat = drive()
+    first = chat.start(prose(100))
+    edited = chat.chats.edit(first.id, "My own words.")
+    list(chat.app.turns.prepare(edited.id, Flag()))
+    for version in (first.id, edited.id):
+        chat.chats.switch(version)
+        assert chat.app.cache.warm(chat.chats.summaries()) == {chat.chat_id}

@@ -80,3 +80,7 @@ def test_a_docx_gives_its_paragraphs_lists_and_tables_without_what_was_deleted(t
 def test_a_document_that_cannot_be_used_is_refused_with_the_cause(tmp_path, make, cause):
     with pytest.raises(WarmchatError, match=f"report .*{cause}"):
         attach(tmp_path, make(), context=100)
+
+
+def test_a_stray_byte_costs_only_itself():
+    assert decode(CHINESE.encode() + b"\xff end", "app.log") == CHINESE + "\ufffd end"

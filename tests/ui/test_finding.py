@@ -50,6 +50,7 @@ def test_rename_pin_and_archive(scripted, qtbot):
         new_chat(scripted, title)
     listed(scripted, "Today", "Two", "One")
     scripted.shortcut("F2")
+    scripted.wait(lambda: sidebar.list.findChild(QLineEdit))
     editor = sidebar.list.findChild(QLineEdit)
     editor.setText("<b>二</b>")
     scripted.press(editor)
@@ -59,8 +60,10 @@ def test_rename_pin_and_archive(scripted, qtbot):
     listed(scripted, "Pinned", "One", "Today", "<b>二</b>")
     scripted.shortcut("Ctrl+Shift+E")
     listed(scripted, "Pinned", "One")
-    scripted.click(sidebar.archive_button)
+    scripted.shortcut("F2")  # it has to find the chat in the archive
     listed(scripted, "Today", "<b>二</b>")
+    scripted.wait(lambda: sidebar.list.state() == sidebar.list.State.EditingState)
+    scripted.press(QApplication.focusWidget(), Qt.Key.Key_Escape)
     scripted.ask("Writing in it brings it back")
     listed(scripted)
 

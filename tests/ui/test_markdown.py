@@ -112,3 +112,11 @@ def test_bold_beside_chinese_punctuation_and_bare_links():
 def test_nesting_too_deep_to_parse_is_shown_as_it_stands():
     text = "> " * 500 + "word"
     assert [piece.content for piece in Parsed().of(text, growing=False)] == [text]
+
+
+def test_bars_in_a_cell_and_stars_in_a_sum_lose_nothing():
+    rows = "| a | b |\n|-|-|\n| $P(A|B)$ | `x|y` |\n| $|x|$ | $5 | $10 |\n\n- [x] 2*3*4 and 2**8**2"
+    table, item = Parsed().of(rows, growing=False)
+    assert [formula.latex for formula in table.formulas] == ["P(A|B)", "|x|"]
+    assert all(cell in table.content for cell in ("<code>x|y</code>", ">$5 | $10<"))
+    assert item.content == "<p>☑ 2*3*4 and 2**8**2</p>"

@@ -282,6 +282,7 @@ def test_a_preset_brings_its_system_prompt_and_sampling(launch):
     choose(user, max_tokens=3)
     user.enter(prompt.presets.name, "Pirate")
     user.click(prompt.presets.save_button)
+    user.ask("Ahoy")
     user.window.open_chat(None)
     assert (prompt.box.text(), prompt.presets.choice.currentIndex()) == ("", -1)
     user.enter(prompt.presets.choice, "Pirate")

@@ -112,3 +112,9 @@ def test_the_view_follows_the_stream_until_the_user_scrolls_up(scripted):
     assert bar.value() == stayed
     scripted.click(transcript.end_button)
     scripted.wait(lambda: bar.value() == bar.maximum() > then + 1000)
+
+
+def test_a_copied_table_keeps_its_rows_and_a_list_its_depth(scripted):
+    body = drawn(scripted, "Go\n\n| a | b |\n|-|-|\n| 🦙 | $x$ |\n\n- One\n  - Two")
+    body.select((0, 1), (9, 0))
+    assert body.selected_text() == "o\na\tb\n🦙\t$x$\n• One\n  ◦ Two"

@@ -105,3 +105,39 @@ def test_the_box_grows_with_its_text_up_to_a_limit(scripted):
         box.show_text("\n".join(["line"] * lines))
         heights.append(box.height())
     assert heights[0] * 3 < heights[1] < heights[2] == 260
+
+
+def test_a_setting_being_typed_belongs_to_the_chat_it_was_typed_in(scripted, qtbot):
+    first, panel = scripted.converse("Hello", "Hi."), scripted.window.panel
+    scripted.window.header.settings_button.setChecked(True)
+    panel.tabs.setCurrentWidget(panel.sampling)
+    for name, keys in (("stop", "Ctrl+R"), ("seed", "Ctrl+N")):
+        (control := panel.sampling.made.fields[name].control).setFocus()
+        control.selectAll()
+        qtbot.keyClicks(control, "77")
+        scripted.shortcut(keys)
+        scripted.settle()
+    left = scripted.app.chats.open(first)
+    assert (left.own_settings, left.branch[-1].stats["settings"]["stop"]) == (
+        {"seed": 77, "stop": ("77",)},
+        ["77"],
+    )
+    assert scripted.session.chat.own_settings == {}
+
+
+def test_typed_system_prompts_and_a_discarded_edit_can_be_had_back(scripted):
+    first = scripted.converse("Hello", "Hi.")
+    scripted.shortcut("Ctrl+E")
+    scripted.window.transcript.editor.box.show_text("Second thoughts")
+    scripted.press(scripted.window.transcript.editor.box, Qt.Key.Key_Escape)
+    scripted.click_named("Undo")
+    assert scripted.window.transcript.editor.box.text() == "Second thoughts"
+    prompts = {first: "Be a poet.", None: "Be a pirate."}
+    for chat_id, text in prompts.items():
+        scripted.window.open_chat(chat_id)
+        scripted.window.panel.prompt.made.box.show_text(text)
+    scripted.quit()
+    scripted.launch(engine=scripted.engine)
+    for chat_id, text in prompts.items():
+        scripted.window.open_chat(chat_id)
+        assert scripted.window.panel.prompt.made.box.text() == text

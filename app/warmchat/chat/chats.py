@@ -137,7 +137,7 @@ class Chats:
     def switch(self, message_id: str) -> None:
         chat, message = self.locate(message_id)
         self._pick(chat, [*chat.tree.before(message), message])
-        replies = [each.id for each in self.open(chat.id).branch if each.stats]
+        replies = [each.id for each in self.open(chat.id).branch if each.role == "assistant"]
         self._store.update_chat(chat.id, last_reply_id=replies[-1] if replies else None)
 
     def pin(self, message_id: str, pinned: bool) -> None:

@@ -130,6 +130,5 @@ class DiskCache:
 
 def _suits(snapshot: Snapshot, settings: Settings) -> bool:
     made = Fingerprint(**snapshot.origin["fingerprint"])
-    now = (settings.cache_type_k, settings.cache_type_v, settings.flash_attn != "off", settings.rope)
     then = (made.cache_type_k, made.cache_type_v, made.flash_attn, made.rope)
-    return snapshot.complete and snapshot.origin["path"] == settings.model and now == then
+    return snapshot.complete and snapshot.origin["path"] == settings.model and settings.cache_kind == then

@@ -56,13 +56,13 @@ class History:
 
 
 def seconds_saved(records: Sequence[Record]) -> float:
-    """How long the reused tokens would have taken to read, at the speed that each model was seen to read."""
+    """How long the reused tokens would have taken to read, at the median speed of each model's reading."""
     speeds = defaultdict(list)
     for stats in (record.stats for record in records if record.stats.prefill_per_second):
         speeds[stats.model].append(stats.prefill_per_second)
     usual = {model: median(found) for model, found in speeds.items()}
     return sum(
-        stats.reused_tokens / (stats.prefill_per_second or usual[stats.model]) - stats.restore_ms / 1000
+        stats.reused_tokens / usual[stats.model] - stats.restore_ms / 1000
         for stats in (record.stats for record in records)
         if stats.model in usual and stats.reused_tokens
     )

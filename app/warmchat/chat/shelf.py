@@ -36,7 +36,7 @@ class Shelf:
             copies.append(
                 replace(original, id=new_id(), chat_id=fork_id, parent_id=copies[-1].id if copies else None)
             )
-        last_reply = next((copy.id for copy in reversed(copies) if copy.stats), None)
+        last_reply = next((copy.id for copy in reversed(copies) if copy.role == "assistant"), None)
         title = tr("{} (fork)", chat.record.title[: LONGEST_TITLE - 10])
         fresh = replace(chat.record, id=fork_id, title=title, created_at=now, updated_at=now, draft="")
         self._store.add_chat(replace(fresh, last_reply_id=last_reply, pinned=False, archived=False), copies)

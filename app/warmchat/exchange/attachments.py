@@ -87,6 +87,8 @@ def decode(data: bytes, name: str, *, typed: bool = False) -> str:
     if len(data) > LARGEST_FILE:
         raise WarmchatError("{} is larger than the limit of {}.", name, format_size(LARGEST_FILE))
     text = None if data.startswith((PDF, ZIP)) else _guess(data)
+    if text is None and 0 not in data and not data.startswith((PDF, ZIP)):
+        raise WarmchatError("{} is not text in an encoding that can be read; save it as UTF-8 first.", name)
     if text is None or (not typed and text.translate(CONTROL_CHARACTERS) != text):
         raise WarmchatError("{} is not a text file, a PDF or a docx; save it as one of those first.", name)
     return _tidy(text, name)
@@ -106,7 +108,10 @@ def _guess(data: bytes) -> str | None:
     try:
         return data.decode(encoding)
     except UnicodeDecodeError:
-        return _guess_legacy(data)
+        text = data.decode(encoding, "replace")
+    # A log may have a stray byte. In another encoding, most of what is not ASCII would be broken.
+    broken, beyond_ascii = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
+    return text if broken * 8 < beyond_ascii else _guess_legacy(data)
 
 
 def _guess_legacy(data: bytes) -> str | None:

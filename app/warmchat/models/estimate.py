@@ -16,7 +16,7 @@ from warmchat.words import tr
 RAM = "RAM"
 CONTEXT_STEP, SMALLEST_AUTO_CONTEXT = 256, 2048
 CPU_BATCH = 128
-ENGINE_BYTES = 100 * 2**20  # Python, the libraries and the segments on their way to disk
+ENGINE_BYTES = 85 * 2**20  # Python, the libraries and the segments on their way to disk
 VOCABULARY_ENTRY_BYTES = 400
 DRIVER_BYTES = 256 * 2**20  # what a GPU's driver is allowed for
 
@@ -125,6 +125,7 @@ class Planner:
 
         if largest := self.largest_context(settings):
             shorter = largest // 1024 * 1024 or largest  # leaves a little room for other programs to move
+            shorter = min(shorter, settings.reach(self.header.trained_length) or shorter)
             yield tr("Shorten the context to {:,}", shorter), {"ctx_size": shorter}
         yield smaller_type("q8_0")
         fewer = range(now.replies - 1, 0, -1)

@@ -42,7 +42,12 @@ class QualityPage(QWidget):
         self.runner.found.connect(self._show)
         self.recommendation, self.use_button = label(wrap=True), button("", self._use, "primary")
         self._subject, self._table = label(look="name", wrap=True), QGridLayout()
-        self.divergence = LinePlot(tr("KL divergence by position"), "{:.6g}".format, logarithmic=True)
+        self._table.setVerticalSpacing(6)
+        self.divergence = LinePlot(
+            tr("KL divergence by position"),
+            lambda value: f"{value:f}".rstrip("0").rstrip("."),
+            logarithmic=True,
+        )
         self.agreement = LinePlot(tr("Same likeliest token by position"), "{:.0%}".format)
         verdict = row(
             column(self._subject, self.recommendation, spacing=4), self.use_button, margins=(16, 14, 16, 14)

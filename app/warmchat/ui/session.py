@@ -22,6 +22,7 @@ SETTLE_MS = 700
 
 
 class Session(QObject):
+    acting = Signal()  # a setting that is still being typed counts from now
     leaving = Signal()  # the open chat is about to be another
     opened = Signal()
     stored = Signal(str, str)  # a new chat has had its first message: its id before, and now
@@ -29,9 +30,10 @@ class Session(QObject):
     list_changed = Signal()
     told = Signal(str, object)  # a sentence, and how to undo what it tells of, or None
 
-    def __init__(self, app: App, parent: QObject) -> None:
+    def __init__(self, app: App, prompts: dict[str, str], parent: QObject) -> None:
+        """`prompts` has the system prompts that no stored chat has yet, under "" for a new one."""
         super().__init__(parent)
-        self.app = app
+        self.app, self.prompts = app, prompts
         self.scheduler = Scheduler(self)
         self.scheduler.failed.connect(self._on_failure)
         self.replies = Replies(app, self.scheduler)
@@ -59,6 +61,7 @@ class Session(QObject):
 
     def open(self, chat_id: str | None, *, temporary: bool = False) -> None:
         """None opens a new chat, which is stored with its first message."""
+        self.acting.emit()
         chat = self.app.chats.open(chat_id) if chat_id else self._blank(temporary=temporary)
         if chat.id != self.chat.id:
             self.leaving.emit()
@@ -92,12 +95,15 @@ class Session(QObject):
         self.list_changed.emit()
 
     def send(self, text: str, attachments: Sequence[Attachment], on_stored: Callable[[], None]) -> None:
+        self.acting.emit()
         chats = self.app.chats
         if self.saved:
             message = chats.send(self.chat.id, text, attachments)
         else:
             system, temporary = self.chat.branch[0].text, self.chat.record.temporary
             message = chats.start(self.chat.settings, system, text, attachments, temporary=temporary)
+            if not temporary:
+                self.prompts.pop("", None)
         on_stored()
         self.answer(message.id)  # first, so that the engine need not wait for the drawing
         if message.chat_id != self.chat.id:
@@ -105,6 +111,7 @@ class Session(QObject):
             self.open(message.chat_id)
 
     def answer(self, message_id: str, versions: int = 1) -> None:
+        self.acting.emit()
         self.replies.start(self.app.turns.answer(message_id, versions=versions))
 
     def regenerate(self) -> None:
@@ -112,6 +119,7 @@ class Session(QObject):
             self.answer(last.id)
 
     def go_on(self, message_id: str) -> None:
+        self.acting.emit()
         self.replies.start(self.app.turns.go_on(message_id))
 
     def stop(self) -> None:
@@ -158,6 +166,7 @@ class Session(QObject):
             self.app.chats.set_system_prompt(self.chat.id, text)
         else:
             self.chat = with_system_prompt(self.chat, text)
+            self.prompts.update({} if self.chat.record.temporary else {"": text})
         self._after_change()
 
     def set_theme(self, name: str) -> None:
@@ -169,7 +178,9 @@ class Session(QObject):
         theme.appearance().set_zoom(percent)
 
     def _blank(self, *, temporary: bool = False) -> OpenChat:
-        return self.app.chats.blank(self.app.preferences.system_prompt(), temporary=temporary)
+        return self.app.chats.blank(
+            self.prompts.get("", self.app.preferences.system_prompt()), temporary=temporary
+        )
 
     def _on_failure(self, error: Exception) -> None:
         if not isinstance(error, FellBackError):

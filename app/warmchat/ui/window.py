@@ -45,7 +45,7 @@ class Window(QMainWindow):
         theme.appearance().set_zoom(app.preferences.zoom())
         fell_back = app.fallback.after_crash()  # before anything is loaded
         self._state = WindowState.load(app.preferences)
-        self.session = Session(app, self)
+        self.session = Session(app, self._state.prompts, self)
         self._build(self.session)
         self.menus = Menus(self)
         self._connect()
@@ -88,7 +88,7 @@ class Window(QMainWindow):
 
     def rename_chat(self) -> None:
         self._show_sidebar(True)
-        self.sidebar.list.rename(self.session.chat.id)
+        self.sidebar.rename(self.session.chat.record)
 
     def in_chat(self, act: Callable[[], object]) -> Callable[[], None]:
         def turn_and_act() -> None:
@@ -121,6 +121,7 @@ class Window(QMainWindow):
         self.in_chat(partial(self.composer.attach, local_files(event.mimeData())))()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        self.session.acting.emit()
         self.composer.keep_draft()
         self._remember()
 

@@ -14,6 +14,7 @@ class WindowState:
     sidebar: bool = True
     panel: bool = True
     edits: dict[str, tuple[str, str]] = field(default_factory=dict)  # for each chat, a message and its text
+    prompts: dict[str, str] = field(default_factory=dict)  # typed, and not applied
 
     @classmethod
     def load(cls, preferences: Preferences) -> Self:
@@ -26,9 +27,15 @@ class WindowState:
             chat: edit for chat, edit in state.edits.items() if isinstance(edit, list) and len(edit) == 2
         }
         state.edits = {chat: (str(edit[0]), str(edit[1])) for chat, edit in pairs.items()}
+        state.prompts = {chat: str(text) for chat, text in state.prompts.items()}
         return state
 
     def save(self, preferences: Preferences) -> None:
         edits = {chat: list(edit) for chat, edit in self.edits.items() if not is_temporary(chat)}
-        if (state := (stored := preferences.window_state()) | asdict(self) | {"edits": edits}) != stored:
+        prompts = {chat: text for chat, text in self.prompts.items() if not is_temporary(chat)}
+        if (
+            state := (stored := preferences.window_state())
+            | asdict(self)
+            | {"edits": edits, "prompts": prompts}
+        ) != stored:
             preferences.set_window_state(state)

@@ -28,6 +28,10 @@
 <translation>视图(&amp;V)</translation>
 </message>
 <message>
+<source>, </source>
+<translation>、</translation>
+</message>
+<message>
 <source>, or {}</source>
 <translation>，或 {}</translation>
 </message>
@@ -486,6 +490,10 @@
 <message>
 <source>Edit</source>
 <translation>编辑</translation>
+</message>
+<message>
+<source>Edit discarded.</source>
+<translation>已放弃编辑。</translation>
 </message>
 <message>
 <source>Edit message</source>
@@ -974,6 +982,10 @@
 <message>
 <source>Open {}</source>
 <translation>打开 {}</translation>
+</message>
+<message>
+<source>Other chats that follow the defaults will be read again when you open them.</source>
+<translation>使用默认设置的其他对话在打开时将重新读入。</translation>
 </message>
 <message>
 <source>Parallel replies</source>
@@ -2198,6 +2210,10 @@
 <message>
 <source>{} is not downloaded; run `warmchat models get {}`.</source>
 <translation>{} 尚未下载；请运行 `warmchat models get {}`。</translation>
+</message>
+<message>
+<source>{} is not text in an encoding that can be read; save it as UTF-8 first.</source>
+<translation>{} 的文字编码无法识别；请先另存为 UTF-8。</translation>
 </message>
 <message>
 <source>{} is ready in the model picker.</source>

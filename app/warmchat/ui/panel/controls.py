@@ -63,7 +63,7 @@ class Number(QLineEdit):
         self.setAccessibleName(self._words.title)
         self.setToolTip(tr("A number {}", self._allowed.describe(self._words.auto)))
         self.setProperty("look", "number")
-        self.editingFinished.connect(self._read)
+        self.editingFinished.connect(self.commit)
 
     def show_value(self, value: float) -> None:
         if value != self._value or not self.isModified():  # else the user is typing
@@ -88,7 +88,7 @@ class Number(QLineEdit):
         if not self.isModified():
             self.selectAll()
 
-    def _read(self) -> None:
+    def commit(self) -> None:
         if not self.isModified():
             return
         value = self._parse(unicodedata.normalize("NFKC", self.text()).strip().replace("。", "."))
@@ -125,6 +125,9 @@ class StopStrings(TextField):
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
         super().focusOutEvent(event)
+        self.commit()
+
+    def commit(self) -> None:
         lines = filter(None, self.text().split("\n"))
         value = tuple(re.sub(r"\\[nt\\]", lambda found: ESCAPES[found[0]], line) for line in lines)
         if problem := fault("stop", value):

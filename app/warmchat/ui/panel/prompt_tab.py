@@ -20,7 +20,7 @@ class PromptTab(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._unapplied: dict[str, str] = {}  # by chat
+        self._unapplied = session.prompts
         self.box = TextField(tr("System prompt"))
         self.box.setObjectName("field")
         self.box.setPlaceholderText(tr("For example: Answer briefly."))
@@ -64,7 +64,8 @@ class PromptTab(QWidget):
     def _use_preset(self, preset: Preset) -> None:
         """Its sampling applies at once. Its system prompt waits for Apply, as a typed one does."""
         self._session.change_settings(preset.sampling)
-        self.box.show_text(preset.system)
+        self.box.selectAll()  # so that Ctrl+Z brings back what was there
+        self.box.textCursor().insertText(preset.system)
         if preset.damage:
             self._session.told.emit(preset.damage[0], None)
 

@@ -38,6 +38,7 @@ class Proposal(QObject):
             self.changed.emit()
 
     def apply(self) -> None:
+        self._session.acting.emit()
         changes = self.changes
         self._waiting.pop(self._session.chat.id, None)
         self._session.change_settings(changes)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QFrame
 
 from warmchat.explanations import listed, title
 from warmchat.settings import Settings
@@ -14,9 +14,10 @@ from warmchat.words import tr
 MOST_NAMED = 3
 
 
-class ScopeBar(QWidget):
+class ScopeBar(QFrame):
     def __init__(self, session: Session, proposal: Proposal) -> None:
         super().__init__()
+        self.setObjectName("foot")
         self._session, self._proposal = session, proposal
         self.text, self.damage = label(look="note", wrap=True), label(look="warning", wrap=True)
         self.save_button = button(tr("Make default for this model"), self._save, "link")
@@ -24,14 +25,14 @@ class ScopeBar(QWidget):
         self.forget_button = button(tr("Forget my defaults"), self._forget, "link")
         self.mend_button = button(tr("Use the defaults from now on"), self._mend, "link")
         links = row(self.save_button, self.forget_button, self.mend_button, STRETCH, self.reset_button)
-        self.setLayout(column(self.damage, self.text, links, spacing=2))
+        self.setLayout(column(self.damage, self.text, links, spacing=2, margins=(0, 8, 0, 0)))
         proposal.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         chat = self._session.chat
         own, saved = chat.own_settings, chat.defaults.beyond(self._original)
         self.setVisible(bool(chat.settings.model or chat.damage) and not self._proposal.changes)
-        names = ", ".join(map(title, list(own)[:MOST_NAMED]))
+        names = tr(", ").join(map(title, list(own)[:MOST_NAMED]))
         if len(own) > MOST_NAMED:
             names = tr("{} and {} more", names, len(own) - MOST_NAMED)
         following = (
@@ -67,9 +68,11 @@ class ScopeBar(QWidget):
         self._set_defaults(self._session.chat.defaults)
 
     def _replace_defaults(self, defaults: Settings, told: str) -> None:
-        undo = partial(self._set_defaults, self._session.chat.defaults)
+        before = self._session.chat.defaults
+        if defaults.cache_kind != before.cache_kind:
+            told += " " + tr("Other chats that follow the defaults will be read again when you open them.")
         self._set_defaults(defaults)
-        self._session.told.emit(told, undo)
+        self._session.told.emit(told, partial(self._set_defaults, before))
 
     def _set_defaults(self, defaults: Settings) -> None:
         """The open chat goes on as it is, so nothing of it is read again."""

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from warmchat.errors import SettingError
 from warmchat.models.limits import idle_settings
+from warmchat.ui.panel.controls import Choice
 from warmchat.ui.panel.field import Field
 from warmchat.ui.panel.plan import Plan
 from warmchat.ui.panel.proposal import Proposal
@@ -17,6 +18,7 @@ class Tab(QWidget):
         self.fields: dict[str, Field] = {}
         proposal.changed.connect(self.refresh)
         plan.changed.connect(self.refresh)
+        session.acting.connect(self._commit)
 
     def field(self, name: str, between: QWidget | None = None) -> Field:
         self.fields[name] = made = Field(name, between)
@@ -41,3 +43,8 @@ class Tab(QWidget):
     def remark(self, name: str) -> tuple[str | None, str]:
         """What to say of a setting in place of its usual sentence, and in which look."""
         return None, "note"
+
+    def _commit(self) -> None:
+        for control in (field.control for field in self.fields.values()):
+            if not isinstance(control, Choice) and self.window().focusWidget() is control:
+                control.commit()

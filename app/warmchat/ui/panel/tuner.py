@@ -29,6 +29,7 @@ class Tuner(QWidget):
         self.runner.found.connect(self._show)
         self.verdict, self.use_button = label(wrap=True), button(tr("Use these settings"), self._use)
         self._table = QGridLayout()
+        self._table.setVerticalSpacing(3)
         self._table.setColumnStretch(0, 1)
         self._results = frame(column(self._table, self.verdict, row(self.use_button, STRETCH)))
         title = label(tr("Find the fastest settings"), "name")

@@ -17,7 +17,7 @@ from warmchat.ui.sidebar.entries import Entry, Place, grouped, results
 from warmchat.ui.sidebar.place_bar import PlaceBar
 from warmchat.ui.widgets import button, column, icon_button, popup_menu, row
 from warmchat.words import tr
-from warmchat_storage.records import is_temporary
+from warmchat_storage.records import Chat, is_temporary
 
 MOST_RESULTS = 200
 EMPTY = {
@@ -40,7 +40,7 @@ class Sidebar(QFrame):
         self.setObjectName("panel")
         self._session, self._organiser, self._background = session, organiser, Background(self)
         self._loading = self._stale = False
-        self.place = Place.CHATS
+        self.place, self._to_rename = Place.CHATS, ""
         self.new_button = button(tr("New chat"), partial(self.chat_chosen.emit, None), "row", "plus")
         self.new_button.setFont(theme.font(13, bold=True))
         self.temporary_button = icon_button("ghost", tr("New temporary chat"), self.temporary_asked.emit)
@@ -72,6 +72,11 @@ class Sidebar(QFrame):
         self.search.clear()
         self.place_bar.show_place(place)
         self.refresh()
+
+    def rename(self, chat: Chat) -> None:
+        """Once the list shows it."""
+        self._to_rename = chat.id
+        self.go_to(Place.ARCHIVE if chat.archived else Place.CHATS)
 
     def refresh(self) -> None:
         """Off the window's thread, since cache.db may be busy."""
@@ -170,10 +175,14 @@ class Sidebar(QFrame):
         self._loading = False
         nothing = tr("No chat has all of those words.") if words else EMPTY[self.place]
         self.list.show_entries(listed, pattern(words) if words else None, nothing)
-        self.place_bar.show_count(0 if words else len(listed))
+        self.place_bar.setVisible(self.place is not Place.CHATS and not words)
+        self.place_bar.show_count(len(listed))
         self._mark()
         if self._stale:
             self.refresh()
+        elif self._to_rename:
+            self.list.rename(self._to_rename)
+            self._to_rename = ""
 
     def _fail(self, error: Exception) -> None:
         self._loading = False

@@ -79,7 +79,11 @@ class Block:
         self.scroll = max(0, min(offset, self.overflow))
 
     def text_of(self, cursor: QTextCursor) -> str:
-        marker = f"{self.piece.marker} " if self.piece.marker and not cursor.selectionStart() else ""
+        marker = (
+            "  " * (self.piece.within.count("-") - 1) + f"{self.piece.marker} "
+            if self.piece.marker and not cursor.selectionStart()
+            else ""
+        )
         return marker + self._selected(cursor)
 
     def paint_frame(self, painter: QPainter, joined: float) -> None:

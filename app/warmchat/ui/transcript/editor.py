@@ -19,6 +19,7 @@ from warmchat_storage.records import Message
 
 
 class Editor(RowView):
+    cancelled = Signal()
     ended = Signal()
 
     def __init__(self, session: Session, edit: EditRow, text: str) -> None:
@@ -31,7 +32,7 @@ class Editor(RowView):
         self.submit = button(
             tr("Send") if edit.message.role == "user" else tr("Save"), self._submit, "primary"
         )
-        self.cancel = button(tr("Cancel"), self.ended.emit, "quiet")
+        self.cancel = button(tr("Cancel"), self._cancel, "quiet")
         footer = row(self.note, self.keep_later, self.cancel, self.submit)
         footer.setStretch(0, 1)
         self.setLayout(
@@ -50,7 +51,7 @@ class Editor(RowView):
         self.destroyed.connect(self._forecaster.forget)
         self.ended.connect(session.draft_reader.withdraw)
         self.box.submitted.connect(self._submit)
-        self.box.escaped.connect(self.ended)
+        self.box.escaped.connect(self._cancel)
         self.box.textChanged.connect(self._ask)
         self.box.textChanged.connect(self._read_ahead)
         self.keep_later.toggled.connect(self._ask)
@@ -78,6 +79,10 @@ class Editor(RowView):
             self.keep_later.isChecked(),
         )
         return lambda: [*chat.tree.before(old), *edited(chat, old, text, keep_later=keep)]
+
+    def _cancel(self) -> None:
+        self.cancelled.emit()
+        self.ended.emit()
 
     def _submit(self) -> None:
         if not self.submit.isEnabled() or self._session.turn:

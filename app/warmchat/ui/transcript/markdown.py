@@ -9,10 +9,11 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from warmchat.ui.transcript import growing as ends
-from warmchat.ui.transcript import math_syntax
+from warmchat.ui.transcript import math_syntax, table_rows
 from warmchat.ui.transcript.inline import SLOT, Formula, to_html
 
 LINK_SCHEMES = ("http://", "https://", "mailto:")
+BOXES = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
 BULLETS = "•◦▪"
 DISPLAYED = f'<div align="center">{SLOT}</div>'
 DEEPEST = 40  # of the parser's levels; it would drop whatever lies deeper than its own limit
@@ -119,14 +120,25 @@ class _Walk:
         if token.type == "table_open":
             return self._piece("table", "".join(self._table(following, formulas)), formulas)
         html = self._inline(next(following), formulas)
+        if self._next.marker and (box := BOXES.get(html[:4])):
+            html = box + html[3:]
         if html == SLOT and formulas[0].display:
             return self._piece("math", DISPLAYED, formulas)
         return self._piece("prose", f"<{token.tag}>{html}</{token.tag}>", formulas)
 
     def _table(self, following: Iterator[Token], formulas: list[Formula]) -> Iterator[str]:
         yield "<table>"
+        columns, mended = 0, None
         for token in following:
-            if token.type == "inline":
+            columns += token.type == "th_open"
+            if token.type == "tr_open" and token.map and columns:
+                start, end = (
+                    at - self._line_starts[0] for at in self._line_starts[token.map[0] : token.map[0] + 2]
+                )
+                mended = table_rows.cells(self._text[start:end], columns)
+            if token.type == "inline" and mended:
+                yield to_html(PARSER.parseInline(mended.pop(0))[0].children or (), formulas)
+            elif token.type == "inline":
                 yield self._inline(token, formulas)
             elif token.nesting > 0:
                 yield f'<{token.tag} align="{str(token.attrs.get("style", ":left")).partition(":")[2]}">'

@@ -16,11 +16,13 @@ INLINE = re.compile(
     rf"|(?<![A-Za-z0-9])\$ (?=[^$\n]*{SIGN}|[A-Za-z] \$)(?P<spaced>[^$`\n]{{1,2000}}?) \$(?![A-Za-z0-9])",
     re.DOTALL,
 )
+TIMES = re.compile(r"(?<=[A-Za-z\d)])\*(?=[A-Za-z\d(])|(?<=\d)\*\*(?=\d)")
 PRICE_THEN_WORDS = re.compile(r"[\d.,]+[^\\^_={}]*(?:[\u2e80-\uffef]|\s[A-Za-z]{2,}\s)[^\\^_={}]*")
 
 
 def install(parser: MarkdownIt) -> None:
     parser.inline.ruler.before("escape", "math", _inline)
+    parser.inline.ruler.before("emphasis", "times", _times)
     parser.block.ruler.before("table", "math", _block, {"alt": ["paragraph", "blockquote", "list"]})
 
 
@@ -33,6 +35,15 @@ def _inline(state: StateInline, silent: bool) -> bool:
         token = state.push("math", "", 0)
         token.content, token.markup = match[match.lastgroup or 0], match[0]
         token.info = "display" if match.lastgroup in ("display", "bracketed") else ""
+    state.pos = match.end()
+    return True
+
+
+def _times(state: StateInline, silent: bool) -> bool:
+    """The stars of 2*3*4 are no emphasis."""
+    if not (match := TIMES.match(state.src, state.pos, state.posMax)):
+        return False
+    state.pending += "" if silent else match[0]
     state.pos = match.end()
     return True
 

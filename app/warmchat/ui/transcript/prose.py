@@ -8,6 +8,7 @@ from warmchat.ui.transcript.blocks import Block
 from warmchat.ui.transcript.formulas import Outline, outlines
 from warmchat.ui.transcript.inline import SLOT, Formula, plain
 
+CELL, TABLE_END = "\ufdd0", "\ufdd1"  # in a document's raw text
 FORMULA_SCALE = 1.13  # the maths font has a small x-height
 
 
@@ -58,12 +59,29 @@ class Prose(Block):
 
     def _selected(self, cursor: QTextCursor) -> str:
         """A formula is copied as its source."""
-        before = QTextCursor(self.document)
-        before.setPosition(cursor.selectionStart(), QTextCursor.MoveMode.KeepAnchor)
         drawn = [formula.source for formula in self.piece.formulas if formula in self._drawn]
-        first, *rest = cursor.selection().toPlainText().split(SLOT)
-        sources = drawn[before.selectedText().count(SLOT) :]
+        first, *rest = self._as_lines(cursor).split(SLOT)
+        sources = drawn[self._raw(0, cursor.selectionStart()).count(SLOT) :]
         return first + "".join(source + text for source, text in zip(sources, rest, strict=False))
+
+    def _as_lines(self, cursor: QTextCursor) -> str:
+        """With tabs between a table's cells."""
+        first, *cells = self._raw(cursor.selectionStart(), cursor.selectionEnd()).split(CELL)
+        columns, passed = (
+            self.piece.content.count("</th>") or 1,
+            self._raw(0, cursor.selectionStart()).count(CELL),
+        )
+        text = first + "".join(
+            ("\t" if number % columns else "\n") + cell for number, cell in enumerate(cells, passed)
+        )
+        return text.replace(TABLE_END, "").replace("\u2028", "\n").replace("\u2029", "\n").strip("\n")
+
+    def _raw(self, start: int, end: int) -> str:
+        return (
+            self.document.toRawText()
+            .encode("utf-16-le", "replace")[2 * start : 2 * end]
+            .decode("utf-16-le", "replace")
+        )
 
 
 class Wide(Prose):

@@ -27,6 +27,7 @@ from warmchat.ui.transcript.status_view import Remedy, StatusView
 from warmchat.ui.transcript.virtual_list import RowView, VirtualList
 from warmchat.ui.widgets import icon_button
 from warmchat.words import tr
+from warmchat_storage.records import Message
 
 
 class Transcript(VirtualList):
@@ -176,8 +177,17 @@ class Transcript(VirtualList):
         editor.box.textChanged.connect(
             lambda: self.edits.update({chat_id: (row.message.id, editor.box.text())})
         )
+        editor.cancelled.connect(partial(self._offer_back, row.message))
         editor.ended.connect(partial(self._end_edit, chat_id))
         return editor
+
+    def _offer_back(self, message: Message) -> None:
+        def resume() -> None:
+            self.edits[message.chat_id] = edit
+            self._session.open(message.chat_id)
+
+        if (edit := self.edits[message.chat_id])[1] != message.text:
+            self._session.told.emit(tr("Edit discarded."), resume)
 
     def _end_edit(self, chat_id: str) -> None:
         self.edits.pop(chat_id, None)
