@@ -83,7 +83,8 @@ class Replies(QObject):
             self.failures[reply.chat_id] = Failure(error, None if reply.stored else turn.question.id)
         elif reply.finished and self.turn(reply.chat_id) in (None, turn):
             self._prepare(reply.chat_id, reply.id)
-        self._release(turn)
+        if error or self.turn(reply.chat_id) is turn:
+            self._release(turn)
 
     def _prepare(self, chat_id: str, reply_id: str) -> None:
         run = partial(self._app.turns.prepare, reply_id)

@@ -28,6 +28,7 @@ class ApplyBar(QFrame):
         self._asked: object = None
         proposal.changed.connect(self._refresh)
         plan.changed.connect(self._refresh)
+        session.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         chat, settings, planner = self._session.chat, self._proposal.settings, self._plan.planner

@@ -16,7 +16,8 @@ class Proposal(QObject):
         super().__init__(session)
         self._session = session
         self._waiting: dict[str, dict[str, Any]] = {}  # by chat
-        session.changed.connect(self.changed)
+        self._seen: object = None
+        session.changed.connect(self._follow)
         session.stored.connect(lambda old, new: self._waiting.update({new: self._waiting.pop(old, {})}))
 
     @property
@@ -46,3 +47,10 @@ class Proposal(QObject):
     def discard(self) -> None:
         self._waiting.pop(self._session.chat.id, None)
         self.changed.emit()
+
+    def _follow(self) -> None:
+        """Most changes to a chat leave its settings alone."""
+        chat = self._session.chat
+        if self._seen != (seen := (chat.id, chat.settings, chat.defaults, chat.damage)):
+            self._seen = seen
+            self.changed.emit()
