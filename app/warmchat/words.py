@@ -15,6 +15,12 @@ def tr(template: str, *values: object) -> str:
     return translated.format(*values) if values else translated
 
 
+def joined(*sentences: str | None) -> str:
+    """Those that are not empty. A Chinese full stop brings its own space."""
+    said = [sentence for sentence in sentences if sentence]
+    return "".join(text + " " * (not text.endswith(("。", "！", "？"))) for text in said).rstrip(" ")
+
+
 def later(template: str) -> str:
     """Marks text that is written down before the language is known, and goes through `tr` when used."""
     return template

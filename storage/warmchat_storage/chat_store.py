@@ -1,11 +1,13 @@
 """chats.db: once a method returns, what it wrote survives a crash."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
+    ColumnElement,
     Connection,
     Text,
     bindparam,
@@ -44,16 +46,16 @@ class ChatStore:
 
     def summaries(self, *, deleted: bool = False) -> list[ChatSummary]:
         """Newest first."""
-        columns = (
-            chats.c[name] for name in ("id", "title", "updated_at", "last_reply_id", "pinned", "archived")
-        )
-        query = select(*columns, type_coerce(chats.c.settings, Text))
+        query = select(_as_one_row(*chats.c[ChatSummary._fields]))
         query = query.where(chats.c.deleted_at.is_not(None) if deleted else chats.c.deleted_at.is_(None))
         found: list[ChatSummary] = []
         for temporary in {False, self._databases.has_temporary}:
             with self._databases.reading(temporary=temporary) as connection:
-                rows = connection.execute(query).all()
-            found += (ChatSummary._make((*listed, LazyJson(settings))) for *listed, settings in rows)
+                rows = json.loads(connection.scalar(query) or "[]")
+            found += (
+                ChatSummary(chat_id, title, updated, reply, bool(pinned), bool(archived), LazyJson(settings))
+                for chat_id, title, updated, reply, pinned, archived, settings in rows
+            )
         return sorted(found, key=lambda chat: -chat.updated_at)
 
     def titles(self) -> list[tuple[str, str]]:
@@ -203,6 +205,11 @@ class ChatStore:
         else:
             texts = (" ".join([each.text, *(file.name for file in each.attachments)]) for each in added)
             search_index.put(connection, enumerate(texts, first))
+
+
+def _as_one_row(*columns: ColumnElement[Any]) -> ColumnElement[str]:
+    """A JSON array of arrays. Row by row, a thread would wait its turn at the interpreter for each."""
+    return func.json_group_array(func.json_array(*columns), type_=Text)
 
 
 def _next_pick(connection: Connection, chat_id: str) -> int:

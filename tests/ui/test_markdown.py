@@ -89,6 +89,12 @@ def test_lists_and_quotes_hold_any_block():
     ]  # fmt: skip
 
 
+def test_bullets_two_spaces_in_belong_to_the_number_above_except_in_code():
+    text = "1. One\n  - a\n    - b\n2. Two"
+    assert [piece.within for piece in Parsed().of(text, growing=False)] == ["-", "--", "---", "-"]
+    assert Parsed().of(f"```\n{text}\n```", growing=False)[0].content == text
+
+
 def test_no_sign_of_markdown_shows_while_it_streams_and_nothing_shown_changes_its_kind():
     text = (
         "## Head\nSome **bold words**, *slanted* and `code` with a [link](https://example.org).\n- a\n- b\n\n"

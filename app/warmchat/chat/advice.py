@@ -10,7 +10,7 @@ from warmchat.explanations import listed
 from warmchat.models.estimate import Estimate, Planner
 from warmchat.settings import Settings
 from warmchat.units import format_size
-from warmchat.words import tr
+from warmchat.words import joined, tr
 
 SLIGHT_DIVERGENCE, SERIOUS_DIVERGENCE = 0.01, 0.08
 SERIOUS_REPETITION = 0.35  # above f16's; one sampled reply differs from the next by less
@@ -82,7 +82,7 @@ def advise_type(compared: Compared, planner: Planner, settings: Settings) -> Typ
             first,
             tr("Use f16 with a shorter context: no sound type fits at {:,} tokens.", context),
         )
-    text = " ".join([advice, *(_trade(each, first) for each in others)])
+    text = joined(advice, *(_trade(each, first) for each in others))
     return TypeAdvice(verdicts, chosen, text, compared.depth)
 
 

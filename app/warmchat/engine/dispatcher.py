@@ -11,7 +11,7 @@ from warmchat.engine.batching import run_batch
 from warmchat.engine.context import Logits
 from warmchat.engine.model import MemoryKind
 from warmchat.engine.pool import CrowdedError
-from warmchat.engine.protocol import Generate, Question, ReadAhead, Request, Send, Trial, Wait
+from warmchat.engine.protocol import Generate, Predict, Question, ReadAhead, Request, Send, Trial, Wait
 from warmchat.engine.runtime import Runtime
 from warmchat.engine.seat import Seat
 from warmchat.engine.slot import Slot
@@ -133,9 +133,8 @@ class Dispatcher:
         runtime.lay_out(task.settings)
         load = time.perf_counter() - began
         seat = Seat(runtime, request.job, slot)
-        if not isinstance(request, Question) or not (
-            runtime.pool.busy or task.settings is not request.job.settings
-        ):
+        proposed = isinstance(request, Predict) and request.applied is not None
+        if not isinstance(request, Question) or not (runtime.pool.busy or proposed):
             seat.take()
         tools = task.tools = Tools(seat, self._store, self.writer, task.emit, task.report, task.ticket.stop)
         fork = partial(self._fork, task) if isinstance(request, Generate) and request.other_versions else None

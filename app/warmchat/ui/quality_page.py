@@ -103,8 +103,7 @@ class QualityPage(QWidget):
 
     def _use(self) -> None:
         assert self.advice
-        settings = self._proposal.settings
-        self._proposal.change(settings.under(self.advice.chosen.result.changes).beyond(settings))
+        self._proposal.adopt(self.advice.chosen.result.changes)
 
     def _show(self, compared: Compared) -> None:
         assert self._checked

@@ -676,6 +676,10 @@
 <translation>防止权重被换出内存。</translation>
 </message>
 <message>
+<source>Keeps {:,} cached tokens.</source>
+<translation>保留 {:,} 个已缓存的 token。</translation>
+</message>
+<message>
 <source>Keeps {:,} cached tokens; {:,} after this point no longer apply.</source>
 <translation>保留 {:,} 个已缓存的 token；此处之后的 {:,} 个不再适用。</translation>
 </message>

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from warmchat.settings import Settings
+
 
 @dataclass(frozen=True)
 class Speed:
@@ -34,7 +36,7 @@ class TypeResult:
 
     @property
     def name(self) -> str:
-        return "/".join(dict.fromkeys((self.cache_type_k, self.cache_type_v)))
+        return Settings().under(self.changes).cache_type
 
     @property
     def changes(self) -> dict[str, str]:

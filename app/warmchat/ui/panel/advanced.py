@@ -12,7 +12,7 @@ from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.panel.tab import Tab
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import column
-from warmchat.words import tr
+from warmchat.words import joined, tr
 
 TYPES = ("cache_type_k", "cache_type_v")
 
@@ -40,7 +40,7 @@ class Advanced(Tab):
         if name in CHOICES and (obstacles := self._obstacles(name)):
             if reason := obstacles.get(getattr(settings, name)):
                 return reason, "warning"
-            return f"{EXPLANATIONS[name].sentence} {next(iter(obstacles.values()))}", "note"
+            return joined(EXPLANATIONS[name].sentence, next(iter(obstacles.values()))), "note"
         if name == "n_gpu_layers" and planner and settings.n_gpu_layers < 0:
             layers = tr("{} of {}", planner.estimate(settings).gpu_layers, len(planner.header.layer_sizes))
             return tr("{} That is {}.", EXPLANATIONS[name].sentence, layers), "note"

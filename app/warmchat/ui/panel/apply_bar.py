@@ -9,7 +9,7 @@ from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import STRETCH, button, column, label, row, say
 from warmchat.units import format_duration, tokens
-from warmchat.words import tr
+from warmchat.words import joined, tr
 
 
 class ApplyBar(QFrame):
@@ -52,8 +52,8 @@ class ApplyBar(QFrame):
         reading, count = forecast.reading, forecast.reading.dropped_messages
         cost = self._cost(reading.prefilled_tokens, forecast) if reading.miss else tr("The chat stays warm.")
         if count == 1:
-            return f"{cost} " + tr("The model will not see the oldest message.")
-        return f"{cost} " + tr("The model will not see the {} oldest messages.", count) if count else cost
+            return joined(cost, tr("The model will not see the oldest message."))
+        return joined(cost, tr("The model will not see the {} oldest messages.", count)) if count else cost
 
     def _cost(self, count: int, forecast: Forecast) -> str:
         settings = self._proposal.settings

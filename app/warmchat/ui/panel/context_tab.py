@@ -17,7 +17,7 @@ from warmchat.ui.panel.tab import Tab
 from warmchat.ui.panel.type_cards import TypeCards
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import STRETCH, Bar, button, column, label, row, say, scrolling
-from warmchat.words import tr
+from warmchat.words import joined, tr
 
 OVERFLOW_NOTES = {
     "drop": tr("Old turns go in large steps. The system prompt and pinned turns stay."),
@@ -113,6 +113,5 @@ def _size_remark(planner: Planner, settings: Settings) -> tuple[str, str]:
         (largest and not too_large, tr("Up to {:,} fit in memory.", largest)),
         (not settings.ctx_size, tr("Auto grows with the chat, to {:,}.", planner.auto_limit(settings))),
     ]
-    return " ".join(
-        text for applies, text in sentences if applies
-    ), "warning" if beyond or too_large else "note"
+    remark = joined(*(text for applies, text in sentences if applies))
+    return remark, "warning" if beyond or too_large else "note"

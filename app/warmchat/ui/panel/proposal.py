@@ -38,6 +38,10 @@ class Proposal(QObject):
         else:
             self.changed.emit()
 
+    def adopt(self, advised: Mapping[str, Any]) -> None:
+        """With whatever else has to change for them to work."""
+        self.change(self.settings.under(advised).beyond(self.settings))
+
     def apply(self) -> None:
         self._session.acting.emit()
         changes = self.changes

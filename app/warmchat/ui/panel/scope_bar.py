@@ -9,7 +9,7 @@ from warmchat.settings import Settings
 from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import STRETCH, button, column, label, row, say, tooltip
-from warmchat.words import tr
+from warmchat.words import joined, tr
 
 MOST_NAMED = 3
 
@@ -42,7 +42,7 @@ class ScopeBar(QFrame):
         )
         self.text.setText(tr("Set for this chat only: {}.", names) if own else following)
         self.text.setToolTip(tooltip(listed(own or saved)) if own or saved else "")
-        say(self.damage, " ".join(chat.damage[:MOST_NAMED]))
+        say(self.damage, joined(*chat.damage[:MOST_NAMED]))
         self.mend_button.setVisible(bool(chat.damage))
         self.reset_button.setVisible(bool(own))
         self.save_button.setVisible(bool(own) and not chat.damage)
@@ -70,7 +70,8 @@ class ScopeBar(QFrame):
     def _replace_defaults(self, defaults: Settings, told: str) -> None:
         before = self._session.chat.defaults
         if defaults.cache_kind != before.cache_kind:
-            told += " " + tr("Other chats that follow the defaults will be read again when you open them.")
+            cost = tr("Other chats that follow the defaults will be read again when you open them.")
+            told = joined(told, cost)
         self._set_defaults(defaults)
         self._session.told.emit(told, partial(self._set_defaults, before))
 

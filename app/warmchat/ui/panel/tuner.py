@@ -52,8 +52,7 @@ class Tuner(QWidget):
 
     def _use(self) -> None:
         assert self.advice
-        settings = self._proposal.settings
-        self._proposal.change(settings.under(self.advice.changes).beyond(settings))
+        self._proposal.adopt(self.advice.changes)
 
     def _show(self, tuned: Tuned) -> None:
         self.advice = advise_speed(tuned)

@@ -158,6 +158,11 @@ class Bubble(Block):
         painter.drawRoundedRect(QRectF(left, 0, self.width - left, self.height), 14, 14)
 
 
+def qt_length(text: str) -> int:
+    """Qt counts in UTF-16."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "replace")) // 2
+
+
 def _is_backwards(line: str) -> bool:
     directions = (bidirectional(sign) for sign in line[:200])
     return next((each != "L" for each in directions if each in ("L", "R", "AL")), False)

@@ -13,7 +13,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QTextCharFormat, QTextCursor, QTextLayout, QTextOption
 
 from warmchat.ui import theme
-from warmchat.ui.transcript.blocks import Block
+from warmchat.ui.transcript.blocks import Block, qt_length
 from warmchat.ui.transcript.helper import Helper
 from warmchat.ui.transcript.markdown import Piece
 from warmchat.words import tr
@@ -131,7 +131,7 @@ def _colour(lexer: Lexer, lines: list[str]) -> Iterator[Ranges]:
             if number:
                 yield ranges
                 ranges, column = [], 0
-            length = len(part) if part.isascii() else len(part.encode("utf-16-le", "replace")) // 2
+            length = qt_length(part)
             if length and (look := _format(kind, theme.values["syntax"])) is not None:
                 ranges.append(made := QTextLayout.FormatRange())
                 made.start, made.length, made.format = column, length, look

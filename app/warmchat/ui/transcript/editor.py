@@ -98,7 +98,9 @@ class Editor(RowView):
 def describe_edit(reading: Reading) -> str:
     kept, dropped = reading.reused_tokens - reading.read_ahead_tokens, reading.invalidated_tokens
     read = reading.prompt_tokens - kept
-    said = tr("Keeps {:,} cached tokens; {:,} after this point no longer apply.", kept, dropped)
+    said = tr("Keeps {:,} cached tokens.", kept)
+    if dropped:
+        said = tr("Keeps {:,} cached tokens; {:,} after this point no longer apply.", kept, dropped)
     if reading.miss is Miss.CHECKPOINT:
         return tr(
             "{} This model cannot be rewound, so {:,} are read from the nearest checkpoint.", said, read

@@ -27,7 +27,7 @@ from warmchat.ui.widgets import (
     tooltip,
 )
 from warmchat.units import format_size
-from warmchat.words import tr
+from warmchat.words import joined, tr
 
 VERSION_COUNTS = (2, 4)
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -91,7 +91,7 @@ class Footer(QWidget):
         self._flame.setVisible(stats is not None and self.row.message.role == "assistant")
         if stats:
             self._show_stats(stats)
-        say(self.note, " ".join(filter(None, _notes(row, stats))))
+        say(self.note, joined(*_notes(row, stats)))
 
     def _show_stats(self, stats: ReplyStats) -> None:
         self._flame.shade = "faint" if stats.miss else "accent"

@@ -1,5 +1,6 @@
 """Markdown to a flat list of pieces, each drawn on its own, so that a growing reply redraws only its end."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -17,6 +18,8 @@ BOXES = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
 BULLETS = "•◦▪"
 DISPLAYED = f'<div align="center">{SLOT}</div>'
 DEEPEST = 40  # of the parser's levels; it would drop whatever lies deeper than its own limit
+# Models indent bullets under a number by two spaces, where Markdown asks for three.
+SHALLOW_SUBLIST = re.compile(r"^(\d{1,2}\. ).*(\n  [-*+] .*(?:\n  .*)*)", re.MULTILINE)
 
 
 class _Parser(MarkdownIt):
@@ -63,7 +66,7 @@ class Parsed:
 class _Walk:
     def __init__(self, text: str, offset: int, growing: bool, number: str) -> None:
         """`number` is that of the list item with which the text begins, if it does."""
-        self._text, self._tokens = text, PARSER.parse(text)
+        self._text, self._tokens = text, PARSER.parse(SHALLOW_SUBLIST.sub(_deepened, text))
         self._line_starts = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=offset))
         leaves = (token for token in reversed(self._tokens) if token.nesting == 0)
         self._unfinished = next(leaves, None) if growing else None
@@ -155,3 +158,9 @@ class _Walk:
     def _piece(self, kind: Kind, content: str, formulas: Sequence[Formula] = ()) -> Piece:
         piece, self._next = self._next, replace(self._next, marker="")
         return replace(piece, kind=kind, content=content, formulas=tuple(formulas))
+
+
+def _deepened(match: re.Match[str]) -> str:
+    in_code = match.string.count("```", 0, match.start()) % 2
+    indent = "" if in_code else " " * (len(match[1]) - 2)
+    return match[0].replace("\n", "\n" + indent)

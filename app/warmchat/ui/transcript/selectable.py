@@ -7,6 +7,7 @@ from itertools import islice
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QTextCursor
 
+from warmchat.ui.transcript.blocks import qt_length
 from warmchat.ui.transcript.stack import Stack
 
 Place = tuple[int, int]  # a block, and a position in its document
@@ -87,8 +88,8 @@ class Selectable(Stack):
         text = self.blocks[index].document.toRawText() if self._sought else ""
         done = position = 0
         for match in islice(self._sought.finditer(text), MOST_MARKS) if self._sought else ():
-            start = position + _units(text[done : match.start()])
-            done, position = match.end(), start + _units(match[0])
+            start = position + qt_length(text[done : match.start()])
+            done, position = match.end(), start + qt_length(match[0])
             yield self._cursor(index, start, position)
 
     def _selection_in(self, index: int) -> QTextCursor | None:
@@ -110,8 +111,3 @@ class Selectable(Stack):
 
     def _last_position(self, index: int) -> int:
         return self.blocks[index].document.characterCount() - 1
-
-
-def _units(text: str) -> int:
-    """Qt counts in UTF-16."""
-    return len(text.encode("utf-16-le", "replace")) // 2
