@@ -25,6 +25,7 @@ class Failure:
 class Replies(QObject):
     changed = Signal(str)  # in this chat, a reply began, ended or failed
     grew = Signal()
+    saved = Signal()  # a chat may have become warm
     noticed = Signal(str)
 
     def __init__(self, app: App, scheduler: Scheduler) -> None:
@@ -88,7 +89,7 @@ class Replies(QObject):
 
     def _prepare(self, chat_id: str, reply_id: str) -> None:
         run = partial(self._app.turns.prepare, reply_id)
-        self._scheduler.add(Task(Kind.PREPARE, chat_id, run, on_end=lambda _: self.changed.emit(chat_id)))
+        self._scheduler.add(Task(Kind.PREPARE, chat_id, run, on_end=lambda _: self.saved.emit()))
 
     def _release(self, turn: Turn) -> None:
         if self.turn(turn.reply.chat_id) is turn:

@@ -38,6 +38,7 @@ class Session(QObject):
         self.scheduler.failed.connect(self._on_failure)
         self.replies = Replies(app, self.scheduler)
         self.replies.changed.connect(self._on_reply)
+        self.replies.saved.connect(self.list_changed)
         self.replies.noticed.connect(lambda text: self.told.emit(text, None))
         self.chat, self.saved = self._blank(), False
         self.warmer, self.draft_reader = Warmer(app, self.scheduler), DraftReader(app, self.scheduler)
