@@ -16,8 +16,14 @@ from tests.support.command_line import CommandLine  # noqa: E402
 from tests.support.driver import Driver  # noqa: E402
 from tests.support.hub import Hub  # noqa: E402
 from tests.support.tiny_models import KINDS, make_model  # noqa: E402
+from tests.support.vllm import Vllm  # noqa: E402
 from warmchat.chat.app import App  # noqa: E402
 from warmchat.paths import Paths  # noqa: E402
+
+USERS_OWN = (
+    "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE",
+    "LLAMA_CACHE", "LMSTUDIO_HOME", "WARMCHAT_API_KEY",
+)  # fmt: skip
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -27,9 +33,18 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """No test touches the user's own chats."""
+    """No test touches the user's own chats, models or keys."""
     monkeypatch.setenv("WARMCHAT_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path / "user" / ".ollama" / "models"))
+    for name in USERS_OWN:
+        monkeypatch.delenv(name, raising=False)
     return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def llama_cpp_source():
+    return downloads.llama_cpp_source()
 
 
 @pytest.fixture(scope="session")
@@ -50,9 +65,9 @@ def smollm(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def templates():
+def templates(llama_cpp_source):
     """Real chat templates."""
-    return downloads.llama_cpp_source() / "models" / "templates"
+    return llama_cpp_source / "models" / "templates"
 
 
 @pytest.fixture
@@ -64,9 +79,18 @@ def app(home):
 @pytest.fixture
 def hub(tiny, monkeypatch):
     with closing(Hub(tiny["plain"].read_bytes())) as hub:
-        monkeypatch.setattr("warmchat.models.download.hf_hub_url", hub.address)
-        monkeypatch.setattr("warmchat.models.download.build_hf_headers", dict)  # no token goes there
+        monkeypatch.setenv("HF_ENDPOINT", hub.address)
+        monkeypatch.setenv("HF_TOKEN", "hf_test")
+        template = hub.address + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", hub.address)
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
         yield hub
+
+
+@pytest.fixture
+def vllm():
+    with closing(Vllm()) as server:
+        yield server
 
 
 @pytest.fixture

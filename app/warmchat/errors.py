@@ -38,5 +38,9 @@ class EngineDiedError(WarmchatError):
     """The engine's process ended or hung. The next request starts a new one."""
 
 
+class ServerError(WarmchatError):
+    """A server could not be reached, refused, or broke off."""
+
+
 class CancelledError(Exception):
     """The user stopped the work. Not a fault, so nothing is reported."""

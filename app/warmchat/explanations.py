@@ -1,5 +1,6 @@
 """What each setting is called and what it does, for the panel and for --help."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -162,7 +163,7 @@ def shown(name: str, value: Any) -> str:
     if name == "stop":
         return ", ".join(map(repr, value)) or tr("None")
     if name == "model":
-        return str(value).replace("\\", "/").rpartition("/")[2]
+        return re.split(r"[/\\]", value)[-1]
     return EXPLANATIONS[name].choice(value) if name in EXPLANATIONS else tr("Custom")
 
 

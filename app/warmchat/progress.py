@@ -1,16 +1,20 @@
 """How long work reports on itself."""
 
+import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
-from warmchat.units import format_size
+from warmchat.units import format_duration, format_size
 from warmchat.words import later, tr
 
 
 class Stage(Enum):
     DOWNLOADING = later("Downloading")
+    CHECKING = later("Checking the download")
     CONVERTING = later("Converting to GGUF")
+    QUANTISING = later("Quantising")
     LOADING = later("Loading the model")
     HASHING = later("Checking that this is the same model")
     PREFILLING = later("Reading the chat")
@@ -23,6 +27,7 @@ class Progress:
     stage: Stage
     done: int
     total: int
+    per_second: float = 0  # where it is known
 
     @property
     def fraction(self) -> float:
@@ -33,8 +38,28 @@ class Progress:
         if self.stage is Stage.PREFILLING:
             return tr("{}: {:,} of {:,} tokens", stage, self.done, self.total)
         if self.stage is Stage.DOWNLOADING:
-            return tr("{}: {} of {}", stage, format_size(self.done), format_size(self.total))
+            parts = [tr("{}: {} of {}", stage, format_size(self.done), format_size(self.total))]
+            if self.per_second:
+                left = format_duration((self.total - self.done) / self.per_second)
+                parts += [f"{format_size(self.per_second)}/s", tr("{} left", left)]
+            return " · ".join(parts)
         return tr("{}: {:.0%}", stage, self.fraction)
+
+
+class Speedometer:
+    """Speed over the last few seconds."""
+
+    def __init__(self) -> None:
+        self._marks: deque[tuple[float, int]] = deque(maxlen=10)
+        self._speed = 0.0
+
+    def at(self, done: int) -> float:
+        now = time.monotonic()
+        if not self._marks or now - self._marks[-1][0] >= 0.5:
+            self._marks.append((now, done))
+            then, before = self._marks[0]
+            self._speed = (done - before) / (now - then) if now > then else 0
+        return self._speed
 
 
 # It may raise CancelledError, which is how the work is stopped.

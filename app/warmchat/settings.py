@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from warmchat.errors import SettingError
 from warmchat.words import tr
@@ -91,9 +91,32 @@ SAMPLING = (
 )  # fmt: skip
 
 
+# Those that a server is sent, or that decide what it is sent. All others are for local models.
+FOR_SERVERS = (
+    "model", "overflow", "reasoning", "temp", "top_k", "top_p", "min_p", "repeat_penalty", "seed",
+    "max_tokens", "stop",
+)  # fmt: skip
+
+
+class OnServer(NamedTuple):
+    address: str
+    model: str  # its id there; empty for the only one that the server has
+
+    def __str__(self) -> str:
+        return f"{self.address}#{self.model}"
+
+    @property
+    def host(self) -> str:
+        return self.address.split("/")[2]
+
+
+def server_of(model: str) -> OnServer | None:
+    return OnServer(*model.partition("#")[::2]) if model.startswith(("http://", "https://")) else None
+
+
 @dataclass(frozen=True)
 class Settings:
-    model: str = ""  # an absolute path
+    model: str = ""  # an absolute path, or as `OnServer` writes it
     ctx_size: int = 0
     cache_type_k: str = "f16"
     cache_type_v: str = "f16"
@@ -148,6 +171,14 @@ class Settings:
     def beyond(self, other: "Settings") -> dict[str, Any]:
         """The values that differ from the other's."""
         return {name: value for name, value in vars(self).items() if value != getattr(other, name)}
+
+    @property
+    def server(self) -> OnServer | None:
+        return server_of(self.model)
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.model) and not self.server
 
     @property
     def lacks_flash_attention(self) -> bool:

@@ -8,7 +8,7 @@ from statistics import median
 
 import click
 
-from tests.benchmarks import choosing, generating, peer, report, scaling, sizes, waiting, window
+from tests.benchmarks import choosing, generating, library, peer, report, scaling, sizes, waiting, window
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.material import MODELS
 from tests.support import downloads
@@ -20,6 +20,7 @@ ON_BOTH = (
 )  # fmt: skip
 ON_THE_FIRST = (scaling.growth, scaling.shared_prompt, scaling.recomputing, sizes.large_state)
 PARTS = {part.__name__: part for part in (*ON_BOTH, *ON_THE_FIRST)}
+APART = {"window": window.measure, "library": library.measure}
 FOLDER = downloads.FOLDER / "benchmark"
 SAMPLES = FOLDER / "samples.json"
 
@@ -28,7 +29,7 @@ SAMPLES = FOLDER / "samples.json"
 @click.option("--model", "models", type=click.Choice(MODELS), multiple=True, default=list(MODELS))
 @click.option(
     "--only",
-    type=click.Choice([*PARTS, *choosing.PARTS, "window"]),
+    type=click.Choice([*PARTS, *choosing.PARTS, *APART]),
     multiple=True,
     help="Keep the other figures as they are.",
 )
@@ -37,8 +38,9 @@ def main(models, only, runs):
     if not only or PARTS.keys() & only:
         _beside_the_server(models, only, runs)
     choosing.measure(only)
-    if not only or "window" in only:
-        window.measure()
+    for name, measure in APART.items():
+        if not only or name in only:
+            measure()
 
 
 def _beside_the_server(models, only, runs):

@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 
 from warmchat.models.catalogue import catalogue
 from warmchat.models.convert import convert
-from warmchat.models.install import download_all
+from warmchat.models.download import download_all
 
 FOLDER = user_cache_path("warmchat-tests")
 

@@ -1,41 +1,61 @@
 """A stand-in for the model hub, on loopback."""
 
 import hashlib
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
+import json
+from threading import Event as Flag
+from urllib.parse import parse_qs, unquote, urlsplit
 
+from tests.support.loopback import Handler, Loopback
 from warmchat.models.catalogue import Entry, RemoteFile
 
+REPOSITORY, FILE, COMMIT = "maker/model-GGUF", "model-Q4_K_M.gguf", "c" * 40
 
-class Hub(ThreadingHTTPServer):
-    """Serves one file, whatever is asked for."""
 
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+class Hub(Loopback):
     def __init__(self, data):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.data, self.status, self.breaks_at, self.starts = data, 200, None, []
-        file = RemoteFile("model.gguf", len(data), hashlib.sha256(data).hexdigest())
-        self.entry = Entry("model", "The Model", "", "maker/model", "main", (file,), file.name, offered=True)
-        Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-
-    def address(self, repository, name, revision):
-        return f"http://127.0.0.1:{self.server_port}/{repository}/resolve/{revision}/{name}"
-
-    def handle_error(self, *_):
-        """A cancelled download hangs up."""
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
+        super().__init__(_Handler)
+        self.data, self.files = data, {FILE: data}
+        self.refusal = None  # a status, and the hub's name for the error
+        self.breaks_at, self.may_go_on = None, Flag()
+        self.may_go_on.set()
+        self.lists_sizes, self.garbles = True, False
+        self.starts, self.heard = [], []
+        file = RemoteFile(FILE, len(data), sha256(data))
+        self.entry = Entry("model", "The Model", "Good.", REPOSITORY, COMMIT, (file,), FILE)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(Handler):
     def do_GET(self):
-        hub, start = self.server, int(self.headers.get("Range", "bytes=0-")[6:-1])
-        hub.starts.append(start)
-        self.send_response(206 if start and hub.status == 200 else hub.status)
-        self.send_header("Content-Length", len(hub.data) - start)
-        self.end_headers()
-        self.wfile.write(hub.data[start : hub.breaks_at])
+        hub, url = self.server, urlsplit(self.path)
+        hub.heard.append((url.path, dict(self.headers)))
+        if url.path == "/api/models":
+            found = parse_qs(url.query)["search"][0] in REPOSITORY
+            self.answer(200, json.dumps([{"id": REPOSITORY, "downloads": 1234}] * found).encode())
+        elif REPOSITORY not in url.path:
+            self.answer(401, b"{}", {"X-Error-Code": "RepoNotFound"})
+        elif url.path.startswith("/api/"):
+            siblings = [{"rfilename": name} | self._sizes(data) for name, data in hub.files.items()]
+            self.answer(200, json.dumps({"id": REPOSITORY, "sha": COMMIT, "siblings": siblings}).encode())
+        elif hub.refusal:
+            self.answer(hub.refusal[0], b"{}", {"X-Error-Code": hub.refusal[1]})
+        else:
+            self._send_file(hub.files[unquote(url.path.partition(f"/{COMMIT}/")[2])])
 
-    def log_message(self, *_):
-        pass
+    do_HEAD = do_GET
+
+    def _sizes(self, data):
+        lfs = {"size": len(data), "sha256": sha256(data), "pointerSize": 130}
+        return {"size": len(data), "lfs": lfs} if self.server.lists_sizes else {}
+
+    def _send_file(self, data):
+        hub, start = self.server, int(self.headers.get("Range", "bytes=0-")[6:-1])
+        headers = {"Content-Length": len(data) - start, "ETag": f'"{sha256(data)}"', "X-Repo-Commit": COMMIT}
+        self.answer(206 if start else 200, b"", headers)
+        if self.command == "GET":
+            hub.starts.append(start)
+            self.wfile.write((data[::-1] if hub.garbles else data)[start : hub.breaks_at])
+            hub.may_go_on.wait(60)

@@ -33,9 +33,10 @@ def make_model(
     kv_heads=1,
     group=2,
     sampling=(),
+    split_max_tensors=0,
 ):
     """Most tokens are one byte, so a text's length in tokens is close to its length in characters."""
-    writer = gguf.GGUFWriter(path, ARCHITECTURES[kind])
+    writer = gguf.GGUFWriter(path, ARCHITECTURES[kind], split_max_tensors=split_max_tensors)
     writer.add_name(f"Tiny {kind}")
     writer.add_context_length(trained)
     writer.add_block_count(layers)

@@ -1,11 +1,15 @@
 """The parts of a running Warmchat, wired together."""
 
 from warmchat.chat.chats import Chats
+from warmchat.chat.connections import Connections
 from warmchat.chat.defaults import Defaults
 from warmchat.chat.disk_cache import DiskCache
+from warmchat.chat.downloads import Downloads
 from warmchat.chat.drafts import Drafts
+from warmchat.chat.engines import Engines
 from warmchat.chat.fallback import Fallback
 from warmchat.chat.history import History
+from warmchat.chat.library import Library
 from warmchat.chat.planning import Planning
 from warmchat.chat.preferences import Preferences
 from warmchat.chat.presets import Presets
@@ -15,7 +19,9 @@ from warmchat.chat.trials import Trials
 from warmchat.chat.turns import Turns
 from warmchat.engine.client import Engine, EngineProcess
 from warmchat.errors import WarmchatError
+from warmchat.models.store import ModelStore
 from warmchat.paths import Paths
+from warmchat.servers.engine import ServerEngine
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import StorageError
 
@@ -28,15 +34,18 @@ class App:
         self.paths = paths
         self._store = ChatStore(paths.chats_db)
         self.engine = engine or EngineProcess(paths)
-        self.preferences = Preferences(self._store, paths)
-        self.defaults = Defaults(self._store, self.preferences)
+        self.preferences, models = Preferences(self._store), ModelStore(paths.models)
+        self.library, self.downloads = Library(self._store, models), Downloads(paths, models)
+        self.connections = Connections(self._store)
+        self.defaults = Defaults(self._store, self.library)
         self.presets, self.history = Presets(self._store), History(self._store)
         self.cache = DiskCache(self._store, paths, self.defaults)
         self.chats = Chats(self._store, self.cache, self.defaults)
         self.shelf, self.drafts = Shelf(self._store, self.chats), Drafts(self._store)
         self.search = Search(self._store)
         self.fallback = Fallback(self.engine, self._store, self.chats, self.defaults)
-        self.turns = Turns(self._store, self.chats, self.cache, self.preferences, self.fallback)
+        engines = Engines(self.fallback, ServerEngine(self.connections.get))
+        self.turns = Turns(self._store, self.chats, self.cache, self.preferences, self.library, engines)
         self.planning, self.trials = Planning(paths, self.engine), Trials(self.engine)
 
     def close(self) -> None:

@@ -6,11 +6,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from warmchat.chat.preferences import Preferences
+from warmchat.chat.library import Library
 from warmchat.errors import ModelError
 from warmchat.models.header import Header, read_header, shards_of
 from warmchat.models.identity import stamp
-from warmchat.settings import Settings, damage, sound
+from warmchat.settings import Settings, damage, server_of, sound
 from warmchat_storage.chat_store import ChatStore
 
 RECOMMENDED = {  # under general.sampling in a GGUF file
@@ -23,14 +23,16 @@ NEVER_DEFAULT = ("model", "chat_template")
 class Defaults:
     """Warmchat's values lie under the model file's recommendations, and those under what the user saved."""
 
-    def __init__(self, store: ChatStore, preferences: Preferences) -> None:
-        self._store, self._preferences = store, preferences
+    def __init__(self, store: ChatStore, library: Library) -> None:
+        self._store, self._library = store, library
 
     def of(self, model: str) -> Settings:
         return self.checked(model)[0]
 
     def original(self, model: str) -> Settings:
         """As they are until the user saves others."""
+        if server_of(model):  # its context is not ours to see, so turns go only when the user says so
+            return Settings(model=model, overflow="stop")
         return Settings(model=model).under(recommended(model))
 
     def checked(self, model: str) -> tuple[Settings, list[str]]:
@@ -41,7 +43,7 @@ class Defaults:
     def last_model(self) -> str:
         last, shared = self._store.preferences("last_model", "defaults")
         model = model_of({"model": last}) or model_of(shared)
-        models = [] if Path(model).is_file() else self._preferences.models()
+        models = [] if server_of(model) or Path(model).is_file() else self._library.at_hand()
         return str(models[0]) if models else model
 
     def set_last_model(self, model: str) -> None:
@@ -82,6 +84,8 @@ def recommended(model: str) -> dict[str, Any]:
 def header_of(model: str) -> Header:
     if not model:
         raise ModelError("No model is chosen.")
+    if server := server_of(model):
+        raise ModelError("That is for local models, and this chat's runs on {}.", server.host)
     return _header(model, stamp(shards_of(Path(model))))
 
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 from warmchat.cache.fingerprint import Fingerprint
 from warmchat.chat.cache_audit import audit
 from warmchat.chat.defaults import Defaults, model_of
 from warmchat.errors import SettingError
+from warmchat.models.names import name_of
 from warmchat.paths import Paths
 from warmchat.settings import Settings
 from warmchat.units import format_size
@@ -19,7 +19,7 @@ from warmchat.words import tr
 from warmchat_storage.cache_store import CacheStore
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import DamagedError, StorageError
-from warmchat_storage.records import ChatSummary, Snapshot
+from warmchat_storage.records import Chat, ChatSummary, Snapshot
 
 DEFAULT_LIMIT = 8 * 2**30
 SMALLEST_LIMIT = 2_000_000
@@ -69,6 +69,9 @@ class DiskCache:
         # The cache counts as free, or its own growth would lower its limit.
         return min(DEFAULT_LIMIT, (shutil.disk_usage(folder).free + self._store.size()) // 10)
 
+    def limit_for(self, chat: Chat) -> int:
+        return 0 if chat.temporary else self.limit()
+
     def set_limit(self, limit: int | None) -> None:
         """None returns to the default."""
         if limit and limit < SMALLEST_LIMIT:
@@ -93,7 +96,7 @@ class DiskCache:
                 ChatUsage(
                     chat_id=row.chat_id,
                     title=titles.get(row.chat_id, "(deleted)"),
-                    model=Path(row.origin["path"]).stem,
+                    model=name_of(row.origin["path"]),
                     cache_type=row.origin["fingerprint"]["cache_type_k"],
                     bytes=row.size,
                 )

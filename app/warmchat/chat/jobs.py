@@ -8,6 +8,7 @@ from warmchat.chat.chats import OpenChat
 from warmchat.chat.stats import ReplyStats
 from warmchat.engine.protocol import Job
 from warmchat.errors import ModelError
+from warmchat.models.names import name_of
 from warmchat.prompt.messages import History, PromptMessage
 from warmchat.prompt.turns import unseen
 from warmchat.settings import Settings
@@ -40,7 +41,7 @@ def make_job(
         reply_id=reply_id,
         history=history,
         settings=settings,
-        cache_limit=0 if chat.record.temporary else cache_limit,
+        cache_limit=cache_limit,
         cutoff=_cutoff(chat, [*branch, started] if started else branch, settings),
         last_cutoff=_last_stats(branch).cutoff,
         earlier_replies=tuple(message.id for message in branch if message.stats and message.id != reply_id),
@@ -74,18 +75,20 @@ def for_prompt(message: Message) -> PromptMessage:
     )
 
 
-def _last_stats(branch: Sequence[Message]) -> ReplyStats:
-    return next(filter(None, map(ReplyStats.of, reversed(branch))), ReplyStats())
+def _last_stats(branch: Sequence[Message], model: str = "") -> ReplyStats:
+    found = filter(None, map(ReplyStats.of, reversed(branch)))
+    return next((each for each in found if not model or name_of(each.chosen_model) == model), ReplyStats())
 
 
 def _cutoff(chat: OpenChat, branch: Sequence[Message], settings: Settings) -> int:
-    """Dropped turns stay dropped, until the context is made larger."""
-    stats = _last_stats(branch)
+    """Dropped turns stay dropped, until the context is made larger. Each model has its own."""
+    stats = _last_stats(branch, name_of(settings.model))
     last = chat.tree.get(chat.record.last_reply_id)
     if settings.overflow == "shift" and last and (latest := ReplyStats.of(last)):
         # Only the latest shifted state is kept, so regenerating or editing within it goes on from there.
         kept = [message for message in in_prompt(branch) if message.role != "system"]
-        stats = latest if latest.cutoff < len(kept) else stats
+        same_model = name_of(latest.chosen_model) == name_of(settings.model)
+        stats = latest if same_model and latest.cutoff < len(kept) else stats
     same_or_smaller = (
         settings.ctx_size == stats.context_setting or 0 < settings.ctx_size <= stats.context_size
     )

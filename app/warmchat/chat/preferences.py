@@ -3,22 +3,20 @@
 import time
 from collections.abc import Mapping
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import psutil
 
-from warmchat.models import library
-from warmchat.paths import Paths
 from warmchat_storage.chat_store import ChatStore
 
 ZOOMS = (80, 90, 100, 110, 125, 150, 175, 200)
+UNLOAD_MINUTES = (0, 1, 5, 15, 60)
 BATTERY_SECONDS = 10  # asking the battery can be slow, and a draft changes with every key
 
 
 class Preferences:
-    def __init__(self, store: ChatStore, paths: Paths) -> None:
-        self._store, self._paths = store, paths
+    def __init__(self, store: ChatStore) -> None:
+        self._store = store
 
     def system_prompt(self) -> str:
         return str(self._store.preference("system_prompt") or "")
@@ -39,15 +37,13 @@ class Preferences:
             return not on_battery(int(time.monotonic()) // BATTERY_SECONDS)
         return when == "always"
 
-    def models(self) -> list[Path]:
-        return library.installed(self._paths.models, self._opened_models())
+    def unload_minutes(self) -> int:
+        """After how long an idle model is unloaded; 0 is never."""
+        minutes = self._store.preference("unload_minutes")
+        return int(minutes) if minutes in UNLOAD_MINUTES else 0
 
-    def find_model(self, path_or_name: str) -> Path:
-        return library.resolve(path_or_name, self._paths.models, self._opened_models())
-
-    def remember_model(self, path: str) -> None:
-        if path not in (opened := self._opened_models()):
-            self._store.set_preference("opened_models", [*opened, path])
+    def set_unload_minutes(self, minutes: int) -> None:
+        self._store.set_preference("unload_minutes", minutes)
 
     def theme(self) -> str:
         """One of system, light and dark."""
@@ -79,10 +75,6 @@ class Preferences:
 
     def set_window_state(self, state: Mapping[str, Any]) -> None:
         self._store.set_preference("window", state)
-
-    def _opened_models(self) -> list[str]:
-        opened = self._store.preference("opened_models")
-        return [path for path in opened if isinstance(path, str)] if isinstance(opened, list) else []
 
 
 @lru_cache(maxsize=1)

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 from warmchat.cache.tokens import pack
 from warmchat.chat.stats import ReplyStats
 from warmchat.engine.protocol import Accepted, Finished, Job, Prefilled, Token
+from warmchat.models.names import name_of
 from warmchat.prompt import reasoning
 from warmchat.prompt.vocabulary import readable
 from warmchat_storage.chat_store import ChatStore
@@ -28,7 +28,7 @@ class Reply:
         self.stored = continued is not None
         settings = {name: value for name, value in vars(job.settings).items() if name != "chat_template"}
         self.stats = ReplyStats(
-            Path(job.settings.model).stem, context_setting=job.settings.ctx_size, settings=settings
+            name_of(job.settings.model), context_setting=job.settings.ctx_size, settings=settings
         )
         self.finished: Finished | None = None
         self._accepted: Accepted | None = None
@@ -52,7 +52,7 @@ class Reply:
             self._base,
             text=answer,
             reasoning=thought,
-            tokens=pack([*self._accepted.tokens, *(token.id for token in new)]),
+            tokens=pack([*self._accepted.tokens, *(token.id for token in new if self._accepted.tokenizer)]),
             tokenizer=self._accepted.tokenizer,
             status=self.finished.reason if self.finished else "unfinished",
             stats=vars(self.stats)
@@ -64,6 +64,7 @@ class Reply:
         match event:
             case Accepted():
                 self._accepted = event
+                self._note({"model": event.model or self.stats.model})
             case Prefilled(reading):
                 self._note(asdict(reading))
             case Token():
@@ -94,7 +95,8 @@ class Reply:
         )
 
     def _save(self) -> None:
-        self._note({"generated_tokens": len(self._tokens)})
+        if not self.finished:
+            self._note({"generated_tokens": len(self._tokens)})
         message = self.message
         if self.stored:
             columns = ("text", "reasoning", "tokens", "tokenizer", "status", "stats", "updated_at")

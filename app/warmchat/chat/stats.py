@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from warmchat.cache.misses import Miss
+from warmchat.settings import server_of
 from warmchat.units import format_milliseconds, tokens
 from warmchat.words import later, tr
 from warmchat_storage.records import Message
@@ -59,10 +60,28 @@ class ReplyStats:
         return cls(**known) if known else None
 
     @property
+    def chosen_model(self) -> str:
+        return str(self.settings.get("model", self.model))
+
+    @property
+    def server(self) -> str:
+        """The host that wrote the reply, if one did."""
+        server = server_of(self.chosen_model)
+        return server.host if server else ""
+
+    @property
     def miss_reason(self) -> str | None:
         return Miss(self.miss).sentence if self.miss else None
 
     def summary(self) -> str:
+        parts = self._read_by_server() if self.server else self._read_here()
+        if self.ttft_ms:
+            parts.append(tr("first token in {}", format_milliseconds(self.ttft_ms)))
+        if self.tokens_per_second:
+            parts.append(f"{self.tokens_per_second:.{1 if self.tokens_per_second < 10 else 0}f} tok/s")
+        return " · ".join(parts)
+
+    def _read_here(self) -> list[str]:
         cached, ahead = self.reused_tokens - self.read_ahead_tokens, self.read_ahead_tokens
         reused = (
             later("{} reused from disk") if self.cache_source == "disk" else later("{} reused from memory")
@@ -73,11 +92,15 @@ class ReplyStats:
         parts = parts or [tr("Nothing reused")]
         if self.prefilled_tokens or not ahead:
             parts.append(tr("{:,} prefilled", self.prefilled_tokens))
-        if self.ttft_ms:
-            parts.append(tr("first token in {}", format_milliseconds(self.ttft_ms)))
-        if self.tokens_per_second:
-            parts.append(f"{self.tokens_per_second:.{1 if self.tokens_per_second < 10 else 0}f} tok/s")
-        return " · ".join(parts)
+        return parts
+
+    def _read_by_server(self) -> list[str]:
+        if self.cache_source == "server":
+            cached = tr("{} cached on {}", tokens(self.reused_tokens), self.server)
+            return [cached, tr("{:,} prefilled", self.prefilled_tokens)]
+        if self.prompt_tokens:
+            return [tr("{} sent to {}", tokens(self.prompt_tokens), self.server)]
+        return [tr("Sent to {}", self.server)]
 
 
 def status_note(message: Message) -> str | None:

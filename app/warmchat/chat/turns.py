@@ -9,6 +9,7 @@ from typing import Any
 from warmchat.chat.chats import Chats, OpenChat, new_id
 from warmchat.chat.disk_cache import DiskCache
 from warmchat.chat.jobs import for_prompt, make_job
+from warmchat.chat.library import Library
 from warmchat.chat.preferences import Preferences
 from warmchat.chat.reply import Reply
 from warmchat.engine.client import Engine
@@ -56,10 +57,16 @@ class Turn:
 
 class Turns:
     def __init__(
-        self, store: ChatStore, chats: Chats, cache: DiskCache, preferences: Preferences, engine: Engine
+        self,
+        store: ChatStore,
+        chats: Chats,
+        cache: DiskCache,
+        preferences: Preferences,
+        library: Library,
+        engine: Engine,
     ) -> None:
         self._store, self._chats, self._cache = store, chats, cache
-        self._preferences, self._engine = preferences, engine
+        self._preferences, self._library, self._engine = preferences, library, engine
 
     def answer(
         self,
@@ -81,7 +88,9 @@ class Turns:
         if len(branch) == 1:
             raise WarmchatError("There is no message before this reply to answer.")
         settings = self._chats.changed(chat, changes).settings if changes else chat.settings
-        job = make_job(chat, branch, settings, reply_id=new_id(), cache_limit=self._cache.limit())
+        job = make_job(
+            chat, branch, settings, reply_id=new_id(), cache_limit=self._cache.limit_for(chat.record)
+        )
         if message.id not in {visible.id for visible in chat.branch}:
             self._chats.switch(message.id)
         others = tuple(new_id() for _ in range(versions - 1))
@@ -98,7 +107,12 @@ class Turns:
             raise WarmchatError("Only a cut reply at the end of a chat can be continued.")
         branch = chat.tree.before(message)
         job = make_job(
-            chat, branch, chat.settings, reply_id=message.id, cache_limit=self._cache.limit(), started=message
+            chat,
+            branch,
+            chat.settings,
+            reply_id=message.id,
+            cache_limit=self._cache.limit_for(chat.record),
+            started=message,
         )
         return Turn(Generate(job), branch[-1], (Reply(self._store, job, branch[-1], message),))
 
@@ -127,15 +141,20 @@ class Turns:
         """Read a reply as the template will show it from now on, so that the next turn need not."""
         chat, reply = self._chats.locate(reply_id)
         branch = [*chat.tree.before(reply), reply]
-        job = make_job(chat, branch, chat.settings, reply_id=reply_id, cache_limit=self._cache.limit())
+        job = make_job(
+            chat, branch, chat.settings, reply_id=reply_id, cache_limit=self._cache.limit_for(chat.record)
+        )
         return self._engine.run(Prepare(job, restore_only), stop)
 
     def warm(self, chat: OpenChat, stop: Flag) -> Iterator[Event]:
         """Bring a chat that has been opened into memory, reading what is not cached."""
         last = chat.branch[-1]
         # A message with no reply was stopped or refused, so the user does not want it read.
-        saves = self._cache.limit() and not chat.record.temporary
-        reads = last.role == "assistant" and saves and self._preferences.reads_ahead_now()
+        reads = (
+            last.role == "assistant"
+            and self._cache.limit_for(chat.record)
+            and self._preferences.reads_ahead_now()
+        )
         return self.prepare(last.id, stop, restore_only=not reads)
 
     def read_ahead(
@@ -145,7 +164,11 @@ class Turns:
         if not self._preferences.reads_ahead_now():
             return iter(())
         job = make_job(
-            chat, branch, chat.settings, reply_id=branch[-1].parent_id or "", cache_limit=self._cache.limit()
+            chat,
+            branch,
+            chat.settings,
+            reply_id=branch[-1].parent_id or "",
+            cache_limit=self._cache.limit_for(chat.record),
         )
         return self._engine.run(ReadAhead(job, branch[-1].role != "user", closing), stop)
 
@@ -153,12 +176,20 @@ class Turns:
         self, chat: OpenChat, branch: Sequence[Message], stop: Flag, proposed: Settings | None = None
     ) -> Iterator[Event]:
         """What the next turn would reuse with this branch, and those settings. Ends in a Forecast."""
-        job = make_job(chat, branch, proposed or chat.settings, reply_id="", cache_limit=self._cache.limit())
+        job = make_job(
+            chat,
+            branch,
+            proposed or chat.settings,
+            reply_id="",
+            cache_limit=self._cache.limit_for(chat.record),
+        )
         return self._engine.run(Predict(job, branch[-1].role != "user", proposed and chat.settings), stop)
 
     def count(self, chat: OpenChat, text: str, stop: Flag) -> Iterator[Event]:
         """Ends in Counted."""
-        job = make_job(chat, chat.branch[:1], chat.settings, reply_id="", cache_limit=self._cache.limit())
+        job = make_job(
+            chat, chat.branch[:1], chat.settings, reply_id="", cache_limit=self._cache.limit_for(chat.record)
+        )
         return self._engine.run(Count(job, text), stop)
 
     def _show_version(self, turn: Turn) -> None:
@@ -172,7 +203,7 @@ class Turns:
         if turn.changes:
             self._chats.change_settings(turn.reply.chat_id, turn.changes)
         if not is_temporary(turn.reply.chat_id):
-            self._preferences.remember_model(turn.request.job.settings.model)
+            self._library.remember(turn.request.job.settings.model)
 
 
 def can_continue(chat: OpenChat, message: Message) -> bool:

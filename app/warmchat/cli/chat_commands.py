@@ -7,6 +7,7 @@ import click
 
 from warmchat.chat.chats import OpenChat
 from warmchat.chat.jobs import out_of_sight
+from warmchat.chat.stats import ReplyStats
 from warmchat.cli.console import emit, json_option, open_app
 from warmchat_storage.records import Message
 
@@ -117,6 +118,7 @@ def _describe(chat: OpenChat, message: Message) -> dict[str, Any]:
         "text": message.text,
         "reasoning": message.reasoning,
         "status": message.status,
+        "model": stats.model if (stats := ReplyStats.of(message)) else None,
         "attachments": [file.name for file in message.attachments],
         "pinned": message.pinned,
         "versions": [version.id for version in chat.tree.versions(message)],
@@ -124,7 +126,7 @@ def _describe(chat: OpenChat, message: Message) -> dict[str, Any]:
 
 
 def _as_text(message: dict[str, Any]) -> str:
-    notes = [message["role"], message["id"], *message["attachments"]]
+    notes = [message["role"], message["id"], *filter(None, [message["model"]]), *message["attachments"]]
     if len(versions := message["versions"]) > 1:
         notes.append(f"version {versions.index(message['id']) + 1} of {len(versions)} ({' '.join(versions)})")
     if message["status"] not in ("written", "stop"):

@@ -24,12 +24,20 @@ def warmchat(context: click.Context) -> None:
 
 def _add_commands() -> None:
     """Not for the window, which opens sooner without them."""
-    from warmchat.cli import cache_commands, chat_commands, model_commands, planning_commands, turn_commands
+    from warmchat.cli import (
+        cache_commands,
+        chat_commands,
+        model_commands,
+        planning_commands,
+        server_commands,
+        turn_commands,
+    )
 
     for module in (turn_commands, chat_commands, planning_commands):
         for command in module.COMMANDS:
             warmchat.add_command(command)
     warmchat.add_command(model_commands.models)
+    warmchat.add_command(server_commands.servers)
     warmchat.add_command(cache_commands.cache)
 
 

@@ -11,7 +11,7 @@ from warmchat.chat.app import App
 from warmchat.cli.console import json_option
 from warmchat.exchange.attachments import read_text
 from warmchat.explanations import EXPLANATIONS
-from warmchat.settings import CHOICES, RANGES, fault, flag
+from warmchat.settings import CHOICES, RANGES, OnServer, fault, flag
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -33,13 +33,17 @@ class TurnOptions:
 
 def changes_in(app: App, flags: dict[str, Any]) -> dict[str, Any]:
     changes = {name: flags[name] for name in EXPLANATIONS if flags.get(name) is not None}
-    if flags["model"] is not None:
-        changes["model"] = str(app.preferences.find_model(flags["model"]))
+    if flags.get("server") is not None:
+        changes["model"] = str(OnServer(app.connections.add(flags["server"]).address, flags["model"] or ""))
+    elif flags["model"] is not None:
+        changes["model"] = str(app.library.find(flags["model"]))
     return changes
 
 
 def setting_options(names: Iterable[str], *others: Any) -> Callable[[F], F]:
-    model = click.option("--model", metavar="PATH_OR_NAME", help="A GGUF file, or a downloaded model's name.")
+    model = click.option(
+        "--model", metavar="PATH_OR_NAME", help="A GGUF file, or a name from `warmchat models`."
+    )
     options = [model, *map(_option, names), *others, json_option]
 
     def decorate(command: F) -> F:
@@ -53,6 +57,11 @@ def setting_options(names: Iterable[str], *others: Any) -> Callable[[F], F]:
 def turn_options(command: F) -> F:
     decorate: Callable[[F], F] = setting_options(
         EXPLANATIONS,
+        click.option(
+            "--server",
+            metavar="URL",
+            help="Send the chat to this OpenAI-compatible server; --model is then its id.",
+        ),
         click.option("--chat-template-file", metavar="FILE", help="A Jinja template; '' is the model's own."),
         click.option(
             "--no-cache", is_flag=True, help="This call only: compute from nothing, and save nothing."

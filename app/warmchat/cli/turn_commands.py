@@ -13,7 +13,7 @@ from warmchat.cli.model_commands import offer_starter
 from warmchat.cli.options import TurnOptions, turn_options
 from warmchat.cli.turn_output import reply_to
 from warmchat.exchange.attachments import LARGEST_FILE, decode, read_attachment
-from warmchat.settings import MOST_PARALLEL
+from warmchat.settings import FOR_SERVERS, MOST_PARALLEL, flag, server_of
 
 
 @click.command()
@@ -106,7 +106,12 @@ def _text(argument: str) -> str:
 
 def _check(app: App, chat: OpenChat, options: TurnOptions) -> None:
     """Before anything is stored: the flags go together, and there is a model."""
+    now, asked = chat.settings.server, server_of(options.changes.get("model", ""))
+    if now and asked and asked.address == now.address and not asked.model:
+        options.changes["model"] = chat.settings.model
     changed = app.chats.changed(chat, options.changes)
+    if changed.settings.server and (idle := options.changes.keys() - FOR_SERVERS):
+        note(f"These are for local models, and a server ignores them: {', '.join(sorted(map(flag, idle)))}.")
     note(*dict.fromkeys((*chat.damage, *changed.damage)))
     if not changed.settings.model:
         options.changes["model"] = app.defaults.last_model() or str(offer_starter(app))

@@ -4,7 +4,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Generator, Iterator
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 from queue import Empty, SimpleQueue
 from threading import Event as Flag
@@ -14,12 +14,12 @@ from typing import Protocol
 from warmchat.engine.protocol import (
     TEMPLATE_HUNG,
     Done,
+    Errand,
     Event,
     Finished,
     Heartbeat,
     Request,
     Stop,
-    Survey,
     receive,
     send,
     unwrap,
@@ -61,7 +61,7 @@ class EngineProcess:
     def pid(self) -> int | None:
         return self._child.process.pid if self._child else None
 
-    def run(self, request: Request | Survey, stop: Flag) -> Iterator[Event]:
+    def run(self, request: Request | Errand, stop: Flag) -> Iterator[Event]:
         try:
             done = yield from self._living_child().call(request, stop)
         except _UnheardError:
@@ -86,6 +86,13 @@ class EngineProcess:
             return self._child
 
 
+@contextmanager
+def errand(paths: Paths, request: Errand) -> Iterator[Iterator[Event]]:
+    """In an engine of its own, so that no reply waits for it or dies with it. Leaving the block ends it."""
+    with closing(EngineProcess(paths)) as engine:
+        yield engine.run(request, Flag())
+
+
 class _Child:
     def __init__(self, paths: Paths) -> None:
         try:
@@ -108,7 +115,7 @@ class _Child:
         self._listener = Thread(target=self._listen, daemon=True)
         self._listener.start()
 
-    def call(self, request: Request | Survey, stop: Flag) -> Generator[Event, None, Done]:
+    def call(self, request: Request | Errand, stop: Flag) -> Generator[Event, None, Done]:
         number = next(self._numbers)
         self._inboxes[number] = SimpleQueue()
         if self._gone:
@@ -164,7 +171,7 @@ class _Child:
             "The engine stopped responding and was closed; the next message starts a new one."
         )
 
-    def _send(self, number: int, message: Request | Survey | Stop) -> None:
+    def _send(self, number: int, message: Request | Errand | Stop) -> None:
         assert self.process.stdin
         with self._sending, suppress(OSError, ValueError):  # a closed pipe shows up in `_events`
             send(self.process.stdin, (number, message))

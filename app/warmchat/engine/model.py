@@ -8,7 +8,9 @@ import llama_cpp as ll
 from warmchat.engine import native
 from warmchat.engine.vocabulary import NativeVocabulary
 from warmchat.errors import CancelledError, LoadError, ModelError
+from warmchat.models import ollama
 from warmchat.models.header import Header
+from warmchat.models.names import name_of
 from warmchat.models.shape import cells
 from warmchat.progress import Progress, Report, Stage
 
@@ -78,7 +80,7 @@ class Model:
         if ll.llama_model_is_recurrent(self.handle):
             return MemoryKind.RECURRENT
         if ll.llama_model_is_hybrid(self.handle):
-            ranged = self.header.metadata["general.architecture"] in RANGED_HYBRIDS and not self.window
+            ranged = self.header.architecture in RANGED_HYBRIDS and not self.window
             return MemoryKind.HYBRID if ranged else MemoryKind.WHOLE
         return MemoryKind.WINDOW if self.window else MemoryKind.PLAIN
 
@@ -103,6 +105,13 @@ def _load(header: Header, parameters: ll.llama_model_params, report: Report) -> 
     if not handle:
         if cancelled:
             raise CancelledError
+        if ollama.is_blob(header.shards[0]):
+            raise LoadError(
+                "llama.cpp could not load {}: {}. Some of Ollama's files work in Ollama alone; connect to it "
+                "as a server, or download a GGUF.",
+                name_of(header.shards[0]),
+                log.cause(),
+            )
         raise LoadError("llama.cpp could not load {}: {}.", header.shards[0], log.cause())
     if ll.llama_model_has_encoder(handle) or ll.llama_model_is_diffusion(handle):
         ll.llama_model_free(handle)

@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum
+from pathlib import Path
 from typing import IO, Any, Literal
 
 from warmchat.cache.misses import Miss
@@ -17,7 +18,7 @@ from warmchat.prompt.reasoning import Convention
 from warmchat.settings import Settings
 from warmchat.words import later
 
-Source = Literal["memory", "disk", "none"]
+Source = Literal["memory", "disk", "server", "none"]
 FinishReason = Literal["stop", "length", "cancelled"]
 
 TEMPLATE_HUNG = 1  # the exit status that faulthandler's watchdog leaves
@@ -94,9 +95,15 @@ class Tune:
 
 @dataclass(frozen=True)
 class Survey:
-    """Find a model's shape without loading it. For an engine that has no other work."""
+    """Find the GPUs, and a model's shape without loading it."""
 
-    model: str
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class Quantise:
+    source: Path
+    target: Path
 
 
 @dataclass(frozen=True)
@@ -104,6 +111,7 @@ class Stop:
     pass
 
 
+Errand = Survey | Quantise  # for an engine that has no other work
 Trial = CheckQuality | Tune
 Question = Predict | Count  # answered at once, beside any other work
 Request = Generate | Prepare | ReadAhead | Question | Trial
@@ -139,7 +147,7 @@ class Forecast:
 
 @dataclass(frozen=True)
 class Surveyed:
-    shape: Shape
+    shape: Shape | None
     devices: tuple[Device, ...]
 
 
@@ -156,6 +164,7 @@ class Unread:
 
 class Wait(Enum):
     MOMENT = later("Starting…")
+    SERVER = later("Waiting for the server…")
     TURN = later("Waiting for another reply to finish…")
     MEMORY = later("Waiting for memory that other replies are using…")
     MODEL = later("Waiting for a reply that uses another model or cache type…")
@@ -170,10 +179,11 @@ class Queued:
 class Accepted:
     """The model has loaded and the prompt fits."""
 
-    tokenizer: str
+    tokenizer: str  # empty if the tokens have no ids
     opened: Convention | None
     tokens: tuple[int, ...]  # of the reply so far, when it goes on from a cut
     data: bytes
+    model: str = ""  # the id of the one that a server runs
 
 
 @dataclass(frozen=True)

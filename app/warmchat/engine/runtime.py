@@ -18,6 +18,7 @@ from warmchat.models import memory
 from warmchat.models.estimate import Planner
 from warmchat.models.header import read_header, shards_of
 from warmchat.models.identity import stamp
+from warmchat.models.kinds import check_can_chat
 from warmchat.models.limits import cache_type_problem
 from warmchat.models.shape import KnownShapes
 from warmchat.progress import Progress, Report, Stage
@@ -33,6 +34,7 @@ class Runtime:
     def __init__(self, settings: Settings, store: CacheStore, report: Report, *, identify: bool) -> None:
         report(Progress(Stage.LOADING, 0, 100))
         file_stamp, self._header = _stamp(settings), read_header(Path(settings.model))
+        check_can_chat(self._header)
         self.shape = shape_of(self._header, KnownShapes(store.path.parent))
         self.devices = native.devices()  # before the model takes its part of them
         self._pool: Pool | None = None

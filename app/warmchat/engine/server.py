@@ -8,12 +8,18 @@ from threading import Event as Flag
 from threading import Lock, Thread
 from typing import IO
 
-from warmchat.engine import native
 from warmchat.engine.dispatcher import Dispatcher
-from warmchat.engine.protocol import Done, Heartbeat, Request, Send, Stop, Survey, Surveyed, receive, send
-from warmchat.engine.survey import shape_of
-from warmchat.errors import WarmchatError
-from warmchat.models.header import read_header
+from warmchat.engine.errands import run_errand
+from warmchat.engine.protocol import (
+    Done,
+    Errand,
+    Heartbeat,
+    Request,
+    Send,
+    Stop,
+    receive,
+    send,
+)
 from warmchat.models.shape import KnownShapes
 from warmchat_storage.cache_store import CacheStore
 
@@ -50,15 +56,11 @@ class Server:
         # The pipe closes however the parent ends, so the engine never outlives it.
         os._exit(0)
 
-    def _begin(self, request: Request | Survey, reply: Send, stop: Flag) -> None:
-        if not isinstance(request, Survey):
+    def _begin(self, request: Request | Errand, reply: Send, stop: Flag) -> None:
+        if isinstance(request, Errand):
+            Thread(target=run_errand, args=(request, self._shapes, reply), daemon=True).start()
+        else:
             self._dispatcher.submit(request, reply, stop)
-            return
-        try:
-            reply(Surveyed(shape_of(read_header(Path(request.model)), self._shapes), native.devices()))
-            reply(Done())
-        except WarmchatError as error:
-            reply(Done(error))
 
     def _beat(self) -> None:
         while self._busy.wait():

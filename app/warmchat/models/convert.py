@@ -1,4 +1,4 @@
-"""SmolLM2 from safetensors to GGUF, one tensor in memory at a time."""
+"""SmolLM2 from safetensors to GGUF, a few rows at a time."""
 
 import json
 from dataclasses import dataclass
@@ -8,11 +8,12 @@ from typing import Any
 
 import gguf
 import numpy as np
-from gguf import GGMLQuantizationType as Kind
 from numpy.typing import NDArray
 
 from warmchat.progress import Progress, Report, Stage
 
+Kind = gguf.GGMLQuantizationType
+ROWS = 1024  # a whole number of heads
 FILE_TYPES = {Kind.Q8_0: gguf.LlamaFileType.MOSTLY_Q8_0, Kind.F16: gguf.LlamaFileType.MOSTLY_F16}
 
 
@@ -46,7 +47,7 @@ def convert(source: Path, target: Path, title: str, report: Report, kind: Kind =
         writer.write_ti_data_to_file()
         for done, tensor in enumerate(tensors):
             report(Progress(Stage.CONVERTING, done, len(tensors)))
-            writer.write_tensor_data(gguf.quantize(_load(weights, tensor, config), kinds[tensor]))
+            writer.write_tensor_data(_converted(weights, tensor, config, kinds[tensor]))
     finally:
         writer.close()
 
@@ -91,11 +92,26 @@ def _list_tensors(weights: Path) -> list[_Tensor]:
     return [_Tensor(name, tuple(e["shape"]), 8 + length + e["data_offsets"][0]) for name, e in index.items()]
 
 
-def _load(weights: Path, tensor: _Tensor, config: dict[str, Any]) -> NDArray[np.float32]:
+def _converted(weights: Path, tensor: _Tensor, config: dict[str, Any], kind: Kind) -> NDArray[np.uint8]:
+    made = np.empty(
+        gguf.quant_shape_to_byte_shape((prod(tensor.shape[:-1]), tensor.shape[-1]), kind), np.uint8
+    )
+    for first in range(0, len(made), ROWS):
+        rows = made[first : first + ROWS]
+        rows[:] = gguf.quantize(_load(weights, tensor, config, first, len(rows)), kind).view(np.uint8)
+    return made
+
+
+def _load(
+    weights: Path, tensor: _Tensor, config: dict[str, Any], first: int, count: int
+) -> NDArray[np.float32]:
     # A bfloat16 is the upper half of a float32.
-    bits = np.fromfile(weights, "<u2", prod(tensor.shape), offset=tensor.offset).astype(np.uint32)
+    width = tensor.shape[-1]
+    bits = np.fromfile(weights, "<u2", count * width, offset=tensor.offset + 2 * first * width).astype(
+        np.uint32
+    )
     bits <<= 16
-    values = bits.view(np.float32).reshape(tensor.shape)
+    values = bits.view(np.float32).reshape(count, width)
     if not tensor.name.endswith(("q_proj.weight", "k_proj.weight")):
         return values
     # RoPE turns row i of a head with row i + half in Transformers, and with its neighbour in llama.cpp.

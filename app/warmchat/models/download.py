@@ -1,4 +1,4 @@
-"""Fetching one file from the hub.
+"""Fetching files from the hub.
 
 huggingface_hub supplies the address, token and session, so mirrors and proxies work. Its own
 download loop is not used: that reports, and so can be cancelled, only every 10 MB.
@@ -6,48 +6,57 @@ download loop is not used: that reports, and so can be cancelled, only every 10 
 
 import hashlib
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import httpx2
 from huggingface_hub import get_session, hf_hub_url
-from huggingface_hub.errors import OfflineModeIsEnabled
 from huggingface_hub.utils._headers import build_hf_headers
+from huggingface_hub.utils._http import hf_raise_for_status
 
 from warmchat.errors import ModelError
 from warmchat.models.catalogue import Entry, RemoteFile
-from warmchat.words import tr
+from warmchat.models.hub import TIMEOUT_SECONDS, explained
+from warmchat.progress import Progress, Report, Speedometer, Stage
 
-TIMEOUT_SECONDS = 60
+CHUNK = 2**22
 
 
-def download(entry: Entry, file: RemoteFile, folder: Path, reached: Callable[[int], None]) -> Path:
-    """Goes on from an earlier attempt. The file gets its name only once it is whole and checked."""
-    target, partial = folder / file.name, folder / f"{file.name}.part"
-    if target.exists():
-        return target
+def download_all(entry: Entry, folder: Path, report: Report) -> list[Path]:
+    """Goes on from an earlier attempt. A file gets its name only once it is whole and checked."""
+    earlier, speed = 0, Speedometer()
+
+    def reached(size: int) -> None:
+        report(Progress(Stage.DOWNLOADING, earlier + size, entry.download_size, speed.at(earlier + size)))
+
+    targets = [folder / PurePosixPath(file.name).name for file in entry.files]
+    for file, target in zip(entry.files, targets, strict=True):
+        if not target.exists():
+            partial = target.with_name(f"{target.name}.part")
+            _complete(entry, file, partial, reached)
+            _check(entry, file, partial, report)
+            partial.replace(target)
+        earlier, speed = earlier + file.size, Speedometer()
+    return targets
+
+
+def _complete(entry: Entry, file: RemoteFile, partial: Path, reached: Callable[[int], None]) -> None:
     partial.touch()
-    try:
-        if partial.stat().st_size < file.size:
-            _fetch(entry, file, partial, reached)
-    except (httpx2.HTTPError, OfflineModeIsEnabled) as error:
-        raise ModelError("Could not download {}: {}.", entry.title, _cause(error)) from error
+    if (have := partial.stat().st_size) < file.size:
+        with explained(entry.repository):
+            _fetch(entry, file, partial, have, reached)
     if partial.stat().st_size < file.size:
         raise ModelError("The download of {} broke off; try again to go on from there.", entry.title)
-    if not _is_sound(partial, file):
-        partial.unlink()
-        raise ModelError("The download of {} arrived damaged; try again.", entry.title)
-    return partial.replace(target)
 
 
-def _fetch(entry: Entry, file: RemoteFile, partial: Path, reached: Callable[[int], None]) -> None:
+def _fetch(entry: Entry, file: RemoteFile, partial: Path, have: int, reached: Callable[[int], None]) -> None:
     url = hf_hub_url(entry.repository, file.name, revision=entry.revision)
-    headers = build_hf_headers() | {"Accept-Encoding": "identity"}
-    if have := partial.stat().st_size:
-        headers["Range"] = f"bytes={have}-"
+    headers = (
+        build_hf_headers() | {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    )
     with get_session().stream(
         "GET", url, headers=headers, timeout=TIMEOUT_SECONDS, follow_redirects=True
     ) as reply:
-        reply.raise_for_status()
+        hf_raise_for_status(reply)
         with partial.open("ab" if reply.status_code == httpx2.codes.PARTIAL_CONTENT else "wb") as out:
             for chunk in reply.iter_bytes():
                 out.write(chunk)
@@ -56,17 +65,12 @@ def _fetch(entry: Entry, file: RemoteFile, partial: Path, reached: Callable[[int
                 reached(out.tell())
 
 
-def _is_sound(path: Path, file: RemoteFile) -> bool:
-    if path.stat().st_size != file.size:
-        return False
-    with path.open("rb") as data:
-        return hashlib.file_digest(data, "sha256").hexdigest() == file.sha256
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, httpx2.HTTPStatusError):
-        reply = error.response
-        return tr("{} answered {}", reply.url.host, f"{reply.status_code} {reply.reason_phrase}".strip())
-    if isinstance(error, OfflineModeIsEnabled):
-        return tr("HF_HUB_OFFLINE is set")
-    return tr("the connection failed; check the network, or set HF_ENDPOINT to a mirror")
+def _check(entry: Entry, file: RemoteFile, partial: Path, report: Report) -> None:
+    digest = hashlib.sha256()
+    with partial.open("rb") as data:
+        while file.sha256 and (chunk := data.read(CHUNK)):
+            digest.update(chunk)
+            report(Progress(Stage.CHECKING, data.tell(), file.size))
+    if partial.stat().st_size != file.size or file.sha256 not in ("", digest.hexdigest()):
+        partial.unlink()
+        raise ModelError("The download of {} arrived damaged: its hash is wrong. Try again.", entry.title)

@@ -5,22 +5,26 @@ import re
 import struct
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePath
+from typing import Any, TypeVar
 
 import xxhash
 
 from warmchat.errors import ModelError
 
 SHARD_NAME = re.compile(r"(.*)-\d{5}-of-(\d{5})\.gguf")
+P = TypeVar("P", bound=PurePath)
 STRING, ARRAY = 8, 9
 SCALARS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
 LENGTH = struct.Struct("<Q")
 LONGEST_KEPT_ARRAY = 1024  # enough for a value per layer; vocabularies are skipped
 LONGEST_ARRAY = 2**24
+TOKENIZER_KEY = bytes(7) + b"tokenizer."  # from the second byte of its length
+TENSOR_ROWS = [struct.Struct(f"<4x{dimensions}QIQ") for dimensions in range(5)]
 # For each of ggml's types, the values and bytes in a block. Importing gguf for these would slow every start.
 BLOCKS = {
     0: (1, 4), 1: (1, 2), 2: (32, 18), 3: (32, 20), 6: (32, 22), 7: (32, 24),
@@ -36,17 +40,22 @@ BLOCKS = {
 class Header:
     shards: tuple[Path, ...]
     size: int  # bytes in all shards
-    digest: str  # of the headers alone
+    digest: str  # of the headers alone; empty if they were read in a hurry
     metadata: Mapping[str, Any]
     tensors: Mapping[str, int]  # the bytes of each
 
     def get(self, key: str, default: Any = None) -> Any:
         """A value of this model's architecture, such as "block_count"."""
-        return self.metadata.get(f"{self.metadata.get('general.architecture')}.{key}", default)
+        return self.metadata.get(f"{self.architecture}.{key}", default)
+
+    @property
+    def architecture(self) -> str:
+        return str(self.metadata.get("general.architecture", ""))
 
     @property
     def trained_length(self) -> int:
-        return int(self.get("context_length", 0))
+        length = self.get("context_length")
+        return length if isinstance(length, int) else 0
 
     @property
     def long_rope_above(self) -> int | None:
@@ -74,7 +83,7 @@ class Header:
         return [*layers, sizes["output.weight"] or sizes["token_embd.weight"]]
 
 
-def shards_of(path: Path) -> tuple[Path, ...]:
+def shards_of(path: P) -> tuple[P, ...]:
     """All the files of a model, given any of them."""
     if match := SHARD_NAME.fullmatch(path.name):
         names = [f"{match[1]}-{number:05}-of-{match[2]}.gguf" for number in range(1, int(match[2]) + 1)]
@@ -82,8 +91,15 @@ def shards_of(path: Path) -> tuple[Path, ...]:
     return (path,)
 
 
-def read_header(path: Path) -> Header:
-    shards = [_read_shard(shard) for shard in shards_of(path)]
+def read_header(path: Path, *, hurried: bool = False) -> Header:
+    """`hurried` is for lists: it leaps over the vocabulary, where reading it takes a tenth of a second."""
+    if hurried:
+        with suppress(ModelError):
+            return _joined(path, [_read_shard(shard, True) for shard in shards_of(path)])
+    return _joined(path, [_read_shard(shard, False) for shard in shards_of(path)])
+
+
+def _joined(path: Path, shards: list[Header]) -> Header:
     return Header(
         shards=shards_of(path),
         size=sum(shard.size for shard in shards),
@@ -93,8 +109,13 @@ def read_header(path: Path) -> Header:
     )
 
 
-def _read_shard(path: Path) -> Header:
+def _read_shard(path: Path, hurried: bool) -> Header:
     try:
+        if path.suffix == ".safetensors" or any(path.glob("*.safetensors")):
+            raise ModelError(
+                "{} is in the safetensors format, and Warmchat runs GGUF; search for a GGUF of this model.",
+                path,
+            )
         if path.exists() and not path.is_file():
             raise ModelError("{} is a folder or a device, not a GGUF model file.", path)
         with path.open("rb") as file:
@@ -103,20 +124,24 @@ def _read_shard(path: Path) -> Header:
             if not b"GGUF".startswith(magic):
                 raise ModelError("{} is not a GGUF model file.", path)
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                return _Parser(path, data).header()
+                return _Parser(path, data, hurried).header()
     except FileNotFoundError:
+        if len(shards_of(path)) > 1:
+            raise ModelError(
+                "The model is split into {} files, and {} is missing.", len(shards_of(path)), path
+            ) from None
         raise ModelError("The model file {} is missing.", path) from None
     except OSError as error:
         raise ModelError("The model file {} cannot be read: {}.", path, error.strerror) from error
     except struct.error:
         raise ModelError("The model file {} is cut off inside its header; download it again.", path) from None
-    except (KeyError, ValueError, TypeError, ArithmeticError, RecursionError):
+    except (LookupError, ValueError, TypeError, ArithmeticError, RecursionError):
         raise ModelError("The model file {} has a damaged header; download it again.", path) from None
 
 
 class _Parser:
-    def __init__(self, path: Path, data: mmap.mmap) -> None:
-        self._path, self._data, self._at = path, data, 4
+    def __init__(self, path: Path, data: mmap.mmap, hurried: bool) -> None:
+        self._path, self._data, self._at, self._hurried = path, data, 4, hurried
 
     def header(self) -> Header:
         (version,) = self._take("I")
@@ -136,17 +161,16 @@ class _Parser:
                 size,
                 needed,
             )
-        digest = xxhash.xxh3_128_hexdigest(self._data[: self._at])
+        digest = "" if self._hurried else xxhash.xxh3_128_hexdigest(self._data[: self._at])
         return Header(
             (self._path,), size, digest, metadata, {name: each[1] for name, each in tensors.items()}
         )
 
     def _tensor(self) -> tuple[int, int]:
         """Its offset and size."""
-        (dimensions,) = self._take("I")
-        if dimensions > 4:
-            raise ValueError
-        *shape, kind, offset = self._take(f"{dimensions}QIQ")
+        row = TENSOR_ROWS[struct.unpack_from("<I", self._data, self._at)[0]]
+        *shape, kind, offset = row.unpack_from(self._data, self._at)
+        self._at += row.size
         block, block_bytes = BLOCKS.get(kind, (1, 0))  # llama.cpp will judge a newer type
         return offset, prod(shape) // block * block_bytes
 
@@ -161,17 +185,32 @@ class _Parser:
         if count > LONGEST_ARRAY:
             raise ValueError
         if kind == STRING:
-            for _ in range(count):
-                self._at += LENGTH.size + LENGTH.unpack_from(self._data, self._at)[0]
+            self._at = self._leap(count) if self._hurried else self._walk(count)
         else:
             self._at += count * struct.calcsize(SCALARS[kind])
         return None
 
+    def _walk(self, strings: int) -> int:
+        at, data, length_at = self._at, self._data, LENGTH.unpack_from
+        for _ in range(strings):
+            at += 8 + length_at(data, at)[0]
+        return at
+
+    def _leap(self, strings: int) -> int:
+        """To the tokenizer's next key. If that is not what follows, the rest of the header makes no sense."""
+        for start in range(self._at + strings * LENGTH.size, self._at + strings * 64, 2**18):
+            if (found := self._data[start : start + 2**18 + len(TOKENIZER_KEY)].find(TOKENIZER_KEY)) >= 0:
+                return start + found - 1
+        return self._walk(strings)
+
     def _string(self) -> str:
-        (length,) = self._take("Q")
+        (length,) = LENGTH.unpack_from(self._data, self._at)
         if length > LONGEST_ARRAY * 8:
             raise ValueError
-        return bytes(self._take(f"{length}s")[0]).decode(errors="replace")
+        start, self._at = self._at + LENGTH.size, self._at + LENGTH.size + length
+        if self._at > len(self._data):
+            raise struct.error
+        return self._data[start : self._at].decode(errors="replace")
 
     def _take(self, layout: str) -> tuple[Any, ...]:
         values = struct.unpack_from("<" + layout, self._data, self._at)

@@ -1,68 +1,47 @@
-"""From a catalogue entry to a GGUF file in the models folder."""
+"""From an entry to a GGUF file in the models folder."""
 
-import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from warmchat.errors import ModelError
 from warmchat.models.catalogue import Entry
-from warmchat.models.convert import convert
-from warmchat.models.download import download
-from warmchat.progress import Progress, Report, Stage
+from warmchat.models.download import download_all
+from warmchat.models.store import ModelStore
+from warmchat.progress import Report
 from warmchat.units import format_size
 
-CONVERTED_SHARE = 0.55  # q8_0 beside bfloat16
+Quantise = Callable[[Path, Path, Report], None]  # from f16 to Q4_K_M, which only llama.cpp can do
 
 
-def install(entry: Entry, models: Path, report: Report) -> Path:
-    """A cancelled or failed install leaves its download, and the next one goes on from there."""
-    target, work = models / entry.gguf, models / f".{entry.name}"
-    if target.exists():
-        return target
-    try:
-        models.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(models / f".{entry.name}.lock", timeout=0):
-            work.mkdir(exist_ok=True)
-            _check_room(entry, work)
-            download_all(entry, work, report)
-            if entry.needs_converting:
-                convert(work, work / entry.gguf, entry.title, report)
-            _publish(work / entry.gguf, target)
-            shutil.rmtree(work)
-    except Timeout:
-        raise ModelError("{} is already being downloaded.", entry.title) from None
-    except OSError as error:
-        raise ModelError(
-            "Could not save {} in {}: {}.", entry.title, models, error.strerror or error
-        ) from error
-    return target
+def install(entry: Entry, store: ModelStore, report: Report, quantise: Quantise) -> Path:
+    if not store.has(entry):
+        with store.working_on(entry) as work:
+            _check_room(entry, work, store.fetched(entry))
+            files = download_all(entry, work, report)
+            store.publish(
+                entry, [_converted(entry, work, report, quantise)] if entry.needs_converting else files
+            )
+    return store.path(entry)
 
 
-def download_all(entry: Entry, folder: Path, report: Report) -> None:
-    earlier = 0
+def _converted(entry: Entry, work: Path, report: Report, quantise: Quantise) -> Path:
+    from warmchat.models.convert import Kind, convert  # slow to import, and only for the starters
 
-    def reached(size: int) -> None:
-        report(Progress(Stage.DOWNLOADING, earlier + size, entry.download_size))
+    made, exact = work / "made", work / "exact"
+    if entry.quantisation == "Q8_0":
+        convert(work, made, entry.title, report)
+    else:
+        convert(work, exact, entry.title, report, Kind.F16)
+        quantise(exact, made, report)
+    return made
 
-    for file in entry.files:
-        reached(0)
-        download(entry, file, folder, reached)
-        earlier += file.size
 
-
-def _check_room(entry: Entry, work: Path) -> None:
-    needed = entry.download_size * (1 + CONVERTED_SHARE * entry.needs_converting)
-    needed -= sum(file.stat().st_size for file in work.iterdir())
+def _check_room(entry: Entry, work: Path, fetched: int) -> None:
+    needed = entry.download_size - fetched
+    if entry.needs_converting:
+        needed += entry.size + entry.download_size * (entry.quantisation != "Q8_0")
     if (free := shutil.disk_usage(work).free) < needed:
         raise ModelError(
-            "{} needs {} of disk, and {} is free.", entry.title, format_size(needed), format_size(free)
+            "{} needs {} of disk space, and {} is free.", entry.title, format_size(needed), format_size(free)
         )
-
-
-def _publish(finished: Path, target: Path) -> None:
-    # Flushed first, so that a power cut cannot leave half a model under its final name.
-    with finished.open("rb+") as file:
-        os.fsync(file.fileno())
-    finished.replace(target)

@@ -1,7 +1,10 @@
 """How much memory this computer has for a model."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
 
 import psutil
 
@@ -30,6 +33,17 @@ def available_to(engine_pid: int | None) -> int:
             held = use.rss - getattr(use, "shared", 0)  # Linux counts mapped files as available already
     memory = psutil.virtual_memory()
     return min(memory.available + held, memory.total)
+
+
+def installed() -> int:
+    return psutil.virtual_memory().total
+
+
+def built_for_gpu() -> bool:
+    """Told from llama.cpp's files, without loading it."""
+    binding = find_spec("llama_cpp")
+    libraries = Path(binding.origin).parent.glob("lib/*ggml-*") if binding and binding.origin else ()
+    return any(not re.search("ggml-(base|cpu|blas|rpc)", library.name) for library in libraries)
 
 
 def lockable() -> float:

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFileDialog, QFrame
 from warmchat.chat.app import FAULTS
 from warmchat.chat.chats import OpenChat, written
 from warmchat.chat.drafts import Draft
+from warmchat.chat.stats import ReplyStats
 from warmchat.engine.protocol import Forecast, Reading
 from warmchat.ui import theme
 from warmchat.ui.meter import Meter
@@ -143,7 +144,9 @@ class Composer(QFrame):
             self.forecaster.forget()
         else:
             self.forecaster.ask(chat, self._branch_with_draft)
-        if (text.strip() or self.tray.counted_files) and chat.settings.model and not busy:
+        if chat.settings.server:
+            self._show_use_on_server(chat)
+        if (text.strip() or self.tray.counted_files) and chat.settings.is_local and not busy:
             self._session.draft_reader.offer(chat, self._branch_with_draft, text)
         else:
             self._session.draft_reader.withdraw()
@@ -160,8 +163,21 @@ class Composer(QFrame):
         if not self._has_message:
             self.cutoff_foreseen.emit(reading.cutoff)
 
+    def _show_use_on_server(self, chat: OpenChat) -> None:
+        """As of its last reply: counting a draft would mean sending it."""
+        stats, self.tray.context_size = ReplyStats.of(chat.branch[-1]), 0
+        for each in (self.problem, self.reread):
+            say(each, "")
+        self.meter.hide()
+        if stats and stats.server and stats.context_size and stats.prompt_tokens:
+            self.meter.show_use(stats.prompt_tokens + stats.generated_tokens, 0, stats.context_size)
+
     def _show_reply_use(self) -> None:
-        if (turn := self._session.turn) and (size := turn.reply.stats.context_size):
+        if (
+            (turn := self._session.turn)
+            and turn.reply.stats.prompt_tokens
+            and (size := turn.reply.stats.context_size)
+        ):
             self.meter.show_use(min(turn.reply.stats.prompt_tokens + turn.reply.token_count, size), 0, size)
 
     def _show_problem(self, error: Exception) -> None:
@@ -187,4 +203,6 @@ class Composer(QFrame):
 def _prompt(chat: OpenChat) -> str:
     if not chat.settings.model:
         return tr("Choose a model to start")
+    if server := chat.settings.server:
+        return tr("Message, to be sent to {}", server.host)
     return tr("Temporary message") if chat.record.temporary else tr("Message")

@@ -44,7 +44,7 @@ class Forecaster(QObject):
         self._question = None
 
     def _submit(self) -> None:
-        if not (question := self._question) or not question[0].settings.model:
+        if not (question := self._question) or not question[0].settings.is_local:
             return
         chat, branch, proposed = question
         try:

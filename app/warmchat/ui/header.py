@@ -5,7 +5,8 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QMenu
 
-from warmchat.models.library import title
+from warmchat.models.names import title
+from warmchat.settings import server_of
 from warmchat.ui import theme
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import ElidedLabel, button, icon_button, label, literal, row, say, tooltip
@@ -35,7 +36,8 @@ class Header(QFrame):
         self.settings_button.toggled.connect(self._tint)
         self.sidebar_button = icon_button("list", tr("List of chats (Ctrl+B)"))
         self.badge = label(look="key")
-        parts = (self.sidebar_button, self.title, self.badge, self.picker, self.settings_button)
+        self.sent_to = label(look="alert")
+        parts = (self.sidebar_button, self.title, self.badge, self.sent_to, self.picker, self.settings_button)
         layout = row(*parts, spacing=10, margins=(12, 0, 14, 0))
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -49,6 +51,14 @@ class Header(QFrame):
             self.badge,
             tr("Temporary") if chat.record.temporary else tr("Archived") if chat.record.archived else "",
         )
+        server = chat.settings.server
+        say(
+            self.sent_to,
+            tr("Sent to {}", self.fontMetrics().elidedText(server.host, Qt.TextElideMode.ElideMiddle, 150))
+            if server
+            else "",
+        )
+        self.sent_to.setToolTip(tooltip(tr("This chat leaves your computer")))
         name = "  ·  ".join(filter(None, title(chat.settings.model))) or tr("No model")
         self.picker.setText(literal(self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 250)))
         self.picker.setToolTip(tooltip(chat.settings.model or tr("Choose a model")))
@@ -58,12 +68,26 @@ class Header(QFrame):
 
     def _fill_menu(self) -> None:
         self.menu.clear()
-        for path in map(str, self._session.app.preferences.models()):
-            choose = partial(self._session.change_settings, {"model": path})
-            action = self.menu.addAction(literal("\t".join(title(path))), choose)
-            action.setToolTip(tooltip(path))
-            if path == self._session.chat.settings.model:
-                action.setIcon(theme.icon("check-bold", "accent"))
+        app = self._session.app
+        connected = {connection.address for connection in app.connections.all()}
+        for model in map(str, app.library.at_hand()):
+            self._offer(model, *title(model), "")
+        self.menu.addSeparator()
+        for model in app.library.used_on_servers():
+            if (server := server_of(model)) and server.address in connected:
+                self._offer(model, title(model)[0], server.host, "cloud")
         self.menu.addSeparator()
         self.menu.addAction(theme.icon("folder-open"), tr("Open a GGUF file…"), self.file_asked.emit)
-        self.menu.addAction(theme.icon("download-simple"), tr("Download a model…"), self.models_asked.emit)
+        self.menu.addAction(
+            theme.icon("cube"), tr("All models, downloads and servers…"), self.models_asked.emit
+        )
+
+    def _offer(self, model: str, name: str, detail: str, icon: str) -> None:
+        action = self.menu.addAction(
+            literal(f"{name}\t{detail}"), partial(self._session.change_settings, {"model": model})
+        )
+        action.setToolTip(tooltip(model))
+        if model == self._session.chat.settings.model:
+            action.setIcon(theme.icon("check-bold", "accent"))
+        elif icon:
+            action.setIcon(theme.icon(icon))

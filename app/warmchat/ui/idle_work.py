@@ -35,7 +35,7 @@ class Warmer(QObject):
         if wanted == self._wanted:
             return
         self._wanted = wanted
-        if chat and chat.settings.model:
+        if chat and chat.settings.is_local:
             self._scheduler.cancel(self._task)
             self._task = Task(Kind.WARM, chat.id, partial(self._app.turns.warm, chat), self._on_event)
             self._scheduler.add(self._task)

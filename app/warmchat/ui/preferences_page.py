@@ -9,7 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from warmchat.chat.disk_cache import CacheStats, ChatUsage
-from warmchat.chat.preferences import ZOOMS
+from warmchat.chat.preferences import UNLOAD_MINUTES, ZOOMS
 from warmchat.ui import theme
 from warmchat.ui.background import Background
 from warmchat.ui.language import LANGUAGES
@@ -27,6 +27,8 @@ READ_AHEAD = {"always": tr("Always"), "plugged_in": tr("When plugged in"), "neve
 READ_AHEAD_NOTE = tr(
     "The model reads while you type, so that its reply begins at once. Drafts are never cached on disk."
 )
+UNLOAD = {minutes: tr("After {} min", minutes) if minutes else tr("Never") for minutes in UNLOAD_MINUTES}
+UNLOAD_NOTE = tr("Frees its memory. It loads again as you type, and no chat has to be read again.")
 EXPLANATION = tr(
     "What a model has read is saved, so that a chat goes on without being read again. Clearing "
     "it loses no message. The automatic limit is 8 GiB or a tenth of the free space, whichever "
@@ -35,7 +37,7 @@ EXPLANATION = tr(
 
 
 class PreferencesPage(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, on_unload_time: Callable[[], None]) -> None:
         super().__init__()
         self._session, self._cache, self._background = session, session.app.cache, Background(self)
         self.total, self._bar, self._by_model = label(look="muted"), Bar(8), label(look="note", wrap=True)
@@ -56,6 +58,10 @@ class PreferencesPage(QWidget):
         self.read_ahead = Choice(tr("Read ahead"), READ_AHEAD)
         self.read_ahead.show_value(preferences.read_ahead())
         self.read_ahead.chosen.connect(preferences.set_read_ahead)
+        self.unload = Choice(tr("Unload an idle model"), UNLOAD)
+        self.unload.show_value(preferences.unload_minutes())
+        self.unload.chosen.connect(preferences.set_unload_minutes)
+        self.unload.chosen.connect(lambda: on_unload_time())
         self.theme, self.zoom = (
             Choice(tr("Theme"), THEMES),
             Choice(tr("Text size"), {zoom: f"{zoom}%" for zoom in ZOOMS}),
@@ -65,7 +71,7 @@ class PreferencesPage(QWidget):
         self.language = Choice(tr("Language"), {"system": THEMES["system"], **LANGUAGES})
         self.language.show_value(preferences.language())
         self.language.chosen.connect(preferences.set_language)
-        for choice in (self.read_ahead, self.theme, self.zoom, self.language):
+        for choice in (self.read_ahead, self.unload, self.theme, self.zoom, self.language):
             choice.setFixedWidth(170)
         self.table.setMinimumHeight(160)
         theme.appearance().changed.connect(self._show_appearance)
@@ -76,6 +82,7 @@ class PreferencesPage(QWidget):
             setting(self.zoom, tr("Of messages, and of what you type.")),
             setting(self.language, tr("A change takes effect at the next launch.")),
             setting(self.read_ahead, READ_AHEAD_NOTE),
+            setting(self.unload, UNLOAD_NOTE),
             14,
             row(label(tr("Saved on disk"), "title"), STRETCH, self.total),
             self._bar,

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 from warmchat.chat.advice import Harm, TypeAdvice, Verdict, advise_type
 from warmchat.engine.trials.results import Compared
 from warmchat.models.estimate import Planner
-from warmchat.models.library import title
+from warmchat.models.names import title
 from warmchat.settings import Settings
 from warmchat.ui.panel.controls import Choice
 from warmchat.ui.panel.plan import Plan

@@ -181,11 +181,11 @@ class Glyph(QWidget):
     def __init__(self, name: str, shade: str = "muted", size: int = 15) -> None:
         super().__init__()
         self.setFixedSize(size, size)
-        self._name, self.shade = name, shade
+        self.name, self.shade = name, shade
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            theme.icon(self._name, self.shade).paint(painter, self.rect())
+            theme.icon(self.name, self.shade).paint(painter, self.rect())
 
 
 class Bar(QWidget):

@@ -16,7 +16,7 @@ from warmchat.ui.composer import Composer
 from warmchat.ui.focus import move_focus
 from warmchat.ui.header import Header
 from warmchat.ui.menus import Menus
-from warmchat.ui.models_page import ModelsPage
+from warmchat.ui.models.page import ModelsPage
 from warmchat.ui.organiser import Organiser
 from warmchat.ui.pages import CHAT, Pages
 from warmchat.ui.panel.panel import SettingsPanel
@@ -30,6 +30,7 @@ from warmchat.ui.text_box import local_files
 from warmchat.ui.toast import Toast
 from warmchat.ui.transcript.find_bar import FindBar
 from warmchat.ui.transcript.transcript import Transcript
+from warmchat.ui.unloader import Unloader
 from warmchat.ui.widgets import centred, column, frame, row
 from warmchat.ui.window_state import WindowState
 
@@ -46,6 +47,7 @@ class Window(QMainWindow):
         fell_back = app.fallback.after_crash()  # before anything is loaded
         self._state = WindowState.load(app.preferences)
         self.session = Session(app, self._state.prompts, self)
+        self.unloader = Unloader(self.session)
         self._build(self.session)
         self.menus = Menus(self)
         self._connect()
@@ -141,7 +143,7 @@ class Window(QMainWindow):
             frame(chat),
             {
                 "models": self._make_models_page,
-                "preferences": partial(PreferencesPage, session),
+                "preferences": partial(PreferencesPage, session, self.unloader.restart),
                 "quality": partial(QualityPage, session, self.panel.proposal, self.panel.plan),
                 "shortcuts": lambda: ShortcutsPage(self.menus.shortcuts()),
             },
@@ -171,7 +173,7 @@ class Window(QMainWindow):
             signal.connect(self.composer.setFocus)
         self.pages.left.connect(lambda: self.show_page(CHAT))
         self.panel.context.types.check.clicked.connect(lambda: self.show_page("quality"))
-        header.file_asked.connect(lambda: self.models_page.ask_for_file())
+        header.file_asked.connect(lambda: self.models_page.local.ask_for_file())
         header.sidebar_button.clicked.connect(lambda: self._show_sidebar(sidebar.isHidden()))
         header.settings_button.toggled.connect(self._arrange)
         transcript.settings_asked.connect(lambda: header.settings_button.setChecked(True))

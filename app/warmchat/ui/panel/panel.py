@@ -13,6 +13,7 @@ from warmchat.ui.panel.prompt_tab import PromptTab
 from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.panel.sampling_tab import SamplingTab
 from warmchat.ui.panel.scope_bar import ScopeBar
+from warmchat.ui.panel.server_tab import ServerTab
 from warmchat.ui.panel.tuning_tab import TuningTab
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import column
@@ -31,9 +32,11 @@ class SettingsPanel(QFrame):
         self.sampling = Deferred(lambda: SamplingTab(session, proposal, plan))
         self.prompt = Deferred(lambda: PromptTab(session))
         self.tuning = Deferred(lambda: TuningTab(session, proposal))
+        self.server = Deferred(lambda: ServerTab(session, proposal, plan))
         self.tabs = QTabWidget(usesScrollButtons=False)
         tabs = {
             tr("Context"): self.context,
+            tr("Server"): self.server,
             tr("Sampling"): self.sampling,
             tr("Prompt"): self.prompt,
             tr("Tuning"): self.tuning,
@@ -49,6 +52,18 @@ class SettingsPanel(QFrame):
         forecaster.answered.connect(self.context.look_at_disk)
         self._memory = QTimer(self, interval=MEMORY_MS)
         self._memory.timeout.connect(plan.refresh)
+        self._is_remote: bool | None = None
+        proposal.changed.connect(self._offer_tabs)
+
+    def _offer_tabs(self) -> None:
+        if (remote := self.proposal.settings.server is not None) == self._is_remote:
+            return
+        shown, self._is_remote = self.tabs.currentWidget(), remote
+        first = self.server if remote else self.context
+        self.tabs.setTabVisible(self.tabs.indexOf(first), True)
+        self.tabs.setCurrentWidget(shown if shown in (self.sampling, self.prompt) else first)
+        for tab, offered in ((self.context, not remote), (self.tuning, not remote), (self.server, remote)):
+            self.tabs.setTabVisible(self.tabs.indexOf(tab), offered)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.plan.refresh()

@@ -23,7 +23,7 @@ class Proposal(QObject):
     @property
     def settings(self) -> Settings:
         chat = self._session.chat
-        return chat.settings.under(self._waiting.get(chat.id))
+        return chat.settings if chat.settings.server else chat.settings.under(self._waiting.get(chat.id))
 
     @property
     def changes(self) -> dict[str, Any]:

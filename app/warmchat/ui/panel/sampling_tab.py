@@ -2,7 +2,7 @@
 
 from warmchat.chat.defaults import recommended
 from warmchat.explanations import EXPLANATIONS, shown
-from warmchat.settings import SAMPLING
+from warmchat.settings import FOR_SERVERS, SAMPLING
 from warmchat.ui.panel.plan import Plan
 from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.panel.tab import Tab
@@ -23,9 +23,10 @@ class SamplingTab(Tab):
     def refresh(self) -> None:
         self._recommended = recommended(self._session.chat.settings.model)
         super().refresh()
-        self.fields["reasoning"].setVisible(
-            bool(self._plan.forecast and self._plan.forecast.can_switch_reasoning)
-        )
+        remote, forecast = self._session.chat.settings.server, self._plan.forecast
+        for name, field in self.fields.items():
+            usable = name != "reasoning" or bool(forecast and forecast.can_switch_reasoning)
+            field.setVisible(name in FOR_SERVERS if remote else usable)
 
     def remark(self, name: str) -> tuple[str | None, str]:
         if name not in self._recommended:

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QFrame
 
 from warmchat.explanations import listed, title
-from warmchat.settings import Settings
+from warmchat.settings import FOR_SERVERS, Settings
 from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import STRETCH, button, column, label, row, say, tooltip
@@ -31,6 +31,8 @@ class ScopeBar(QFrame):
     def _refresh(self) -> None:
         chat = self._session.chat
         own, saved = chat.own_settings, chat.defaults.beyond(self._original)
+        if chat.settings.server:
+            own = {name: value for name, value in own.items() if name in FOR_SERVERS}
         self.setVisible(bool(chat.settings.model or chat.damage) and not self._proposal.changes)
         names = tr(", ").join(map(title, list(own)[:MOST_NAMED]))
         if len(own) > MOST_NAMED:

@@ -27,7 +27,9 @@ class Editor(RowView):
         self._session, self._message = session, edit.message
         self.box = TextBox(tr("Edit message"), tallest=360)
         self.box.show_text(text)
-        self.note = label(tr("Counting cached tokens…"), "note", wrap=True)
+        self.note = label(
+            tr("Counting cached tokens…") if session.chat.settings.is_local else "", "note", wrap=True
+        )
         self.keep_later = QCheckBox(tr("Keep later messages"))
         self.submit = button(
             tr("Send") if edit.message.role == "user" else tr("Save"), self._submit, "primary"

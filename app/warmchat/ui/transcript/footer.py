@@ -9,6 +9,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from warmchat.chat.stats import ReplyStats, status_note
+from warmchat.models.names import name_of
 from warmchat.ui import theme
 from warmchat.ui.session import Session
 from warmchat.ui.transcript.rows import MessageRow
@@ -94,7 +95,8 @@ class Footer(QWidget):
         say(self.note, joined(*_notes(row, stats)))
 
     def _show_stats(self, stats: ReplyStats) -> None:
-        self._flame.shade = "faint" if stats.miss else "accent"
+        self._flame.name = "cloud-fill" if stats.server else "fire-fill"
+        self._flame.shade = "faint" if stats.miss or stats.server else "accent"
         self._flame.update()
         self.stats.show_text(stats.summary())
         self.stats.setToolTip(tooltip(_details(stats)))
@@ -122,7 +124,9 @@ class Footer(QWidget):
 
 
 def _notes(row: MessageRow, stats: ReplyStats | None) -> list[str | None]:
+    by_another = stats and stats.model and row.chat_model not in ("", name_of(stats.chosen_model))
     return [
+        tr("Written by {}.", stats.model) if stats and by_another else None,
         tr("The model no longer sees this message.") if row.dropped else None,
         tr("{} more to begin.", row.unbegun) if row.unbegun else None,
         tr("Pinned.") if row.message.pinned else None,

@@ -4,6 +4,7 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
+from warmchat.chat.chats import OpenChat
 from warmchat.ui import theme
 from warmchat.words import tr
 
@@ -20,8 +21,10 @@ TEMPORARY = (
 HINT = tr("Drop a PDF, a Word document or a text file here to ask about it.")
 
 
-def paint_greeting(area: QWidget, *, temporary: bool) -> None:
-    icon, heading, sentence = TEMPORARY if temporary else USUAL
+def paint_greeting(area: QWidget, chat: OpenChat) -> None:
+    icon, heading, sentence = TEMPORARY if chat.record.temporary else USUAL
+    if server := chat.settings.server:
+        icon, sentence = "cloud", tr("This chat leaves your computer: it is sent to {}.", server.host)
     middle, width = area.height() * 2 // 5, area.width()
     centre = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
     with QPainter(area) as painter:

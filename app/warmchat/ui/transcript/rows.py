@@ -6,7 +6,8 @@ from warmchat.chat.chats import OpenChat
 from warmchat.chat.fallback import FellBackError
 from warmchat.chat.jobs import out_of_sight
 from warmchat.chat.turns import Turn, can_continue
-from warmchat.errors import ContextFullError, MessageTooLongError, ModelError, SettingError
+from warmchat.errors import ContextFullError, MessageTooLongError, ModelError, ServerError, SettingError
+from warmchat.models.names import name_of
 from warmchat.ui.replies import Failure
 from warmchat.words import tr
 from warmchat_storage.records import Message
@@ -22,6 +23,7 @@ class MessageRow:
     dropped: bool = False  # the model no longer sees it
     dimmed: bool = False  # an edit above would leave it behind
     unbegun: int = 0  # versions that are to be written with it, and have no words yet
+    chat_model: str = ""  # its name; a reply by another says so
 
     @property
     def key(self) -> str:
@@ -65,7 +67,7 @@ def message_rows(chat: OpenChat, turn: Turn | None, editing: str | None, cutoff:
         branch = [*chat.tree.before(parent), parent]
     dropped = out_of_sight([*branch, turn.reply.message] if turn else branch, cutoff)
     rows: list[Row] = []
-    dimmed = False
+    dimmed, model = False, name_of(chat.settings.model)
     for message in branch:
         versions = tuple(version.id for version in chat.tree.versions(message))
         if message.id == editing:
@@ -74,7 +76,9 @@ def message_rows(chat: OpenChat, turn: Turn | None, editing: str | None, cutoff:
         elif message.role != "system" or message.text or len(versions) > 1:
             cut = message is branch[-1] and can_continue(chat, message)
             locked = turn is not None or editing is not None
-            rows.append(MessageRow(message, versions, locked, False, cut, message.id in dropped, dimmed))
+            rows.append(
+                MessageRow(message, versions, locked, False, cut, message.id in dropped, dimmed, 0, model)
+            )
     return rows
 
 
@@ -88,14 +92,15 @@ def streaming_row(turn: Turn) -> MessageRow:
 
 def closing_row(chat: OpenChat, failure: Failure | None) -> StatusRow | None:
     if failure:
-        return StatusRow(str(failure.error), None, True, failure.retry_id, _remedies(failure.error))
+        return StatusRow(str(failure.error), None, True, failure.retry_id, _remedies(failure.error, chat))
     last = chat.branch[-1]
     return StatusRow(tr("No reply yet."), retry_id=last.id) if last.role == "user" else None
 
 
-def _remedies(error: Exception) -> tuple[str, ...]:
-    if isinstance(error, ModelError):
+def _remedies(error: Exception, chat: OpenChat) -> tuple[str, ...]:
+    if isinstance(error, ModelError | ServerError):
         return ("models",)
     if isinstance(error, ContextFullError) and not isinstance(error, MessageTooLongError):
-        return ("drop", "shift", "settings")
-    return ("settings",) if isinstance(error, MessageTooLongError | SettingError | FellBackError) else ()
+        return ("drop",) if chat.settings.server else ("drop", "shift", "settings")
+    is_setting = isinstance(error, MessageTooLongError | SettingError | FellBackError)
+    return ("settings",) if is_setting and chat.settings.is_local else ()

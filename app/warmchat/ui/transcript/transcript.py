@@ -149,7 +149,7 @@ class Transcript(VirtualList):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self.rows:
-            paint_greeting(self.viewport(), temporary=self._session.chat.record.temporary)
+            paint_greeting(self.viewport(), self._session.chat)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, bar = event.key(), self.verticalScrollBar()

@@ -1,0 +1,160 @@
+"""Asking Hugging Face, or the mirror in HF_ENDPOINT, what it has."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+import httpx2
+from huggingface_hub import HfApi, constants, errors, get_hf_file_metadata, get_session, hf_hub_url
+from huggingface_hub.hf_api import RepoSibling
+from huggingface_hub.utils._headers import build_hf_headers
+from huggingface_hub.utils._http import hf_raise_for_status
+
+from warmchat.errors import ModelError
+from warmchat.models.catalogue import Entry, RemoteFile
+from warmchat.models.header import shards_of
+from warmchat.models.names import SHARD_SUFFIX
+
+constants.HF_HUB_DISABLE_TELEMETRY = True
+
+TIMEOUT_SECONDS, MOST_RESULTS = 30, 20
+PART = r"\w[\w.-]{0,95}"
+REFERENCE = re.compile(
+    rf"(?:(?:https?://[^/\s]+|hf\.co|huggingface\.co)/|hf://)?(?P<repository>{PART}/{PART})"
+    r"(?::(?P<tag>[\w.-]+)|/(?:blob|resolve|tree)/(?P<revision>[^/?#]+)(?:/(?P<file>[^?#]*))?)?/?(?:[?#].*)?",
+    re.ASCII,
+)
+HELPERS = re.compile(r"mmproj|^mtp-|imatrix\.gguf$", re.IGNORECASE)  # GGUF files that are no models
+UNSAFE = re.compile(r'^\.|[\x00-\x1f\\:*?"<>|]')  # in a file's name, on some system
+
+
+@dataclass(frozen=True)
+class Repository:
+    name: str
+    downloads: int
+
+
+@dataclass(frozen=True)
+class Reference:
+    repository: str
+    revision: str | None
+    wanted: str  # a quantisation or a file's name, if the reference names one
+
+
+def parse(text: str) -> Reference | None:
+    """A repository's name, or a link to it or to one of its files. The link's own host is never asked."""
+    if not (match := REFERENCE.fullmatch(text.strip())):
+        return None
+    file = PurePosixPath(unquote(match["file"] or "")).name
+    wanted = match["tag"] or (shards_of_name(file)[0] if file.endswith(".gguf") else "")
+    return Reference(match["repository"], match["revision"] and unquote(match["revision"]), wanted)
+
+
+def search(words: str) -> list[Repository]:
+    """Those with GGUF files, the most downloaded first."""
+    query = {"search": words, "filter": "gguf", "sort": "downloads", "limit": str(MOST_RESULTS)}
+    with explained(None):  # HfApi.list_models has no time limit
+        reply = get_session().get(
+            f"{constants.ENDPOINT}/api/models",
+            params=query,
+            headers=build_hf_headers(),
+            timeout=TIMEOUT_SECONDS,
+        )
+        hf_raise_for_status(reply)
+        return [Repository(str(row["id"]), int(row.get("downloads") or 0)) for row in reply.json()]
+
+
+def quantisations(reference: Reference) -> list[Entry]:
+    """An entry for each model in the repository, the smallest first."""
+    name = reference.repository
+    with explained(name):
+        info = HfApi().model_info(
+            name, revision=reference.revision, files_metadata=True, timeout=TIMEOUT_SECONDS
+        )
+        revision, groups = info.sha or reference.revision or "main", defaultdict(list)
+        for sibling in sorted(info.siblings or (), key=lambda sibling: sibling.rfilename):
+            path = PurePosixPath(sibling.rfilename)
+            if path.suffix == ".gguf" and not HELPERS.search(path.name) and not _is_unsafe(path):
+                groups[path.with_name(shards_of_name(path.name)[0])].append(_file(name, revision, sibling))
+    entries = [
+        Entry(
+            f"{name}/{first}",
+            SHARD_SUFFIX.sub("", first.stem),
+            "",
+            name,
+            revision,
+            tuple(files),
+            f"{name}/{first}",
+        )
+        for first, files in groups.items()
+        if len(files) == len(shards_of_name(first.name))
+    ]
+    if not entries:
+        raise ModelError(
+            "{} has no model in the GGUF format, which is the one that Warmchat runs; search for “{} GGUF”.",
+            name,
+            name.partition("/")[2],
+        )
+    return sorted(entries, key=lambda entry: entry.size)
+
+
+@contextmanager
+def explained(repository: str | None) -> Iterator[None]:
+    """Whatever goes wrong between here and the hub becomes one sentence."""
+    host = urlsplit(constants.ENDPOINT).netloc.rpartition("@")[2]
+    try:
+        yield
+    except errors.GatedRepoError:
+        raise ModelError(
+            "{} is gated: accept its terms on {}, then set HF_TOKEN or run `hf auth login`.", repository, host
+        ) from None
+    except errors.RepositoryNotFoundError:
+        raise ModelError(
+            "{} has no repository called {}; check the name, or set HF_TOKEN if it is private.",
+            host,
+            repository,
+        ) from None
+    except (errors.RevisionNotFoundError, errors.EntryNotFoundError):
+        raise ModelError("{} no longer has that file or revision; search for it anew.", repository) from None
+    except errors.OfflineModeIsEnabled:
+        raise ModelError("HF_HUB_OFFLINE is set, so {} is not asked.", host) from None
+    except errors.HfHubHTTPError as error:
+        status = f"{error.response.status_code} {error.response.reason_phrase}".strip()
+        if repository:
+            raise ModelError("{} answered {} for {}.", host, status, repository) from None
+        raise ModelError(
+            "{} answered {} to the search; paste a repository's name instead.", host, status
+        ) from None
+    except (httpx2.HTTPError, httpx2.InvalidURL):
+        raise ModelError(
+            "The connection to {} failed; check that you are online, or set HF_ENDPOINT to a mirror.", host
+        ) from None
+    except errors.HFValidationError:
+        raise ModelError("{} is not the name of a repository.", repository) from None
+    except (ValueError, LookupError, TypeError, AttributeError, errors.FileMetadataError):
+        raise ModelError("{} answered with something else than the hub's data.", host) from None
+
+
+def shards_of_name(name: str) -> list[str]:
+    return [shard.name for shard in shards_of(PurePosixPath(name))]
+
+
+def _is_unsafe(path: PurePosixPath) -> bool:
+    return path.is_absolute() or any(map(UNSAFE.search, path.parts))
+
+
+def _file(repository: str, revision: str, sibling: RepoSibling) -> RemoteFile:
+    if sibling.lfs:
+        return RemoteFile(sibling.rfilename, sibling.lfs.size, sibling.lfs.sha256)
+    # Some mirrors list names alone.
+    found = get_hf_file_metadata(
+        hf_hub_url(repository, sibling.rfilename, revision=revision), timeout=TIMEOUT_SECONDS
+    )
+    sha256 = found.etag if found.etag and re.fullmatch("[0-9a-f]{64}", found.etag) else ""
+    if not (size := found.size or sibling.size):
+        raise ValueError
+    return RemoteFile(sibling.rfilename, size, sha256)

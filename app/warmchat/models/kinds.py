@@ -1,0 +1,59 @@
+"""What a GGUF file is: a chat model with some kind of memory, or something that only looks like one."""
+
+import json
+from functools import cache
+
+import warmchat_assets
+from warmchat.errors import ModelError
+from warmchat.models.header import Header
+from warmchat.words import later
+
+MEMORY_KINDS = {
+    "plain": later("Plain"), "window": later("Sliding window"), "hybrid": later("Hybrid"),
+    "recurrent": later("Recurrent"),
+}  # fmt: skip
+NOT_FOR_CHAT = {
+    "projector": later("{} is a vision or audio projector, not a chat model; choose the model beside it."),
+    "embedding": later("{} is an embedding model, which turns text into numbers and cannot chat."),
+    "adapter": later("{} is an adapter that changes another model; choose a model that has it merged in."),
+    "draft": later("{} is a draft model, which only guesses ahead for another; choose that other one."),
+    "empty": later("{} holds no model's weights."),
+    "other": later("{} is not a chat model."),
+}
+
+
+def kind_of(header: Header) -> str | None:
+    """A key of either table; None for an architecture that llama.cpp does not know."""
+    name, stated = header.shards[0].name.lower(), header.metadata.get("general.type")
+    listed = architectures().get(header.architecture)
+    signs = {
+        "projector": stated == "mmproj" or listed == "projector" or name.startswith("mmproj"),
+        "adapter": stated == "adapter"
+        or "adapter.type" in header.metadata
+        or header.architecture == "controlvector",
+        "draft": name.startswith("mtp-"),
+        "embedding": header.get("pooling_type") not in (None, 0),
+        "empty": stated == "imatrix" or not header.tensors,
+    }
+    kind = next((kind for kind, applies in signs.items() if applies), listed)
+    has_window = header.get("attention.sliding_window") or header.architecture == "llama4"
+    return "plain" if kind == "window" and not has_window else kind
+
+
+def check_can_chat(header: Header) -> None:
+    if (kind := kind_of(header)) is None:
+        raise ModelError(
+            "{} has the architecture {!r}, which this version of llama.cpp does not know; update Warmchat, "
+            "or choose another model.",
+            header.shards[0],
+            header.architecture[:40],
+        )
+    if kind in NOT_FOR_CHAT:
+        raise ModelError(NOT_FOR_CHAT[kind], header.shards[0])
+
+
+@cache
+def architectures() -> dict[str, str]:
+    """The kind of each one that the pinned llama.cpp knows."""
+    groups = json.loads(warmchat_assets.path("architectures.json").read_bytes())
+    return {name: kind for kind, names in groups.items() for name in names}

@@ -1,0 +1,67 @@
+"""Describing model files without loading them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from warmchat.errors import ModelError
+from warmchat.models.fit import Fit, Room
+from warmchat.models.header import read_header, shards_of
+from warmchat.models.kinds import check_can_chat, kind_of
+from warmchat.models.names import name_of, quantisation_in
+
+# general.file_type, in llama.cpp's numbering.
+FILE_TYPES = {
+    0: "F32", 1: "F16", 2: "Q4_0", 3: "Q4_1", 7: "Q8_0", 8: "Q5_0", 9: "Q5_1", 10: "Q2_K", 11: "Q3_K_S",
+    12: "Q3_K_M", 13: "Q3_K_L", 14: "Q4_K_S", 15: "Q4_K_M", 16: "Q5_K_S", 17: "Q5_K_M", 18: "Q6_K",
+    19: "IQ2_XXS", 20: "IQ2_XS", 21: "Q2_K_S", 22: "IQ3_XS", 23: "IQ3_XXS", 24: "IQ1_S", 25: "IQ4_NL",
+    26: "IQ3_S", 27: "IQ3_M", 28: "IQ2_S", 29: "IQ2_M", 30: "IQ4_XS", 31: "IQ1_M", 32: "BF16", 36: "TQ1_0",
+    37: "TQ2_0", 38: "MXFP4", 39: "NVFP4", 40: "Q1_0", 41: "Q2_0", 42: "F8_E4M3",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Listed:
+    path: Path  # of the first shard
+    name: str
+    source: str
+    size: int
+    quantisation: str = ""
+    trained_length: int = 0
+    memory_kind: str = ""
+    fit: Fit | None = None
+    problem: str = ""  # why it cannot be used
+
+
+def distinct(files: Iterable[tuple[str, Path]]) -> Iterator[tuple[str, Path]]:
+    """Each model once, however many shards it has and links lead to it."""
+    seen: set[object] = set()
+    for source, file in files:
+        with suppress(OSError, ValueError):
+            first, stat = shards_of(file)[0], file.stat()
+            keys = {os.fspath(first), (stat.st_dev, stat.st_ino) if stat.st_ino else os.path.realpath(file)}
+            if not seen & keys:
+                yield source, first
+            seen |= keys
+
+
+def describe(source: str, path: Path, room: Room) -> Listed:
+    name = name_of(path)
+    try:
+        check_can_chat(header := read_header(path, hurried=True))
+    except ModelError as error:
+        return Listed(path, name, source, _size(path), quantisation_in(name), problem=str(error))
+    stated = header.metadata.get("general.file_type")
+    quantisation = quantisation_in(name) or (FILE_TYPES.get(stated, "") if isinstance(stated, int) else "")
+    fit = room.fit(header.size, header)
+    return Listed(
+        path, name, source, header.size, quantisation, header.trained_length, kind_of(header) or "", fit
+    )
+
+
+def _size(path: Path) -> int:
+    with suppress(OSError):
+        return sum(shard.stat().st_size for shard in shards_of(path) if shard.exists())
+    return 0

@@ -1,0 +1,39 @@
+"""What a model is called. It is named by its file's path, or by a server's address, # and its id there."""
+
+import re
+from pathlib import Path
+
+from warmchat.models import ollama
+from warmchat.settings import server_of
+
+QUANTISATION = re.compile(
+    r"(?<![A-Za-z0-9])((?:UD-)?(?:[IT]?Q\d(?:_[A-Z0-9]{1,3}){1,3}|BF16|FP?16|F32|MXFP4(?:_MOE)?))(?![A-Za-z0-9])",
+    re.IGNORECASE,
+)
+SHARD_SUFFIX = re.compile(r"-\d{5}-of-\d{5}$")
+
+
+def name_of(model: str | Path) -> str:
+    """What --model knows it by, and what each reply records."""
+    if server := server_of(str(model)):
+        return server.model.replace("\\", "/").rpartition("/")[2].removesuffix(".gguf") or server.host
+    path = Path(model)
+    if ollama.is_blob(path):
+        return ollama.names(path.parents[1]).get(path.name, path.name[:19])
+    stem = path.stem if path.suffix.lower() == ".gguf" else path.name
+    return path.parent.name if stem == "model" and _is_jans(path) else stem
+
+
+def title(model: str | Path) -> tuple[str, str]:
+    """Its name for people, and its quantisation as far as the name tells."""
+    name = SHARD_SUFFIX.sub("", name_of(model))
+    bare = QUANTISATION.sub("", name).replace("-", " ").strip(" ._:")
+    return " ".join(bare.replace("_ ", " ").split()) or name, quantisation_in(name)
+
+
+def quantisation_in(name: str) -> str:
+    return "".join(QUANTISATION.findall(name)[-1:]).upper()
+
+
+def _is_jans(path: Path) -> bool:
+    return any(path.with_name(name).exists() for name in ("model.yml", "model.json"))

@@ -1,0 +1,37 @@
+"""Ollama's store: files named by their hashes, and manifests that give them names."""
+
+import json
+import re
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+BLOB = re.compile(r"sha256-[0-9a-f]{64}")
+WEIGHTS = "application/vnd.ollama.image.model"
+
+
+def is_blob(path: Path) -> bool:
+    return path.parent.name == "blobs" and BLOB.fullmatch(path.name) is not None
+
+
+def blobs(store: Path) -> list[Path]:
+    names.cache_clear()
+    return [store / "blobs" / blob for blob in names(store)]
+
+
+@lru_cache(maxsize=8)
+def names(store: Path) -> dict[str, str]:
+    """By blob, as `ollama list` writes them."""
+    found: dict[str, str] = {}
+    manifests: list[Path] = []
+    with suppress(OSError):
+        manifests = sorted(store.glob("manifests/*/*/*/*"))
+    for manifest in filter(Path.is_file, manifests):
+        *_, namespace, model, tag = manifest.parts
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+            for layer in json.loads(manifest.read_bytes())["layers"]:
+                if layer["mediaType"] == WEIGHTS and BLOB.fullmatch(
+                    blob := layer["digest"].replace(":", "-")
+                ):
+                    found.setdefault(blob, f"{namespace}/{model}:{tag}".removeprefix("library/"))
+    return found

@@ -1,0 +1,108 @@
+"""Where other apps keep their models. Their files are only ever read."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_cache_path, user_config_path, user_data_path
+
+from warmchat.models import ollama
+
+DEEPEST, MOST_FOLDERS = 6, 20_000  # so that adding a whole home folder still ends soon
+
+
+def of_other_apps() -> Iterator[tuple[str, Path]]:
+    """Each file, after the name of its app."""
+    apps = {
+        "LM Studio": _lm_studio, "Ollama": _ollama, "Jan": _jan, "GPT4All": _gpt4all,
+        "llama.cpp": _llama_cpp, "Hugging Face": _hugging_face,
+    }  # fmt: skip
+    for app, files in apps.items():
+        yield from ((app, file) for file in files())
+
+
+def files_in(*folders: Path | None) -> Iterator[Path]:
+    seen: set[str] = set()
+    for top in filter(None, folders):
+        for folder, inner, names in os.walk(top, followlinks=True):
+            is_new = (real := os.path.realpath(folder)) not in seen and len(seen) < MOST_FOLDERS
+            seen.add(real)
+            goes_on = is_new and len(Path(folder).relative_to(top).parts) < DEEPEST
+            inner[:] = sorted(name for name in inner if goes_on and not name.startswith("."))
+            if is_new:
+                yield from (Path(folder, name) for name in sorted(names) if _is_gguf(name))
+                yield from ollama.blobs(Path(folder)) if "manifests" in inner else ()
+
+
+def _is_gguf(name: str) -> bool:
+    return name.lower().endswith(".gguf") and not name.startswith("._")  # macOS leaves those on other disks
+
+
+def _lm_studio() -> Iterator[Path]:
+    pointer = _text(Path.home() / ".lmstudio-home-pointer").strip()
+    usual = (Path.home() / ".cache" / "lm-studio", Path.home() / ".lmstudio")
+    homes = [*filter(None, (_variable("LMSTUDIO_HOME"), _absolute(pointer))), *usual]
+    settings = (folder / "settings.json" for folder in (*homes, _settings("LM Studio")))
+    moved = (_absolute(_json_value(file, "downloadsFolder")) for file in settings)
+    return files_in(*moved, *(home / "models" for home in homes))
+
+
+def _ollama() -> Iterator[Path]:
+    usual = (Path.home() / ".ollama" / "models", Path("/usr/share/ollama/.ollama/models"))
+    for store in [chosen] if (chosen := _variable("OLLAMA_MODELS")) else usual:
+        yield from ollama.blobs(store)
+
+
+def _jan() -> Iterator[Path]:
+    for data in {user_data_path("Jan", False, roaming=True) / "data", _settings("Jan") / "data"}:
+        yield from files_in(data / "llamacpp" / "models", data / "models")
+        for listing in sorted(
+            data.glob("llamacpp/models/**/model.yml")
+        ):  # imported files stay where they were
+            for key, _, value in (line.partition(":") for line in _text(listing).splitlines()):
+                if key == "model_path":
+                    yield data / value.strip().strip("'\"")
+
+
+def _gpt4all() -> Iterator[Path]:
+    lines = _text(_settings("nomic.ai") / "GPT4All.ini").splitlines()
+    moved = (_absolute(line.partition("=")[2].strip('"')) for line in lines if line.startswith("modelPath="))
+    return files_in(*moved, user_data_path("nomic.ai", False) / "GPT4All")
+
+
+def _llama_cpp() -> Iterator[Path]:
+    return files_in(_variable("LLAMA_CACHE"), user_cache_path("llama.cpp", False, opinion=False))
+
+
+def _hugging_face() -> Iterator[Path]:
+    home = _variable("HF_HOME") or (_variable("XDG_CACHE_HOME") or Path.home() / ".cache") / "huggingface"
+    hub = _variable("HF_HUB_CACHE") or _variable("HUGGINGFACE_HUB_CACHE") or home / "hub"
+    for repository in sorted(hub.glob("models--*")):
+        main = _text(repository / "refs" / "main").strip()
+        yield from files_in(*sorted(repository.glob("snapshots/*"), key=lambda each: each.name != main))
+
+
+def _settings(app: str) -> Path:
+    return user_config_path(app, False, roaming=True)
+
+
+def _variable(name: str) -> Path | None:
+    return Path(value).expanduser().absolute() if (value := os.environ.get(name)) else None
+
+
+def _absolute(text: str) -> Path | None:
+    return Path(text) if Path(text).is_absolute() and "\0" not in text else None
+
+
+def _text(file: Path) -> str:
+    with suppress(OSError):
+        return file.read_text(encoding="utf-8-sig", errors="replace")
+    return ""
+
+
+def _json_value(file: Path, key: str) -> str:
+    with suppress(ValueError, LookupError, TypeError):
+        return str(json.loads(_text(file))[key])
+    return ""

@@ -1,0 +1,98 @@
+"""A server's address, and where its key is kept. The key itself is never in a file of ours."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from warmchat.errors import ServerError
+from warmchat.settings import OnServer
+
+if TYPE_CHECKING:
+    from keyring.backend import KeyringBackend
+
+KEY_VARIABLE = "WARMCHAT_API_KEY"  # for any connection that has no key of its own
+SERVICE = "Warmchat"
+KEY = re.compile(r"[!-~]{1,8000}")
+VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]{0,63}")  # capitals only, so that a pasted key is not stored as a name
+
+
+@dataclass(frozen=True)
+class Connection:
+    address: str
+    key_variable: str = ""
+    in_keyring: bool = False
+
+    @property
+    def host(self) -> str:
+        return OnServer(self.address, "").host
+
+    def key(self) -> str:
+        if self.in_keyring:
+            with _keyring() as keyring:
+                key = keyring.get_password(SERVICE, self.address) or ""
+        else:
+            key = os.environ.get(self.key_variable or KEY_VARIABLE, "").strip()
+        if not key and self.key_variable:
+            raise ServerError("{} is not set, and should hold the key for {}.", self.key_variable, self.host)
+        return key and checked_key(key)
+
+    def store_key(self, key: str) -> None:
+        with _keyring() as keyring:
+            keyring.set_password(SERVICE, self.address, key)
+
+    def forget_key(self) -> None:
+        with _keyring() as keyring:
+            if keyring.get_password(SERVICE, self.address):
+                keyring.delete_password(SERVICE, self.address)
+
+
+def checked_key(key: str) -> str:
+    if not KEY.fullmatch(key):
+        raise ServerError("The key has spaces or other characters that no key has; copy it again.")
+    return key
+
+
+def checked_variable(name: str) -> str:
+    if name and not VARIABLE.fullmatch(name):
+        raise ServerError(
+            "A variable's name is in capitals, like MY_SERVER_KEY; the key itself does not go here."
+        )
+    return name
+
+
+def normalised(text: str) -> str:
+    """As people write it, to the form that ends before /chat/completions."""
+    wrong = ServerError("That is not a server's address; write it like http://localhost:8080/v1.")
+    text = text.strip()
+    try:
+        parts = urlsplit(text if "://" in text else f"http://{text}")
+        is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        raise wrong from None
+    if "@" in parts.netloc or parts.query:
+        raise ServerError(
+            "An address is stored, so it cannot hold a password or a query; give the key apart."
+        )
+    if not is_sound or parts.fragment or not text.isprintable() or " " in text or len(text) > 2000:
+        raise wrong
+    path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/models")
+    return f"{parts.scheme}://{parts.netloc.lower()}{path or '/v1'}"
+
+
+@contextmanager
+def _keyring() -> Iterator["KeyringBackend"]:
+    import keyring  # slow to import, and seldom needed
+
+    missing = ServerError(
+        "The system has no keyring that can be opened; keep the key in an environment variable."
+    )
+    if (backend := keyring.get_keyring()).priority < 1:  # the others keep nothing, or keep it in a plain file
+        raise missing
+    try:
+        yield backend
+    except Exception as error:  # each system's keyring fails in its own ways
+        raise missing from error

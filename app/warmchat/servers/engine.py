@@ -1,0 +1,36 @@
+"""The engine's interface, for models on servers."""
+
+from collections.abc import Callable, Iterator
+from threading import Event as Flag
+from typing import TYPE_CHECKING
+
+from warmchat.engine.protocol import Event, Generate, Request, Trial
+from warmchat.errors import ServerError
+from warmchat.servers.connection import Connection
+from warmchat.settings import OnServer
+
+if TYPE_CHECKING:
+    from warmchat.servers.api import ServedModel
+
+
+class ServerEngine:
+    """Only a reply reaches the server. Drafts and other idle work are for a local model, and end at once."""
+
+    pid = None
+
+    def __init__(self, connection: Callable[[str], Connection]) -> None:
+        self._connection = connection
+        self._known: dict[OnServer, ServedModel] = {}
+
+    def run(self, request: Request, stop: Flag) -> Iterator[Event]:
+        server = request.job.settings.server
+        assert server
+        if isinstance(request, Trial):
+            raise ServerError("That is for local models, and this chat's runs on {}.", server.host)
+        if isinstance(request, Generate):
+            from warmchat.servers.replies import generate  # httpx is slow to import
+
+            yield from generate(request, server, self._connection(server.address), self._known, stop)
+
+    def close(self) -> None:
+        """Each request has a connection of its own, which ends with it."""

@@ -1,0 +1,54 @@
+"""From a server's error to a sentence that names the cause."""
+
+import re
+
+from warmchat.errors import ContextFullError, ServerError, WarmchatError
+from warmchat.servers.connection import KEY_VARIABLE
+from warmchat.words import tr
+
+OVERFLOW = re.compile(
+    r"context[ _](length|size|window)|maximum (model|context) length|max_model_len|prompt is too long",
+    re.IGNORECASE,
+)
+LONGEST_QUOTE = 240
+
+
+class NoSuchPathError(ServerError):
+    """A 404. Some servers have no list of models, and can still chat."""
+
+
+def refusal(host: str, status: int, told: object, key: str, retry_after: str = "") -> WarmchatError:
+    """`status` is 0 for an error in mid-stream."""
+    quote = _quote(told, key)
+    if status == 401:
+        if key:
+            return ServerError("{} did not accept the key (401); check it under Models.", host)
+        return ServerError("{} needs a key (401); add it under Models, or set {}.", host, KEY_VARIABLE)
+    if status == 429:
+        when = tr("in {} s", retry_after) if retry_after.isdigit() else tr("later")
+        return ServerError(
+            "{} has had too many requests, or the quota is used up (429); try again {}.", host, when
+        )
+    if OVERFLOW.search(quote) or "context_length_exceeded" in str(told):
+        return ContextFullError("This chat does not fit the context of {}, which says: {}.", host, quote)
+    if status == 404:
+        return NoSuchPathError("{} answered 404: {}. Check the address and the model's name.", host, quote)
+    if 300 <= status < 400:
+        return ServerError(
+            "{} redirects elsewhere ({}), which is not followed; use the final address.", host, status
+        )
+    if status:
+        return ServerError("{} answered {}: {}.", host, status, quote)
+    return ServerError("{} broke off the reply: {}.", host, quote)
+
+
+def _quote(told: object, key: str) -> str:
+    while isinstance(told, dict | list) and told:
+        told = (
+            told[0]
+            if isinstance(told, list)
+            else told.get("error") or told.get("message") or told.get("detail")
+        )
+    text = "" if str(told).lstrip().startswith("<") else " ".join(str(told or "").split())
+    text = "".join(filter(str.isprintable, text.replace(key, "…") if key else text))
+    return text[:LONGEST_QUOTE].rstrip(". ") or tr("no reason given")

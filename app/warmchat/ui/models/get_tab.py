@@ -1,0 +1,105 @@
+"""What can be downloaded, and the downloads under way."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from warmchat.models.catalogue import STARTER, Entry, catalogue, recommended
+from warmchat.ui.models.download_card import DownloadCard
+from warmchat.ui.models.hub_search import HubSearch
+from warmchat.ui.models.offer_card import OfferCard
+from warmchat.ui.session import Session
+from warmchat.ui.widgets import STRETCH, button, column, empty, label, row, scrolling
+from warmchat.words import tr
+
+INTRO = tr("A downloaded model runs on this computer, and your chats never leave it.")
+
+
+class GetTab(QWidget):
+    chosen = Signal(str)
+    downloaded = Signal(object)  # its path
+    file_asked = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._app, self._store = session.app, session.app.downloads.store
+        self.downloads: list[DownloadCard] = []
+        self.offers: list[OfferCard] = []
+        self.found: OfferCard | None = None
+        self.search = HubSearch(session.app.downloads)
+        self.search.opened.connect(self._show_repository)
+        self.search.cleared.connect(self._drop_repository)
+        self._active, self._first, self._others = column(spacing=10), column(spacing=10), column(spacing=10)
+        intro = row(
+            label(INTRO, "muted", wrap=True), button(tr("Open a GGUF file…"), self.file_asked.emit, "link")
+        )
+        intro.setStretch(0, 1)
+        parts = (
+            intro,
+            self._active,
+            self.search,
+            self._first,
+            6,
+            label(tr("More models"), "name"),
+            self._others,
+        )
+        self._area = scrolling(column(*parts, STRETCH, spacing=10, margins=(0, 14, 2, 8)))
+        self.setLayout(column(self._area))
+
+    def refresh(self) -> None:
+        """Call once `Planning.room` has been asked, which is slow the first time."""
+        if not self.offers:
+            self._offer_catalogue()
+        for card in filter(None, (*self.offers, self.found)):
+            card.refresh()
+        for entry in self._store.unfinished():
+            if not any(card.entry.files == entry.files for card in self.downloads):
+                self._add_download(entry)
+
+    def _offer_catalogue(self) -> None:
+        best = recommended(self._app.planning.room().total)
+        tags = {best.name: tr("Recommended"), STARTER: tr("Quick to try")}
+        for name in dict.fromkeys([*tags, *catalogue()]):
+            entry = catalogue()[name]
+            self.offers.append(card := self._card(entry.quantisations(), entry, tags.get(name, "")))
+            card.button.setProperty("look", "primary" if entry is best else "")
+            (self._first if name in tags else self._others).addWidget(card)
+
+    def _show_repository(self, entries: Sequence[Entry], first: Entry) -> None:
+        self._drop_repository()
+        self.found = self._card(entries, first, "")
+        self.search.place.addWidget(self.found)
+        self._area.verticalScrollBar().setValue(0)
+
+    def _drop_repository(self) -> None:
+        self.found = None
+        empty(self.search.place)
+
+    def _card(self, entries: Sequence[Entry], first: Entry, tag: str) -> OfferCard:
+        card = OfferCard(entries, first, tag, self._store, self._app.planning.room())
+        card.taken.connect(self._take)
+        return card
+
+    def _take(self, entry: Entry) -> None:
+        if self._store.has(entry):
+            self.chosen.emit(str(self._store.path(entry)))
+            return
+        card = next((card for card in self.downloads if card.entry == entry), None)
+        (card or self._add_download(entry)).start()
+        self._area.verticalScrollBar().setValue(0)
+
+    def _add_download(self, entry: Entry) -> DownloadCard:
+        self.downloads.append(card := DownloadCard(entry, self._app.downloads))
+        card.ended.connect(partial(self._on_ended, card))
+        self._active.addWidget(card)
+        return card
+
+    def _on_ended(self, card: DownloadCard, path: Path | None) -> None:
+        self.downloads.remove(card)
+        card.hide()
+        card.deleteLater()
+        if path:
+            self.downloaded.emit(path)

@@ -1,0 +1,132 @@
+"""The models on this computer."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
+
+from warmchat.chat.library import ADDED
+from warmchat.models.listing import Listed
+from warmchat.ui import theme
+from warmchat.ui.background import Background
+from warmchat.ui.models.model_table import ADVICE, ModelTable
+from warmchat.ui.session import Session
+from warmchat.ui.widgets import button, column, icon_button, label, literal, popup_menu, row, say
+from warmchat.units import format_size
+from warmchat.words import joined, tr
+
+NONE_FOUND = tr(
+    "No models were found. Those of LM Studio, Ollama, Jan, GPT4All, llama.cpp and Hugging Face show here by "
+    "themselves, and are never copied or changed."
+)
+
+
+class LocalTab(QWidget):
+    chosen = Signal(str)
+    listed = Signal(int)  # how many can chat
+    refused = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._library, self._background = session, session.app.library, Background(self)
+        self._refreshes = 0
+        self.filter = QLineEdit(placeholderText=tr("Filter"), clearButtonEnabled=True)
+        self.filter.setAccessibleName(tr("Filter"))
+        self.open_button = button(tr("Open a GGUF file…"), self.ask_for_file)
+        self.folders_button = button(tr("Folders…"), self._open_folders_menu)
+        self.table, self.problem = ModelTable(), label(look="warning", wrap=True)
+        self.detail = label(tr("Looking for models…"), "note", wrap=True)
+        self.remove_button = icon_button("trash", tr("Remove"), self._open_remove_menu)
+        self.use_button = button(tr("Use this model"), self._use, "primary")
+        foot = row(self.detail, self.remove_button, self.use_button)
+        foot.setStretch(0, 1)
+        top = row(self.filter, self.open_button, self.folders_button)
+        self.setLayout(column(top, self.problem, self.table, foot, spacing=10, margins=(0, 14, 10, 0)))
+        for widget in (self.problem, self.remove_button, self.use_button):
+            widget.hide()
+        self.filter.textChanged.connect(self.table.show_only)
+        self.table.currentItemChanged.connect(self._describe)
+        self.table.itemActivated.connect(self._use)
+
+    def refresh(self) -> None:
+        self._refreshes += 1
+        planning = self._session.app.planning
+        self._background.run(
+            lambda: self._library.listed(planning.room()), partial(self._show, self._refreshes), self._refuse
+        )
+
+    def ask_for_file(self) -> None:
+        settings = self._session.chat.settings
+        near = Path(settings.model).parent if settings.is_local else Path.home()
+        kinds = tr("Models (*.gguf);;All files (*)")
+        if path := QFileDialog.getOpenFileName(self, tr("Open a GGUF file"), str(near), kinds)[0]:
+            self.add(Path(path))
+
+    def add(self, path: Path) -> None:
+        """A file that is no model is refused here, before any chat takes it on."""
+        say(self.problem, "")
+        self._background.run(partial(self._library.add, path), self._on_added, self._refuse)
+
+    def _on_added(self, path: Path) -> None:
+        self.refresh()
+        if not path.is_dir():
+            self.chosen.emit(str(path))
+
+    def _refuse(self, error: Exception) -> None:
+        say(self.problem, str(error))
+        self.refused.emit()
+
+    def _show(self, number: int, models: list[Listed]) -> None:
+        if number == self._refreshes:
+            self.table.show_models(models, self._session.chat.settings.model)
+            self.table.show_only(self.filter.text())
+            self._describe()
+            self.listed.emit(sum(not each.problem for each in models))
+
+    def _describe(self) -> None:
+        model = self.table.model_in_hand
+        self.use_button.setVisible(model is not None)
+        self.use_button.setEnabled(model is not None and not model.problem)
+        self.remove_button.setVisible(
+            model is not None and (model.source == ADDED or self._library.is_download(model.path))
+        )
+        if not model:
+            say(self.detail, NONE_FOUND, "note")
+        elif model.problem:
+            say(self.detail, model.problem, "warning")
+        else:
+            path = "\u200b".join(str(model.path))  # so that it can wrap
+            say(self.detail, joined(ADVICE.get(model.fit), path), "note")
+
+    def _use(self) -> None:
+        if (model := self.table.model_in_hand) and not model.problem:
+            self.chosen.emit(str(model.path))
+
+    def _open_remove_menu(self) -> None:
+        model, menu = self.table.model_in_hand, popup_menu(self)
+        assert model
+        text = tr("Take it off the list; the file stays")
+        if self._library.is_download(model.path):
+            text = tr("Delete it from the disk, to free {}", format_size(model.size))
+        menu.addAction(theme.icon("trash"), text, partial(self._remove, model.path))
+        menu.popup(self.remove_button.mapToGlobal(self.remove_button.rect().bottomLeft()))
+
+    def _open_folders_menu(self) -> None:
+        menu = popup_menu(self)
+        menu.addAction(theme.icon("folder-plus"), tr("Add a folder…"), self._ask_for_folder)
+        for folder in self._library.folders():
+            menu.addAction(
+                theme.icon("x"), literal(tr("Stop looking in {}", folder)), partial(self._remove, folder)
+            )
+        menu.popup(self.folders_button.mapToGlobal(self.folders_button.rect().bottomLeft()))
+
+    def _ask_for_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, tr("Add a folder of models"), str(Path.home())):
+            self.add(Path(folder))
+
+    def _remove(self, path: Path) -> None:
+        say(self.problem, "")
+        if self._session.scheduler.idle and self._library.is_download(path):
+            self._session.app.engine.close()  # while it is loaded, its space would not be freed
+        self._background.run(partial(self._library.remove, path), lambda _: self.refresh(), self._refuse)

@@ -1,0 +1,77 @@
+"""A line for each model file."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from warmchat.models.fit import Fit
+from warmchat.models.kinds import MEMORY_KINDS
+from warmchat.models.listing import Listed
+from warmchat.models.names import title
+from warmchat.ui import theme
+from warmchat.ui.widgets import tooltip
+from warmchat.units import format_size
+from warmchat.words import tr
+
+HEADS = (tr("Name"), tr("Size"), tr("Quant."), tr("Trained for"), tr("Memory"), tr("Here"), tr("From"))
+ADVICE: dict[Fit | None, str] = {
+    Fit.TIGHT: tr("It fits if you close other programs."),
+    Fit.TOO_LARGE: tr("It is too large for this computer's memory."),
+}
+
+
+class ModelTable(QTreeWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setAccessibleName(tr("On this computer"))
+        self.setHeaderLabels(HEADS)
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.header().setResizeContentsPrecision(200)
+        self.models: Sequence[Listed] = ()
+
+    @property
+    def model_in_hand(self) -> Listed | None:
+        return self.models[self.indexOfTopLevelItem(item)] if (item := self.currentItem()) else None
+
+    def show_models(self, models: Sequence[Listed], in_use: str) -> None:
+        kept = str(self.model_in_hand.path) if self.model_in_hand else in_use
+        self.clear()
+        self.models, items = models, [_item(model, in_use) for model in models]
+        self.addTopLevelItems(items)
+        if items:
+            self.setCurrentItem(
+                next((i for i, m in zip(items, models, strict=True) if str(m.path) == kept), items[0])
+            )
+
+    def show_only(self, words: str) -> None:
+        for row, model in enumerate(self.models):
+            text = f"{model.name} {model.quantisation} {model.source}".casefold()
+            self.setRowHidden(
+                row, self.rootIndex(), not all(word in text for word in words.casefold().split())
+            )
+
+
+def _item(model: Listed, in_use: str) -> QTreeWidgetItem:
+    figures = ("", "", tr("Cannot chat"))
+    if model.fit:
+        length = f"{model.trained_length:,}" if model.trained_length else ""
+        figures = (length, tr(MEMORY_KINDS[model.memory_kind]), tr(model.fit.value))
+    cells = (format_size(model.size), model.quantisation, *figures, tr(model.source))
+    item = QTreeWidgetItem([title(model.path)[0], *(f"{cell}  " for cell in cells)])
+    item.setToolTip(0, tooltip(model.problem or str(model.path)))
+    item.setFont(0, theme.font(13, bold=str(model.path) == in_use))
+    item.setIcon(
+        0,
+        theme.icon("warning")
+        if model.problem
+        else theme.icon("check-bold", "accent")
+        if str(model.path) == in_use
+        else theme.icon("cube"),
+    )
+    return item

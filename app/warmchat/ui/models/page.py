@@ -1,0 +1,70 @@
+"""The page's three tabs."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from warmchat.models.names import title
+from warmchat.ui.models.get_tab import GetTab
+from warmchat.ui.models.local_tab import LocalTab
+from warmchat.ui.models.servers_tab import ServersTab
+from warmchat.ui.session import Session
+from warmchat.ui.widgets import centred, column, frame, label
+from warmchat.words import tr
+
+
+class ModelsPage(QWidget):
+    chosen = Signal()
+    refused = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._is_new = session, True
+        self.local, self.get, self.servers = LocalTab(session), GetTab(session), ServersTab(session)
+        self.tabs = QTabWidget(usesScrollButtons=False)
+        self.tabs.tabBar().setAccessibleName(tr("Models"))
+        for tab, name in (
+            (self.local, tr("On this computer")),
+            (self.get, tr("Download")),
+            (self.servers, tr("Servers")),
+        ):
+            self.tabs.addTab(tab, name)
+        self.heading = label(look="heading")
+        self.setLayout(centred(frame(column(self.heading, self.tabs)), (24, 8, 14, 16)))
+        self.local.listed.connect(self._on_listed)
+        self.local.refused.connect(self._on_refused)
+        self.get.downloaded.connect(self._on_downloaded)
+        self.get.file_asked.connect(self.local.ask_for_file)
+        self.tabs.tabBarClicked.connect(lambda: setattr(self, "_is_new", False))
+        for tab in (self.local, self.get, self.servers):
+            tab.chosen.connect(self._use)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.heading.setText(tr("Models") if self._session.chat.settings.model else tr("Choose a model"))
+        self.local.refresh()
+
+    def _on_listed(self, usable: int) -> None:
+        if self._is_new and not usable and self.tabs.currentWidget() is self.local:
+            self.tabs.setCurrentWidget(self.get)
+        self._is_new = False
+        self.get.refresh()
+
+    def _on_refused(self) -> None:
+        self._is_new = False
+        self.tabs.setCurrentWidget(self.local)
+        self.refused.emit()
+
+    def _on_downloaded(self, path: Path) -> None:
+        """Someone who has gone on chatting meanwhile would not expect the model to change under them."""
+        self.local.refresh()
+        if not self._session.chat.settings.model:
+            self._use(str(path))
+        else:
+            self._session.told.emit(tr("{} is ready in the model picker.", title(path)[0]), None)
+
+    def _use(self, model: str) -> None:
+        self._session.app.library.remember(model)
+        self._session.change_settings({"model": model})
+        self.chosen.emit()

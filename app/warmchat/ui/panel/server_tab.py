@@ -1,0 +1,42 @@
+"""Takes the place of the local settings while a chat runs on a server."""
+
+from warmchat.ui.panel.controls import Choice
+from warmchat.ui.panel.plan import Plan
+from warmchat.ui.panel.proposal import Proposal
+from warmchat.ui.panel.tab import Tab
+from warmchat.ui.session import Session
+from warmchat.ui.widgets import STRETCH, column, label
+from warmchat.words import tr
+
+OVERFLOW_NOTES = {
+    "drop": tr(
+        "When the server refuses the chat as too long, the older half of its turns goes. Pinned turns stay."
+    ),
+    "stop": tr("Nothing is dropped. You are told, and can choose."),
+}
+
+
+class ServerTab(Tab):
+    def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
+        super().__init__(session, proposal, plan)
+        self.note = label(look="muted", wrap=True)
+        heading = label(tr("This chat leaves your computer"), "name")
+        self.setLayout(
+            column(heading, self.note, 10, self.field("overflow"), STRETCH, margins=(0, 16, 12, 8))
+        )
+        overflow = self.fields["overflow"].control
+        assert isinstance(overflow, Choice)
+        overflow.removeItem(overflow.findData("shift"))
+        self.refresh()
+
+    def refresh(self) -> None:
+        super().refresh()
+        if server := self._session.chat.settings.server:
+            text = tr(
+                "Each message, with all before it, is sent to {}. Context size and cache are set there.",
+                server.host,
+            )
+            self.note.setText(text)
+
+    def remark(self, name: str) -> tuple[str | None, str]:
+        return OVERFLOW_NOTES.get(self._proposal.settings.overflow, OVERFLOW_NOTES["drop"]), "note"
