@@ -12,7 +12,7 @@ from warmchat.ui import theme
 from warmchat.ui.background import Background
 from warmchat.ui.models.model_table import ADVICE, ModelTable
 from warmchat.ui.session import Session
-from warmchat.ui.widgets import button, column, icon_button, label, literal, popup_menu, row, say
+from warmchat.ui.widgets import STRETCH, button, column, icon_button, label, literal, popup_menu, row, say
 from warmchat.units import format_size
 from warmchat.words import joined, tr
 
@@ -42,7 +42,9 @@ class LocalTab(QWidget):
         foot = row(self.detail, self.remove_button, self.use_button)
         foot.setStretch(0, 1)
         top = row(self.filter, self.open_button, self.folders_button)
-        self.setLayout(column(top, self.problem, self.table, foot, spacing=10, margins=(0, 14, 10, 0)))
+        layout = column(top, self.problem, self.table, foot, STRETCH, spacing=10, margins=(0, 14, 10, 0))
+        layout.setStretchFactor(self.table, 10_000)
+        self.setLayout(layout)
         for widget in (self.problem, self.remove_button, self.use_button):
             widget.hide()
         self.filter.textChanged.connect(self.table.show_only)

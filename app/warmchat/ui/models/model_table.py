@@ -44,6 +44,8 @@ class ModelTable(QTreeWidget):
         self.clear()
         self.models, items = models, [_item(model, in_use) for model in models]
         self.addTopLevelItems(items)
+        self.setVisible(bool(items))
+        self.setMaximumHeight(self.header().sizeHint().height() + len(items) * self.sizeHintForRow(0) + 6)
         if items:
             self.setCurrentItem(
                 next((i for i, m in zip(items, models, strict=True) if str(m.path) == kept), items[0])

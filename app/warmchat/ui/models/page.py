@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTabWidget, QWidget
 
@@ -24,6 +24,7 @@ class ModelsPage(QWidget):
         self._session, self._is_new = session, True
         self.local, self.get, self.servers = LocalTab(session), GetTab(session), ServersTab(session)
         self.tabs = QTabWidget(usesScrollButtons=False)
+        self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.tabs.tabBar().setAccessibleName(tr("Models"))
         for tab, name in (
             (self.local, tr("On this computer")),
