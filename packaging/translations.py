@@ -14,7 +14,12 @@ ASSETS = ROOT / "assets" / "warmchat_assets"
 
 def sources() -> list[str]:
     """The first argument of tr, later, and every error and notice of ours, and the catalogue's summaries."""
-    files = (file for file in sorted((ROOT / "app").rglob("*.py")) if file.parent.name != "cli")
+    files = (
+        file
+        for root in ("app", "storage")
+        for file in sorted((ROOT / root).rglob("*.py"))
+        if file.parent.name != "cli"
+    )
     catalogue = json.loads((ASSETS / "catalogue.json").read_text(encoding="utf-8"))
     found = [text for file in files for text in _marked(file)]
     return list(dict.fromkeys([*found, *(entry["summary"] for entry in catalogue)]))

@@ -1,4 +1,5 @@
 import os
+import subprocess
 from contextlib import ExitStack, closing
 from itertools import count
 
@@ -8,11 +9,13 @@ from hypothesis import HealthCheck, settings
 # Tests start hundreds of processes, which would each compile the source and spin up threads for numpy.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["OMP_WAIT_POLICY"] = "passive"  # threads that spin would starve the other tests' processes
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import downloads  # noqa: E402
 from tests.support.command_line import CommandLine  # noqa: E402
+from tests.support.disk import Disk  # noqa: E402
 from tests.support.driver import Driver  # noqa: E402
 from tests.support.hub import Hub  # noqa: E402
 from tests.support.tiny_models import KINDS, make_model  # noqa: E402
@@ -115,3 +118,14 @@ def drive(tiny, tmp_path):
             return stack.enter_context(closing(driver))
 
         yield make
+
+
+@pytest.fixture
+def disk(home):
+    home.mkdir()
+    if subprocess.run(
+        ["sh", "-c", 'mount -t tmpfs -o size=64m tmpfs "$0"', home], capture_output=True
+    ).returncode:
+        pytest.skip("needs the right to mount a tmpfs")
+    yield Disk(home)
+    subprocess.run(["umount", "-l", home], check=True)

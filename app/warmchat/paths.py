@@ -36,12 +36,3 @@ class Paths:
     @property
     def models(self) -> Path:
         return self.data / "models"
-
-    def log(self, name: str) -> Path:
-        """A log file, made private to the user. It starts over once it has grown large."""
-        self.logs.mkdir(mode=0o700, parents=True, exist_ok=True)
-        file = self.logs / f"{name}.log"
-        file.touch(0o600)
-        if file.stat().st_size > 2**20:
-            file.write_bytes(b"")
-        return file

@@ -15,6 +15,8 @@ class Stage(Enum):
     CHECKING = later("Checking the download")
     CONVERTING = later("Converting to GGUF")
     QUANTISING = later("Quantising")
+    IMPORTING = later("Importing")
+    EXPORTING = later("Exporting")
     LOADING = later("Loading the model")
     HASHING = later("Checking that this is the same model")
     PREFILLING = later("Reading the chat")

@@ -23,8 +23,8 @@ from warmchat_storage.cache_tables import (
     segments,
     snapshots,
 )
-from warmchat_storage.database import Database, driver
-from warmchat_storage.errors import DamagedError
+from warmchat_storage.database import Database, driver, files_of
+from warmchat_storage.errors import DamagedError, NoRoomError
 from warmchat_storage.records import Checkpoint, KnownModel, Segment, Snapshot
 
 PART_SIZE = 2**23
@@ -49,7 +49,7 @@ class CacheStore:
     def size(self) -> int:
         """Bytes on disk, the log included."""
         total = 0
-        for file in self._database.files():
+        for file in files_of(self.path):
             with suppress(FileNotFoundError, NotADirectoryError):
                 total += file.stat().st_size
         return total
@@ -132,12 +132,16 @@ class CacheStore:
                 removal.evict(connection, limit)
             self._database.shrink()
 
-    def forget_chat(self, chat_id: str) -> None:
-        """Remove a chat's snapshots, and every segment that no other chat needs."""
+    def forget_chats(self, chat_ids: Sequence[str]) -> None:
+        """Remove their snapshots, and every segment that no other chat needs."""
         if self.size():
-            with self._writing() as connection:
-                removal.remove_snapshots(connection, snapshots.c.chat_id == chat_id)
-            self._database.shrink()
+            try:
+                with self._writing() as connection:
+                    for chat_id in chat_ids:
+                        removal.remove_snapshots(connection, snapshots.c.chat_id == chat_id)
+                self._database.shrink()
+            except NoRoomError:
+                self.clear()
 
     def clear(self) -> None:
         self._database.delete()

@@ -1,10 +1,14 @@
 """The tables of cache.db. It has no migrations: raise FORMAT, and the file is rebuilt."""
 
+import json
+from typing import Any
+
+import xxhash
 from sqlalchemy import (
     CTE,
-    JSON,
     Boolean,
     Column,
+    Dialect,
     Float,
     ForeignKey,
     Integer,
@@ -13,11 +17,30 @@ from sqlalchemy import (
     Select,
     Table,
     Text,
+    TypeDecorator,
     select,
 )
 
-FORMAT = 1
+from warmchat_storage.errors import DamagedError
+
+FORMAT = 2
 PAGE_SIZE = 65536  # with 4 KiB pages a restore takes several times as long
+
+
+class CheckedJson(TypeDecorator[Any]):
+    """Segments are checked before they are used, and this is checked as it is read."""
+
+    impl, cache_ok = LargeBinary, True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> bytes:
+        text = json.dumps(value).encode()
+        return xxhash.xxh3_64_digest(text) + text
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        if not isinstance(value, bytes) or xxhash.xxh3_64_digest(value[8:]) != value[:8]:
+            raise DamagedError("The cache is damaged.")
+        return json.loads(value[8:])
+
 
 metadata = MetaData()
 
@@ -70,7 +93,7 @@ snapshots = Table(
     Column("stage", Text, nullable=False),
     Column("root", LargeBinary, nullable=False),
     Column("shifted", Boolean, nullable=False),
-    Column("origin", JSON, nullable=False),
+    Column("origin", CheckedJson, nullable=False),
     Column("tip", LargeBinary, nullable=False, index=True),
     Column("complete", Boolean, nullable=False),
 )

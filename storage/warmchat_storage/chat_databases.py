@@ -1,30 +1,37 @@
 """Where a chat's rows are: in chats.db or, for a temporary chat, in memory."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import RLock
 
 from sqlalchemy import Connection, QueuePool, StaticPool
 
+from warmchat_storage import health
+from warmchat_storage.backups import Backups
 from warmchat_storage.chat_tables import metadata
 from warmchat_storage.database import Database, MemoryDatabase
+from warmchat_storage.errors import DamagedError, NoRoomError, StorageError
 from warmchat_storage.migrations import migrate
 from warmchat_storage.records import is_temporary
 
-PRAGMAS = ["synchronous=FULL"]
+PRAGMAS = ["synchronous=FULL", "journal_size_limit=4194304"]
 
 
 class ChatDatabases:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, backups: Backups) -> None:
+        self._path, self._suspicion = path, path.with_name(f"{path.name}.suspect")
         self._readers = Database(path, page_size=4096, pragmas=PRAGMAS, pool=QueuePool)
         # One connection does all writing, so that SQLite can tell other programs' writes from ours.
         self._writer = Database(path, page_size=4096, pragmas=PRAGMAS, pool=StaticPool)
         self._memory: Database | None = None
         self._writing, self._in_memory = RLock(), RLock()
+        self._transaction: Connection | None = None
+        self.has_written = False
         try:
-            migrate(self._writer)
-            self._version = self._data_version()
+            self._check_suspicion()
+            migrate(self._writer, backups)
+            self._version, self._file = self._data_version(), self._identity()
         except BaseException:
             self.close()
             raise
@@ -40,22 +47,57 @@ class ChatDatabases:
 
     @contextmanager
     def reading(self, *, temporary: bool = False) -> Iterator[Connection]:
-        with self._temporary() if temporary else self._readers.transaction(write=False) as connection:
+        with (
+            self.watching(),
+            self._temporary() if temporary else self._readers.transaction(write=False) as connection,
+        ):
             yield connection
 
     @contextmanager
     def writing(self, chat_id: str | None = None) -> Iterator[Connection]:
-        with self._temporary() if is_temporary(chat_id) else self._on_disk() as connection:
+        """Within another such block, it is part of that one's transaction."""
+        with self.watching(), self._temporary() if is_temporary(chat_id) else self._on_disk() as connection:
             yield connection
 
-    def shrink(self) -> None:
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Damage may lie where an ordinary start does not look, so it is noted for the next."""
+        try:
+            yield
+        except DamagedError:
+            with suppress(OSError):
+                self._suspicion.touch(0o600)
+            raise
+
+    def is_in_transaction(self) -> bool:
         with self._writing:
-            self._writer.shrink()
+            return self._transaction is not None
+
+    def rewrite(self) -> None:
+        """SQLite leaves stray copies of rows in the pages that it rearranges; only a rewrite ends those."""
+        with self._writing, self.watching():
+            try:
+                self._writer.shrink(rewrite=True)
+            except NoRoomError:
+                self._writer.shrink()
+                raise
 
     def written_elsewhere(self) -> bool:
         """Since this was last asked."""
         before, self._version = self._version, self._data_version()
         return before != self._version
+
+    def _check_suspicion(self) -> None:
+        if self._suspicion.exists():
+            if faults := health.faults(self._path):
+                raise DamagedError("{} is damaged ({}).", self._path, faults[0])
+            with suppress(OSError):
+                self._suspicion.unlink()
+
+    def _identity(self) -> int | None:
+        with suppress(OSError):
+            return self._path.stat().st_ino
+        return None
 
     def _data_version(self) -> object:
         with self._writing, self._writer.transaction(write=False) as connection:
@@ -63,8 +105,20 @@ class ChatDatabases:
 
     @contextmanager
     def _on_disk(self) -> Iterator[Connection]:
-        with self._writing, self._writer.transaction(write=True) as connection:
-            yield connection
+        with self._writing:
+            if self._transaction:
+                yield self._transaction
+                return
+            if self._identity() != self._file:  # what went into the old file would be lost
+                raise StorageError(
+                    "{} has been moved or deleted, so nothing is saved; restart Warmchat.", self._path
+                )
+            try:
+                with self._writer.transaction(write=True) as self._transaction:
+                    yield self._transaction
+            finally:
+                self._transaction = None
+            self.has_written = True
 
     @contextmanager
     def _temporary(self) -> Iterator[Connection]:

@@ -2,9 +2,10 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import (
     ColumnElement,
@@ -22,21 +23,50 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.sqlite import insert as upsert
 
-from warmchat_storage import search_index
+from warmchat_storage import chat_rows, search_index
+from warmchat_storage.backups import Backups
 from warmchat_storage.chat_databases import ChatDatabases
 from warmchat_storage.chat_tables import attachments, chats, draft_attachments, messages, preferences
+from warmchat_storage.errors import NoRoomError
 from warmchat_storage.lazy_json import LazyJson
-from warmchat_storage.records import Attachment, Chat, ChatSummary, Hit, Message, is_temporary
+from warmchat_storage.records import Attachment, Chat, ChatSummary, Hit, Message, WholeChat, is_temporary
 
-MESSAGE_COLUMNS = [each.name for each in messages.c if each.name != "number"]
 PREFERENCES = select(preferences).where(preferences.c.name.in_(bindparam("names", expanding=True)))
 SEARCH = table("search", column("rowid"), column("terms"))
 
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _making_room(write: Callable[Concatenate["ChatStore", P], T]) -> Callable[Concatenate["ChatStore", P], T]:
+    @wraps(write)
+    def attempt(store: "ChatStore", /, *arguments: P.args, **options: P.kwargs) -> T:
+        try:
+            return write(store, *arguments, **options)
+        except NoRoomError:
+            if store._databases.is_in_transaction() or not store._make_room():
+                raise
+        return write(store, *arguments, **options)
+
+    return attempt
+
+
 class ChatStore:
-    def __init__(self, path: Path) -> None:
-        self._databases = ChatDatabases(path)
+    def __init__(self, path: Path, make_room: Callable[[], bool] = lambda: False) -> None:
+        """`make_room` is called when the disk is full, and says whether it freed anything."""
+        self.backups, self._make_room = Backups(path), make_room
+        try:
+            self._databases = ChatDatabases(path, self.backups)
+        except NoRoomError:
+            if not make_room():
+                raise
+            self._databases = ChatDatabases(path, self.backups)
         self._temporary_messages: dict[str, str] = {}  # their chats
+
+    @property
+    def has_written(self) -> bool:
+        return self._databases.has_written
 
     def close(self) -> None:
         self._databases.close()
@@ -91,7 +121,10 @@ class ChatStore:
 
     def messages(self, chat_id: str) -> list[Message]:
         """Every version on every branch, in order of arrival."""
-        of_chat, names = messages.c.chat_id == chat_id, [name for name in MESSAGE_COLUMNS if name != "stats"]
+        of_chat, names = (
+            messages.c.chat_id == chat_id,
+            [name for name in chat_rows.MESSAGE_COLUMNS if name != "stats"],
+        )
         query = select(*(messages.c[name] for name in names), type_coerce(messages.c.stats, Text))
         attached = defaultdict(list)
         with self._databases.reading(temporary=is_temporary(chat_id)) as connection:
@@ -124,27 +157,32 @@ class ChatStore:
         with self._databases.reading(temporary=is_temporary(chat_id)) as connection:
             return [Attachment(row.name, row.text, row.tokens) for row in connection.execute(query)]
 
+    @_making_room
     def set_draft_attachments(self, chat_id: str | None, files: Sequence[Attachment]) -> None:
         with self._databases.writing(chat_id) as connection:
             connection.execute(delete(draft_attachments).filter_by(chat_id=chat_id))
             for file in files:
                 connection.execute(insert(draft_attachments).values(chat_id=chat_id, **vars(file)))
 
+    @_making_room
     def add_chat(self, chat: Chat, first_messages: Sequence[Message]) -> None:
         with self._databases.writing(chat.id) as connection:
             connection.execute(insert(chats).values(vars(chat)))
             self._add_messages(connection, first_messages)
 
+    @_making_room
     def add_messages(self, added: Sequence[Message]) -> None:
         """Add messages of one chat, parents first. Each becomes the visible one among its versions."""
         with self._databases.writing(added[0].chat_id) as connection:
             self._add_messages(connection, added)
 
-    def update_chat(self, chat_id: str, **values: object) -> None:
+    @_making_room
+    def update_chat(self, /, chat_id: str, **values: object) -> None:
         with self._databases.writing(chat_id) as connection:
             connection.execute(update(chats).where(chats.c.id == chat_id).values(values))
 
-    def update_message(self, message_id: str, **values: object) -> None:
+    @_making_room
+    def update_message(self, /, message_id: str, **values: object) -> None:
         chat_id = self._temporary_messages.get(message_id)
         statement = update(messages).where(messages.c.id == message_id).values(values)
         with self._databases.writing(chat_id) as connection:
@@ -152,20 +190,53 @@ class ChatStore:
             if "text" in values and not chat_id:
                 search_index.put(connection, ((number, str(values["text"])) for number in numbers))
 
+    @_making_room
     def pick(self, chat_id: str, message_ids: Sequence[str]) -> None:
         """Make each of these the visible one among its versions."""
         with self._databases.writing(chat_id) as connection:
             chosen = update(messages).where(messages.c.id.in_(message_ids))
-            connection.execute(chosen.values(picked=_next_pick(connection, chat_id)))
+            connection.execute(chosen.values(picked=chat_rows.next_pick(connection, chat_id)))
 
+    @_making_room
+    def atomically(self, change: Callable[[], T], chat_id: str | None = None) -> T:
+        """No other program writes between what `change` reads and what it writes."""
+        if is_temporary(chat_id):
+            return change()
+        with self._databases.writing():
+            return change()
+
+    @_making_room
+    def merge(self, wholes: Sequence[WholeChat], *, newer: bool) -> list[tuple[bool, int]]:
+        """For each, whether the chat was new, and how many messages were."""
+        with self._databases.writing() as connection:
+            return [chat_rows.merge(connection, whole, newer=newer) for whole in wholes]
+
+    @_making_room
     def erase_chats(self, chat_ids: Sequence[str]) -> None:
-        for chat_id in chat_ids:
+        """From the backups first: if this is cut short, the chats are still there to be erased."""
+        for chat_id in filter(is_temporary, chat_ids):
             with self._databases.writing(chat_id) as connection:
-                connection.execute(delete(chats).where(chats.c.id == chat_id))
-        if not all(map(is_temporary, chat_ids)):
+                connection.execute(delete(chats).filter_by(id=chat_id))
+        if stored := [chat_id for chat_id in chat_ids if not is_temporary(chat_id)]:
+            with self.backups.erasing(stored), self._databases.writing() as connection:
+                for chat_id in stored:
+                    connection.execute(delete(chats).filter_by(id=chat_id))
+                self.set_preference("erasing", True)
+            self.finish_erasing()
+
+    def finish_erasing(self) -> None:
+        if self.preference("erasing"):
             with self._databases.writing() as connection:
-                search_index.purge(connection)
-            self._databases.shrink()
+                connection.exec_driver_sql(search_index.PURGE)
+            self._databases.rewrite()
+            self.set_preference("erasing", False)
+
+    def back_up(self) -> Path | None:
+        """Once a day, if there are chats."""
+        with self._databases.reading() as connection:
+            has_chats = connection.scalar(select(chats.c.id).limit(1))
+        with self._databases.watching():
+            return self.backups.make_daily() if has_chats else None
 
     def preference(self, name: str) -> Any:
         return self.preferences(name)[0]
@@ -176,6 +247,7 @@ class ChatStore:
             found = {row.name: row.value for row in connection.execute(PREFERENCES, {"names": names})}
         return [found.get(name) for name in names]
 
+    @_making_room
     def set_preference(self, name: str, value: object) -> None:
         statement = upsert(preferences).values(name=name, value=value)
         with self._databases.writing() as connection:
@@ -185,33 +257,11 @@ class ChatStore:
 
     def _add_messages(self, connection: Connection, added: Sequence[Message]) -> None:
         chat_id = added[0].chat_id
-        picked = _next_pick(connection, chat_id)
-        first = (connection.scalar(select(func.max(messages.c.number))) or 0) + 1
-        rows = [
-            {name: getattr(message, name) for name in MESSAGE_COLUMNS}
-            | {"number": number, "picked": picked, "stats": dict(message.stats)}
-            for number, message in enumerate(added, first)
-        ]
-        connection.execute(insert(messages), rows)
-        for message in added:
-            for position, file in enumerate(message.attachments):
-                connection.execute(
-                    insert(attachments).values(message_id=message.id, position=position, **vars(file))
-                )
-        newest = func.max(chats.c.updated_at, max(message.created_at for message in added))
-        connection.execute(update(chats).where(chats.c.id == chat_id).values(updated_at=newest))
+        chat_rows.add_messages(connection, added, chat_rows.next_pick(connection, chat_id))
         if is_temporary(chat_id):
             self._temporary_messages.update({message.id: chat_id for message in added})
-        else:
-            texts = (" ".join([each.text, *(file.name for file in each.attachments)]) for each in added)
-            search_index.put(connection, enumerate(texts, first))
 
 
 def _as_one_row(*columns: ColumnElement[Any]) -> ColumnElement[str]:
     """A JSON array of arrays. Row by row, a thread would wait its turn at the interpreter for each."""
     return func.json_group_array(func.json_array(*columns), type_=Text)
-
-
-def _next_pick(connection: Connection, chat_id: str) -> int:
-    highest = connection.scalar(select(func.max(messages.c.picked)).where(messages.c.chat_id == chat_id))
-    return int(highest or 0) + 1

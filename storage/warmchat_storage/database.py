@@ -1,6 +1,8 @@
 """Connections and transactions, the same for both files."""
 
+import errno
 import os
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -10,11 +12,21 @@ from pathlib import Path
 from sqlalchemy import Connection, Pool, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from warmchat_storage.errors import DamagedError, StorageError
+from warmchat_storage.errors import ClashError, DamagedError, NoRoomError, StorageError
 from warmchat_storage.lazy_json import lenient
 
-BUSY_SECONDS = 30
+BUSY_SECONDS = 120  # erasing a chat rewrites the file
 DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# A disk that is full can give any of these.
+NO_ROOM_CODES = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL)
+BUSY_CODES = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
+SIGNS_OF_DAMAGE = (
+    "no such table",
+    "no such column",
+    "has no column",
+    "unsupported file format",
+    "Could not decode",
+)
 
 
 class Database:
@@ -40,31 +52,36 @@ class Database:
                 yield connection
                 connection.commit()
         except DBAPIError as error:
-            raise self._explain(error.orig or error) from error
+            raise explain(self.path, error.orig or error) from error
         except (sqlite3.Error, OSError) as error:
-            raise self._explain(error) from error
+            raise explain(self.path, error) from error
 
     def close(self) -> None:
         self._engine.dispose()
 
-    def files(self) -> list[Path]:
-        return [self.path.with_name(self.path.name + suffix) for suffix in ("", "-wal", "-shm")]
-
     def delete(self) -> None:
         try:
-            for file in self.files():
+            for file in files_of(self.path):
                 file.unlink(missing_ok=True)
         except OSError as error:
-            raise self._explain(error) from error
+            raise explain(self.path, error) from error
 
-    def shrink(self) -> None:
+    def shrink(self, *, rewrite: bool = False) -> None:
         """Give free pages back to the disk, and empty the log of what was deleted."""
         with self.transaction(write=False) as connection:
             # Only a script runs the vacuum to its end; a single statement frees one page.
-            driver(connection).executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE);")
+            driver(connection).executescript("VACUUM" if rewrite else "PRAGMA incremental_vacuum")
+            deadline = time.monotonic() + BUSY_SECONDS
+            # It does not wait for another connection's checkpoint.
+            while driver(connection).execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                if time.monotonic() > deadline:
+                    raise _busy(self.path)
+                time.sleep(0.01)
 
     def _connect(self) -> sqlite3.Connection:
         self._create_private_file()
+        if _is_frozen(self.path):
+            return connect_read_only(self.path)
         connection = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             for pragma in self._pragmas:
@@ -96,11 +113,6 @@ class Database:
                     raise
                 time.sleep(0.01)
 
-    def _explain(self, error: BaseException) -> StorageError:
-        if _code(error) in DAMAGE_CODES:
-            return DamagedError(f"{self.path} is damaged ({error}).")
-        return StorageError(f"Could not use {self.path}: {getattr(error, 'strerror', None) or error}.")
-
 
 class MemoryDatabase(Database):
     def __init__(self) -> None:
@@ -110,6 +122,48 @@ class MemoryDatabase(Database):
         connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
         connection.executescript("PRAGMA foreign_keys=ON; PRAGMA temp_store=MEMORY")
         return connection
+
+
+def connect_read_only(path: Path) -> sqlite3.Connection:
+    options = "immutable=1" if _is_frozen(path) else "mode=ro"
+    address = f"{path.absolute().as_uri()}?{options}"
+    return sqlite3.connect(address, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+
+
+def files_of(path: Path) -> list[Path]:
+    return [path.with_name(path.name + suffix) for suffix in ("", "-wal", "-shm")]
+
+
+def faults_in(connection: sqlite3.Connection) -> list[str]:
+    lines = (str(line) for (line,) in connection.execute("PRAGMA integrity_check(5)"))
+    return [line.splitlines()[-1] for line in lines if line != "ok"]
+
+
+def explain(path: Path, error: BaseException) -> StorageError:
+    code, cause = _code(error), getattr(error, "strerror", None) or str(error).partition(" with text")[0]
+    if code in DAMAGE_CODES or any(sign in cause for sign in SIGNS_OF_DAMAGE):
+        return DamagedError("{} is damaged ({}).", path, cause)
+    if code in BUSY_CODES:
+        return _busy(path)
+    if code == sqlite3.SQLITE_READONLY or getattr(error, "errno", None) == errno.EROFS:
+        return StorageError("{} is read-only, so nothing can be saved there.", path)
+    if code in NO_ROOM_CODES or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+        with suppress(OSError):
+            if code == sqlite3.SQLITE_FULL or shutil.disk_usage(path.parent).free < 2**20:
+                return NoRoomError("The disk is full, so nothing can be saved in {}; free some space.", path)
+        return NoRoomError("Could not use {}: {}.", path, cause)
+    if code == sqlite3.SQLITE_CONSTRAINT:
+        return ClashError("Could not use {}: {}.", path, cause)
+    return StorageError("Could not use {}: {}.", path, cause)
+
+
+def _busy(path: Path) -> StorageError:
+    return StorageError("Another program has kept {} busy for two minutes; close it, and try again.", path)
+
+
+def _is_frozen(path: Path) -> bool:
+    """On a read-only disk SQLite cannot make its log, and reads a file only if told that it never changes."""
+    return not os.access(path.parent, os.W_OK) and not files_of(path)[1].exists()
 
 
 def driver(connection: Connection) -> sqlite3.Connection:

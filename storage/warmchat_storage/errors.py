@@ -1,6 +1,23 @@
+from collections.abc import Callable
+from typing import ClassVar
+
+
 class StorageError(Exception):
-    """A database could not be read or written. The message is one sentence for the user."""
+    """A database could not be read or written. Takes a template for one sentence, and its values."""
+
+    wording: ClassVar[Callable[..., str]] = str.format  # the app may put a translator here
+
+    def __str__(self) -> str:
+        return StorageError.wording(*self.args)
 
 
 class DamagedError(StorageError):
     """The file is not, or is no longer, a sound database."""
+
+
+class NoRoomError(StorageError):
+    """The disk is full, or failed in a way that a full one does."""
+
+
+class ClashError(StorageError):
+    """A row does not go with those that are there."""

@@ -1,8 +1,9 @@
 """What the stores take and return."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from types import UnionType
+from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 Role = Literal["system", "user", "assistant"]
 Status = Literal[
@@ -13,6 +14,7 @@ Status = Literal[
     "length",  # the reply reached its length limit or the end of the context
     "cancelled",  # the user stopped the reply
 ]
+LARGEST_NUMBER = 2**34  # as a time, it is still one that every system can write
 TEMPORARY = "temporary-"  # begins the id of a chat that is kept in memory only
 
 
@@ -86,6 +88,13 @@ class Message:
 
 
 @dataclass(frozen=True)
+class WholeChat:
+    chat: Chat
+    messages: Sequence[Message]  # every version on every branch, parents first
+    draft_files: Sequence[Attachment] = ()
+
+
+@dataclass(frozen=True)
 class Segment:
     key: bytes
     parent: bytes  # the key of the segment before, or a root
@@ -127,3 +136,25 @@ class KnownModel:
     stamp: str  # device, inode, size and times of its files
     outline: str  # sizes and headers: equal for a moved file
     digest: str
+
+
+R = TypeVar("R", Chat, Message, Attachment)
+
+
+def checked(kind: type[R], values: Mapping[str, Any]) -> R:
+    """From values that cannot be trusted. Unknown names are left out; a wrong kind is a TypeError."""
+    known = {each.name: each.type for each in fields(kind) if each.name in values}
+    if wrong := [name for name, wanted in known.items() if not _is_a(values[name], wanted)]:
+        raise TypeError(wrong[0])
+    return kind(**{name: values[name] for name in known})
+
+
+def _is_a(value: object, wanted: Any) -> bool:
+    origin = get_origin(wanted)
+    if origin is Literal:
+        return value in get_args(wanted)
+    if origin is UnionType:
+        return any(_is_a(value, each) for each in get_args(wanted))
+    if wanted in (int, float):
+        return isinstance(value, int | wanted) and abs(value) < LARGEST_NUMBER
+    return isinstance(value, origin or wanted)

@@ -16,6 +16,8 @@ ACCENTS = re.compile("[\u0300-\u036f]")
 WIDENED = {code: code + 0xFEE0 for code in range(0x21, 0x7F) if not chr(code).isalnum()}
 QUOTES = str.maketrans("‘’“”", "''\"\"")
 MOST_TERMS = 64
+# Until this is run, the index still holds the words of erased messages.
+PURGE = "INSERT INTO search (search) VALUES ('optimize')"
 
 
 def terms(text: str) -> str:
@@ -33,11 +35,6 @@ def put(connection: Connection, texts: Iterable[tuple[int, str]]) -> None:
     """By message number. A trigger takes out the messages that are erased."""
     if rows := [(number, terms(text)) for number, text in texts]:
         connection.exec_driver_sql("INSERT OR REPLACE INTO search (rowid, terms) VALUES (?, ?)", rows)
-
-
-def purge(connection: Connection) -> None:
-    """Until this, the index still holds the words of erased messages."""
-    connection.exec_driver_sql("INSERT INTO search (search) VALUES ('optimize')")
 
 
 def _fold(text: str) -> str:

@@ -13,7 +13,7 @@ def test_a_fork_ends_at_its_message_and_is_warm(drive):
     assert [message.text for message in chat.branch] == [message.text for message in before[:3]]
     assert chat.check(chat.send("So?")).decoded <= 3 + MARKERS
     assert chat.chats.open(original).branch == before
-    assert chat.chats.summaries()[0].title.endswith("(fork)")
+    assert chat.chats.summaries()[0].title.startswith("Fork: ")
 
 
 def test_a_document_is_read_once_for_all_chats_that_begin_with_it(drive):

@@ -108,7 +108,7 @@ def test_with_no_model_a_terminal_is_offered_the_starter(warmchat):
         (lambda data: b"", "is empty"),
         (lambda data: data[: len(data) // 2], "is cut off"),
         (lambda data: b"<html>Not found</html>", "is not a GGUF"),
-        (lambda data: data.replace(b"llama", b"gamal"), "unknown model architecture"),
+        (lambda data: data.replace(b"llama", b"gamal"), "the architecture 'gamal'"),
     ],
 )
 def test_a_bad_model_file_gets_one_sentence_and_the_text_is_kept(warmchat, tiny, tmp_path, spoil, cause):

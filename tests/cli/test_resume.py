@@ -7,14 +7,16 @@ import pytest
 from tests.support.driver import distance
 
 STORY = "The harbour was quiet that morning, and the fishermen mended their nets in the shade. " * 12
-FIXED = ("--temp", 0, "--max-tokens", 12)
+FIXED = ("--temp", 0, "--max-tokens", 12, "--threads", 1)
 TOLERANCE = 0.02  # batching moves this model's log-probabilities by about 0.005
 
 
 @pytest.fixture(scope="module")
 def reference(smollm):
     """The binding's own high-level API, which shares no code with ours."""
-    model = llama_cpp.Llama(str(smollm), n_ctx=1024, flash_attn=True, n_threads=2, verbose=False)
+    model = llama_cpp.Llama(
+        str(smollm), n_ctx=1024, flash_attn=True, n_threads=1, n_threads_batch=1, verbose=False
+    )
     yield model
     model.close()
 

@@ -72,11 +72,17 @@ def test_drop_keeps_the_system_prompt_and_pinned_turns(drive):
 def test_a_paste_drops_turns_at_once_or_is_refused_and_kept(drive):
     chat = drive(ctx_size=512)
     fill(chat, 4)
-    assert chat.check(chat.send(prose(290, seed=7))).stats.dropped_messages == 8
+    assert chat.check(chat.send(prose(290, seed=7))).stats.dropped_messages == 6  # the last turn fits
     with pytest.raises(MessageTooLongError):
         chat.send(prose(600))
     assert (chat.branch[-1].text, chat.branch[-1].status) == (prose(600), "refused")
     assert chat.check(chat.send("Shorter")).finished
+
+
+def test_a_long_document_stays_for_as_long_as_it_fits(drive):
+    chat = drive(ctx_size=2048, max_tokens=8)
+    chat.start(prose(1880))
+    assert [chat.send("And?").stats.dropped_messages for _ in range(3)] == [0, 0, 0]
 
 
 def test_a_larger_context_brings_dropped_turns_back(drive):
@@ -89,7 +95,7 @@ def test_a_larger_context_brings_dropped_turns_back(drive):
 
 def test_stop_says_so_and_the_other_choices_then_work(drive):
     chat = drive(ctx_size=512, overflow="stop")
-    with pytest.raises(ContextFullError, match="drop or shift"):
+    with pytest.raises(ContextFullError, match="let the oldest turns drop"):
         fill(chat, 20)
     assert chat.branch[-1].status == "written"
     chat.change(overflow="drop")

@@ -10,6 +10,7 @@ from tests.support.tiny_models import KINDS, WINDOW
 from warmchat.cache.misses import Miss
 from warmchat.cache.tokens import pack
 from warmchat.chat import preferences
+from warmchat.chat.chats import written
 from warmchat.engine.protocol import Prefilled
 from warmchat.progress import Progress, Stage
 from warmchat_storage.records import Attachment
@@ -187,3 +188,12 @@ def test_it_holds_back_on_battery_and_can_be_switched_off(drive, monkeypatch, wh
     chat.app.cache.clear()
     list(warm(chat))
     assert bool(chat.slot.tokens) == reads
+
+
+def test_a_new_chats_draft_is_found_among_several_slots(drive):
+    chat = drive()
+    chat.together(chat.app.turns.answer(chat.start("Hello").id, versions=3))
+    blank = chat.chats.changed(chat.chats.blank(""), vars(chat.settings))
+    branch = [*blank.branch, written(blank.branch[0], "user", prose(100))]
+    list(chat.app.turns.read_ahead(blank, branch, Flag(), closing=True))
+    assert chat.check(chat.start(prose(100))).stats.read_ahead_tokens > 100

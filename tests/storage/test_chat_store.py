@@ -1,14 +1,13 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
-from alembic import command
 from alembic.autogenerate import compare_metadata
-from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import NullPool, create_engine
 
-from warmchat_storage import migrations
+from tests.support.stored import FORMAT_1
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.chat_tables import metadata
 from warmchat_storage.errors import DamagedError, StorageError
@@ -63,29 +62,23 @@ def test_a_write_that_fails_halfway_leaves_nothing_and_can_be_tried_again(path):
         assert [stored.id for stored in store.messages("c")] == ["m"]
 
 
-def test_a_format_1_file_opens_whole_and_can_be_searched(tmp_path):
-    path, config = tmp_path / "chats.db", Config()
-    config.set_main_option("script_location", migrations.__path__[0])
-    with create_engine(f"sqlite:///{path}", poolclass=NullPool).begin() as connection:
-        config.attributes["connection"] = connection
-        command.upgrade(config, "1")
-        for row in (
-            "chats VALUES ('c', 'Title', 1, 2, '2025-01-01', '{\"temp\": 1}', NULL, 'Draft', NULL)",
-            "messages VALUES (1, 'm', 'c', NULL, 'user', 'written', 0, 1, 1, 2, NULL, "
-            "'去成都', '', x'', '', '{}')",
-            "attachments VALUES ('m', 0, 'plan.txt', 'Words')",
-        ):
-            connection.exec_driver_sql(f"INSERT INTO {row}")
-    with closing(ChatStore(path)) as store:
-        assert store.chat("c") == Chat("c", "Title", 1, 2, "2025-01-01", {"temp": 1}, draft="Draft")
-        files = (Attachment("plan.txt", "Words"),)
-        assert store.messages("c") == [
-            Message("m", "c", None, "user", "去成都", 1, 2, attachments=files, picked=1)
-        ]
-        assert [hit.message_id for words in ("成都", "plan.txt") for hit in store.search(words, None)] == [
-            "m",
-            "m",
-        ]
+def test_a_format_1_file_opens_whole_and_is_backed_up_first(tmp_path):
+    def rows(file, table):
+        with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as database:
+            database.row_factory = sqlite3.Row
+            return [dict(row) for row in database.execute(f"SELECT * FROM {table}")]
+
+    with closing(ChatStore(path := shutil.copy(FORMAT_1, tmp_path / "chats.db"))) as store:
+        (chat,), (backup,) = store.summaries(), store.backups.all()
+        question = store.messages(chat.id)[1]
+        assert (question.text, question.attachments) == ("去成都", (Attachment("plan.txt", "Words\n"),))
+        assert all(
+            question.id in {hit.message_id for hit in store.search(w, None)} for w in ("成都", "plan.txt")
+        )
+    for table in ("chats", "messages", "attachments", "preferences"):
+        pairs = list(zip(rows(FORMAT_1, table), rows(path, table), rows(backup, table), strict=True))
+        assert pairs
+        assert all(old.items() <= new.items() and old == kept for old, new, kept in pairs)
 
 
 def test_a_store_tells_another_programs_writes_from_its_own(path):

@@ -97,7 +97,7 @@ def test_a_fork_opens_as_a_chat_of_its_own(scripted):
     scripted.converse("Two", "Second.")
     scripted.click(scripted.view(1).footer.more)
     scripted.pick("Fork a new chat from here")
-    listed(scripted, "Today", "One (fork)", "One")
+    listed(scripted, "Today", "Fork: One", "One")
     assert scripted.texts() == ["One", "First."]
 
 

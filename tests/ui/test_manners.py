@@ -127,3 +127,12 @@ def test_every_text_has_a_chinese_one_that_takes_the_same_values(qapp):
 def test_the_language_is_the_first_of_the_systems_that_there_is():
     wishes = (["zh-Hans-CN", "en"], ["de-DE", "zh-CN"], ["en-GB", "zh-CN"], ["fr"], [])
     assert list(map(language.preferred, wishes)) == ["zh_CN", "zh_CN", "en", "en", "en"]
+
+
+def test_typing_goes_to_the_composer_and_shift_f10_opens_a_messages_menu(scripted):
+    scripted.converse("Hello", "```\ncode\n```")
+    scripted.shortcut("Alt+Up")
+    scripted.shortcut("Shift+F10")
+    scripted.pick("Copy code block 1")
+    scripted.press(scripted.view(1).body, Qt.Key.Key_A)
+    assert scripted.composer.box.text() == "a"

@@ -2,7 +2,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QDesktopServices, QGuiApplication, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from warmchat.ui.transcript.inline import SLOT
+from warmchat.markdown.inline import SLOT
 
 LEFT = Qt.MouseButton.LeftButton
 

@@ -29,7 +29,8 @@ def test_a_full_context_offers_the_other_choices_and_marks_what_is_dropped(user,
         user.ask(prose(130, seed))
     user.click_named("Drop oldest turns")
     user.settle()
-    assert ["no longer sees" in user.view(i).footer.note.text() for i in range(4)] == [
+    assert "no longer sees" in user.view(0).footer.note.text()
+    assert [row.dropped for row in user.window.transcript.rows] == [
         True,
         True,
         False,

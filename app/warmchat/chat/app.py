@@ -13,8 +13,10 @@ from warmchat.chat.library import Library
 from warmchat.chat.planning import Planning
 from warmchat.chat.preferences import Preferences
 from warmchat.chat.presets import Presets
+from warmchat.chat.safekeeping import Safekeeping, open_store
 from warmchat.chat.search import Search
 from warmchat.chat.shelf import Shelf
+from warmchat.chat.transfers import Transfers
 from warmchat.chat.trials import Trials
 from warmchat.chat.turns import Turns
 from warmchat.engine.client import Engine, EngineProcess
@@ -22,7 +24,6 @@ from warmchat.errors import WarmchatError
 from warmchat.models.store import ModelStore
 from warmchat.paths import Paths
 from warmchat.servers.engine import ServerEngine
-from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import StorageError
 
 # What gets one sentence. Anything else is a bug, and gets a traceback.
@@ -32,7 +33,7 @@ FAULTS = (WarmchatError, StorageError)
 class App:
     def __init__(self, paths: Paths, engine: Engine | None = None) -> None:
         self.paths = paths
-        self._store = ChatStore(paths.chats_db)
+        self._store = open_store(paths)
         self.engine = engine or EngineProcess(paths)
         self.preferences, models = Preferences(self._store), ModelStore(paths.models)
         self.library, self.downloads = Library(self._store, models), Downloads(paths, models)
@@ -42,6 +43,7 @@ class App:
         self.cache = DiskCache(self._store, paths, self.defaults)
         self.chats = Chats(self._store, self.cache, self.defaults)
         self.shelf, self.drafts = Shelf(self._store, self.chats), Drafts(self._store)
+        self.safekeeping, self.transfers = Safekeeping(self._store), Transfers(self._store, paths)
         self.search = Search(self._store)
         self.fallback = Fallback(self.engine, self._store, self.chats, self.defaults)
         engines = Engines(self.fallback, ServerEngine(self.connections.get))

@@ -1,6 +1,5 @@
 """Changing chats and their messages. Nothing here waits for the engine, and nothing is overwritten."""
 
-import re
 import secrets
 import time
 from collections.abc import Mapping, Sequence
@@ -12,15 +11,12 @@ from typing import Any
 
 from warmchat.chat.defaults import Defaults, model_of
 from warmchat.chat.disk_cache import DiskCache
-from warmchat.chat.tree import Tree
 from warmchat.errors import WarmchatError
 from warmchat.settings import Settings, damage, sound
+from warmchat.text import LONGEST_MESSAGE, storable, title_from
+from warmchat.tree import Tree
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.records import TEMPORARY, Attachment, Chat, ChatSummary, Message, Role, is_temporary
-
-LONGEST_MESSAGE = 2**22  # characters, attachments included
-TITLE_LENGTH = 60
-LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -58,17 +54,16 @@ class Chats:
         """By another process, since this was last asked."""
         return self._store.written_elsewhere()
 
+    def exists(self, chat_id: str) -> bool:
+        return self._store.chat(storable(chat_id)) is not None
+
     def record(self, chat_id: str) -> Chat:
         if (record := self._store.chat(storable(chat_id))) is None:
             raise WarmchatError("There is no chat {}.", chat_id)
         return record
 
     def open(self, chat_id: str, *, even_deleted: bool = False) -> OpenChat:
-        record = self.record(chat_id)
-        if record.deleted_at and not even_deleted:
-            raise WarmchatError(
-                "Chat {} is deleted; `warmchat undelete {}` brings it back.", chat_id, chat_id
-            )
+        record = self.record(chat_id) if even_deleted else self._live_record(chat_id)
         return self.resolve(record, Tree(self._store.messages(chat_id)))
 
     def blank(self, system: str, *, temporary: bool = False) -> OpenChat:
@@ -77,14 +72,15 @@ class Chats:
         return self.resolve(chat.record, chat.tree)
 
     def resolve(self, record: Chat, tree: Tree | None = None) -> OpenChat:
-        defaults, faults = self._defaults.checked(model_of(record.settings))
+        """An imported chat has no model, and takes the one last chosen."""
+        model = self._defaults.last_model() if record.settings == {} else model_of(record.settings)
+        defaults, faults = self._defaults.checked(model)
         return OpenChat(record, tree or Tree([]), defaults, (*faults, *damage(record.settings)))
 
     def changed(self, chat: OpenChat, changes: Mapping[str, Any], *, follow: bool = False) -> OpenChat:
         """Stores nothing. With `follow`, a value that equals its default follows the default from now on."""
-        chat = self.resolve(
-            replace(chat.record, settings=sound(chat.record.settings) | sound(changes)), chat.tree
-        )
+        stored = {"model": chat.settings.model} | sound(chat.record.settings) | sound(changes)
+        chat = self.resolve(replace(chat.record, settings=stored), chat.tree)
         if changes.keys() & {"flash_attn", "cache_type_v"} or len(sound(changes)) < len(changes):
             replace(chat.defaults, **chat.record.settings).changed(changes)  # says what is wrong
         following = changes.keys() - chat.own_settings.keys() - {"model"} if follow else set()
@@ -112,7 +108,9 @@ class Chats:
         chat = unsaved_chat(settings, system, temporary=temporary)
         first = written(chat.branch[0], "user", text, attachments)
         own = {"model": settings.model, **settings.beyond(self._defaults.of(settings.model))}
-        self._store.add_chat(replace(chat.record, title=_title(first), settings=own), [chat.branch[0], first])
+        self._store.add_chat(
+            replace(chat.record, title=title_from(first), settings=own), [chat.branch[0], first]
+        )
         return first
 
     def send(self, chat_id: str, text: str, attachments: Sequence[Attachment] = ()) -> Message:
@@ -166,17 +164,37 @@ class Chats:
             self._store.update_chat(chat_id, deleted_at=time.time())
 
     def erase(self, chat_ids: Sequence[str]) -> None:
+        """From every file. Their own rows go last, so that an erasure that is cut short can be repeated."""
+        if stored := list(filterfalse(is_temporary, chat_ids)):
+            self._cache.forget(*stored)
+            self._forget_typing(stored)
         self._store.erase_chats(chat_ids)
-        for chat_id in filterfalse(is_temporary, chat_ids):
-            self._cache.forget(chat_id)
 
     def undelete(self, chat_id: str) -> str:
         self._store.update_chat(self.open(chat_id, even_deleted=True).id, deleted_at=None)
         return chat_id
 
     def change_settings(self, chat_id: str, changes: Mapping[str, Any], *, follow: bool = False) -> None:
-        chat = self.changed(self.open(chat_id), changes, follow=follow)
-        self._store.update_chat(chat_id, settings=chat.record.settings)
+        def change() -> None:
+            chat = self.changed(self.resolve(self._live_record(chat_id)), changes, follow=follow)
+            self._store.update_chat(chat_id, settings=chat.record.settings)
+
+        self._store.atomically(change, chat_id)
+
+    def _live_record(self, chat_id: str) -> Chat:
+        if (record := self.record(chat_id)).deleted_at:
+            raise WarmchatError(
+                "Chat {} is deleted; `warmchat undelete {}` brings it back.", chat_id, chat_id
+            )
+        return record
+
+    def _forget_typing(self, chat_ids: Sequence[str]) -> None:
+        """The window's state has the edits that were not sent."""
+        if isinstance(state := self._store.preference("window"), dict):
+            for typed in (each for each in state.values() if isinstance(each, dict)):
+                for chat_id in chat_ids:
+                    typed.pop(chat_id, None)
+            self._store.set_preference("window", state)
 
     def _pick(self, chat: OpenChat, messages: Sequence[Message], *, force: bool = False) -> None:
         visible = set() if force else {message.id for message in chat.branch}
@@ -190,11 +208,6 @@ def new_id() -> str:
 
 def chat_id_for(*, temporary: bool) -> str:
     return TEMPORARY * temporary + new_id()
-
-
-def storable(text: str) -> str:
-    """Half a surrogate pair can come from a clipboard or a command line, and has no UTF-8 form."""
-    return LONE_SURROGATE.sub("\ufffd", text)
 
 
 def unsaved_chat(settings: Settings, system: str, *, temporary: bool = False) -> OpenChat:
@@ -237,11 +250,3 @@ def _check_length(text: str, attachments: Sequence[Attachment]) -> None:
         raise WarmchatError(
             "The message has {:,} characters, and the limit is {:,}.", length, LONGEST_MESSAGE
         )
-
-
-def _title(first: Message) -> str:
-    """Taken from the first words, since asking the model would cost time and cache."""
-    words = " ".join(first.text[: TITLE_LENGTH * 20].split()) or " ".join(
-        file.name for file in first.attachments
-    )
-    return (words if len(words) <= TITLE_LENGTH else words[: TITLE_LENGTH - 1].rstrip() + "…") or "New chat"

@@ -22,6 +22,7 @@ from warmchat_storage.errors import DamagedError, StorageError
 from warmchat_storage.records import Chat, ChatSummary, Snapshot
 
 DEFAULT_LIMIT = 8 * 2**30
+RESERVE = 2**25  # bytes of the disk that the cache leaves alone
 SMALLEST_LIMIT = 2_000_000
 
 
@@ -65,19 +66,19 @@ class DiskCache:
         """In bytes; 0 if nothing is saved."""
         if (chosen := self.chosen_limit()) is not None:
             return chosen
-        folder = next(folder for folder in self._paths.cache_db.parents if folder.exists())
-        # The cache counts as free, or its own growth would lower its limit.
-        return min(DEFAULT_LIMIT, (shutil.disk_usage(folder).free + self._store.size()) // 10)
+        return min(DEFAULT_LIMIT, max(self._room() // 10, 1))
 
     def limit_for(self, chat: Chat) -> int:
-        return 0 if chat.temporary else self.limit()
+        """On a disk that is filling up, the cache gives way to the chats."""
+        return 0 if chat.temporary else min(self.limit(), max(self._room() - RESERVE, 1))
 
     def set_limit(self, limit: int | None) -> None:
         """None returns to the default."""
         if limit and limit < SMALLEST_LIMIT:
             raise SettingError("The cache limit must be at least 2MB, or 0 to save nothing.")
         self._chats.set_preference("cache_limit", limit)
-        self._store.evict(self.limit())
+        with suppress(DamagedError):  # the whole file has gone, then
+            self._store.evict(self.limit())
 
     def stats(self) -> CacheStats:
         segments = 0
@@ -90,12 +91,12 @@ class DiskCache:
         """Largest first."""
         if not self._store.size():
             return []
-        titles = {chat.id: chat.title for chat in self._chats.summaries()}
-        with self._store.reading() as reader:
+        titles, rows = {chat.id: chat.title for chat in self._chats.summaries()}, []
+        with suppress(DamagedError), self._store.reading() as reader:
             rows = [
                 ChatUsage(
                     chat_id=row.chat_id,
-                    title=titles.get(row.chat_id, "(deleted)"),
+                    title=titles.get(row.chat_id, tr("(in the trash)")),
                     model=name_of(row.origin["path"]),
                     cache_type=row.origin["fingerprint"]["cache_type_k"],
                     bytes=row.size,
@@ -123,12 +124,28 @@ class DiskCache:
         """What was wrong. It is removed, to be recomputed when needed."""
         return audit(self._store) if self._store.size() else []
 
-    def forget(self, chat_id: str) -> None:
+    def forget(self, *chat_ids: str) -> None:
         with suppress(DamagedError):  # the whole file has gone, then
-            self._store.forget_chat(chat_id)
+            self._store.forget_chats(chat_ids)
 
     def clear(self) -> None:
         self._store.clear()
+
+    def _room(self) -> int:
+        """The cache counts as free, or its own growth would lower its limit."""
+        folder = next(folder for folder in self._paths.cache_db.parents if folder.exists())
+        return shutil.disk_usage(folder).free + self._store.size()
+
+
+def give_way(paths: Paths) -> bool:
+    """Delete the cache if it takes room that the chats need."""
+    store = CacheStore(paths.cache_db)
+    with suppress(OSError, StorageError):
+        shares_disk = paths.cache_db.stat().st_dev == paths.data.stat().st_dev
+        if shares_disk:
+            store.clear()
+        return shares_disk
+    return False
 
 
 def _suits(snapshot: Snapshot, settings: Settings) -> bool:

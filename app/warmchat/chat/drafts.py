@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from warmchat.chat.chats import OpenChat, storable
+from warmchat.chat.chats import OpenChat
+from warmchat.text import storable
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.records import Attachment
 
@@ -19,9 +20,13 @@ class Drafts:
     def __init__(self, store: ChatStore) -> None:
         self._store = store
         self._temporary = Draft()
+        self.unsaved: dict[str | None, Draft] = {}  # by chat, while the disk refuses them
 
     def of(self, chat: OpenChat) -> Draft:
-        if stored := self._store.chat(chat.id):
+        stored = self._store.chat(chat.id)
+        if (key := stored.id if stored else None) in self.unsaved and not chat.record.temporary:
+            return self.unsaved[key]
+        if stored:
             return Draft(stored.draft, tuple(self._store.draft_attachments(chat.id)))
         if chat.record.temporary:
             return self._temporary
@@ -33,12 +38,18 @@ class Drafts:
         if not chat_id and chat.record.temporary:
             self._temporary = draft
             return
-        if draft.files != before.files:
+        whole, self.unsaved[chat_id] = chat_id in self.unsaved, draft
+        if whole or draft.files != before.files:
             self._store.set_draft_attachments(chat_id, draft.files)
-        if draft.text != before.text and chat_id:
-            self._store.update_chat(chat_id, draft=storable(draft.text))
-        elif draft.text != before.text:
-            self._store.set_preference("draft", [draft.text])
+        if whole or draft.text != before.text:
+            self._keep_text(chat_id, draft.text)
+        del self.unsaved[chat_id]
+
+    def _keep_text(self, chat_id: str | None, text: str) -> None:
+        if chat_id:
+            self._store.update_chat(chat_id, draft=storable(text))
+        else:
+            self._store.set_preference("draft", [text])
 
     def _new_chats_text(self) -> str:
         """A chats.db may hold it with the window's state instead."""

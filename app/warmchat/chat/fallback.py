@@ -21,6 +21,7 @@ from warmchat.explanations import listed
 from warmchat.settings import LOADING, Settings
 from warmchat.words import later, tr
 from warmchat_storage.chat_store import ChatStore
+from warmchat_storage.errors import StorageError
 from warmchat_storage.records import is_temporary
 
 WATCHED = ("model", *LOADING)
@@ -84,7 +85,8 @@ class Fallback:
                 self._note(None)
 
     def _note(self, note: object) -> bool:
-        self._store.set_preference("trying", note)
+        with suppress(StorageError):  # a reply is worth more than this precaution
+            self._store.set_preference("trying", note)
         return note is not None
 
     def _way_back(self, chat_id: str, settings: Settings) -> dict[str, Any]:

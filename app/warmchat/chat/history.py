@@ -39,7 +39,11 @@ class History:
         """Newest first. A reply that was copied to another branch counts once."""
         rows = self._store.reply_stats(chat_id, most)
         found = ((at, chat, ReplyStats.from_stored(stored)) for at, chat, stored in rows)
-        return list({at: Record(at, chat, stats) for at, chat, stats in found if stats}.values())
+        return list(
+            {
+                at: Record(at, chat, stats) for at, chat, stats in found if stats and not stats.imported_from
+            }.values()
+        )
 
     def settings_that_worked(self, chat_id: str) -> list[Settings]:
         """The chat's own first, then other chats'; each newest first."""

@@ -106,8 +106,10 @@ class Library:
         return ((ADDED, Path(model)) for model in self._saved("opened_models") if not server_of(model))
 
     def _keep(self, name: str, value: str) -> None:
-        if value not in (saved := self._saved(name)):
-            self._store.set_preference(name, [*saved, value])
+        if value not in self._saved(name):
+            self._store.atomically(
+                lambda: self._store.set_preference(name, list(dict.fromkeys([*self._saved(name), value])))
+            )
 
     def _saved(self, name: str) -> list[str]:
         saved = self._store.preference(name)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from warmchat.chat.chats import storable
 from warmchat.errors import WarmchatError
 from warmchat.settings import SAMPLING, Settings, damage, sound
+from warmchat.text import storable
 from warmchat_storage.chat_store import ChatStore
 
 LONGEST_NAME = 60

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from functools import partial
+from threading import RLock, Timer
 from typing import Any
 
 from warmchat.cache.tokens import pack
@@ -12,13 +14,17 @@ from warmchat.models.names import name_of
 from warmchat.prompt import reasoning
 from warmchat.prompt.vocabulary import readable
 from warmchat_storage.chat_store import ChatStore
+from warmchat_storage.errors import StorageError
 from warmchat_storage.records import Message
 
-SAVE_SECONDS = 1.0
+SAVE_SECONDS = 0.8  # so that with the write itself a crash costs a second at most
 
 
 class Reply:
-    """Stored with its first token, then every second. Another thread may read `message` at any time."""
+    """Stored with its first token, then every second. Another thread may read `message` at any time.
+
+    If it cannot be stored it goes on arriving, and `failure` says why.
+    """
 
     def __init__(self, store: ChatStore, job: Job, parent: Message, continued: Message | None) -> None:
         self._store = store
@@ -36,6 +42,9 @@ class Reply:
         self._arrivals: list[float] = []
         self._reasoned_before = (ReplyStats.of(self._base) or self.stats).reasoning_seconds
         self._saved_at, self._saved_tokens = 0.0, 0
+        self._saving, self._timer = RLock(), Timer(0, self._save)
+        self._due = False  # the timer has been set for the tokens that are not saved
+        self.failure: StorageError | None = None
 
     @property
     def token_count(self) -> int:
@@ -70,17 +79,19 @@ class Reply:
             case Token():
                 self._arrivals.append(time.monotonic())
                 self._tokens.append(event)
-                if time.monotonic() - self._saved_at >= SAVE_SECONDS:
-                    self._save()
+                self._save_soon()
             case Finished():
-                self.finished = event
-                self._note(asdict(event))
-                self._save()
+                with self._saving:
+                    self._note(asdict(event))
+                    self.finished = event
+                    self._save()
 
     def rescue(self) -> None:
-        """Keep what has arrived of a reply that will not be finished."""
-        if not self.finished and len(self._tokens) > self._saved_tokens:
-            self._save()
+        """Keep what has arrived of a reply that will not be finished, or could not be stored."""
+        with self._saving:
+            self._timer.cancel()
+            if self.failure or (not self.finished and len(self._tokens) > self._saved_tokens):
+                self._save()
 
     def _reasoning_time(self, tokens: list[Token], answer: str) -> float:
         """Until the token with which the answer began."""
@@ -94,15 +105,34 @@ class Reply:
             self.stats, **{name: figures[name] for name in vars(self.stats) if name in figures}
         )
 
+    def _save_soon(self) -> None:
+        """By a timer, since the next token may be long in coming."""
+        if not self._saved_at:
+            self._save()
+        elif not self._due:
+            self._due, self._timer = True, Timer(SAVE_SECONDS, self._save)
+            self._timer.daemon = True
+            self._timer.start()
+
     def _save(self) -> None:
-        if not self.finished:
-            self._note({"generated_tokens": len(self._tokens)})
-        message = self.message
+        with self._saving:
+            self._due, count = False, len(self._tokens)
+            message = self.message
+            if not self.finished:
+                message = replace(message, stats={**message.stats, "generated_tokens": count})
+            try:
+                self._store.atomically(partial(self._write, message), self.chat_id)
+            except StorageError as error:
+                self.failure = error
+            else:
+                self.stored, self._saved_tokens, self.failure = True, count, None
+            self._saved_at = time.monotonic()
+
+    def _write(self, message: Message) -> None:
         if self.stored:
             columns = ("text", "reasoning", "tokens", "tokenizer", "status", "stats", "updated_at")
             self._store.update_message(self.id, **{name: getattr(message, name) for name in columns})
         else:
             self._store.add_messages([message])
-        if not self._saved_at:
+        if not self._saved_tokens:
             self._store.update_chat(self.chat_id, last_reply_id=self.id)
-        self.stored, self._saved_at, self._saved_tokens = True, time.monotonic(), len(self._tokens)

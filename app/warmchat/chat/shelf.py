@@ -3,13 +3,12 @@
 import time
 from dataclasses import replace
 
-from warmchat.chat.chats import Chats, chat_id_for, new_id, storable
+from warmchat.chat.chats import Chats, chat_id_for, new_id
 from warmchat.errors import WarmchatError
+from warmchat.text import LONGEST_TITLE, storable
 from warmchat.words import tr
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.records import Message
-
-LONGEST_TITLE = 200
 
 
 class Shelf:
@@ -37,7 +36,7 @@ class Shelf:
                 replace(original, id=new_id(), chat_id=fork_id, parent_id=copies[-1].id if copies else None)
             )
         last_reply = next((copy.id for copy in reversed(copies) if copy.role == "assistant"), None)
-        title = tr("{} (fork)", chat.record.title[: LONGEST_TITLE - 10])
+        title = tr("Fork: {}", chat.record.title.removeprefix(tr("Fork: {}", ""))[: LONGEST_TITLE - 10])
         fresh = replace(chat.record, id=fork_id, title=title, created_at=now, updated_at=now, draft="")
         self._store.add_chat(replace(fresh, last_reply_id=last_reply, pinned=False, archived=False), copies)
         return fork_id

@@ -46,6 +46,7 @@ class ReplyStats:
     prefill_per_second: float = 0.0  # as the engine had lately been reading
     peak_bytes: int = 0
     reasoning_seconds: float = 0.0
+    imported_from: str = ""  # another app, which left no other figure
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
@@ -56,7 +57,7 @@ class ReplyStats:
     @classmethod
     def from_stored(cls, stored: object) -> Self | None:
         figures = stored if isinstance(stored, Mapping) else {}
-        known = {each.name: figures[each.name] for each in fields(cls) if each.name in figures}
+        known = {name: figures[name] for name in KINDS if isinstance(figures.get(name, ...), KINDS[name])}
         return cls(**known) if known else None
 
     @property
@@ -71,9 +72,11 @@ class ReplyStats:
 
     @property
     def miss_reason(self) -> str | None:
-        return Miss(self.miss).sentence if self.miss else None
+        return Miss(self.miss).sentence if self.miss and self.miss in list(Miss) else None
 
     def summary(self) -> str:
+        if self.imported_from:
+            return tr("Imported from {}", self.imported_from)
         parts = self._read_by_server() if self.server else self._read_here()
         if self.ttft_ms:
             parts.append(tr("first token in {}", format_milliseconds(self.ttft_ms)))
@@ -101,6 +104,13 @@ class ReplyStats:
         if self.prompt_tokens:
             return [tr("{} sent to {}", tokens(self.prompt_tokens), self.server)]
         return [tr("Sent to {}", self.server)]
+
+
+# Figures may come from an imported file, so each is taken only if it is of its kind.
+KINDS: dict[str, Any] = {
+    each.name: int | float if each.type is float else Mapping if each.name == "settings" else each.type
+    for each in fields(ReplyStats)
+}
 
 
 def status_note(message: Message) -> str | None:

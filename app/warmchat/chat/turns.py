@@ -28,6 +28,7 @@ from warmchat.errors import MessageTooLongError, WarmchatError
 from warmchat.prompt.messages import PromptMessage
 from warmchat.settings import Settings
 from warmchat_storage.chat_store import ChatStore
+from warmchat_storage.errors import StorageError
 from warmchat_storage.records import Message, is_temporary
 
 EARLIER_VERSIONS = 4
@@ -98,7 +99,8 @@ class Turns:
         request = Generate(job, bypass_cache, logprobs, others, earlier)
         jobs = (replace(job, reply_id=reply_id) for reply_id in (job.reply_id, *others))
         replies = tuple(Reply(self._store, each, branch[-1], None) for each in jobs)
-        return Turn(request, branch[-1], replies, changes or {})
+        unstated = {} if "model" in chat.record.settings else {"model": settings.model}
+        return Turn(request, branch[-1], replies, {**unstated, **(changes or {})})
 
     def go_on(self, message_id: str) -> Turn:
         """Continue a cut reply. It only grows, so it stays the same version."""
@@ -123,7 +125,8 @@ class Turns:
                 version, own = unwrap(event)
                 turn.versions[version].take(own)
                 if isinstance(event, Accepted):
-                    self._accept(turn)
+                    with suppress(StorageError):  # the reply matters more, and will say what is wrong
+                        self._accept(turn)
                 elif isinstance(own, Finished) and turn.finished:
                     self._show_version(turn)
                 yield event
@@ -136,6 +139,8 @@ class Turns:
                 reply.rescue()
             if not turn.finished:
                 self._show_version(turn)
+        for error in filter(None, (reply.failure for reply in turn.versions)):
+            raise error
 
     def prepare(self, reply_id: str, stop: Flag, *, restore_only: bool = False) -> Iterator[Event]:
         """Read a reply as the template will show it from now on, so that the next turn need not."""
@@ -194,7 +199,7 @@ class Turns:
 
     def _show_version(self, turn: Turn) -> None:
         if len(turn.versions) > 1 and turn.reply.stored:
-            with suppress(WarmchatError):  # the chat has been deleted meanwhile
+            with suppress(WarmchatError, StorageError):  # the chat has been deleted meanwhile
                 self._chats.switch(turn.reply.id)
 
     def _accept(self, turn: Turn) -> None:

@@ -8,7 +8,7 @@ import click
 from warmchat.chat.chats import OpenChat
 from warmchat.chat.jobs import out_of_sight
 from warmchat.chat.stats import ReplyStats
-from warmchat.cli.console import emit, json_option, open_app
+from warmchat.cli.console import emit, json_option, note, open_app
 from warmchat_storage.records import Message
 
 
@@ -82,11 +82,15 @@ def pin(message_id: str, off: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("chat_id")
-@click.option("--forever", is_flag=True, help="Erase it and its cache. This cannot be undone.")
+@click.option(
+    "--forever", is_flag=True, help="Erase it, also from the cache and backups. This cannot be undone."
+)
 @json_option
 def delete(chat_id: str, forever: bool, as_json: bool) -> None:
     """Delete a chat."""
-    open_app().chats.delete(chat_id, forever=forever)
+    app = open_app()
+    app.chats.delete(chat_id, forever=forever)
+    note(*app.safekeeping.beyond_erasing() if forever else ())
     said = "Erased." if forever else f"Deleted. `warmchat undelete {chat_id}` brings it back."
     emit(as_json, {"id": chat_id, "forever": forever}, said)
 

@@ -2,14 +2,19 @@
 
 import json
 import re
+import signal
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from threading import Event as Flag
 
 import click
 
 from warmchat.chat.app import App
 from warmchat.paths import Paths
 from warmchat.progress import Progress
+from warmchat.text import LONE_SURROGATE
+from warmchat_storage.errors import NoRoomError
 
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -18,12 +23,22 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 def open_app() -> App:
     """It is closed when the command ends."""
-    return click.get_current_context().with_resource(closing(App(Paths.default())))
+    return click.get_current_context().with_resource(_opened())
+
+
+@contextmanager
+def _opened() -> Iterator[App]:
+    with closing(App(Paths.default())) as app:
+        yield app
+        if app.safekeeping.is_needed:
+            with suppress(NoRoomError):  # `doctor` shows how old the last one is
+                app.safekeeping.do_daily()
 
 
 def emit(as_json: bool, data: object, text: str) -> None:
     if as_json:
-        click.echo(json.dumps(data, ensure_ascii=False))
+        text = json.dumps(data, ensure_ascii=False)  # a file's name may hold bytes that are no text
+        click.echo(json.dumps(data) if LONE_SURROGATE.search(text) else text)
     elif text:
         show(text + "\n")
 
@@ -64,3 +79,19 @@ class ProgressLine:
         if line != self._shown and sys.stderr.isatty():
             click.echo(f"\r{' ' * len(self._shown)}\r{line}", err=True, nl=False)
             self._shown = line
+
+
+@contextmanager
+def stop_on_interrupt() -> Iterator[Flag]:
+    """The first Ctrl+C ends the work cleanly; a second one is not held back."""
+    stop = Flag()
+
+    def interrupt(*_: object) -> None:
+        stop.set()
+        signal.signal(signal.SIGINT, previous)
+
+    previous = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield stop
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -5,8 +5,12 @@ from typing import NoReturn
 
 import click
 
+from warmchat import crash_log
 from warmchat.chat.app import FAULTS
+from warmchat.chat.safekeeping import SetAsideError
 from warmchat.errors import CancelledError
+from warmchat.paths import Paths
+from warmchat_storage.errors import DamagedError
 
 INTERRUPTED = 130
 
@@ -27,13 +31,14 @@ def _add_commands() -> None:
     from warmchat.cli import (
         cache_commands,
         chat_commands,
+        data_commands,
         model_commands,
         planning_commands,
         server_commands,
         turn_commands,
     )
 
-    for module in (turn_commands, chat_commands, planning_commands):
+    for module in (turn_commands, chat_commands, planning_commands, data_commands):
         for command in module.COMMANDS:
             warmchat.add_command(command)
     warmchat.add_command(model_commands.models)
@@ -56,10 +61,16 @@ def main() -> None:
         _fail(error.format_message() + hint, error.exit_code)
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
-    except FAULTS as error:
-        _fail(str(error), 1)
     except (click.Abort, CancelledError):
         sys.exit(INTERRUPTED)
+    except Exception as error:
+        _fail(_explained(error), 1)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, SetAsideError | DamagedError):
+        return f"{error} `warmchat backups restore` brings the chats back from it and the newest backup."
+    return str(error) if isinstance(error, FAULTS) else crash_log.record(Paths.default(), "command", error)
 
 
 def _fail(message: str, status: int) -> NoReturn:

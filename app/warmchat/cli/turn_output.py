@@ -1,18 +1,15 @@
 """Running a turn and printing it."""
 
-import signal
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from threading import Event as Flag
+from contextlib import closing
 from typing import Any
 
 import click
 
-from warmchat.chat.app import App
+from warmchat.chat.app import FAULTS, App
 from warmchat.chat.reply import Reply
 from warmchat.chat.stats import status_note
 from warmchat.chat.turns import Turn
-from warmchat.cli.console import ProgressLine, emit, note, show
+from warmchat.cli.console import ProgressLine, emit, note, show, stop_on_interrupt
 from warmchat.cli.options import TurnOptions
 from warmchat.engine.protocol import Event, Finished, Notice, Token, unwrap
 from warmchat.errors import CancelledError, WarmchatError
@@ -36,13 +33,15 @@ def reply_to(app: App, message: Message, options: TurnOptions, versions: int | N
         versions=versions or 1,
     )
     with (
-        _stop_on_interrupt() as stop,
+        stop_on_interrupt() as stop,
         closing(_Printer(turn, options.as_json, as_array=versions is not None)) as printer,
     ):
         try:
             for event in app.turns.run(turn, stop):
                 printer.take(event)
-        except WarmchatError as error:
+        except FAULTS as error:
+            if turn.reply.failure:
+                raise WarmchatError(f"The reply was not saved in full. {turn.reply.failure}") from error
             last = turn.reply.id if turn.reply.stored else turn.question.id
             kept = f"message {last} of chat {message.chat_id}"
             raise WarmchatError(f"{str(error).rstrip('.')} (kept as {kept}).") from error
@@ -117,19 +116,3 @@ def _as_json(turn: Turn, reply: Reply) -> dict[str, Any]:
         **{name: round(value, 2) if isinstance(value, float) else value for name, value in figures.items()},
         **({"first_logprobs": logprobs} if logprobs else {}),
     }
-
-
-@contextmanager
-def _stop_on_interrupt() -> Iterator[Flag]:
-    """The first Ctrl+C ends the reply cleanly; a second one is not held back."""
-    stop = Flag()
-
-    def interrupt(*_: object) -> None:
-        stop.set()
-        signal.signal(signal.SIGINT, previous)
-
-    previous = signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield stop
-    finally:
-        signal.signal(signal.SIGINT, previous)

@@ -3,9 +3,9 @@
 import os
 import sys
 import threading
-import traceback
 from pathlib import Path
 
+from warmchat import crash_log
 from warmchat.heap import lasting
 
 CRASHED = 70
@@ -13,7 +13,7 @@ CRASHED = 70
 
 def crash(error: BaseException) -> None:
     """A bug on any thread ends the process, or the parent would wait for an answer that never comes."""
-    traceback.print_exception(error)
+    sys.stderr.write(crash_log.without_text(error))
     sys.stderr.flush()
     os._exit(CRASHED)
 

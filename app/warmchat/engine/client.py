@@ -11,6 +11,7 @@ from threading import Event as Flag
 from threading import Lock, Thread
 from typing import Protocol
 
+from warmchat import crash_log
 from warmchat.engine.protocol import (
     TEMPLATE_HUNG,
     Done,
@@ -95,9 +96,9 @@ def errand(paths: Paths, request: Errand) -> Iterator[Iterator[Event]]:
 
 class _Child:
     def __init__(self, paths: Paths) -> None:
+        self._log = paths.logs / "engine.log"
         try:
-            self._log = paths.log("engine")
-            with self._log.open("ab") as log:
+            with crash_log.opened(paths, "engine") as log:
                 self.process = subprocess.Popen(
                     [sys.executable, "-P", "-m", "warmchat.engine", str(paths.cache_db)],
                     stdin=subprocess.PIPE,

@@ -24,7 +24,7 @@ def run_errand(errand: Errand, shapes: KnownShapes, send: Send) -> None:
             _quantise(errand.source, errand.target, send)
         else:
             shape = shape_of(read_header(Path(errand.model)), shapes) if errand.model else None
-            send(Surveyed(shape, native.devices()))
+            send(Surveyed(shape, native.devices(), ll.llama_print_system_info().decode()))
         send(Done())
     except WarmchatError as error:
         send(Done(error))

@@ -47,12 +47,14 @@ class Pool:
         self._threads = count or native.physical_cores()
         self.context.use_threads(self._threads)
 
-    def likeliest(self, chat_id: str, reply_id: str | None) -> Slot:
+    def likeliest(self, chat_id: str, reply_id: str | None, *, is_new: bool = False) -> Slot:
         """The slot that a chat would get; a busy one only if all are."""
 
-        def merit(slot: Slot) -> tuple[bool, bool, bool, bool]:
+        def merit(slot: Slot) -> tuple[bool, bool, bool, int, bool]:
             has_reply = slot.settled is not None and slot.settled[0] == reply_id
-            return not slot.busy, has_reply, slot.chat_id == chat_id, not slot.tokens
+            # A new chat's draft was read before the chat had its id.
+            drafted = 1 + self.slots.index(slot) if is_new and slot.draft_start is not None else 0
+            return not slot.busy, has_reply, slot.chat_id == chat_id, drafted, not slot.tokens
 
         return max(self.slots, key=merit)
 

@@ -149,6 +149,7 @@ class Forecast:
 class Surveyed:
     shape: Shape | None
     devices: tuple[Device, ...]
+    features: str  # what llama.cpp was built to use
 
 
 @dataclass(frozen=True)

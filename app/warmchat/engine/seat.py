@@ -12,7 +12,7 @@ class Seat:
 
     def __init__(self, runtime: Runtime, job: Job, slot: Slot | None = None) -> None:
         self.runtime, self.pool, self._job = runtime, runtime.pool, job
-        self.slot = slot or self.pool.likeliest(job.chat_id, job.reply_id)
+        self.slot = slot or self.pool.likeliest(job.chat_id, job.reply_id, is_new=not job.last_reply_id)
         self.taken = slot is not None
         self.capacity = self.slot.capacity if slot else runtime.first_context(job.settings)
         if not (slot or job.settings.ctx_size):  # an Auto context does not shrink under its chat

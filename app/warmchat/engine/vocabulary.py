@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import llama_cpp as ll
 import xxhash
 
+from warmchat.errors import PromptError
+
 MARKER = ll.LLAMA_TOKEN_ATTR_CONTROL | ll.LLAMA_TOKEN_ATTR_USER_DEFINED | ll.LLAMA_TOKEN_ATTR_UNKNOWN
 
 
@@ -37,6 +39,8 @@ class NativeVocabulary:
 
     def piece(self, token: int) -> bytes:
         if token not in self._pieces:
+            if not 0 <= token < self.size:  # from an imported file; llama.cpp would abort
+                raise PromptError("A reply in this chat has damaged token ids; edit it, or write it anew.")
             size = -ll.llama_token_to_piece(self.handle, token, b"", 0, 0, True)
             buffer = ctypes.create_string_buffer(size)
             ll.llama_token_to_piece(self.handle, token, buffer, size, 0, True)

@@ -40,18 +40,22 @@ class Fitter:
         limit = context - min(max_tokens if max_tokens > 0 else REPLY_ROOM, context // 4)
         # Judged without the newest message, a drop is known a turn ahead and can be read in idle time.
         if policy == "drop" and self._older_size(cutoffs[0]) > limit - context // 16:
-            cutoffs = _from_first(cutoffs, lambda cutoff: self._older_size(cutoff) <= context // 3)
+            early = _from_first(cutoffs, lambda cutoff: self._older_size(cutoff) <= context // 3)
+            if len(early) > 1 and self._older_size(early[0]) > context // 16:  # else there is little to read
+                cutoffs = early
         if self._size(cutoffs[0]) > limit:
             if self._size(cutoffs[-1]) >= context:
                 raise self._too_long(self._size(cutoffs[-1]), context)
             if policy != "stop":
                 # Each drop means reading the rest again, so it makes room for many turns at once.
                 goal = context // 2 if policy == "drop" else limit
-                cutoffs = _from_first(cutoffs, lambda cutoff: self._size(cutoff) <= goal)
+                later_ones = _from_first(cutoffs, lambda cutoff: self._size(cutoff) <= goal)
+                last_turn_fits = len(later_ones) == 1 < len(cutoffs) and self._size(cutoffs[-2]) <= limit
+                cutoffs = cutoffs[-2:] if last_turn_fits else later_ones
         if self._size(cutoffs[0]) >= context:
             raise ContextFullError(
-                "This chat has {:,} tokens and the context holds {:,}; raise the context size, or set a full "
-                "context to drop or shift.",
+                "This chat has {:,} tokens and the context holds {:,}; raise the context size, or let the"
+                " oldest turns drop.",
                 self._size(cutoffs[0]),
                 context,
             )

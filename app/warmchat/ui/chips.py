@@ -3,24 +3,29 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame
+from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QWidgetAction
 
-from warmchat.ui.widgets import Glyph, icon_button, label, row, tooltip
+from warmchat.ui.widgets import Glyph, icon_button, label, popup_menu, row, tooltip
 from warmchat.units import tokens
 from warmchat.words import tr
+from warmchat_storage.records import Attachment
 
-NAME_WIDTH = 150
+NAME_WIDTH, CHIP_HEIGHT = 150, 30
+PREVIEWED = 20_000  # characters
 
 
 class Chip(QFrame):
     def __init__(
-        self, name: str, count: int, status: str = "", remove: Callable[[], None] | None = None
+        self, name: str, file: Attachment | None, status: str = "", remove: Callable[[], None] | None = None
     ) -> None:
         super().__init__()
         self.setObjectName("chip")
         self.setAccessibleName(name)
-        self.setToolTip(tooltip(name))
-        self.note = label(status or (tokens(count) if count else ""), "note")
+        self.setToolTip(tooltip(f"{name}\n{tr('Click to see the text that the model is given.')}"))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._file = file
+        self.note = label(status or (tokens(file.tokens) if file and file.tokens else ""), "note")
         title = label(
             self.fontMetrics().elidedText(" ".join(name.split()), Qt.TextElideMode.ElideMiddle, NAME_WIDTH)
         )
@@ -29,4 +34,26 @@ class Chip(QFrame):
             self.remove_button = icon_button("x", tr("Remove this attachment"), remove)
             layout.addWidget(self.remove_button)
         self.setLayout(layout)
-        self.setFixedHeight(30)
+        self.setFixedHeight(CHIP_HEIGHT)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._preview()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return):
+            self._preview()
+        else:
+            super().keyPressEvent(event)
+
+    def _preview(self) -> None:
+        if not self._file:
+            return
+        text, menu = self._file.text, popup_menu(self.window())
+        view = QPlainTextEdit(text[:PREVIEWED] + "…" * (len(text) > PREVIEWED), readOnly=True)
+        view.setAccessibleName(self._file.name)
+        view.setFixedSize(480, 300)
+        action = QWidgetAction(menu)
+        action.setDefaultWidget(view)
+        menu.addAction(action)
+        menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
+        view.setFocus()

@@ -8,6 +8,7 @@ from warmchat.chat.chats import OpenChat, written
 from warmchat.chat.drafts import Draft
 from warmchat.chat.stats import ReplyStats
 from warmchat.engine.protocol import Forecast, Reading
+from warmchat.progress import Stage
 from warmchat.ui import theme
 from warmchat.ui.meter import Meter
 from warmchat.ui.session import Session
@@ -18,6 +19,7 @@ from warmchat.units import tokens
 from warmchat.words import tr
 from warmchat_storage.records import Message
 
+WORTH_TELLING = 64  # tokens
 KEEP_MS = 2000  # a crash costs no more typing than this
 
 
@@ -68,7 +70,6 @@ class Composer(QFrame):
         self.forecaster.failed.connect(self._show_problem)
         self.box.submitted.connect(self._send)
         self.box.escaped.connect(session.stop)
-        self.box.files_dropped.connect(self.attach)
         self.box.picture_dropped.connect(
             lambda: self._refuse(tr("Pictures cannot be attached; the model reads text only."))
         )
@@ -80,6 +81,7 @@ class Composer(QFrame):
         session.opened.connect(self._load_draft)
         session.changed.connect(self._refresh)
         session.scheduler.progressed.connect(self._show_activity)
+        session.draft_reader.advanced.connect(self.meter.show_unread)
         session.warmer.read.connect(self._on_warmed)
         session.replies.grew.connect(self._show_reply_use)
 
@@ -112,6 +114,8 @@ class Composer(QFrame):
     def _send(self) -> None:
         if self._session.turn and self._has_message:
             say(self.problem, tr("A reply is still being written. Wait for it, or stop it with Esc."))
+        elif not self._session.chat.settings.model:
+            say(self.problem, tr("Choose a model first, at the top of the window."))
         elif self.tray.is_reading:
             say(self.problem, tr("An attachment is still being read."))
         elif not self._session.turn and self.send_button.isEnabled():
@@ -197,7 +201,12 @@ class Composer(QFrame):
         """Work in the background. A reply shows its own progress, in the transcript."""
         session = self._session
         progress = None if session.turn else session.scheduler.progress(session.chat.id)
-        self._activity.show_text(progress.describe() if progress and progress.total > 64 else "")
+        text = progress.describe() if progress and progress.total > WORTH_TELLING else ""
+        if (unread := session.draft_reader.unread) is not None and not (
+            progress and progress.stage is Stage.LOADING
+        ):
+            text = tr("Reading ahead: {} to go", tokens(unread)) if unread > WORTH_TELLING else ""
+        self._activity.show_text(text)
 
 
 def _prompt(chat: OpenChat) -> str:

@@ -1,10 +1,15 @@
-"""The order in which Tab goes through the window."""
+"""Where keys go: the order of Tab, and keys that the focused widget has no use for."""
 
 from collections.abc import Iterator
 from functools import cmp_to_key
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent
+from PySide6.QtWidgets import QApplication, QWidget
+
+COMMANDS = (
+    Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier | Qt.KeyboardModifier.MetaModifier
+)
 
 
 def move_focus(window: QWidget, *, forwards: bool) -> bool:
@@ -16,6 +21,19 @@ def move_focus(window: QWidget, *, forwards: bool) -> bool:
     window.setAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)
     order[(order.index(focused) + (1 if forwards else -1)) % len(order)].setFocus(reason)
     return True
+
+
+def pass_on(event: QKeyEvent, focused: QWidget | None, composer: QWidget) -> bool:
+    """Typing goes to the composer. Shift+F10 opens the context menu, as only Windows does by itself."""
+    if focused and event.key() == Qt.Key.Key_F10 and event.modifiers() == Qt.KeyboardModifier.ShiftModifier:
+        point = focused.visibleRegion().boundingRect().center()
+        menu_event = QContextMenuEvent(QContextMenuEvent.Reason.Keyboard, point, focused.mapToGlobal(point))
+        return QApplication.sendEvent(focused, menu_event)
+    is_typing = event.text().strip() and event.text().isprintable() and not event.modifiers() & COMMANDS
+    if is_typing and composer.isVisible() and focused is not composer:
+        composer.setFocus()
+        return QApplication.sendEvent(composer, event)
+    return False
 
 
 def _in_reading_order(widget: QWidget) -> Iterator[QWidget]:

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from warmchat.chat.app import FAULTS, App
 from warmchat.chat.chats import OpenChat
 from warmchat.engine.protocol import Event, Prefilled, Unread
+from warmchat.progress import Progress, Stage
 from warmchat.ui.scheduler import Kind, Scheduler, Task
 from warmchat_storage.records import Message
 
@@ -52,20 +53,27 @@ class Warmer(QObject):
 class DraftReader(QObject):
     """Reads the latest draft as it changes, and the template's closing markers when it may be whole."""
 
+    advanced = Signal(int)  # tokens that remain
+
     def __init__(self, app: App, scheduler: Scheduler) -> None:
         super().__init__(scheduler)
         self._app, self._scheduler = app, scheduler
         self._draft: Draft | None = None
         self._task: Task | None = None
         self._closing = False  # whether that task reads the markers
-        self._changed = self._unread = self._closed = self._sentence_ended = False
-        self._length = 0
+        self._changed = self._unread = self._closed = self._sentence_ended = self._has_read = False
+        self._length = self._remaining = 0
         self._pause = QTimer(self, interval=PAUSE_MS, singleShot=True)
         self._pause.timeout.connect(self._go_on)
 
     @property
     def idle(self) -> bool:
         return not self._pause.isActive()
+
+    @property
+    def unread(self) -> int | None:
+        """Tokens, as of the last slice; None while it is not reading."""
+        return self._remaining if self._draft and self._scheduler.is_running(self._task) else None
 
     def offer(self, chat: OpenChat, branch: Callable[[], Sequence[Message]], text: str) -> None:
         self._draft, self._changed, self._closed = (chat, branch), True, False
@@ -95,8 +103,14 @@ class DraftReader(QObject):
             self._scheduler.add(self._task)
 
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, Unread) and event.tokens:
-            self._unread, self._closed = not self._closing, False
+        if isinstance(event, Progress) and event.stage is Stage.PREFILLING:
+            self._has_read = True
+        elif isinstance(event, Unread):
+            self._remaining, has_read, self._has_read = event.tokens, self._has_read, False
+            if event.tokens:
+                self._unread, self._closed = not self._closing, False
+            if has_read and self._draft:
+                self.advanced.emit(event.tokens)
 
     def _on_end(self, error: Exception | None) -> None:
         if not error:

@@ -5,7 +5,8 @@ from functools import partial
 from PySide6.QtCore import QCoreApplication, QLibraryInfo, QLocale, QTranslator
 
 import warmchat_assets
-from warmchat.words import translate_with
+from warmchat.words import tr, translate_with
+from warmchat_storage.errors import StorageError
 
 LANGUAGES = {"en": "English", "zh_CN": "简体中文"}
 CONTEXT = "Warmchat"
@@ -22,6 +23,7 @@ def install(application: QCoreApplication, choice: str) -> None:
         translator = QTranslator(application)
         if translator.load(f"{name}_{language}", folder):
             application.installTranslator(translator)
+    StorageError.wording = tr
     translate_with(partial(QCoreApplication.translate, CONTEXT))
 
 

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QMenu
 
 from warmchat.chat.preferences import ZOOMS
 from warmchat.ui import theme
+from warmchat.ui.data.exporter import KINDS
 from warmchat.ui.preferences_page import THEMES
 from warmchat.ui.sidebar.entries import Place
 from warmchat.words import tr
@@ -43,6 +44,14 @@ class Menus:
         _add(menu, tr("New temporary chat"), partial(window.open_chat, None, temporary=True), "Ctrl+Shift+N")
         _add(menu, tr("Attach files…"), window.in_chat(window.composer.choose_files), Key.Open)
         menu.addSeparator()
+        _add(menu, tr("Import chats…"), partial(window.show_page, "import"), "Ctrl+Shift+I")
+        this, every = menu.addMenu(tr("Export this chat")), menu.addMenu(tr("Export all chats"))
+        for kind, title in KINDS.items():
+            _add(this, title, partial(window.exporter.ask, kind, everything=False))
+            _add(every, title, partial(window.exporter.ask, kind, everything=True))
+        self._of_a_chat.append(this.menuAction())
+        _add(menu, tr("Backups"), partial(window.show_page, "backups"))
+        menu.addSeparator()
         _add(menu, tr("Models"), partial(window.show_page, "models"), "Ctrl+Shift+M")
         _add(menu, tr("Preferences"), partial(window.show_page, "preferences"), "Ctrl+Shift+P")
         menu.addSeparator()
@@ -68,7 +77,7 @@ class Menus:
     def _chat(self, menu: QMenu) -> None:
         window, session, organiser = self._window, self._session, self._window.organiser
         _add(menu, tr("Write a message"), window.in_chat(window.composer.setFocus), "Ctrl+L")
-        self._of_a_chat = [
+        self._of_a_chat += [
             _add(menu, tr("Regenerate the last reply"), window.in_chat(session.regenerate), "Ctrl+R"),
             _add(menu, tr("Edit my last message"), window.in_chat(window.transcript.edit_last), "Ctrl+E"),
             _add(menu, tr("Copy the last reply"), window.transcript.copy_last, "Ctrl+Shift+C"),
@@ -109,6 +118,7 @@ class Menus:
 
     def _help(self, menu: QMenu) -> None:
         _add(menu, tr("Keyboard shortcuts"), partial(self._window.show_page, "shortcuts"), "Ctrl+/", "F1")
+        _add(menu, tr("Diagnostics"), partial(self._window.show_page, "diagnostics"))
 
     def _undo(self) -> None:
         if not self._window.toast.undo():

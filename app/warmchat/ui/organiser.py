@@ -7,7 +7,8 @@ from PySide6.QtCore import QObject
 
 from warmchat.ui.background import Background
 from warmchat.ui.session import Session
-from warmchat.words import tr
+from warmchat.words import joined, tr
+from warmchat_storage.records import is_temporary
 
 
 class Organiser(QObject):
@@ -21,10 +22,13 @@ class Organiser(QObject):
         self._session.reload()
 
     def toggle_pin(self, chat_id: str) -> None:
-        self._shelf.pin(chat_id, not self._chats.record(chat_id).pinned)
-        self._session.reload()
+        if self._lasts(chat_id):
+            self._shelf.pin(chat_id, not self._chats.record(chat_id).pinned)
+            self._session.reload()
 
     def toggle_archive(self, chat_id: str) -> None:
+        if not self._lasts(chat_id):
+            return
         self._shelf.archive(chat_id, archived := not self._chats.record(chat_id).archived)
         self._session.reload()
         told = tr("Chat archived.") if archived else tr("Chat taken out of the archive.")
@@ -46,9 +50,17 @@ class Organiser(QObject):
     def empty_trash(self) -> None:
         self._slowly(self._shelf.empty_trash, tr("The trash is empty."))
 
+    def _lasts(self, chat_id: str) -> bool:
+        if is_temporary(chat_id):
+            self._session.told.emit(tr("A temporary chat cannot be pinned or archived."), None)
+        return not is_temporary(chat_id)
+
     def _slowly(self, work: Callable[[], None], told: str) -> None:
         def tell(what: object) -> None:
             self._session.list_changed.emit()
-            self._session.told.emit(str(what or told), None)
+            self._session.told.emit(
+                str(what or joined(told, *self._session.app.safekeeping.beyond_erasing())), None
+            )
 
+        self._session.told.emit(tr("Erasing…"), None)
         self._background.run(work, tell, tell)

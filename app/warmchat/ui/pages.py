@@ -1,6 +1,7 @@
 """The middle of the window: the chat, or a page that takes its place for a while."""
 
 from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
@@ -10,6 +11,7 @@ from warmchat.ui.widgets import STRETCH, button, column, frame, row
 from warmchat.words import tr
 
 CHAT = "chat"
+W = TypeVar("W", bound=QWidget)
 
 
 class Pages(QStackedWidget):
@@ -33,6 +35,11 @@ class Pages(QStackedWidget):
             self._frames[name] = frame(column(back, self._pages[name], spacing=0))
             self.addWidget(self._frames[name])
         return self._pages[name]
+
+    def of_kind(self, name: str, kind: type[W]) -> W:
+        page = self.page(name)
+        assert isinstance(page, kind)
+        return page
 
     def turn_to(self, name: str) -> QWidget:
         page, self.current = self.page(name), name

@@ -18,7 +18,17 @@ from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.plots import LinePlot
 from warmchat.ui.session import Session
 from warmchat.ui.trial_runner import Run, TrialRunner
-from warmchat.ui.widgets import STRETCH, button, centred, column, empty, frame, label, row, say, scrolling
+from warmchat.ui.widgets import (
+    STRETCH,
+    button,
+    column,
+    empty,
+    frame,
+    label,
+    page,
+    row,
+    say,
+)
 from warmchat.units import format_size
 from warmchat.words import tr
 
@@ -68,11 +78,9 @@ class QualityPage(QWidget):
                 spacing=14,
             )
         )
-        heading = label(tr("Cache quality"), "heading")
-        content = column(
-            heading, self._intro, row(self.source, STRETCH), self.runner, self._results, spacing=12
+        self.setLayout(
+            page(tr("Cache quality"), self._intro, row(self.source, STRETCH), self.runner, self._results)
         )
-        self.setLayout(column(scrolling(column(centred(frame(content), (24, 8, 14, 24)), STRETCH))))
         self._results.hide()
         proposal.changed.connect(self._refresh)
         plan.changed.connect(self._refresh)

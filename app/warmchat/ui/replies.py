@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from warmchat.chat.app import App
+from warmchat.chat.reply import Reply
 from warmchat.chat.turns import Turn
 from warmchat.engine.protocol import Event, Finished, Notice, Queued, Token, Wait, unwrap
 from warmchat.progress import Progress
@@ -20,6 +21,7 @@ REFRESH_MS = 100
 class Failure:
     error: Exception
     retry_id: str | None  # the message to answer again, if nothing of the reply arrived
+    unsaved: Reply | None = None  # it is on screen, and nowhere else
 
 
 class Replies(QObject):
@@ -51,6 +53,16 @@ class Replies(QObject):
             return status.reason
         return status if isinstance(status, Progress) else self._scheduler.progress(chat_id) or Wait.MOMENT
 
+    def save_unsaved(self, chat_id: str | None = None) -> None:
+        """Of that chat, or of all. Raises if the disk still refuses."""
+        for failed_in, failure in list(self.failures.items()):
+            if (reply := failure.unsaved) and chat_id in (None, failed_in):
+                reply.rescue()
+                if reply.failure and self._app.chats.exists(failed_in):
+                    raise reply.failure
+                del self.failures[failed_in]
+                self.changed.emit(failed_in)
+
     def start(self, turn: Turn) -> None:
         chat_id, run = turn.reply.chat_id, partial(self._app.turns.run, turn)
         on_event, on_end = partial(self._on_event, turn), partial(self._on_end, turn)
@@ -70,7 +82,7 @@ class Replies(QObject):
             self._refresh.start()
             self.grew.emit()
         elif isinstance(event, Finished):
-            if turn.finished:  # saving goes on, but the user need not wait for it
+            if turn.finished and not turn.reply.failure:  # saving goes on, but the user need not wait for it
                 self._release(turn)
             else:
                 self.changed.emit(chat_id)
@@ -80,7 +92,9 @@ class Replies(QObject):
 
     def _on_end(self, turn: Turn, error: Exception | None) -> None:
         reply = turn.reply
-        if error and not turn.finished:
+        if reply.failure:
+            self.failures[reply.chat_id] = Failure(reply.failure, None, reply)
+        elif error and not turn.finished:
             self.failures[reply.chat_id] = Failure(error, None if reply.stored else turn.question.id)
         elif reply.finished and self.turn(reply.chat_id) in (None, turn):
             self._prepare(reply.chat_id, reply.id)

@@ -81,6 +81,9 @@ class Scheduler(QObject):
         if task in self._waiting:
             self._waiting.remove(task)
 
+    def is_running(self, task: Task | None) -> bool:
+        return task in self._running
+
     def has(self, task: Task | None) -> bool:
         return task in self._running or task in self._waiting
 

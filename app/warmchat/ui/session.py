@@ -96,7 +96,7 @@ class Session(QObject):
         self.list_changed.emit()
 
     def send(self, text: str, attachments: Sequence[Attachment], on_stored: Callable[[], None]) -> None:
-        self.acting.emit()
+        self._before_writing()
         chats = self.app.chats
         if self.saved:
             message = chats.send(self.chat.id, text, attachments)
@@ -112,7 +112,7 @@ class Session(QObject):
             self.open(message.chat_id)
 
     def answer(self, message_id: str, versions: int = 1) -> None:
-        self.acting.emit()
+        self._before_writing()
         self.replies.start(self.app.turns.answer(message_id, versions=versions))
 
     def regenerate(self) -> None:
@@ -120,7 +120,7 @@ class Session(QObject):
             self.answer(last.id)
 
     def go_on(self, message_id: str) -> None:
-        self.acting.emit()
+        self._before_writing()
         self.replies.start(self.app.turns.go_on(message_id))
 
     def stop(self) -> None:
@@ -130,6 +130,7 @@ class Session(QObject):
         if not self.saved:
             self.set_system_prompt(text)
             return
+        self._before_writing()
         version = self.app.chats.edit(message_id, text, keep_later=keep_later)
         if version.role == "user":
             self.answer(version.id)
@@ -193,7 +194,12 @@ class Session(QObject):
         if not (failure and failure.error is error):  # then the transcript says it
             self.told.emit(str(error), None)
 
+    def _before_writing(self) -> None:
+        self.acting.emit()
+        self.replies.save_unsaved(self.chat.id)
+
     def _after_change(self) -> None:
+        self.replies.save_unsaved(self.chat.id)
         self.replies.failures.pop(self.chat.id, None)
         self.reload()
 

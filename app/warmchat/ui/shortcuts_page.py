@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from warmchat.ui.widgets import STRETCH, centred, column, frame, label, row, scrolling
+from warmchat.ui.widgets import label, page, row
 from warmchat.words import tr
 
 WITHOUT_MENU = (
@@ -28,5 +28,4 @@ class ShortcutsPage(QWidget):
             line.setStretch(0, 1)
             grid.addLayout(line, index % half, index // half)
             grid.setColumnStretch(index // half, 1)
-        content = frame(column(label(tr("Keyboard shortcuts"), "heading"), grid, spacing=18))
-        self.setLayout(column(scrolling(column(centred(content, (24, 8, 14, 24)), STRETCH))))
+        self.setLayout(page(tr("Keyboard shortcuts"), 4, grid))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QMimeData, Qt, QTimer, Signal
-from PySide6.QtGui import QFocusEvent, QGuiApplication, QInputMethodEvent, QKeyEvent, QKeySequence
+from PySide6.QtGui import QFocusEvent, QGuiApplication, QInputMethodEvent, QKeyEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import QAbstractSlider, QTextEdit
 
 from warmchat.ui import theme
@@ -59,6 +59,10 @@ class TextBox(TextField):
         theme.appearance().changed.connect(self._take_font)
         self._take_font()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._fit()
+
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
         self._composing = bool(event.preeditString())
         super().inputMethodEvent(event)
@@ -97,10 +101,11 @@ class TextBox(TextField):
 
     def _fit(self) -> None:
         height = max(int(self.document().size().height()) + 1, self.fontMetrics().height() + 6)
-        self.setFixedHeight(min(height, self._tallest))
+        tallest = min(self._tallest, self.window().height() // 3) if self.isVisible() else self._tallest
+        self.setFixedHeight(min(height, tallest))
         policy = Qt.ScrollBarPolicy
         self.setVerticalScrollBarPolicy(
-            policy.ScrollBarAsNeeded if height > self._tallest else policy.ScrollBarAlwaysOff
+            policy.ScrollBarAsNeeded if height > tallest else policy.ScrollBarAlwaysOff
         )
 
 

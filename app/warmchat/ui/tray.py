@@ -14,15 +14,15 @@ from warmchat.engine.protocol import Counted, Event
 from warmchat.errors import WarmchatError
 from warmchat.exchange.attachments import read_attachment
 from warmchat.ui.background import Background
-from warmchat.ui.chips import Chip
+from warmchat.ui.chips import CHIP_HEIGHT, Chip
 from warmchat.ui.scheduler import Kind, Task
 from warmchat.ui.session import Session
-from warmchat.ui.widgets import empty
+from warmchat.ui.widgets import column, empty, scrolling
 from warmchat.words import tr
 from warmchat_storage.records import Attachment
 
 MOST_FILES = 12
-CHIP_WIDTH = 290
+CHIP_WIDTH, GAP, ROWS_IN_SIGHT = 290, 6, 2.6
 
 
 @dataclass(eq=False)
@@ -43,10 +43,10 @@ class Tray(QWidget):
         self._left_behind: dict[str, list[Item]] = defaultdict(list)  # still being read, in other chats
         self.context_size = 0
         self.chips: list[Chip] = []
-        self._grid, self._columns = QGridLayout(self), 1
+        self._grid, self._columns = QGridLayout(), 1
         self._grid.setContentsMargins(0, 0, 0, 0)
-        self._grid.setSizeConstraint(QGridLayout.SizeConstraint.SetNoConstraint)
-        self.setMinimumWidth(1)
+        self._grid.setSpacing(GAP)
+        self.setLayout(column(scrolling(self._grid)))
         session.leaving.connect(self._leave)
 
     @property
@@ -139,10 +139,10 @@ class Tray(QWidget):
         self.chips = []
         for index, item in enumerate(self._items):
             status = tr("Reading…") if not item.file else "" if item.counted else tr("Counting…")
-            self.chips.append(
-                Chip(item.name, item.file.tokens if item.file else 0, status, partial(self._remove, item))
-            )
+            self.chips.append(Chip(item.name, item.file, status, partial(self._remove, item)))
             self._grid.addWidget(self.chips[-1], *divmod(index, self._columns), Qt.AlignmentFlag.AlignLeft)
         for place in range(self._grid.columnCount() + 1):
             self._grid.setColumnStretch(place, place >= self._columns)
+        rows = -(-len(self._items) // self._columns)
+        self.setFixedHeight(max(0, int(min(rows, ROWS_IN_SIGHT) * (CHIP_HEIGHT + GAP)) - GAP))
         self.setVisible(bool(self._items))

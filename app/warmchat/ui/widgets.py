@@ -120,6 +120,11 @@ def scrolling(layout: QLayout) -> QScrollArea:
     return area
 
 
+def page(heading: str, *items: Item) -> QBoxLayout:
+    content = frame(column(label(heading, "heading"), *items, spacing=12))
+    return column(scrolling(column(centred(content, (24, 8, 14, 24)), STRETCH)))
+
+
 def empty(layout: QLayout) -> None:
     while item := layout.takeAt(0):
         if widget := item.widget():

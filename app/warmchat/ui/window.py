@@ -4,16 +4,21 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QMainWindow
 
 from warmchat.chat.app import FAULTS, App
 from warmchat.errors import WarmchatError
 from warmchat.ui import theme
 from warmchat.ui.composer import Composer
-from warmchat.ui.focus import move_focus
+from warmchat.ui.data.backups_page import BackupsPage, DailyBackup
+from warmchat.ui.data.diagnostics_page import DiagnosticsPage
+from warmchat.ui.data.exporter import Exporter
+from warmchat.ui.data.import_page import ImportPage
+from warmchat.ui.focus import move_focus, pass_on
 from warmchat.ui.header import Header
 from warmchat.ui.menus import Menus
 from warmchat.ui.models.page import ModelsPage
@@ -33,6 +38,7 @@ from warmchat.ui.transcript.transcript import Transcript
 from warmchat.ui.unloader import Unloader
 from warmchat.ui.widgets import centred, column, frame, row
 from warmchat.ui.window_state import WindowState
+from warmchat.words import joined, tr
 
 NARROW = 1000  # below this, the sidebar makes way for the settings panel
 
@@ -47,19 +53,25 @@ class Window(QMainWindow):
         fell_back = app.fallback.after_crash()  # before anything is loaded
         self._state = WindowState.load(app.preferences)
         self.session = Session(app, self._state.prompts, self)
-        self.unloader = Unloader(self.session)
+        self.unloader, self.exporter = Unloader(self.session), Exporter(self.session, self)
+        self.daily_backup = DailyBackup(self.session)
+        self._warned = False  # that closing would lose text
         self._build(self.session)
         self.menus = Menus(self)
         self._connect()
         self._restore()
+        if app.safekeeping.unrestored():
+            self.show_page("backups")
         if fell_back:
             self.toast.say(str(fell_back))
 
     @property
     def models_page(self) -> ModelsPage:
-        page = self.pages.page("models")
-        assert isinstance(page, ModelsPage)
-        return page
+        return self.pages.of_kind("models", ModelsPage)
+
+    @property
+    def import_page(self) -> ImportPage:
+        return self.pages.of_kind("import", ImportPage)
 
     def open_chat(self, chat_id: str | None, *, temporary: bool = False) -> None:
         self.session.open(chat_id, temporary=temporary)
@@ -113,19 +125,46 @@ class Window(QMainWindow):
         return super().event(event)
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
-        return move_focus(self, forwards=forwards) or super().focusNextPrevChild(forwards)
+        moved = move_focus(self, forwards=forwards) or super().focusNextPrevChild(forwards)
+        self.transcript.reveal_focus()
+        return moved
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setDropAction(Qt.DropAction.CopyAction)
         event.setAccepted(bool(local_files(event.mimeData())))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.in_chat(partial(self.composer.attach, local_files(event.mimeData())))()
+        self._take_files(local_files(event.mimeData()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """What the focused widget had no use for."""
+        if event.key() == Qt.Key.Key_Escape:
+            self.session.stop()
+        elif not pass_on(event, self.focusWidget(), self.composer.box):
+            super().keyPressEvent(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.session.acting.emit()
-        self.composer.keep_draft()
-        self._remember()
+        try:
+            self.session.acting.emit()
+            self.session.replies.save_unsaved()
+            self.composer.keep_draft()
+        except FAULTS as error:
+            if not self._warned:
+                self._warned = True
+                self.toast.say(joined(str(error), tr("Copy the text that you need; closing again loses it.")))
+                event.ignore()
+        with suppress(*FAULTS):
+            self._remember()
+
+    def _take_files(self, paths: list[str]) -> None:
+        """An export is imported, and anything else is attached."""
+        transfers, importing = self.session.app.transfers, self.pages.current == "import"
+        exports = [path for path in paths if importing or transfers.is_export(Path(path))]
+        if others := [path for path in paths if path not in exports]:
+            self.in_chat(partial(self.composer.attach, others))()
+        if exports:
+            self.show_page("import")
+            self.import_page.start(exports)
 
     def _build(self, session: Session) -> None:
         self.organiser, self.header, self.toast = Organiser(session), Header(session), Toast()
@@ -145,6 +184,9 @@ class Window(QMainWindow):
                 "models": self._make_models_page,
                 "preferences": partial(PreferencesPage, session, self.unloader.restart),
                 "quality": partial(QualityPage, session, self.panel.proposal, self.panel.plan),
+                "import": partial(ImportPage, session),
+                "backups": partial(BackupsPage, session),
+                "diagnostics": partial(DiagnosticsPage, session),
                 "shortcuts": lambda: ShortcutsPage(self.menus.shortcuts()),
             },
         )
@@ -177,6 +219,7 @@ class Window(QMainWindow):
         header.sidebar_button.clicked.connect(lambda: self._show_sidebar(sidebar.isHidden()))
         header.settings_button.toggled.connect(self._arrange)
         transcript.settings_asked.connect(lambda: header.settings_button.setChecked(True))
+        self.composer.box.files_dropped.connect(self._take_files)
         self.composer.sent.connect(transcript.follow)
         self.composer.cutoff_foreseen.connect(transcript.show_cutoff)
         self.composer.box.paged.connect(lambda action: transcript.verticalScrollBar().triggerAction(action))
@@ -204,7 +247,7 @@ class Window(QMainWindow):
         state.panel = self.header.settings_button.isChecked()
         if not chat.record.temporary:
             state.chat = chat.id if self.session.saved else ""
-        state.save(self.session.app.preferences)
+        state.save(self.session.app)
 
     def _show_sidebar(self, shown: bool) -> None:
         self._state.sidebar = shown

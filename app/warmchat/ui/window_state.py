@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Self
 
+from warmchat.chat.app import App
 from warmchat.chat.preferences import Preferences
 from warmchat_storage.records import is_temporary
 
@@ -30,12 +31,14 @@ class WindowState:
         state.prompts = {chat: str(text) for chat, text in state.prompts.items()}
         return state
 
-    def save(self, preferences: Preferences) -> None:
-        edits = {chat: list(edit) for chat, edit in self.edits.items() if not is_temporary(chat)}
-        prompts = {chat: text for chat, text in self.prompts.items() if not is_temporary(chat)}
-        if (
-            state := (stored := preferences.window_state())
-            | asdict(self)
-            | {"edits": edits, "prompts": prompts}
-        ) != stored:
-            preferences.set_window_state(state)
+    def save(self, app: App) -> None:
+        """Without what was typed in a chat that is temporary, or has been erased."""
+
+        def lasts(chat_id: str) -> bool:
+            return not chat_id or (not is_temporary(chat_id) and app.chats.exists(chat_id))
+
+        edits = {chat: list(edit) for chat, edit in self.edits.items() if lasts(chat)}
+        prompts = {chat: text for chat, text in self.prompts.items() if lasts(chat)}
+        stored = app.preferences.window_state()
+        if (state := stored | asdict(self) | {"edits": edits, "prompts": prompts}) != stored:
+            app.preferences.set_window_state(state)

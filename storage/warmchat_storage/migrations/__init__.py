@@ -1,23 +1,28 @@
 """Brings chats.db to the current format."""
 
+import sqlite3
+import time
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection
+from warmchat_storage.database import Database, connect_read_only, driver, explain
+from warmchat_storage.errors import DamagedError, StorageError
 
-from warmchat_storage.database import Database
-from warmchat_storage.errors import StorageError
+if TYPE_CHECKING:
+    from warmchat_storage.backups import Backups
 
 # Oldest first. Listed here so that an ordinary start need not import Alembic.
 FORMATS = ("1", "2")
+CREATION_SECONDS = 0.5  # a file that another start is making is empty for a moment
 
 
-def migrate(database: Database) -> None:
+def migrate(database: Database, backups: "Backups") -> None:
+    _refuse_untouched(database.path, backups)
     with database.transaction(write=False) as connection:
-        found = _stored_format(connection)
+        found = _stored_format(driver(connection), database.path)
     if found == FORMATS[-1]:
         return
-    if found is not None and found not in FORMATS:
-        raise StorageError(f"{database.path} was written by a newer Warmchat; update Warmchat to open it.")
 
     from alembic import command
     from alembic.config import Config
@@ -25,11 +30,41 @@ def migrate(database: Database) -> None:
     config = Config()
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     with database.transaction(write=True) as connection:
+        if _stored_format(driver(connection), database.path) not in (None, FORMATS[-1]):
+            backups.make(f"format-{found}")
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
 
 
-def _stored_format(connection: Connection) -> str | None:
-    if not connection.exec_driver_sql("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").first():
+def newer_error(path: Path) -> StorageError:
+    return StorageError("{} was written by a newer Warmchat; update Warmchat to open it.", path)
+
+
+def _refuse_untouched(path: Path, backups: "Backups") -> None:
+    """Even opening a file for writing can change it."""
+    with suppress(OSError):
+        if not path.stat().st_size and backups.all():
+            time.sleep(CREATION_SECONDS)
+            if not path.stat().st_size:
+                raise DamagedError("{} is damaged ({}).", path, "0 bytes")
+    try:
+        with closing(connect_read_only(path)) as connection:
+            _stored_format(connection, path)
+    except sqlite3.Error as error:  # any but damage is for the real connection to find
+        if isinstance(explained := explain(path, error), DamagedError):
+            raise explained from error
+
+
+def _stored_format(connection: sqlite3.Connection, path: Path) -> str | None:
+    if not (tables := {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}):
         return None
-    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    found = (
+        connection.execute("SELECT version_num FROM alembic_version").fetchone()
+        if "alembic_version" in tables
+        else None
+    )
+    if not found:
+        raise DamagedError("{} is not a database of chats.", path)
+    if found[0] not in FORMATS:
+        raise newer_error(path)
+    return str(found[0])

@@ -19,7 +19,7 @@ class Plan(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session, self._background = session, Background(self)
-        self._model = ""
+        self._model: str | None = None
         self.planner: Planner | None = None
         self.forecast: Forecast | None = None
         self.problem = ""

@@ -115,6 +115,7 @@ class Sidebar(QFrame):
         self.search.textChanged.connect(self.refresh)
         self._session.list_changed.connect(self.refresh)
         self._session.opened.connect(self._mark)
+        self._session.stored.connect(lambda: self.go_to(Place.CHATS))
 
     @property
     def _in_trash(self) -> bool:

@@ -5,8 +5,8 @@ from unicodedata import bidirectional
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter, QTextCursor, QTextDocument, QTextOption
 
+from warmchat.markdown.pieces import Piece
 from warmchat.ui import theme
-from warmchat.ui.transcript.markdown import Piece
 
 DEEPEST_INDENT = 8
 INDENTS = {">": 1.0, "-": 1.7}  # in heights of the font

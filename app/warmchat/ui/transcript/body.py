@@ -15,9 +15,9 @@ from PySide6.QtGui import (
     QWheelEvent,
 )
 
+from warmchat.markdown.pieces import LINK_SCHEMES
 from warmchat.ui.transcript.blocks import Block
 from warmchat.ui.transcript.code import Code
-from warmchat.ui.transcript.markdown import LINK_SCHEMES
 from warmchat.ui.transcript.prose import Prose
 from warmchat.ui.transcript.selectable import NOWHERE, Selectable
 from warmchat.ui.widgets import literal, popup_menu, tooltip

@@ -12,10 +12,10 @@ from pygments.util import ClassNotFound
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QTextCharFormat, QTextCursor, QTextLayout, QTextOption
 
+from warmchat.markdown.pieces import Piece
 from warmchat.ui import theme
 from warmchat.ui.transcript.blocks import Block, qt_length
 from warmchat.ui.transcript.helper import Helper
-from warmchat.ui.transcript.markdown import Piece
 from warmchat.words import tr
 
 HEADING, PADDING = 30, 14

@@ -9,11 +9,12 @@ from warmchat.cache.misses import Miss
 from warmchat.chat.app import FAULTS
 from warmchat.chat.chats import edited
 from warmchat.engine.protocol import Reading
+from warmchat.ui.chips import Chip
 from warmchat.ui.session import Session
 from warmchat.ui.text_box import TextBox
 from warmchat.ui.transcript.rows import EditRow, Row
 from warmchat.ui.transcript.virtual_list import OUTDENT, RowView
-from warmchat.ui.widgets import button, column, frame, label, row, say
+from warmchat.ui.widgets import STRETCH, button, column, frame, label, row, say
 from warmchat.words import tr
 from warmchat_storage.records import Message
 
@@ -37,9 +38,10 @@ class Editor(RowView):
         self.cancel = button(tr("Cancel"), self._cancel, "quiet")
         footer = row(self.note, self.keep_later, self.cancel, self.submit)
         footer.setStretch(0, 1)
+        files = (row(Chip(file.name, file), STRETCH) for file in edit.message.attachments)
         self.setLayout(
             column(
-                frame(column(self.box, footer, margins=(12, 10, 10, 10)), "editor"),
+                frame(column(*files, self.box, footer, margins=(12, 10, 10, 10)), "editor"),
                 margins=(OUTDENT, 4, OUTDENT, 4),
             )
         )

@@ -58,12 +58,10 @@ class Footer(QWidget):
         self.note.setAlignment(RIGHT)
         actions = (self._stepper, self.copy, self.regenerate, self.edit, self.more)
         if role == "user":
-            line = row(STRETCH, *actions, spacing=2)
+            line = row(STRETCH, *actions, self.go_on, spacing=2)
         else:
-            line = row(*actions, STRETCH, self._flame, 3, self.stats, spacing=2)
-        below = row(self.go_on, self.note)
-        below.setStretch(1, 1)
-        self.setLayout(column(line, below, spacing=0))
+            line = row(*actions, 4, self.go_on, STRETCH, self._flame, 3, self.stats, spacing=2)
+        self.setLayout(column(line, self.note, spacing=0))
         self.setMinimumHeight(26)
         self.regenerate.setVisible(role == "assistant")
         self.more.setVisible(role != "system")
@@ -127,7 +125,9 @@ def _notes(row: MessageRow, stats: ReplyStats | None) -> list[str | None]:
     by_another = stats and stats.model and row.chat_model not in ("", name_of(stats.chosen_model))
     return [
         tr("Written by {}.", stats.model) if stats and by_another else None,
-        tr("The model no longer sees this message.") if row.dropped else None,
+        tr("The model no longer sees this message; Pin, under More, keeps it.")
+        if row.dropped and row.message.role == "user"
+        else None,
         tr("{} more to begin.", row.unbegun) if row.unbegun else None,
         tr("Pinned.") if row.message.pinned else None,
         None if row.streaming else status_note(row.message),

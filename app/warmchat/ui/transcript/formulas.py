@@ -9,8 +9,8 @@ from PySide6.QtCore import QByteArray, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
+from warmchat.markdown.inline import Formula
 from warmchat.ui.transcript.helper import Helper
-from warmchat.ui.transcript.inline import Formula
 
 SIZE = 20  # the pixels of the font that outlines are made for
 LONGEST, LARGEST = 2000, 4000  # characters; pixels

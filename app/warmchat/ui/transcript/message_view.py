@@ -8,12 +8,12 @@ from PySide6.QtGui import QFocusEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QGraphicsOpacityEffect, QLayout
 
 from warmchat.chat.stats import ReplyStats
+from warmchat.markdown.pieces import Parsed, Piece
 from warmchat.ui import theme
 from warmchat.ui.chips import Chip
 from warmchat.ui.session import Session
 from warmchat.ui.transcript.body import Body
 from warmchat.ui.transcript.footer import Footer
-from warmchat.ui.transcript.markdown import Parsed, Piece
 from warmchat.ui.transcript.rows import MessageRow, Row
 from warmchat.ui.transcript.virtual_list import OUTDENT, RowView
 from warmchat.ui.widgets import STRETCH, button, column, label, row
@@ -58,7 +58,7 @@ class MessageView(RowView):
         self.body.setAccessibleDescription("" if row.streaming else message.text[:SPOKEN])
         self.footer.show_row(row)
         if (row.dimmed or row.dropped) != bool(self.graphicsEffect()):
-            effect = QGraphicsOpacityEffect(self, opacity=0.45) if row.dimmed or row.dropped else None
+            effect = QGraphicsOpacityEffect(self, opacity=0.55) if row.dimmed or row.dropped else None
             self.setGraphicsEffect(effect)  # type: ignore[arg-type]
 
     def take_focus(self) -> None:
@@ -91,7 +91,7 @@ class MessageView(RowView):
         if message.role == "assistant":
             parts = [row(self.fold, STRETCH), self.reasoning, self.body]
         elif message.role == "user":
-            parts = [*(row(STRETCH, Chip(file.name, file.tokens)) for file in message.attachments), self.body]
+            parts = [*(row(STRETCH, Chip(file.name, file)) for file in message.attachments), self.body]
             parts.append(row(STRETCH, self.fold))
         else:
             parts = [row(label(NAMES["system"], "note")), self.body, row(self.fold, STRETCH)]

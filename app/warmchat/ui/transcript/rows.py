@@ -9,7 +9,7 @@ from warmchat.chat.turns import Turn, can_continue
 from warmchat.errors import ContextFullError, MessageTooLongError, ModelError, ServerError, SettingError
 from warmchat.models.names import name_of
 from warmchat.ui.replies import Failure
-from warmchat.words import tr
+from warmchat.words import joined, tr
 from warmchat_storage.records import Message
 
 
@@ -90,7 +90,19 @@ def streaming_row(turn: Turn) -> MessageRow:
     )
 
 
+def with_unsaved(rows: list[Row], failure: Failure | None) -> list[Row]:
+    """A reply that the disk refused takes the place of what follows its question."""
+    if not (failure and (reply := failure.unsaved)):
+        return rows
+    end = next((index for index, row in enumerate(rows, 1) if row.key == reply.parent_id), len(rows))
+    return [*rows[:end], MessageRow(reply.message, (reply.id,), locked=True)]
+
+
 def closing_row(chat: OpenChat, failure: Failure | None) -> StatusRow | None:
+    if failure and failure.unsaved:
+        return StatusRow(
+            joined(tr("This reply is not saved."), str(failure.error)), failed=True, remedies=("save",)
+        )
     if failure:
         return StatusRow(str(failure.error), None, True, failure.retry_id, _remedies(failure.error, chat))
     last = chat.branch[-1]

@@ -3,8 +3,8 @@
 import re
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QPaintEvent
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QFocusEvent, QGuiApplication, QKeyEvent, QPaintEvent
 
 from warmchat.chat.turns import Turn
 from warmchat.engine.protocol import Wait
@@ -22,6 +22,7 @@ from warmchat.ui.transcript.rows import (
     closing_row,
     message_rows,
     streaming_row,
+    with_unsaved,
 )
 from warmchat.ui.transcript.status_view import Remedy, StatusView
 from warmchat.ui.transcript.virtual_list import RowView, VirtualList
@@ -68,10 +69,9 @@ class Transcript(VirtualList):
         editing, _ = self.edits.get(chat.id, (None, ""))
         editing = editing if any(message.id == editing for message in chat.branch) else None
         foreseen = self._foreseen if self._foreseen[0] == (chat.settings, chat.branch) else (None, None)
-        rows = message_rows(chat, turn, editing, None if turn else foreseen[1])
-        last = (
-            self._turn_row(turn) if turn else closing_row(chat, self._session.replies.failures.get(chat.id))
-        )
+        failure = self._session.replies.failures.get(chat.id)
+        rows = with_unsaved(message_rows(chat, turn, editing, None if turn else foreseen[1]), failure)
+        last = self._turn_row(turn) if turn else closing_row(chat, failure)
         self.show_rows([*rows, last] if last else rows)
         if turn and turn is not self._shown_turn:
             self.follow()
@@ -141,6 +141,7 @@ class Transcript(VirtualList):
             return self._make_editor(row)
         remedies: dict[str, Remedy] = {
             "models": (tr("Choose a model"), self.models_asked.emit),
+            "save": (tr("Save it now"), self._session.replies.save_unsaved),
             "settings": (tr("Settings"), self.settings_asked.emit),
             "drop": (tr("Drop oldest turns"), partial(self._retry_with, "drop")),
             "shift": (tr("Shift"), partial(self._retry_with, "shift")),
@@ -151,6 +152,11 @@ class Transcript(VirtualList):
         if not self.rows:
             paint_greeting(self.viewport(), self._session.chat)
 
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """A click on a button, or beside the text, leaves the caret where the user types."""
+        if event.reason() == Qt.FocusReason.MouseFocusReason:
+            QTimer.singleShot(0, self, self._give_focus_back)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, bar = event.key(), self.verticalScrollBar()
         if key == Qt.Key.Key_Escape:
@@ -160,6 +166,12 @@ class Transcript(VirtualList):
             bar.setValue(0 if key == Qt.Key.Key_Home else bar.maximum())
         else:
             super().keyPressEvent(event)
+
+    def _give_focus_back(self) -> None:
+        if self.editor:
+            self.editor.setFocus()
+        elif self.hasFocus():
+            self.edit_ended.emit()
 
     def _make_message_view(self, row: MessageRow) -> MessageView:
         view = MessageView(self._session, row.message, self.edit, self._unfolded)
@@ -177,9 +189,16 @@ class Transcript(VirtualList):
         editor.box.textChanged.connect(
             lambda: self.edits.update({chat_id: (row.message.id, editor.box.text())})
         )
+        editor.box.textChanged.connect(
+            lambda: QTimer.singleShot(0, editor, partial(self._keep_in_sight, row.key))
+        )
         editor.cancelled.connect(partial(self._offer_back, row.message))
         editor.ended.connect(partial(self._end_edit, chat_id))
         return editor
+
+    def _keep_in_sight(self, key: str) -> None:
+        if key in self.views:
+            self.reveal(key)
 
     def _offer_back(self, message: Message) -> None:
         def resume() -> None:

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from warmchat.ui.transcript.rows import EditRow, Row
@@ -61,6 +61,12 @@ class VirtualList(QAbstractScrollArea):
             bar.setValue(min(max(bar.value(), point + room - self.viewport().height()), point - room))
             self._following &= bar.value() >= bar.maximum()
             self._arrange()
+
+    def reveal_focus(self) -> None:
+        focused = self.window().focusWidget()
+        for key, view in list(self.views.items()):
+            if focused and view.isAncestorOf(focused) and focused.visibleRegion().isEmpty():
+                self.reveal_point(key, focused.mapTo(view, QPoint()).y(), room=MARGIN * 4)
 
     def view_of(self, key: str) -> RowView:
         """Scrolls to a row that is out of sight."""

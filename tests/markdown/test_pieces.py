@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from warmchat.ui.transcript.inline import SLOT
-from warmchat.ui.transcript.markdown import Parsed
+from warmchat.markdown.inline import SLOT
+from warmchat.markdown.pieces import Parsed
 
 FRAGMENTS = [
     "word ",
@@ -125,4 +125,4 @@ def test_bars_in_a_cell_and_stars_in_a_sum_lose_nothing():
     table, item = Parsed().of(rows, growing=False)
     assert [formula.latex for formula in table.formulas] == ["P(A|B)", "|x|"]
     assert all(cell in table.content for cell in ("<code>x|y</code>", ">$5 | $10<"))
-    assert item.content == "<p>☑ 2*3*4 and 2**8**2</p>"
+    assert (item.marker, item.content) == ("☑", "<p>2*3*4 and 2**8**2</p>")

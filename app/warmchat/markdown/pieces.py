@@ -9,9 +9,9 @@ from typing import Literal
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from warmchat.ui.transcript import growing as ends
-from warmchat.ui.transcript import math_syntax, table_rows
-from warmchat.ui.transcript.inline import SLOT, Formula, to_html
+from warmchat.markdown import growing as ends
+from warmchat.markdown import math_syntax, table_rows
+from warmchat.markdown.inline import SLOT, Formula, to_html
 
 LINK_SCHEMES = ("http://", "https://", "mailto:")
 BOXES = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
@@ -123,8 +123,8 @@ class _Walk:
         if token.type == "table_open":
             return self._piece("table", "".join(self._table(following, formulas)), formulas)
         html = self._inline(next(following), formulas)
-        if self._next.marker and (box := BOXES.get(html[:4])):
-            html = box + html[3:]
+        if self._next.marker in tuple(BULLETS) and (box := BOXES.get(html[:4])):
+            html, self._next = html[4:], replace(self._next, marker=box)
         if html == SLOT and formulas[0].display:
             return self._piece("math", DISPLAYED, formulas)
         return self._piece("prose", f"<{token.tag}>{html}</{token.tag}>", formulas)

@@ -1,0 +1,123 @@
+"""import, export, backups and doctor."""
+
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+
+import click
+
+from warmchat.chat import diagnostics
+from warmchat.chat.safekeeping import SetAsideError
+from warmchat.chat.transfers import FORMATS
+from warmchat.cli.console import ProgressLine, emit, json_option, open_app, show, stop_on_interrupt
+from warmchat.errors import CancelledError, WarmchatError
+from warmchat.paths import Paths
+from warmchat.progress import Progress
+from warmchat.units import format_size
+
+ANY_PATH = click.Path(path_type=Path, readable=False)
+MOST_LISTED = 20
+
+
+@click.command("import")
+@click.argument("file", type=ANY_PATH)
+@json_option
+def import_chats(file: Path, as_json: bool) -> None:
+    """Import another app's export, or Warmchat's: a JSON file, a zip or a folder."""
+    with closing(ProgressLine()) as line, stop_on_interrupt() as stop:
+
+        def report(progress: Progress) -> None:
+            if stop.is_set():
+                raise CancelledError
+            line(progress)
+
+        result = open_app().transfers.import_from(file.absolute(), report)
+    data = vars(result) | {"sources": sorted(result.sources)}
+    data["skipped"] = [{"name": name, "reason": reason} for name, reason in result.skipped]
+    listed = (f"  {name}: {reason}" for name, reason in result.skipped[:MOST_LISTED])
+    emit(as_json, data, "\n".join([*result.sentences(), *listed]))
+    if result.cancelled:
+        raise CancelledError
+
+
+@click.command("export")
+@click.argument("chat_id", required=False)
+@click.option("--all", "everything", is_flag=True, help="Every chat that is not in the trash.")
+@click.option(
+    "--format", "kind", type=click.Choice(FORMATS), default="json", help="Only JSON has every branch."
+)
+@click.option("--output", "-o", type=ANY_PATH, metavar="FILE", help="Instead of standard output.")
+@json_option
+def export_chats(
+    chat_id: str | None, everything: bool, kind: str, output: Path | None, as_json: bool
+) -> None:
+    """Export a chat, or all."""
+    if everything == (chat_id is not None):
+        raise click.UsageError("Give either a chat's id or --all.")
+    app = open_app()
+    ids = app.transfers.everything() if chat_id is None else [app.chats.record(chat_id).id]
+    with closing(ProgressLine()) as line:
+        pieces = app.transfers.exported(ids, kind, line if output else lambda _: None, several=everything)
+        if output:
+            app.transfers.export_to(output, pieces)
+    if output:
+        emit(as_json, {"path": str(output.absolute()), "chats": len(ids)}, "")
+    elif as_json and kind != "json":
+        emit(True, {"text": "".join(pieces), "chats": len(ids)}, "")
+    else:
+        for piece in pieces:
+            show(piece)
+
+
+@click.group()
+def backups() -> None:
+    """List, make and restore backups of the chats."""
+
+
+@backups.command("list")
+@json_option
+def list_backups(as_json: bool) -> None:
+    """Newest first."""
+    files = open_app().safekeeping.backups.all()
+    rows = [{"name": file.stem, "path": str(file), "bytes": file.stat().st_size} for file in files]
+    emit(as_json, rows, "\n".join(f"{file.stem}  {format_size(file.stat().st_size)}" for file in files))
+
+
+@backups.command()
+@json_option
+def make(as_json: bool) -> None:
+    """Make one now, which is kept until you delete it."""
+    file = open_app().safekeeping.backups.make("manual")
+    emit(as_json, {"name": file.stem, "path": str(file), "bytes": file.stat().st_size}, str(file))
+
+
+@backups.command()
+@click.argument("name", required=False)
+@json_option
+def restore(name: str | None, as_json: bool) -> None:
+    """Add what is missing from a backup, by default the newest, and from a damaged chats.db."""
+    with suppress(SetAsideError):  # which is what this mends
+        open_app()
+    safekeeping = open_app().safekeeping
+    known = safekeeping.backups.all()
+    backup = next((file for file in known if name in (None, file.stem, file.name)), None)
+    if name and not backup and not (backup := Path(name)).is_file():
+        raise WarmchatError(f"There is no backup called {name}; `warmchat backups list` has their names.")
+    if not backup and not safekeeping.unrestored():
+        raise WarmchatError("There is no backup yet.")
+    restored = safekeeping.restore(backup)
+    emit(as_json, vars(restored), f"Restored {restored.chats:,} chats and {restored.messages:,} messages.")
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Report versions, hardware, folders and the databases' health, without any chat's text."""
+    found = diagnostics.diagnose(Paths.default())
+    emit(as_json, found, diagnostics.describe(found))
+    if not found["ok"]:
+        sys.stdout.flush()
+        raise WarmchatError("Something is wrong; see above.")
+
+
+COMMANDS = (import_chats, export_chats, backups, doctor)

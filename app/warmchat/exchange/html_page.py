@@ -1,0 +1,89 @@
+"""Chats as one HTML page that loads nothing and runs nothing."""
+
+from collections.abc import Iterable, Iterator
+from html import escape
+from itertools import chain
+
+import warmchat_assets
+from warmchat.markdown.inline import SLOT
+from warmchat.markdown.pieces import Parsed, Piece
+from warmchat.text import storable
+from warmchat.tree import Tree
+from warmchat.words import tr
+from warmchat_storage.records import Message, WholeChat
+
+HEAD = """<!DOCTYPE html>
+<html>
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>
+{style}</style>
+</head>
+<body>
+"""
+
+
+def page(wholes: Iterable[WholeChat]) -> Iterator[str]:
+    rest = iter(wholes)
+    first = [whole for whole in (next(rest, None), next(rest, None)) if whole]
+    title = _text(first[0].chat.title) if len(first) == 1 else "Warmchat"
+    yield HEAD.format(title=title, style=warmchat_assets.path("export.css").read_text(encoding="utf-8"))
+    for whole in chain(first, rest):
+        yield f'<article>\n<h1 dir="auto">{_text(whole.chat.title)}</h1>\n'
+        yield from map(_message, shown(whole))
+        yield "</article>\n"
+    yield "</body>\n</html>\n"
+
+
+def shown(whole: WholeChat) -> list[Message]:
+    return [message for message in Tree(whole.messages).branch() if message.role != "system" or message.text]
+
+
+def speaker(message: Message) -> str:
+    if message.role == "assistant":
+        return storable(str(message.stats.get("model") or tr("Assistant")))
+    return tr("You") if message.role == "user" else tr("System prompt")
+
+
+def _message(message: Message) -> str:
+    folded = [(file.name, file.text) for file in message.attachments]
+    folded += [(tr("Reasoning"), message.reasoning)] * bool(message.reasoning)
+    parts = [f"<details><summary>{_text(name)}</summary>{_typed(text)}</details>" for name, text in folded]
+    if message.role == "assistant":
+        parts += map(_piece, Parsed().of(message.text, growing=False))
+    elif message.text:
+        parts.append(_typed(message.text))
+    return "\n".join(
+        [
+            f'<section class="{message.role}">',
+            f"<header>{_text(speaker(message))}</header>",
+            *parts,
+            "</section>\n",
+        ]
+    )
+
+
+def _piece(piece: Piece) -> str:
+    if piece.kind == "code":
+        html = f"<pre><code>{_text(piece.content)}</code></pre>"
+    elif piece.kind in ("prose", "table", "math"):
+        first, *rest = piece.content.split(SLOT)
+        sources = (f"<code>{_text(formula.source)}</code>" for formula in piece.formulas)
+        html = first + "".join(source + text for source, text in zip(sources, rest, strict=False))
+    else:
+        html = "<hr>" if piece.kind == "rule" else _typed(piece.content)
+    html = f'<span class="marker">{piece.marker}</span>' * bool(piece.marker) + html
+    for sign in reversed(piece.within):
+        html = f'<div class="{"quote" if sign == ">" else "item"}">{html}</div>'
+    return f'<div dir="auto">{html}</div>'
+
+
+def _typed(text: str) -> str:
+    return f'<div class="typed" dir="auto">{_text(text)}</div>'
+
+
+def _text(text: str) -> str:
+    return escape(text).replace("\0", "\ufffd")

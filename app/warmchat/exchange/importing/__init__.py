@@ -1,0 +1,1 @@
+"""Reading other apps' exports: files, to JSON items, to conversations, to chats."""

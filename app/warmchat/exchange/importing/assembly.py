@@ -1,0 +1,146 @@
+"""From another app's conversation to a chat. Ids come from theirs, so a second import adds nothing."""
+
+import time
+from collections import Counter, defaultdict
+from dataclasses import replace
+from datetime import date
+
+from xxhash import xxh3_64_hexdigest
+
+from warmchat.errors import WarmchatError
+from warmchat.exchange.importing.model import FILES, IMAGES, LATE_SYSTEM, Conversation, Node, Read
+from warmchat.text import LONGEST_MESSAGE, LONGEST_TITLE, title_from
+from warmchat_storage.records import Chat, Message, WholeChat
+
+STAND_INS = {IMAGES: "[image]", FILES: "[file]"}  # for a message that had nothing else
+
+
+def assemble(conversation: Conversation) -> Read | None:
+    """None if nothing was said in it."""
+    nodes = _parents_first(conversation.nodes)
+    identity = conversation.id or repr(
+        [(node.role, node.texts, node.thoughts) for node in nodes if node.texts]
+    )
+    chat_id, times = _hash(conversation.source, identity), [node.time for node in nodes if node.time]
+    created = conversation.created or min(times, default=conversation.updated or time.time())
+    builder = _Builder(conversation.source, chat_id, created)
+    visible = _visible(nodes, conversation.current)
+    for node in nodes:
+        builder.add(node, picked=2 if node.id in visible else int(node.preferred))
+    messages = builder.finished()
+    if not (said := [message for message in messages if message.role != "system"]):
+        return None
+    title = " ".join(conversation.title.split())[:LONGEST_TITLE] or title_from(said[0])
+    updated = max([created, conversation.updated or 0, *times])
+    chat = Chat(chat_id, title, created, updated, date.fromtimestamp(created).isoformat(), {})
+    chat = replace(chat, pinned=conversation.pinned, archived=conversation.archived)
+    return Read(conversation.source, WholeChat(chat, messages), +builder.left_out)
+
+
+def _parents_first(listed: list[Node]) -> list[Node]:
+    """Siblings are in order of time. One whose parent is absent becomes a root."""
+    nodes, children = {node.id: node for node in listed}, defaultdict(list)
+    for node in sorted(nodes.values(), key=lambda node: node.time or 0):
+        node.parent = node.parent if node.parent in nodes else None
+        children[node.parent].append(node)
+    ordered, pending = [], children[None][::-1]
+    while pending:
+        ordered.append(node := pending.pop())
+        pending += children[node.id][::-1]
+    if len(ordered) < len(nodes):
+        raise WarmchatError("Its messages do not form a tree: there is a cycle, or one is missing.")
+    return ordered
+
+
+def _visible(nodes: list[Node], current: str | None) -> set[str]:
+    """Where the app does not say, the branch that it prefers, or else the one last written to."""
+    parents, path = {node.id: node.parent for node in nodes}, set()
+    if current not in parents and nodes and not any(node.preferred for node in nodes):
+        current = max(reversed(nodes), key=lambda node: node.time or 0).id
+    while current in parents:
+        path.add(current)
+        current = parents[current]
+    return path
+
+
+class _Builder:
+    """Every chat has system prompts for its roots, and nowhere else."""
+
+    def __init__(self, source: str, chat_id: str, created: float) -> None:
+        self._source, self._chat_id = source, chat_id
+        self._root = Message(_hash(chat_id), chat_id, None, "system", "", created, created)
+        self._messages = {self._root.id: self._root}
+        self._places: dict[str | None, Message] = {None: self._root}  # what each node's children follow
+        self._waiting: dict[str | None, list[str]] = {}  # reasoning that has no answer yet
+        self._unanswered: dict[str, tuple[Node, int]] = {}  # the nodes with which such reasoning ends
+        self.left_out = Counter[str]()
+
+    def add(self, node: Node, picked: int) -> None:
+        self.left_out += node.left_out
+        place, text = self._places[node.parent], "\n\n".join(filter(str.strip, node.texts))
+        thoughts = [*self._waiting.get(node.parent, ()), *filter(str.strip, node.thoughts)]
+        if node.role == "user" and not text and not node.attachments:
+            text = " ".join(stand_in for lost, stand_in in STAND_INS.items() if node.left_out[lost])
+        if node.role == "system" and text:
+            self._places[node.id] = self._add_system(node, place, text, picked)
+        elif node.role in ("user", "assistant") and (text or node.attachments):
+            self._places[node.id] = self._put(
+                node, place, text, thoughts if node.role == "assistant" else [], picked
+            )
+        else:
+            self._places[node.id], self._waiting[node.id] = place, thoughts
+            if thoughts:
+                self._unanswered[node.id] = (node, picked)
+        if node.role != "user":
+            self._unanswered.pop(node.parent or "", None)
+
+    def finished(self) -> list[Message]:
+        for node, picked in self._unanswered.values():
+            self._put(
+                replace(node, role="assistant", cut=True),
+                self._places[node.id],
+                "",
+                self._waiting[node.id],
+                picked - 1,
+            )
+        below: dict[str | None, int] = {}
+        for message in self._messages.values():
+            below[message.parent_id] = max(below.get(message.parent_id, 0), message.picked)
+        return [
+            replace(message, picked=below[message.id]) if message.role == "system" else message
+            for message in self._messages.values()
+            if message.role != "system" or message.id in below
+        ]
+
+    def _add_system(self, node: Node, place: Message, text: str, picked: int) -> Message:
+        if place.role != "system":
+            self.left_out[LATE_SYSTEM] += 1
+            return place
+        joined = "\n\n".join(filter(None, (place.text, text)))
+        return self._keep(replace(self._root, id=_hash(self._chat_id, node.id), text=joined))
+
+    def _put(self, node: Node, place: Message, text: str, thoughts: list[str], picked: int) -> Message:
+        at = node.time or place.created_at
+        message = Message(
+            _hash(self._chat_id, node.id), self._chat_id, place.id, "user", text, at, at, picked=picked
+        )
+        message = replace(message, attachments=tuple(node.attachments))
+        if node.role == "assistant":
+            stats = {"model": node.model, "imported_from": self._source}
+            message = replace(message, role="assistant", reasoning="\n\n".join(thoughts), stats=stats)
+            message = replace(message, status="unfinished" if node.cut else "stop")
+        return self._keep(message)
+
+    def _keep(self, message: Message) -> Message:
+        if (
+            length := len(message.text) + sum(len(file.text) for file in message.attachments)
+        ) > LONGEST_MESSAGE:
+            raise WarmchatError(
+                "The message has {:,} characters, and the limit is {:,}.", length, LONGEST_MESSAGE
+            )
+        self._messages[message.id] = message
+        return message
+
+
+def _hash(*parts: str) -> str:
+    return xxh3_64_hexdigest(repr(parts).encode())

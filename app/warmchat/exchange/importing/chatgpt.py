@@ -1,0 +1,74 @@
+"""ChatGPT's conversations.json."""
+
+import re
+
+from warmchat.exchange.importing.model import IMAGES, OTHER, TOOLS, Conversation, Node
+from warmchat.exchange.importing.values import (
+    Json,
+    add_content,
+    add_file,
+    mapping,
+    moment,
+    objects,
+    role,
+    text,
+)
+
+CITATION = re.compile(" ?(?:\ue200([^\ue200\ue201]*)\ue201|【\\d+(?::\\d+)?†[^【】]*】)|[\ue203-\ue206]")
+ENTITY = re.compile('entity\ue202\\["[^"]*", ?"([^"]+)"')  # a name within a sentence, not a citation
+
+
+def read(item: Json) -> Conversation:
+    return Conversation(
+        source="ChatGPT",
+        id=text(item.get("conversation_id"), item.get("id")),
+        title=text(item.get("title")),
+        nodes=[_node(text(key), mapping(entry)) for key, entry in item["mapping"].items()],
+        created=moment(item.get("create_time")),
+        updated=moment(item.get("update_time")),
+        current=text(item.get("current_node")),
+        pinned=bool(item.get("is_starred")),
+        archived=bool(item.get("is_archived")),
+    )
+
+
+def _node(key: str, entry: Json) -> Node:
+    message = mapping(entry.get("message"))
+    content, metadata = mapping(message.get("content")), mapping(message.get("metadata"))
+    author, kind = role(mapping(message.get("author")).get("role")), content.get("content_type")
+    node = Node(
+        key,
+        text(entry.get("parent")),
+        author,
+        moment(message.get("create_time")),
+        text(metadata.get("model_slug")),
+    )
+    if metadata.get("is_visually_hidden_from_conversation") or kind in (
+        "reasoning_recap",
+        "user_editable_context",
+        "model_editable_context",
+    ):
+        node.role = ""
+    elif author == "tool" or message.get("recipient") not in (None, "all"):
+        node.role, node.left_out[TOOLS] = "", 1
+    elif kind == "thoughts":
+        node.thoughts += (
+            text(each.get("content"), each.get("summary")) for each in objects(content.get("thoughts"))
+        )
+    elif content.get("parts") is not None or content.get("text"):
+        add_content(node, content.get("parts") or content.get("text"))
+    elif kind not in (None, "text"):
+        node.left_out[OTHER] += 1
+    for file in objects(metadata.get("attachments")):
+        if not (
+            node.left_out[IMAGES] and text(file.get("mime_type"), file.get("mimeType")).startswith("image")
+        ):
+            add_file(node, text(file.get("name")), "")
+    if author == "assistant":
+        node.texts = [CITATION.sub(_without_citation, said) for said in node.texts]
+    return node
+
+
+def _without_citation(match: re.Match[str]) -> str:
+    entity = ENTITY.match(match[1] or "")
+    return " " * match[0].startswith(" ") + entity[1] if entity else ""

@@ -1,0 +1,84 @@
+"""Cutting JSON into its top-level items without parsing it, so that one bad item spoils no other.
+
+A streaming parser such as ijson ends at the first broken escape, and exports do have them.
+"""
+
+import codecs
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import IO
+
+from warmchat.errors import WarmchatError
+from warmchat.units import format_size
+
+CHUNK, LARGEST_ITEM, DEEPEST = 2**20, 2**27, 200
+STRING_BODY = rb'[^"\\]*+(?:\\.[^"\\]*+)*+'
+TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"' + STRING_BODY + rb'")*+', re.DOTALL)
+TO_QUOTE = re.compile(STRING_BODY, re.DOTALL)
+QUOTE, OPENING = ord('"'), b"[{"
+
+
+def items(file: IO[bytes], advance: Callable[[int], None]) -> Iterator[bytes | WarmchatError]:
+    """The objects and arrays within an array, or one after another as in JSON Lines."""
+    splitter = _Splitter()
+    for chunk in _as_utf8(file, advance):
+        yield from splitter.feed(chunk)
+    if splitter.depth:
+        yield WarmchatError("The file is cut off here.")
+
+
+class _Splitter:
+    def __init__(self) -> None:
+        self.depth = self._base = 0  # the base is 1 within an array of items
+        self._in_string, self._rest = False, b""
+        self._parts: list[bytes] = []
+        self._size = 0
+
+    def feed(self, chunk: bytes) -> Iterator[bytes | WarmchatError]:
+        data, at, start = self._rest + chunk, 0, 0
+        while True:
+            match = (TO_QUOTE if self._in_string else TO_BRACKET).match(data, at)
+            at = match.end() if match else at
+            if at == len(data) or (self._in_string and data[at] != QUOTE):  # or half an escape
+                break
+            sign, at = data[at], at + 1
+            if sign == QUOTE:
+                self._in_string = not self._in_string
+            elif sign in OPENING:
+                self._open(sign)
+                start = at - 1 if self.depth == self._base + 1 else start
+            elif self.depth:
+                self.depth -= 1
+                if self.depth == self._base and (self._base or sign == ord("}")):
+                    yield self._item(data[start:at])
+        self._rest = data[at:]
+        if self.depth > self._base:
+            self._size += at - start
+            self._parts = [*self._parts, data[start:at]] if self._size <= LARGEST_ITEM else []
+
+    def _open(self, sign: int) -> None:
+        if not self.depth:
+            self._base = int(sign == ord("["))
+        self.depth += 1
+        if self.depth > DEEPEST:
+            raise WarmchatError("It is nested more than {} levels deep.", DEEPEST)
+
+    def _item(self, end: bytes) -> bytes | WarmchatError:
+        parts, size, self._parts, self._size = self._parts, self._size, [], 0
+        if size > LARGEST_ITEM:
+            return WarmchatError("It is larger than the limit of {} for one chat.", format_size(LARGEST_ITEM))
+        return b"".join([*parts, end])
+
+
+def _as_utf8(file: IO[bytes], advance: Callable[[int], None]) -> Iterator[bytes]:
+    """Nothing, unless it begins as JSON does."""
+    chunk = file.read(CHUNK)
+    encoding = json.detect_encoding(chunk).removesuffix("-sig")
+    if not chunk[:4096].decode(encoding, "ignore").lstrip("\ufeff \t\r\n").startswith(("[", "{")):
+        return
+    decoder = codecs.getincrementaldecoder(encoding)("replace")
+    while chunk:
+        advance(len(chunk))
+        yield chunk if encoding == "utf-8" else decoder.decode(chunk).encode()
+        chunk = file.read(CHUNK)

@@ -1,0 +1,33 @@
+"""llama.cpp's web UI."""
+
+from warmchat.exchange.importing.model import TOOLS, Conversation, Node
+from warmchat.exchange.importing.values import Json, add_content, add_file, moment, objects, role, text
+
+
+def read(item: Json) -> Conversation:
+    """The lines of a JSONL file come here in the older shape, {conv, messages}."""
+    conversation, nodes = item["conv"], list[Node]()
+    for message in objects(item.get("messages")):
+        nodes.append(_node(message, nodes[-1].id if nodes else None, len(nodes)))
+    return Conversation(
+        source="llama.cpp",
+        id=text(conversation.get("id")),
+        title=text(conversation.get("name")),
+        nodes=nodes,
+        updated=moment(conversation.get("lastModified")),
+        current=text(conversation.get("currNode")),
+    )
+
+
+def _node(message: Json, before: str | None, number: int) -> Node:
+    parent = text(message["parent"]) if "parent" in message else before
+    node = Node(
+        text(message.get("id"), number), parent, role(message.get("role")), moment(message.get("timestamp"))
+    )
+    node.model = text(message.get("model"))
+    node.left_out[TOOLS] += node.role == "tool" or message.get("toolCalls") not in (None, "", "[]", [])
+    node.thoughts.append(text(message.get("reasoningContent"), message.get("thinking")))
+    add_content(node, message.get("content"))
+    for file in objects(message.get("extra")):
+        add_file(node, text(file.get("name")), text(file.get("content")), "image" * ("base64Url" in file))
+    return node

@@ -1,0 +1,60 @@
+"""LM Studio's conversation files: a list with alternatives at each place."""
+
+from xxhash import xxh3_64_hexdigest
+
+from warmchat.exchange.importing.model import TOOLS, Conversation, Node
+from warmchat.exchange.importing.values import (
+    Json,
+    add_content,
+    lost_as,
+    mapping,
+    moment,
+    objects,
+    role,
+    text,
+)
+
+
+def read(item: Json) -> Conversation:
+    """What follows a place goes on from the version that is selected there."""
+    nodes = [Node("system", None, "system", texts=[text(item.get("systemPrompt"))])]
+    parent = "system"
+    for place in objects(item["messages"]):
+        versions = [
+            _node(version, parent, number) for number, version in enumerate(objects(place.get("versions")))
+        ]
+        selected = place.get("currentlySelected")
+        if versions:
+            parent = versions[
+                selected if isinstance(selected, int) and 0 <= selected < len(versions) else -1
+            ].id
+        nodes += versions
+    return Conversation(
+        source="LM Studio",
+        id=text(item.get("createdAt")),
+        title=text(item.get("name")),
+        nodes=nodes,
+        created=moment(item.get("createdAt")),
+        updated=moment(item.get("assistantLastMessagedAt"), item.get("userLastMessagedAt")),
+        current=parent,
+        pinned=bool(item.get("pinned")),
+    )
+
+
+def _node(version: Json, parent: str, number: int) -> Node:
+    node = Node(
+        "",
+        parent,
+        role(version.get("role")),
+        model=text(mapping(version.get("senderInfo")).get("senderName")),
+    )
+    add_content(node, version.get("content"))
+    for step in objects(version.get("steps")):
+        if mapping(step.get("style")).get("type") == "thinking":
+            node.thoughts += (text(part.get("text")) for part in objects(step.get("content")))
+        elif step.get("type") == "contentBlock":
+            add_content(node, step.get("content"))
+        elif lost_as(text(step.get("type"))) == TOOLS:
+            node.left_out[TOOLS] += 1
+    node.id = xxh3_64_hexdigest(repr((parent, number, node.texts)).encode())
+    return node

@@ -1,0 +1,18 @@
+"""A plain list of messages, as OpenAI's API takes them."""
+
+from warmchat.exchange.importing.model import TOOLS, Conversation, Node
+from warmchat.exchange.importing.values import Json, add_content, moment, objects, role, text
+
+
+def read(item: Json) -> Conversation:
+    nodes = []
+    for number, message in enumerate(objects(item["messages"])):
+        node = Node(str(number), str(number - 1), role(message.get("role")))
+        node.time = moment(message.get("created_at"), message.get("timestamp"))
+        node.model = text(message.get("model"), item.get("model"))
+        node.left_out[TOOLS] += len(objects(message.get("tool_calls"))) + (node.role in ("tool", "function"))
+        node.thoughts.append(text(message.get("reasoning_content"), message.get("reasoning")))
+        add_content(node, message.get("content"))
+        nodes.append(node)
+    created = moment(item.get("created_at"), item.get("created"))
+    return Conversation("OpenAI", "", text(item.get("title"), item.get("name")), nodes, created)

@@ -1,0 +1,89 @@
+"""Open WebUI's chat export."""
+
+import re
+
+from warmchat.exchange.importing.model import TOOLS, Conversation, Node
+from warmchat.exchange.importing.values import (
+    Json,
+    add_content,
+    add_file,
+    add_text,
+    lost_as,
+    mapping,
+    moment,
+    objects,
+    role,
+    text,
+    unquoted,
+)
+
+DETAILS = re.compile(
+    r'<details type="(reasoning|tool_calls|code_interpreter)"[^<>]*>\s*(?:<summary>[^<]*</summary>)?'
+)
+
+
+def read(item: Json) -> Conversation:
+    chat = mapping(item.get("chat")) or item
+    history = mapping(chat.get("history"))
+    nodes = [_node(text(key), mapping(message)) for key, message in mapping(history.get("messages")).items()]
+    for number, message in enumerate(() if nodes else objects(chat.get("messages"))):
+        nodes.append(
+            _node(text(message.get("id"), number), message | {"parentId": nodes[-1].id if nodes else None})
+        )
+    if system := text(mapping(chat.get("params")).get("system"), chat.get("system")):
+        for node in nodes:
+            node.parent = node.parent or "system"
+        nodes.insert(0, Node("system", None, "system", texts=[system]))
+    return Conversation(
+        source="Open WebUI",
+        id=text(item.get("id"), chat.get("id")),
+        title=text(item.get("title"), chat.get("title")),
+        nodes=nodes,
+        created=moment(item.get("created_at"), chat.get("timestamp")),
+        updated=moment(item.get("updated_at")),
+        current=text(history.get("currentId")),
+        pinned=bool(item.get("pinned")),
+        archived=bool(item.get("archived")),
+    )
+
+
+def _node(key: str, message: Json) -> Node:
+    node = Node(
+        key, text(message.get("parentId")), role(message.get("role")), moment(message.get("timestamp"))
+    )
+    node.model, node.cut = text(message.get("model")), message.get("done") is False
+    if node.role == "assistant" and isinstance(message.get("content"), str):
+        _add_reply(node, text(message["content"]))
+    else:
+        add_content(node, message.get("content"))
+    if not node.texts:
+        _add_output(node, objects(message.get("output")))
+    for file in objects(message.get("files")):
+        content = mapping(mapping(file.get("file")).get("data")).get("content")
+        add_file(node, text(file.get("name")), text(content), text(file.get("type")))
+    return node
+
+
+def _add_reply(node: Node, content: str) -> None:
+    first, *rest = DETAILS.split(content)
+    add_text(node, first.strip() if rest else first)
+    for kind, following in zip(rest[::2], rest[1::2], strict=True):
+        inside, _, after = following.partition("</details>")
+        if kind == "reasoning":
+            node.thoughts.append(unquoted(inside))
+        else:
+            node.left_out[TOOLS] += 1
+        add_text(node, after.strip())
+
+
+def _add_output(node: Node, output: list[Json]) -> None:
+    has_thoughts = bool(node.thoughts)
+    for each in output:
+        if each.get("type") == "message":
+            add_content(node, each.get("content"))
+        elif each.get("type") != "reasoning":
+            node.left_out[lost_as(text(each.get("type")))] += 1
+        elif not has_thoughts:
+            node.thoughts += (
+                text(part.get("text")) for part in objects(each.get("content") or each.get("summary"))
+            )

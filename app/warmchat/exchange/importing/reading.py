@@ -1,0 +1,162 @@
+"""An export's chats, one in memory at a time."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+from warmchat.errors import WarmchatError
+from warmchat.exchange.attachments import LARGEST_FILE
+from warmchat.exchange.importing import jan, llama_cpp, message_list
+from warmchat.exchange.importing.assembly import assemble
+from warmchat.exchange.importing.files import UNREADABLE, File, Files
+from warmchat.exchange.importing.items import LARGEST_ITEM, items
+from warmchat.exchange.importing.model import Read
+from warmchat.exchange.importing.shapes import is_line, reader_for
+from warmchat.exchange.importing.values import Json, mapping, objects, text
+from warmchat.progress import Progress, Report, Stage
+from warmchat.units import format_size
+from warmchat.words import tr
+
+Skipped = list[tuple[str, str]]
+WRAPPERS = ("conversations", "chats", "data")
+
+
+def read(path: Path, scratch: Path, report: Report, skipped: Skipped) -> Iterator[Read]:
+    """What cannot be read is added to `skipped`, by name and reason."""
+    with ExitStack() as stack:
+        try:
+            files = Files(stack, scratch).of(path)
+        except UNREADABLE as error:
+            raise WarmchatError("Could not read {}: {}.", path, _cause(error)) from None
+        done, total, by_name = 0, sum(file.size for file in files), {file.name: file for file in files}
+
+        def advance(count: int) -> None:
+            nonlocal done
+            report(Progress(Stage.IMPORTING, done, total))
+            done += count
+
+        for file in files:
+            yield from _FileReader(file, by_name.get(file.name.with_name("thread.json")), skipped).read(
+                advance
+            )
+
+
+def is_export(path: Path) -> bool:
+    """For a file that was dropped, and may as well be meant as an attachment."""
+    if path.is_dir() or path.suffix.lower() == ".zip":
+        return True
+    with suppress(OSError, WarmchatError), path.open("rb") as file:
+        if path.suffix.lower() in (".json", ".jsonl"):
+            if path.stat().st_size > LARGEST_FILE:
+                return True
+            firsts = (
+                _objects(_parse(data)) for _, data in zip(range(3), items(file, lambda _: None), strict=False)
+            )
+            return any(is_line(item) or reader_for(item) for found in firsts for item in found)
+    return False
+
+
+class _FileReader:
+    def __init__(self, file: File, thread: File | None, skipped: Skipped) -> None:
+        self._file, self._skipped = file, skipped
+        beside = Path(file.name).with_name("thread.json")
+        self._thread = thread or (
+            File(file.name, 0, lambda: beside.open("rb")) if beside.is_absolute() else None
+        )
+        self._lines: list[Json] = []
+        self._line_bytes = 0
+        self._strangers: list[str] = []  # items of no known shape
+        self._has_chats = False
+
+    def read(self, advance: Callable[[int], None]) -> Iterator[Read]:
+        try:
+            with self._file.open() as data:
+                for number, raw in enumerate(items(data, advance), 1):
+                    advance(0)
+                    yield from self._take(raw, tr("{}, item {:,}", text(self._file.name.name), number))
+        except (WarmchatError, *UNREADABLE) as error:
+            self._skipped.append((text(self._file.name.name), f"{_cause(error).rstrip('.')}."))
+        yield from self._end_lines()
+        if self._has_chats:  # an export's other files hold things that are no chats
+            self._skipped += ((name, tr("It is not a chat of a known kind.")) for name in self._strangers)
+
+    def _take(self, raw: bytes | WarmchatError, name: str) -> Iterator[Read]:
+        try:
+            found = _objects(_parse(raw))
+        except WarmchatError as error:
+            self._skipped.append((name, str(error)))
+            return
+        for item in found:
+            if reader := reader_for(item):
+                yield from self._attempt(
+                    partial(reader, item), text(item.get("title"), item.get("name"))[:80] or name
+                )
+            elif is_line(item):
+                yield from self._end_lines() if item.get("type") == "session" else ()
+                self._add_line(item, len(raw) if isinstance(raw, bytes) else 0)
+            elif item:
+                self._strangers.append(name)
+
+    def _add_line(self, item: Json, size: int) -> None:
+        self._lines.append(item)
+        self._line_bytes += size
+        if self._line_bytes > LARGEST_ITEM:
+            self._lines = []
+            raise WarmchatError("It is larger than the limit of {} for one chat.", format_size(LARGEST_ITEM))
+
+    def _end_lines(self) -> Iterator[Read]:
+        lines, self._lines, self._line_bytes = self._lines, [], 0
+        if lines:
+            yield from self._attempt(partial(self._from_lines, lines), text(self._file.name.name))
+
+    def _from_lines(self, lines: list[Json]) -> Read | None:
+        if "role" not in lines[0]:
+            session = lines[0] if lines[0]["type"] == "session" else {}
+            return assemble(
+                llama_cpp.read({"conv": session, "messages": [line.get("message") for line in lines]})
+            )
+        if any("thread_id" in line or line.get("object") == "thread.message" for line in lines):
+            return assemble(jan.read(self._jans_thread(), lines))
+        return assemble(message_list.read({"messages": lines}))
+
+    def _jans_thread(self) -> Json:
+        if self._thread:
+            with suppress(WarmchatError, StopIteration, *UNREADABLE), self._thread.open() as data:
+                return mapping(_parse(next(items(data, lambda _: None))))
+        return {}
+
+    def _attempt(self, make: Callable[[], Read | None], name: str) -> Iterator[Read]:
+        self._has_chats = True
+        try:
+            found = make()
+        except WarmchatError as error:
+            self._skipped.append((name, str(error)))
+        except (TypeError, ValueError, LookupError, AttributeError, OverflowError):
+            self._skipped.append((name, tr("A field is missing, or of the wrong kind.")))
+        else:
+            yield from filter(None, [found])
+            self._skipped += [] if found else [(name, tr("It has no messages."))]
+
+
+def _parse(raw: bytes | WarmchatError) -> object:
+    if isinstance(raw, WarmchatError):
+        raise raw
+    try:
+        return json.loads(raw.decode(errors="replace"), strict=False, parse_constant=lambda _: None)
+    except ValueError as error:
+        raise WarmchatError(
+            "It is not valid JSON: {}.", getattr(error, "msg", "a number is too long")
+        ) from None
+
+
+def _objects(parsed: object) -> list[Json]:
+    if not isinstance(parsed, dict):
+        return [{"messages": parsed}]
+    wrapped = next((parsed[key] for key in WRAPPERS if isinstance(parsed.get(key), list)), None)
+    return [parsed] if wrapped is None or reader_for(parsed) else objects(wrapped)
+
+
+def _cause(error: BaseException) -> str:
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__

@@ -1,0 +1,36 @@
+"""Telling by its content which app an item is from."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from warmchat.exchange import own_format
+from warmchat.exchange.importing import chatgpt, claude, llama_cpp, lm_studio, message_list, open_webui
+from warmchat.exchange.importing.assembly import assemble
+from warmchat.exchange.importing.model import Conversation, Read
+from warmchat.exchange.importing.values import Json, mapping, objects
+
+
+def reader_for(item: Json) -> Callable[[Json], Read | None] | None:
+    if item.get("format") == own_format.FORMAT:
+        return lambda item: Read("Warmchat", own_format.from_json(item), Counter())
+    listed, chat = objects(item.get("messages")), mapping(item.get("chat")) or item
+    shapes: list[tuple[object, Callable[[Json], Conversation]]] = [
+        ("mapping" in item, chatgpt.read),
+        ("chat_messages" in item, claude.read),
+        (isinstance(item.get("conv"), dict), llama_cpp.read),
+        (
+            "messages" in mapping(chat.get("history")) or (chat is not item and "messages" in chat),
+            open_webui.read,
+        ),
+        (any("versions" in each for each in listed), lm_studio.read),
+        (any("role" in each for each in listed), message_list.read),
+    ]
+    read = next((read for applies, read in shapes if applies), None)
+    return read and (lambda item: assemble(read(item)))
+
+
+def is_line(item: Json) -> bool:
+    """Whether it is a part of a chat that takes a whole file."""
+    return "role" in item or (
+        item.get("type") in ("session", "message") and bool(item.keys() & {"message", "id", "name"})
+    )

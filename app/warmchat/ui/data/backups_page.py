@@ -1,0 +1,127 @@
+"""The backups, and the way back after damage."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QDateTime, QLocale, QTimer, QUrl
+from PySide6.QtGui import QDesktopServices, QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from warmchat.chat.safekeeping import Restored
+from warmchat.ui.background import Background
+from warmchat.ui.session import Session
+from warmchat.ui.widgets import STRETCH, button, column, empty, frame, label, page, row, say
+from warmchat.units import format_size
+from warmchat.words import tr
+
+FIRST_MS, EVERY_MS = 20_000, 3_600_000
+INTRO = tr(
+    "A backup is made and checked on each day that you use Warmchat, and the last seven are kept. "
+    "Restoring one adds the chats and messages that are missing, and takes nothing away."
+)
+DAMAGED = tr(
+    "The file of your chats was damaged, and has been set aside unchanged as {}. Warmchat can bring back "
+    "what is still readable in it, and the rest from the newest backup."
+)
+
+
+class DailyBackup(QTimer):
+    """It waits until the launch is over, and until the model is idle."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, interval=FIRST_MS)
+        self._session, self._background = session, Background(self)
+        self.timeout.connect(self._make)
+        self.start()
+
+    def _make(self) -> None:
+        if self._session.scheduler.idle:
+            self.setInterval(EVERY_MS)
+            self._background.run(self._session.app.safekeeping.do_daily, lambda _: None)
+
+
+class BackupsPage(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._safekeeping, self._background = (
+            session,
+            session.app.safekeeping,
+            Background(self),
+        )
+        self._damage, self.status, self._list = (
+            label(look="danger", wrap=True),
+            label(wrap=True),
+            column(spacing=8),
+        )
+        self.recover_button = button(tr("Bring my chats back"), self._recover, "primary")
+        self._offer = frame(
+            column(self._damage, row(self.recover_button, STRETCH), margins=(16, 14, 16, 14)), "failure"
+        )
+        folder = QUrl.fromLocalFile(str(session.app.paths.data))
+        buttons = row(
+            button(tr("Back up now"), self._make),
+            button(tr("Open the folder"), partial(QDesktopServices.openUrl, folder)),
+            STRETCH,
+        )
+        self.setLayout(
+            page(
+                tr("Backups"), self._offer, label(INTRO, "muted", wrap=True), buttons, self.status, self._list
+            )
+        )
+        self.status.hide()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self.setEnabled(True)
+        self._offer.setVisible(bool(damaged := self._safekeeping.unrestored()))
+        self._damage.setText(DAMAGED.format(damaged[0].name) if damaged else "")
+        empty(self._list)
+        for file in self._safekeeping.backups.all():
+            made = file.stat()
+            when = QLocale().toString(
+                QDateTime.fromSecsSinceEpoch(int(made.st_mtime)), QLocale.FormatType.ShortFormat
+            )
+            about = column(
+                label(when, "name"), label(f"{file.name} · {format_size(made.st_size)}", "note"), spacing=0
+            )
+            self._list.addWidget(
+                frame(
+                    row(
+                        about,
+                        STRETCH,
+                        button(tr("Restore"), partial(self._restore, file)),
+                        margins=(16, 10, 12, 10),
+                    ),
+                    "card",
+                )
+            )
+
+    def _make(self) -> None:
+        self._begin(tr("Making a backup…"))
+        make = partial(self._safekeeping.backups.make, "manual")
+        self._background.run(make, lambda _: self._end(tr("The backup is made and checked.")), self._fail)
+
+    def _recover(self) -> None:
+        self._restore(next(iter(self._safekeeping.backups.all()), None))
+
+    def _restore(self, backup: Path | None) -> None:
+        self._begin(tr("Restoring…"))
+        self._background.run(partial(self._safekeeping.restore, backup), self._on_restored, self._fail)
+
+    def _on_restored(self, restored: Restored) -> None:
+        self._session.reload()
+        found = tr("Chats brought back: {:,}. Messages: {:,}.", restored.chats, restored.messages)
+        self._end(found if restored.messages else tr("Nothing was found that is missing."))
+
+    def _begin(self, text: str) -> None:
+        self.setEnabled(False)
+        say(self.status, text, "muted")
+
+    def _fail(self, error: Exception) -> None:
+        self._end(str(error), "danger")
+
+    def _end(self, text: str, look: str = "name") -> None:
+        say(self.status, text, look)
+        self._refresh()

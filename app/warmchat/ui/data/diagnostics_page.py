@@ -1,0 +1,36 @@
+"""What `warmchat doctor` prints."""
+
+from PySide6.QtGui import QGuiApplication, QShowEvent
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
+
+from warmchat.chat.diagnostics import describe, diagnose
+from warmchat.ui import theme
+from warmchat.ui.background import Background
+from warmchat.ui.session import Session
+from warmchat.ui.widgets import button, label, page, row
+from warmchat.words import tr
+
+
+class DiagnosticsPage(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._background = session, Background(self)
+        self.report = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.report.setAccessibleName(tr("Diagnostics"))
+        self.report.setFont(theme.font(12, mono=True))
+        self.report.setMinimumHeight(480)
+        intro = label(
+            tr("For a bug report. It has no text of any chat, and is sent nowhere."), "muted", wrap=True
+        )
+        top = row(intro, button(tr("Copy"), self._copy))
+        top.setStretch(0, 1)
+        self.setLayout(page(tr("Diagnostics"), top, self.report))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        show, paths = self.report.setPlainText, self._session.app.paths
+        show(tr("Checking…"))
+        self._background.run(lambda: describe(diagnose(paths)), show, lambda error: show(str(error)))
+
+    def _copy(self) -> None:
+        QGuiApplication.clipboard().setText(self.report.toPlainText())
+        self._session.told.emit(tr("Copied"), None)

@@ -1,0 +1,45 @@
+"""Asks where to export to, and does it in the background."""
+
+import re
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from warmchat.chat.transfers import FORMATS
+from warmchat.progress import Report
+from warmchat.ui.background import LongWork
+from warmchat.ui.session import Session
+from warmchat.words import tr
+
+KINDS = {
+    "markdown": tr("As Markdown…"),
+    "html": tr("As a web page…"),
+    "json": tr("As JSON, with every branch…"),
+}
+
+
+class Exporter(QObject):
+    def __init__(self, session: Session, window: QWidget) -> None:
+        super().__init__(window)
+        self._session, self._window = session, window
+
+    def ask(self, kind: str, *, everything: bool) -> None:
+        title = "Warmchat" if everything else self._session.chat.record.title
+        name = re.sub(r'[\x00-\x1f\\/:*?"<>|]+', " ", title)[:60].strip(" .") or "chat"
+        suggested, ending = Path.home() / f"{name}{FORMATS[kind]}", FORMATS[kind]
+        if path := QFileDialog.getSaveFileName(self._window, tr("Export"), str(suggested), f"*{ending}")[0]:
+            self.export(Path(path), kind, everything=everything)
+
+    def export(self, path: Path, kind: str, *, everything: bool) -> None:
+        transfers, chat_id, work = self._session.app.transfers, self._session.chat.id, LongWork(self)
+
+        def write(report: Report) -> None:
+            chat_ids = transfers.everything() if everything else [chat_id]
+            transfers.export_to(path, transfers.exported(chat_ids, kind, report, several=everything))
+
+        def tell(what: object) -> None:
+            self._session.told.emit(str(what), None)
+
+        work.progressed.connect(lambda progress: tell(progress.describe()) if progress.done else None)
+        work.start(write, lambda _: tell(tr("Exported to {}.", path)), tell)

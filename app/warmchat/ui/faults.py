@@ -1,0 +1,28 @@
+"""Whatever goes wrong on any thread, and is not dealt with there, is shown."""
+
+import sys
+import threading
+from collections.abc import Callable
+from functools import partial
+
+from warmchat import crash_log
+from warmchat.chat.app import FAULTS
+from warmchat.paths import Paths
+from warmchat.ui.background import Background
+from warmchat.words import joined, tr
+from warmchat_storage.errors import DamagedError
+
+
+def show_all(paths: Paths, background: Background, say: Callable[[str], None]) -> None:
+    def report(error: BaseException | None) -> None:
+        if error:
+            background.post(partial(say, explained(paths, error)))
+
+    sys.excepthook = lambda kind, error, trace: report(error)
+    threading.excepthook = lambda failure: report(failure.exc_value)
+
+
+def explained(paths: Paths, error: BaseException) -> str:
+    if isinstance(error, DamagedError):
+        return joined(str(error), tr("Start Warmchat again, and it offers to bring your chats back."))
+    return str(error) if isinstance(error, FAULTS) else crash_log.record(paths, "window", error)

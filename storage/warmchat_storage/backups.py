@@ -1,0 +1,145 @@
+"""Copies of chats.db, each a database that Warmchat could open as it is."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from datetime import date, datetime
+from pathlib import Path
+
+from warmchat_storage import search_index
+from warmchat_storage.database import BUSY_SECONDS, connect_read_only, explain, faults_in, files_of
+from warmchat_storage.errors import DamagedError, NoRoomError, StorageError
+
+DAILY_KEPT = 7
+SPARE_BYTES = 2**26  # that a daily backup leaves free
+# Typing that belongs to no stored chat, and so could not be erased with one.
+LEFT_OUT = {
+    "preferences": "DELETE FROM preferences WHERE name IN ('draft', 'window', 'trying')",
+    "draft_attachments": "DELETE FROM draft_attachments WHERE chat_id IS NULL",
+}
+
+
+class Backups:
+    def __init__(self, database: Path) -> None:
+        self._database, self.folder = database, database.with_name("backups")
+
+    def all(self) -> list[Path]:
+        """Newest first. A name begins with its date."""
+        return sorted(self.folder.glob("????-??-??-*.db"), key=lambda file: (file.name[:10], _time(file)))[
+            ::-1
+        ]
+
+    def set_aside(self) -> list[Path]:
+        """Damaged files, newest first."""
+        return sorted(self._database.parent.glob("chats-damaged-*.db"), reverse=True)
+
+    def make_daily(self) -> Path | None:
+        """Unless today has one."""
+        if (target := self.folder / f"{date.today()}-daily.db").exists():
+            return None
+        with self._locked():
+            if target.exists():
+                return None
+            self._make(target, SPARE_BYTES)
+            for old in [file for file in self.all() if file.stem.endswith("-daily") and file != target][
+                DAILY_KEPT - 1 :
+            ]:
+                old.unlink()
+        return target
+
+    def make(self, occasion: str) -> Path:
+        """One that rotation leaves alone."""
+        with self._locked():
+            self._make(target := self.folder / f"{date.today()}-{occasion}.db", 0)
+        return target
+
+    def put_aside_damaged(self) -> Path:
+        """Moves chats.db out of the way. The newest backup leaves the rotation, which would push it out."""
+        with self._locked():
+            target = self._database.with_name(f"chats-damaged-{datetime.now():%Y%m%d-%H%M%S-%f}.db")
+            for file, moved in reversed(list(zip(files_of(self._database), files_of(target), strict=True))):
+                with suppress(FileNotFoundError):
+                    file.rename(moved)
+            for newest in (file for file in self.all()[:1] if file.stem.endswith("-daily")):
+                newest.replace(newest.with_name(f"{newest.name[:10]}-before-damage-{target.stem[-6:]}.db"))
+        return target
+
+    @contextmanager
+    def erasing(self, chat_ids: Sequence[str]) -> Iterator[None]:
+        """Takes the chats out of every backup. No new one is made until the block ends."""
+        with self._locked():
+            for file in self.all():
+                try:
+                    _erase(file, chat_ids)
+                except sqlite3.Error as error:
+                    if not isinstance(explained := explain(file, error), DamagedError):
+                        raise explained from error
+                    file.unlink()  # of no use as a backup, and not to be cleaned
+            yield
+
+    def _make(self, target: Path, spare: int) -> None:
+        size = sum(file.stat().st_size for file in files_of(self._database)[:2] if file.exists())
+        if shutil.disk_usage(self.folder).free < size + spare:
+            raise NoRoomError("There is no room in {} for a backup of the chats.", self.folder)
+        (partial := target.with_suffix(".part")).touch(0o600)
+        try:
+            with closing(connect_read_only(self._database)) as source, closing(_connect(partial)) as copy:
+                source.backup(copy)
+                copy.execute("PRAGMA journal_mode=DELETE")
+                if faults := faults_in(copy):
+                    raise DamagedError("{} is damaged ({}).", self._database, faults[0])
+                for table in LEFT_OUT.keys() & _tables(copy):
+                    copy.execute(LEFT_OUT[table])
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+            partial.replace(target)
+        except sqlite3.Error as error:
+            raise explain(self._database, error) from error
+        finally:
+            partial.unlink(missing_ok=True)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        from filelock import FileLock  # slow to import, and seldom needed
+
+        try:
+            self.folder.mkdir(mode=0o700, exist_ok=True)
+            with FileLock(self.folder / ".lock", mode=0o600):
+                for left in self.folder.glob("*.part*"):  # by a crash
+                    left.unlink()
+                yield
+        except OSError as error:
+            raise StorageError("Could not use {}: {}.", self.folder, error.strerror) from error
+
+
+def _erase(file: Path, chat_ids: Sequence[str]) -> None:
+    made = file.stat()
+    with closing(_connect(file)) as backup:
+        backup.execute("BEGIN IMMEDIATE")
+        erased = backup.executemany("DELETE FROM chats WHERE id = ?", zip(chat_ids)).rowcount
+        if erased and "search" in _tables(backup):
+            backup.execute(search_index.PURGE)
+        backup.execute("COMMIT")
+        if (
+            erased or backup.execute("PRAGMA freelist_count").fetchone()[0]
+        ):  # an earlier try may have been cut
+            backup.execute("VACUUM")
+    os.utime(file, ns=(made.st_atime_ns, made.st_mtime_ns))
+
+
+def _connect(file: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(file, BUSY_SECONDS, isolation_level=None)
+    connection.executescript("PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON")
+    return connection
+
+
+def _tables(connection: sqlite3.Connection) -> set[str]:
+    return {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+
+
+def _time(file: Path) -> float:
+    with suppress(OSError):
+        return file.stat().st_mtime
+    return 0

@@ -1,0 +1,59 @@
+"""Putting messages into chats.db, within a transaction of the caller's."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from warmchat_storage import search_index
+from warmchat_storage.chat_tables import attachments, chats, draft_attachments, messages
+from warmchat_storage.records import Message, WholeChat, is_temporary
+
+MESSAGE_COLUMNS = [each.name for each in messages.c if each.name != "number"]
+
+
+def add_messages(connection: Connection, added: Sequence[Message], picked: int | None) -> None:
+    """Of one chat, parents first. With no `picked`, each keeps its own."""
+    chat_id = added[0].chat_id
+    first = (connection.scalar(select(func.max(messages.c.number))) or 0) + 1
+    rows = [
+        {name: getattr(message, name) for name in MESSAGE_COLUMNS}
+        | {"number": number, "picked": picked or message.picked, "stats": dict(message.stats)}
+        for number, message in enumerate(added, first)
+    ]
+    connection.execute(insert(messages), rows)
+    for message in added:
+        for position, file in enumerate(message.attachments):
+            connection.execute(
+                insert(attachments), {"message_id": message.id, "position": position, **vars(file)}
+            )
+    newest = func.max(chats.c.updated_at, max(message.created_at for message in added))
+    connection.execute(update(chats).where(chats.c.id == chat_id).values(updated_at=newest))
+    if not is_temporary(chat_id):
+        texts = (" ".join([each.text, *(file.name for file in each.attachments)]) for each in added)
+        search_index.put(connection, enumerate(texts, first))
+
+
+def next_pick(connection: Connection, chat_id: str) -> int:
+    highest = connection.scalar(select(func.max(messages.c.picked)).where(messages.c.chat_id == chat_id))
+    return int(highest or 0) + 1
+
+
+def merge(connection: Connection, whole: WholeChat, *, newer: bool) -> tuple[bool, int]:
+    """Adds what is missing, and changes nothing else. Whether the chat was new, and how many messages.
+
+    What is `newer` comes into view; other messages become versions behind those that are there.
+    """
+    chat = whole.chat
+    if is_new := not connection.scalar(select(chats.c.id).filter_by(id=chat.id)):
+        connection.execute(insert(chats), vars(chat) | {"settings": dict(chat.settings)})
+        for file in whole.draft_files:
+            connection.execute(insert(draft_attachments), {"chat_id": chat.id, **vars(file)})
+    missing = whole.messages
+    if not is_new:
+        known = set(connection.scalars(select(messages.c.id).filter_by(chat_id=chat.id)))
+        above = next_pick(connection, chat.id) if newer else -max(each.picked for each in missing) - 1
+        missing = [replace(each, picked=each.picked + above) for each in missing if each.id not in known]
+    if missing:
+        add_messages(connection, missing, None)
+    return is_new, len(missing)

@@ -1,0 +1,29 @@
+"""Checking a database without changing it."""
+
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+from warmchat_storage.database import connect_read_only, explain, faults_in
+from warmchat_storage.errors import DamagedError
+
+SQLITE_VERSION = sqlite3.sqlite_version
+
+
+def faults(path: Path) -> list[str]:
+    """None for a file that does not exist. They name pages and indexes, never text."""
+    if not path.exists():
+        return []
+    try:
+        with closing(connect_read_only(path)) as connection:
+            return faults_in(connection)
+    except sqlite3.Error as error:
+        if isinstance(explained := explain(path, error), DamagedError):
+            return [str(error)]
+        raise explained from error
+
+
+def stored_format(path: Path) -> str | None:
+    with suppress(sqlite3.Error, TypeError), closing(connect_read_only(path)) as connection:
+        return str(connection.execute("SELECT version_num FROM alembic_version").fetchone()[0])
+    return None

@@ -1,0 +1,218 @@
+import io
+import json
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import exports
+from tests.support.exports import NEW, OLD, QUESTION, THANKS, THOUGHT, T, chatgpt
+from warmchat.errors import CancelledError, WarmchatError
+from warmchat.exchange.importing import files, items
+
+
+def dumped(value):
+    return json.dumps(value, ensure_ascii=False, indent=1)
+
+
+def zipped(members):
+    with ZipFile(data := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+SAMPLES = {
+    "ChatGPT": dumped([chatgpt(), {}]),
+    "Claude": dumped([exports.claude()]),
+    "llama.cpp": dumped(exports.llama_cpp()),
+    "llama.cpp lines": exports.llama_cpp_lines(),
+    "LM Studio": dumped(exports.lm_studio()),
+    "Open WebUI": dumped([exports.open_webui()]),
+    "Jan": zipped(exports.jan()),
+}
+
+
+@pytest.fixture
+def bring(app, tmp_path):
+    def bring(data, report=lambda progress: None):
+        (file := tmp_path / "export").write_bytes(data if isinstance(data, bytes) else data.encode())
+        return app.transfers.import_from(file, report)
+
+    return bring
+
+
+def only_chat(app):
+    (summary,) = app.chats.summaries()
+    return app.chats.open(summary.id)
+
+
+@pytest.mark.parametrize("source", SAMPLES)
+def test_each_apps_export_comes_with_its_branches_once(app, bring, source):
+    result, chat = bring(SAMPLES[source]), only_chat(app)
+    assert (result.sources, result.skipped) == ({source.removesuffix(" lines")}, [])
+    assert (result.chats, result.messages, result.left_out) == (
+        1,
+        4,
+        {"images": 1, "tool calls and results": 1},
+    )
+    assert [(m.text, m.reasoning) for m in chat.branch] == [
+        ("", ""),
+        (QUESTION, ""),
+        (OLD, THOUGHT),
+        (THANKS, ""),
+    ]
+    assert [version.text for version in chat.tree.versions(chat.branch[2])] == [OLD, NEW]
+    assert (chat.record.title, chat.record.created_at) == ("Trip", T)
+    assert chat.branch[2].created_at == (T if source == "LM Studio" else T + 4)
+    assert app.search.find("哪儿")
+
+    app.chats.switch(chat.tree.versions(chat.branch[2])[1].id)
+    again = bring(SAMPLES[source])
+    assert (again.chats, again.messages, again.unchanged, only_chat(app).branch[-1].text) == (0, 0, 1, NEW)
+
+
+@pytest.mark.parametrize("source", ["ChatGPT", "llama.cpp lines"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_encodings_and_line_ends_change_nothing(app, bring, source, encoding):
+    bring(SAMPLES[source].replace("\n", "\r\n").encode(encoding))
+    assert only_chat(app).branch[1].text == QUESTION
+    assert bring(SAMPLES[source]).unchanged == 1
+
+
+def places(value):
+    for key, inner in (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    ):
+        yield value, key
+        yield from places(inner)
+
+
+@given(st.data())
+def test_any_field_may_be_null_missing_or_wrong_without_harming_the_next_chat(app, bring, data):
+    makers = [chatgpt, exports.claude, exports.llama_cpp, exports.lm_studio, exports.open_webui]
+    spoilt = data.draw(st.sampled_from(makers))()
+    holder, key = data.draw(st.sampled_from(range(len(found := list(places(spoilt))))).map(found.__getitem__))
+    holder[key] = data.draw(st.sampled_from([None, ..., 7, -1e300, "\ud800", [], {}, [[]], True]))
+    if holder[key] is ...:
+        del holder[key]
+    result = bring(json.dumps([spoilt, chatgpt("sound")]))
+    assert result.chats + result.extended + result.unchanged + len(result.skipped) == 2
+
+
+def test_a_sharded_export_is_read_from_nested_archives_or_a_folder(app, bring, tmp_path):
+    shards = {f"conversations-00{n}.json": dumped([chatgpt(f"c{n}")]) for n in range(2)}
+    others = {"user.json": '{"id": "me"}', "message_feedback.json": '[{"id": 1}]', "chat.html": "<html>"}
+    result = bring(zipped({"part.zip": zipped(shards | others), "export_manifest.json": "{}"}))
+    assert (result.chats, result.skipped) == (2, [])
+    for name, content in exports.jan().items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content, encoding="utf-8")
+    assert app.transfers.import_from(tmp_path / "threads/c1/messages.jsonl", lambda _: None).chats == 1
+    assert app.transfers.import_from(tmp_path / "threads", lambda _: None).unchanged == 1
+    assert {chat.title for chat in app.chats.summaries()} == {"Trip"}
+
+
+def test_a_later_export_adds_what_is_new_and_keeps_what_was_written_here(app, bring):
+    bring(dumped([later := chatgpt()]))
+    own = app.chats.send(only_chat(app).id, "Mine")
+    later["mapping"]["bye"] = {
+        "parent": "thanks",
+        "message": {"author": {"role": "assistant"}, "content": {"parts": ["Bye"]}},
+    }
+    assert bring(dumped([later | {"current_node": "bye"}])).extended == 1
+    chat = only_chat(app)
+    assert [version.text for version in chat.tree.versions(chat.branch[-1])] == [
+        own.text,
+        chat.branch[-1].text,
+    ]
+
+
+def test_message_lists_are_read_in_each_of_their_forms(app, bring):
+    listed = [
+        {"role": "developer", "content": "Be brief."},
+        {"role": "user", "content": [{"type": "text", "text": "Hi \ud83d \0"}]},
+        {"role": "assistant", "content": "<think>Hm.</think>\nHello"},
+    ]
+    forms = (listed, {"messages": listed}, [listed], {"conversations": [{"messages": listed}]})
+    assert [bring(json.dumps(form)).chats for form in forms] == [1, 0, 0, 0]
+    assert [(m.text, m.reasoning) for m in only_chat(app).branch] == [
+        ("Be brief.", ""),
+        ("Hi \ufffd \0", ""),
+        ("Hello", "Hm."),
+    ]
+
+
+def test_a_bad_conversation_is_skipped_and_named(app, bring):
+    cyclic = chatgpt("cyclic") | {"title": "Round"}
+    cyclic["mapping"]["q"]["parent"] = "thanks"
+    parts = [
+        dumped(chatgpt("a")),
+        dumped(cyclic),
+        '{"mapping": {"a": tru}}',
+        '{"mapping": 3}',
+        '{"x": 1}',
+        dumped(chatgpt("b")),
+    ]
+    result = bring("[" + ",".join(parts) + ', {"title": "Cu')
+    assert (result.chats, result.skipped[0][0]) == (2, "Round")
+    causes = ("a cycle", "not valid JSON", "wrong kind", "cut off", "not a chat of a known kind")
+    assert all(cause in reason for cause, (_, reason) in zip(causes, result.skipped, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "holds no chats"),
+        (b'{"name": "a package"}', "holds no chats"),
+        (b"PK\x03\x04 and no more", "Could not read"),
+        (b"[" * 10**6, "nested more than 200"),
+        (zipped({"a.zip": zipped({"b.zip": zipped({"c.zip": zipped({})})})}), "archives within archives"),
+        (zipped({"conversations.json": b" " * 2**21}), "would unpack to 2 MiB"),
+    ],
+    ids=range(6),
+)
+def test_what_is_no_export_or_past_a_limit_is_refused(app, bring, monkeypatch, data, cause):
+    monkeypatch.setattr(files, "SMALL", 2**20)
+    with pytest.raises(WarmchatError, match=cause):
+        bring(data)
+    assert not app.chats.summaries()
+
+
+def test_a_long_chain_imports_and_a_cancelled_import_goes_on(app, bring, monkeypatch):
+    def cancel_halfway(progress):
+        if progress.fraction > 0.5:
+            raise CancelledError
+
+    monkeypatch.setattr(items, "CHUNK", 4096)
+    export = dumped([chatgpt(str(number)) for number in range(40)])
+    first, second = bring(export, cancel_halfway), bring(export)
+    assert (first.cancelled, 10 < first.chats < 30, first.chats + second.chats) == (True, True, 40)
+    assert bring(json.dumps([{"role": "user", "content": str(n)} for n in range(3000)])).messages == 3000
+
+
+VALUES = st.recursive(
+    st.text('"\\[]{},a猫') | st.none(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text('"\\['), inner),
+    max_leaves=6,
+)
+
+
+@given(st.lists(st.fixed_dictionaries({"a": VALUES}), max_size=4), st.integers(4, 12), st.booleans())
+def test_items_are_cut_the_same_wherever_the_chunks_end(monkeypatch, values, chunk, as_lines):
+    monkeypatch.setattr(items, "CHUNK", chunk)
+    text = exports.lines(*values) if as_lines else dumped(values)
+    assert list(map(json.loads, items.items(io.BytesIO(text.encode()), lambda _: None))) == values
+
+
+def test_an_imported_chat_goes_on_with_the_model_last_chosen(drive, tmp_path):
+    chat = drive()
+    chat.app.defaults.save(chat.settings)
+    chat.app.defaults.set_last_model(chat.settings.model)
+    (file := tmp_path / "export.json").write_text(SAMPLES["Claude"], encoding="utf-8")
+    chat.app.transfers.import_from(file, lambda _: None)
+    chat.chat_id = only_chat(chat.app).id
+    chat.check(chat.send("More"))
+    assert "Words" in chat.held_text
+    assert chat.chats.record(chat.chat_id).settings == {"model": chat.settings.model}

@@ -1,0 +1,109 @@
+import os
+import sqlite3
+from contextlib import closing
+from datetime import date, timedelta
+
+import pytest
+
+from warmchat.chat.app import App
+from warmchat.chat.safekeeping import SetAsideError
+from warmchat.paths import Paths
+from warmchat.settings import Settings
+from warmchat_storage import health
+from warmchat_storage.errors import DamagedError, StorageError
+
+
+def texts(app):
+    return {m.text for chat in app.chats.summaries() for m in app.chats.open(chat.id).branch if m.text}
+
+
+@pytest.fixture
+def paths(home):
+    """Thirty chats are in the backup, and ten are newer."""
+    with closing(App(paths := Paths.under(home))) as app:
+        app.preferences.set_theme("dark")
+        for number in range(40):
+            app.chats.start(Settings(), "", f"Message {number} " + "word " * 300)
+            if number == 29:
+                app.safekeeping.do_daily()
+    return paths
+
+
+def spoil_a_message(data):
+    start = data.index(b"Message 10 " + b"word " * 200) // 4096 * 4096
+    return data[:start] + b"\xff" * 4096 + data[start + 4096 :]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "least"),
+    [
+        (lambda data: b"", 30),
+        (lambda data: b"junk" + data[4:], 30),
+        (lambda data: data[:-20000], 33),
+        (spoil_a_message, 40),
+    ],
+)
+def test_a_damaged_file_is_set_aside_unchanged_and_the_chats_come_back(paths, spoil, least):
+    paths.chats_db.write_bytes(damaged := spoil(paths.chats_db.read_bytes()))
+    if spoil is spoil_a_message:
+        with closing(App(paths)) as app, pytest.raises(DamagedError):
+            texts(app)
+    with pytest.raises(SetAsideError, match="set aside"):
+        App(paths)
+
+    with closing(App(paths)) as app:
+        (aside,), (backup,) = app.safekeeping.unrestored(), app.safekeeping.backups.all()
+        app.chats.start(Settings(), "", "Meanwhile")
+        app.safekeeping.restore(backup)
+        assert len(texts(app) - {"Meanwhile"}) >= least
+        assert ("Meanwhile" in texts(app), app.preferences.theme()) == (True, "dark")
+        assert (app.safekeeping.unrestored(), app.safekeeping.restore(backup).messages) == ([], 0)
+        assert app.search.find("Message 10")
+    assert (aside.read_bytes(), health.faults(paths.chats_db), "daily" in backup.name) == (damaged, [], False)
+
+
+def test_the_command_line_offers_the_backup_and_doctor_changes_nothing(paths, warmchat):
+    sound = warmchat("doctor")
+    assert (sound["ok"], len(sound["backups"]), bool(sound["cpu"]["features"])) == (True, 1, True)
+    assert "Message" not in str(sound)
+    paths.chats_db.write_bytes(b"junk" * 999)
+    report = warmchat.run("doctor")
+    assert (report.returncode, "damaged" in report.stdout, paths.chats_db.exists()) == (1, True, True)
+    assert "warmchat backups restore" in warmchat.fail("list")
+    assert warmchat("backups", "restore")["chats"] == 30
+
+
+def test_seven_daily_backups_are_kept_and_damage_never_replaces_one(paths):
+    folder = paths.data / "backups"
+    (first,) = folder.glob("*.db")
+    for age in range(1, 10):
+        os.link(first, folder / f"{date.today() - timedelta(age)}-daily.db")
+    first.rename(folder / "2020-01-01-format-1.db")
+    with closing(App(paths)) as app:
+        app.safekeeping.do_daily()
+        kept = app.safekeeping.backups.all()
+    assert (len(kept), kept[0], kept[-1].name) == (8, first, "2020-01-01-format-1.db")
+    assert (health.faults(first), first.stat().st_mode & 0o077) == ([], 0)
+
+    first.unlink()
+    paths.chats_db.write_bytes(spoil_a_message(paths.chats_db.read_bytes()))
+    with closing(App(paths)) as app, pytest.raises(DamagedError):
+        app.safekeeping.do_daily()
+    assert sorted(folder.glob("2*")) == sorted(kept[1:])
+
+
+def test_a_newer_file_is_refused_with_its_log_untouched(paths):
+    with closing(sqlite3.connect(paths.chats_db, isolation_level=None)) as newer:
+        newer.execute("UPDATE alembic_version SET version_num = '999'")
+        files = {file: file.read_bytes() for file in paths.data.glob("chats.db*") if "shm" not in file.name}
+    for file, data in files.items():  # as after a crash
+        file.write_bytes(data)
+    with pytest.raises(StorageError, match="newer Warmchat"):
+        App(paths)
+    assert (len(files), {file: file.read_bytes() for file in files}) == (2, files)
+
+
+def test_a_message_is_not_taken_once_the_file_has_gone(app):
+    app.paths.chats_db.unlink()
+    with pytest.raises(StorageError, match="moved or deleted"):
+        app.chats.start(Settings(), "", "Hello")
