@@ -9,7 +9,7 @@ from datetime import date, datetime
 from pathlib import Path
 
 from warmchat_storage import search_index
-from warmchat_storage.database import BUSY_SECONDS, connect_read_only, explain, faults_in, files_of
+from warmchat_storage.database import BUSY_SECONDS, FAILURES, connect_read_only, explain, faults_in, files_of
 from warmchat_storage.errors import DamagedError, NoRoomError, StorageError
 
 DAILY_KEPT = 7
@@ -73,7 +73,7 @@ class Backups:
             for file in self.all():
                 try:
                     _erase(file, chat_ids)
-                except sqlite3.Error as error:
+                except FAILURES as error:
                     if not isinstance(explained := explain(file, error), DamagedError):
                         raise explained from error
                     file.unlink()  # of no use as a backup, and not to be cleaned
@@ -95,7 +95,7 @@ class Backups:
             with partial.open("rb+") as file:
                 os.fsync(file.fileno())
             partial.replace(target)
-        except sqlite3.Error as error:
+        except FAILURES as error:
             raise explain(self._database, error) from error
         finally:
             partial.unlink(missing_ok=True)

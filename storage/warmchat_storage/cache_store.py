@@ -25,6 +25,7 @@ from warmchat_storage.cache_tables import (
 )
 from warmchat_storage.database import Database, driver, files_of
 from warmchat_storage.errors import DamagedError, NoRoomError
+from warmchat_storage.gaps import USERS, zero_gaps
 from warmchat_storage.records import Checkpoint, KnownModel, Segment, Snapshot
 
 PART_SIZE = 2**23
@@ -139,8 +140,9 @@ class CacheStore:
                 with self._writing() as connection:
                     for chat_id in chat_ids:
                         removal.remove_snapshots(connection, snapshots.c.chat_id == chat_id)
-                self._database.shrink()
-            except NoRoomError:
+                while not self._zero_gaps():
+                    pass
+            except (NoRoomError, OSError):
                 self.clear()
 
     def clear(self) -> None:
@@ -151,6 +153,23 @@ class CacheStore:
             connection.execute(delete(known_models).filter_by(stamp=model.stamp))
             connection.execute(insert(known_models).values(vars(model)))
 
+    def _zero_gaps(self) -> bool:
+        """False if another process has written meanwhile."""
+        self._database.shrink()
+        # Closing the file drops every SQLite lock that this process has on it, so it must have none.
+        with (
+            USERS.alone(),
+            self.path.open("r+b") as file,
+            self._database.transaction(write=True) as connection,
+        ):
+            if files_of(self.path)[1].stat().st_size:
+                return False
+            zero_gaps(
+                file, PAGE_SIZE, connection.exec_driver_sql("SELECT rootpage FROM sqlite_master").scalars()
+            )
+            file.flush()
+            return True
+
     @contextmanager
     def _writing(self) -> Iterator[Connection]:
         with self._transaction(self._database, write=True) as connection:
@@ -160,7 +179,7 @@ class CacheStore:
     def _transaction(self, database: Database, *, write: bool) -> Iterator[Connection]:
         """Damage deletes the file on its way up, so the next call starts afresh."""
         try:
-            with database.transaction(write=write) as connection:
+            with USERS.among(), database.transaction(write=write) as connection:
                 if _format(connection) != FORMAT:
                     _create(connection)
                 yield connection

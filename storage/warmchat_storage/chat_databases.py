@@ -10,8 +10,8 @@ from sqlalchemy import Connection, QueuePool, StaticPool
 from warmchat_storage import health
 from warmchat_storage.backups import Backups
 from warmchat_storage.chat_tables import metadata
-from warmchat_storage.database import Database, MemoryDatabase
-from warmchat_storage.errors import DamagedError, NoRoomError, StorageError
+from warmchat_storage.database import Database, MemoryDatabase, gone
+from warmchat_storage.errors import DamagedError, NoRoomError
 from warmchat_storage.migrations import migrate
 from warmchat_storage.records import is_temporary
 
@@ -21,7 +21,7 @@ PRAGMAS = ["synchronous=FULL", "journal_size_limit=4194304"]
 class ChatDatabases:
     def __init__(self, path: Path, backups: Backups) -> None:
         self._path, self._suspicion = path, path.with_name(f"{path.name}.suspect")
-        self._readers = Database(path, page_size=4096, pragmas=PRAGMAS, pool=QueuePool)
+        self._readers = Database(path, page_size=4096, pragmas=PRAGMAS, pool=QueuePool, creates=False)
         # One connection does all writing, so that SQLite can tell other programs' writes from ours.
         self._writer = Database(path, page_size=4096, pragmas=PRAGMAS, pool=StaticPool)
         self._memory: Database | None = None
@@ -110,9 +110,7 @@ class ChatDatabases:
                 yield self._transaction
                 return
             if self._identity() != self._file:  # what went into the old file would be lost
-                raise StorageError(
-                    "{} has been moved or deleted, so nothing is saved; restart Warmchat.", self._path
-                )
+                raise gone(self._path)
             try:
                 with self._writer.transaction(write=True) as self._transaction:
                     yield self._transaction

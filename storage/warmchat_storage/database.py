@@ -16,6 +16,7 @@ from warmchat_storage.errors import ClashError, DamagedError, NoRoomError, Stora
 from warmchat_storage.lazy_json import lenient
 
 BUSY_SECONDS = 120  # erasing a chat rewrites the file
+FAILURES = (sqlite3.Error, UnicodeDecodeError)  # the second, when its message quotes a damaged schema
 DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 # A disk that is full can give any of these.
 NO_ROOM_CODES = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL)
@@ -30,8 +31,10 @@ SIGNS_OF_DAMAGE = (
 
 
 class Database:
-    def __init__(self, path: Path, *, page_size: int, pragmas: Sequence[str], pool: type[Pool]) -> None:
-        self.path = path
+    def __init__(
+        self, path: Path, *, page_size: int, pragmas: Sequence[str], pool: type[Pool], creates: bool = True
+    ) -> None:
+        self.path, self._creates = path, creates
         self._page_size = page_size
         self._pragmas = (*pragmas, "foreign_keys=ON", "secure_delete=ON")
         # A creator rather than a URL, so that any folder name works.
@@ -53,7 +56,7 @@ class Database:
                 connection.commit()
         except DBAPIError as error:
             raise explain(self.path, error.orig or error) from error
-        except (sqlite3.Error, OSError) as error:
+        except (*FAILURES, OSError) as error:
             raise explain(self.path, error) from error
 
     def close(self) -> None:
@@ -79,7 +82,10 @@ class Database:
                 time.sleep(0.01)
 
     def _connect(self) -> sqlite3.Connection:
-        self._create_private_file()
+        if self._creates:
+            self._create_private_file()
+        elif not self.path.exists():
+            raise gone(self.path)
         if _is_frozen(self.path):
             return connect_read_only(self.path)
         connection = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
@@ -141,7 +147,11 @@ def faults_in(connection: sqlite3.Connection) -> list[str]:
 
 def explain(path: Path, error: BaseException) -> StorageError:
     code, cause = _code(error), getattr(error, "strerror", None) or str(error).partition(" with text")[0]
-    if code in DAMAGE_CODES or any(sign in cause for sign in SIGNS_OF_DAMAGE):
+    if (
+        code in DAMAGE_CODES
+        or isinstance(error, UnicodeDecodeError)
+        or any(sign in cause for sign in SIGNS_OF_DAMAGE)
+    ):
         return DamagedError("{} is damaged ({}).", path, cause)
     if code in BUSY_CODES:
         return _busy(path)
@@ -155,6 +165,10 @@ def explain(path: Path, error: BaseException) -> StorageError:
     if code == sqlite3.SQLITE_CONSTRAINT:
         return ClashError("Could not use {}: {}.", path, cause)
     return StorageError("Could not use {}: {}.", path, cause)
+
+
+def gone(path: Path) -> StorageError:
+    return StorageError("{} has been moved or deleted, so nothing is saved; restart Warmchat.", path)
 
 
 def _busy(path: Path) -> StorageError:

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
-from warmchat_storage.database import connect_read_only, explain, faults_in
+from warmchat_storage.database import FAILURES, connect_read_only, explain, faults_in
 from warmchat_storage.errors import DamagedError
 
 SQLITE_VERSION = sqlite3.sqlite_version
@@ -17,13 +17,13 @@ def faults(path: Path) -> list[str]:
     try:
         with closing(connect_read_only(path)) as connection:
             return faults_in(connection)
-    except sqlite3.Error as error:
+    except FAILURES as error:
         if isinstance(explained := explain(path, error), DamagedError):
             return [str(error)]
         raise explained from error
 
 
 def stored_format(path: Path) -> str | None:
-    with suppress(sqlite3.Error, TypeError), closing(connect_read_only(path)) as connection:
+    with suppress(*FAILURES, TypeError), closing(connect_read_only(path)) as connection:
         return str(connection.execute("SELECT version_num FROM alembic_version").fetchone()[0])
     return None

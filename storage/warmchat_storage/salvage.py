@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from warmchat_storage.database import connect_read_only
+from warmchat_storage.database import FAILURES, connect_read_only
 from warmchat_storage.lazy_json import lenient
 from warmchat_storage.migrations import FORMATS, newer_error
 from warmchat_storage.records import Attachment, Chat, Message, WholeChat, checked
@@ -20,7 +20,7 @@ class Salvage:
 
     def chats(self) -> Iterator[WholeChat]:
         """A chat whose own row is lost is not found. Of another, the messages that lead back to its start."""
-        with suppress(sqlite3.Error), closing(self._connect()) as source:
+        with suppress(*FAILURES), closing(self._connect()) as source:
             for row in _rows(source, "chats"):
                 with suppress(TypeError):
                     chat = checked(Chat, row | {"settings": _object(row["settings"])} | _flags(row))
@@ -30,7 +30,7 @@ class Salvage:
                         )
 
     def preferences(self) -> dict[str, object]:
-        with suppress(sqlite3.Error), closing(self._connect()) as source:
+        with suppress(*FAILURES), closing(self._connect()) as source:
             return {str(row["name"]): lenient(row["value"]) for row in _rows(source, "preferences")}
         return {}
 
@@ -58,7 +58,7 @@ def _rows(
             # One at a time: sqlite3 reads a row ahead, and would lose the one before a damaged page.
             if not (row := source.execute(f"{query} LIMIT 1", {"value": value, "at": at}).fetchone()):
                 return
-        except sqlite3.Error:
+        except FAILURES:
             at, step = at + step, step + 1 + step // 16
             continue
         at, step = max(row["at"], at + 1), 1

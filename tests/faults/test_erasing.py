@@ -7,7 +7,9 @@ from tests.support.driver import prose
 from warmchat.cache.tokens import pack
 from warmchat.chat.drafts import Draft
 from warmchat.settings import Settings
-from warmchat_storage.records import Attachment
+from warmchat_storage import health
+from warmchat_storage.cache_store import CacheStore
+from warmchat_storage.records import Attachment, Segment, Snapshot
 
 SEEDS = range(int(os.environ.get("WARMCHAT_SEEDS", 1)))
 
@@ -67,3 +69,30 @@ def test_no_token_or_cell_of_an_erased_chat_is_left_in_the_cache(drive, kind, se
         assert gone
         assert not holding(chat.paths.data, gone)
     assert (holding(chat.paths.data, [shared]), chat.app.cache.verify()) == ({"cache.db"}, [])
+
+
+def test_no_stray_copy_of_a_segment_is_left_where_sqlite_moved_it_from(tmp_path):
+    """With this seed SQLite leaves one, unless the gaps in its pages are zeroed."""
+
+    def add(name):
+        key, data = numbers.randbytes(32), b"<D%02d>" % name * int(numbers.random() * 4000 + 1)
+        segment = Segment(key, tips[name], b"<T%02d>" % name * numbers.randrange(5, 200), b"x", len(data))
+        store.add_segment(
+            segment, memoryview(data), Snapshot(str(name), str(name), "replied", b"root", False, {}, key)
+        )
+        tips[name] = key
+
+    numbers, store, tips = (
+        random.Random(1),
+        CacheStore(tmp_path / "cache.db"),
+        dict.fromkeys(range(20), b"root"),
+    )
+    for _ in range(400):
+        add(numbers.choice(list(tips)))
+    for name in numbers.sample(range(20), 18):
+        store.forget_chats([str(name)])
+        del tips[name]
+        assert not holding(tmp_path, [b"<D%02d>" % name, b"<T%02d>" % name])
+        for _ in range(4):
+            add(numbers.choice(list(tips)))
+    assert health.faults(store.path) == []

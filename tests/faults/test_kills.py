@@ -45,7 +45,8 @@ def prepare(home, work, model):
             return chat.start(prose(300)).request.job.chat_id
     with closing(sqlite3.connect(shutil.copy(FORMAT_1, home / "chats.db"))) as old, old:
         (chat_id,) = old.execute("SELECT id FROM chats WHERE deleted_at IS NULL").fetchone()
-        copy = "SELECT NULL, ?, chat_id, parent_id, role, status, 0, 0, 1, 1, NULL, ?, '', x'', '', '{}' FROM messages WHERE number = 2"
+        values = "NULL, ?, chat_id, parent_id, role, status, 0, 0, 1, 1, NULL, ?, '', x'', '', '{}'"
+        copy = f"SELECT {values} FROM messages WHERE number = 2"
         old.executemany(
             f"INSERT INTO messages {copy}", ((f"old{n}", prose(200, n)) for n in range(OLD_MESSAGES))
         )

@@ -95,6 +95,14 @@ def test_bullets_two_spaces_in_belong_to_the_number_above_except_in_code():
     assert Parsed().of(f"```\n{text}\n```", growing=False)[0].content == text
 
 
+def test_past_the_limits_text_is_shown_as_it_stands_and_none_is_lost():
+    assert [(piece.kind, piece.content) for piece in Parsed().of("[" * 600, growing=False)] == [
+        ("plain", "[" * 600)
+    ]
+    *drawn, rest = Parsed().of("line\n\n" * 1200, growing=False)
+    assert (len(drawn), rest.kind, rest.content) == (1000, "plain", "line\n\n" * 200)
+
+
 def test_no_sign_of_markdown_shows_while_it_streams_and_nothing_shown_changes_its_kind():
     text = (
         "## Head\nSome **bold words**, *slanted* and `code` with a [link](https://example.org).\n- a\n- b\n\n"

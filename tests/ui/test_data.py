@@ -106,7 +106,11 @@ def test_awkward_text_can_be_typed_and_shown(scripted, text):
     scripted.converse("Hello", "Yes.")
     scripted.session.edit(scripted.session.chat.branch[-1].id, text)
     scripted.window.repaint()
-    scripted.session.send(text, (), lambda: None)
+    data = QMimeData()
+    data.setText(text)
+    scripted.composer.box.insertFromMimeData(data)
+    scripted.window.repaint()
+    scripted.session.send(text, (), scripted.composer.box.clear)
     scripted.settle()
     scripted.view(1), scripted.window.repaint()
     assert scripted.texts()[1:3] == [storable(text)] * 2

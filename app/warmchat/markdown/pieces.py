@@ -3,20 +3,23 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Literal
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
 from warmchat.markdown import growing as ends
 from warmchat.markdown import math_syntax, table_rows
-from warmchat.markdown.inline import SLOT, Formula, to_html
+from warmchat.markdown.inline import SLOT, Formula, plain, to_html
 
 LINK_SCHEMES = ("http://", "https://", "mailto:")
 BOXES = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
 BULLETS = "•◦▪"
 DISPLAYED = f'<div align="center">{SLOT}</div>'
+# Beyond these a paragraph, or the rest of a message, is shown as it stands: drawing it would take seconds.
+LONGEST_PARAGRAPH, MOST_BRACKETS, MOST_PIECES = 20_000, 500, 1000
 DEEPEST = 40  # of the parser's levels; it would drop whatever lies deeper than its own limit
 # Models indent bullets under a number by two spaces, where Markdown asks for three.
 SHALLOW_SUBLIST = re.compile(r"^(\d{1,2}\. ).*(\n  [-*+] .*(?:\n  .*)*)", re.MULTILINE)
@@ -27,8 +30,17 @@ class _Parser(MarkdownIt):
         return url.lower().startswith(LINK_SCHEMES)
 
 
+def _spare_the_parser(state: StateCore) -> None:
+    for token in state.tokens:
+        if token.type == "inline" and (
+            len(token.content) > LONGEST_PARAGRAPH or token.content.count("[") > MOST_BRACKETS
+        ):
+            token.type = "plain"
+
+
 # HTML stays text and images are never loaded. Reference links would make a block depend on later ones.
 PARSER = _Parser("js-default", {"breaks": True}).disable(["image", "reference"]).use(math_syntax.install)
+PARSER.core.ruler.before("inline", "plain", _spare_the_parser)
 
 Kind = Literal["prose", "table", "math", "code", "rule", "plain", "bubble"]
 
@@ -59,7 +71,14 @@ class Parsed:
         kept = [piece for piece in self._pieces if piece.start < start]
         number = self._pieces[len(kept)].marker.removesuffix(".") if start else ""
         rest = ends.without_undecided_line(text[start:]) if growing else text
-        self._text, self._pieces = text, [*kept, *_Walk(rest, start, growing, number).pieces()]
+        pieces = [*kept, *islice(_Walk(rest, start, growing, number).pieces(), MOST_PIECES + 1)]
+        if len(pieces) > MOST_PIECES:
+            start = pieces[MOST_PIECES].start
+            pieces = [
+                *(piece for piece in pieces if piece.start < start),
+                Piece("plain", text[start:], start=start),
+            ]
+        self._text, self._pieces = text, pieces
         return self._pieces
 
 
@@ -122,7 +141,9 @@ class _Walk:
             return self._piece("rule", "")
         if token.type == "table_open":
             return self._piece("table", "".join(self._table(following, formulas)), formulas)
-        html = self._inline(next(following), formulas)
+        if (inline := next(following)).type == "plain":
+            return self._piece("plain", inline.content)
+        html = self._inline(inline, formulas)
         if self._next.marker in tuple(BULLETS) and (box := BOXES.get(html[:4])):
             html, self._next = html[4:], replace(self._next, marker=box)
         if html == SLOT and formulas[0].display:
@@ -140,9 +161,11 @@ class _Walk:
                 )
                 mended = table_rows.cells(self._text[start:end], columns)
             if token.type == "inline" and mended:
-                yield to_html(PARSER.parseInline(mended.pop(0))[0].children or (), formulas)
+                yield _html_of(PARSER.parseInline(mended.pop(0))[0], formulas)
             elif token.type == "inline":
                 yield self._inline(token, formulas)
+            elif token.type == "plain":
+                yield plain(token.content)
             elif token.nesting > 0:
                 yield f'<{token.tag} align="{str(token.attrs.get("style", ":left")).partition(":")[2]}">'
             else:
@@ -153,11 +176,15 @@ class _Walk:
     def _inline(self, token: Token, formulas: list[Formula]) -> str:
         if token is self._unfinished:
             (token,) = PARSER.parseInline(ends.closed(token.content))
-        return to_html(token.children or (), formulas)
+        return _html_of(token, formulas)
 
     def _piece(self, kind: Kind, content: str, formulas: Sequence[Formula] = ()) -> Piece:
         piece, self._next = self._next, replace(self._next, marker="")
         return replace(piece, kind=kind, content=content, formulas=tuple(formulas))
+
+
+def _html_of(token: Token, formulas: list[Formula]) -> str:
+    return plain(token.content) if token.type == "plain" else to_html(token.children or (), formulas)
 
 
 def _deepened(match: re.Match[str]) -> str:

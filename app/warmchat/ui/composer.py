@@ -70,9 +70,7 @@ class Composer(QFrame):
         self.forecaster.failed.connect(self._show_problem)
         self.box.submitted.connect(self._send)
         self.box.escaped.connect(session.stop)
-        self.box.picture_dropped.connect(
-            lambda: self._refuse(tr("Pictures cannot be attached; the model reads text only."))
-        )
+        self.box.refused.connect(self._refuse)
         self.tray.refused.connect(self._refuse)
         for changed in (self.box.textChanged, self.tray.changed):
             changed.connect(self._on_written)

@@ -6,7 +6,10 @@ from PySide6.QtCore import QMimeData, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QGuiApplication, QInputMethodEvent, QKeyEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import QAbstractSlider, QTextEdit
 
+from warmchat.text import LONGEST_MESSAGE
 from warmchat.ui import theme
+from warmchat.ui.widgets import wrapping_for
+from warmchat.words import tr
 
 BLINKING_MS = 5000  # then the caret rests, so that an idle window draws nothing
 PAGES: dict[int, QAbstractSlider.SliderAction] = {
@@ -28,6 +31,7 @@ class TextField(QTextEdit):
         return self.document().toRawText().replace("\u2029", "\n").replace("\u2028", "\n")
 
     def show_text(self, text: str) -> None:
+        self.setWordWrapMode(wrapping_for(text))
         self.setPlainText(text)
         self.moveCursor(self.textCursor().MoveOperation.End)
 
@@ -46,7 +50,7 @@ class TextBox(TextField):
     submitted = Signal()
     escaped = Signal()
     files_dropped = Signal(list)
-    picture_dropped = Signal()
+    refused = Signal(str)
     paged = Signal(object)  # a slider action, if its own text is too short to scroll
 
     def __init__(self, name: str, tallest: int) -> None:
@@ -90,9 +94,14 @@ class TextBox(TextField):
     def insertFromMimeData(self, source: QMimeData) -> None:
         if files := local_files(source):
             self.files_dropped.emit(files)
+        elif (length := len(source.text())) > LONGEST_MESSAGE:
+            self.refused.emit(
+                tr("The message has {:,} characters, and the limit is {:,}.", length, LONGEST_MESSAGE)
+            )
         elif source.hasImage() and not source.hasText():
-            self.picture_dropped.emit()
+            self.refused.emit(tr("Pictures cannot be attached; the model reads text only."))
         else:
+            self.setWordWrapMode(wrapping_for(f"{self.text()} {source.text()}"))
             super().insertFromMimeData(source)
 
     def _take_font(self) -> None:

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QResizeEvent, QTextOption
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
 from warmchat.ui import theme
 
 COLUMN_WIDTH = 720
+LONGEST_RUN = 10_000
 STRETCH = None
 
 Item = QWidget | QLayout | int | None  # a number is a gap
@@ -73,6 +74,12 @@ def popup_menu(parent: QWidget) -> QMenu:
     menu = QMenu(parent)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return menu
+
+
+def wrapping_for(text: str) -> QTextOption.WrapMode:
+    """Looking for a word's end takes Qt time with the square of a run's length."""
+    has_run = len(text) > LONGEST_RUN and max(map(len, text.split()), default=0) > LONGEST_RUN
+    return QTextOption.WrapMode.WrapAnywhere if has_run else QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere
 
 
 def literal(text: str) -> str:

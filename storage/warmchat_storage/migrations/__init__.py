@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warmchat_storage.database import Database, connect_read_only, driver, explain
+from warmchat_storage.database import FAILURES, Database, connect_read_only, driver, explain
 from warmchat_storage.errors import DamagedError, StorageError
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def _refuse_untouched(path: Path, backups: "Backups") -> None:
     try:
         with closing(connect_read_only(path)) as connection:
             _stored_format(connection, path)
-    except sqlite3.Error as error:  # any but damage is for the real connection to find
+    except FAILURES as error:  # any but damage is for the real connection to find
         if isinstance(explained := explain(path, error), DamagedError):
             raise explained from error
 

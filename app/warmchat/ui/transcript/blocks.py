@@ -7,6 +7,7 @@ from PySide6.QtGui import QFontMetricsF, QPainter, QTextCursor, QTextDocument, Q
 
 from warmchat.markdown.pieces import Piece
 from warmchat.ui import theme
+from warmchat.ui.widgets import wrapping_for
 
 DEEPEST_INDENT = 8
 INDENTS = {">": 1.0, "-": 1.7}  # in heights of the font
@@ -112,6 +113,9 @@ class Block:
             painter.drawRoundedRect(QRectF(start, area.top() + 4, length, BAR), BAR / 2, BAR / 2)
 
     def _fill(self) -> None:
+        option = self.document.defaultTextOption()
+        option.setWrapMode(wrapping_for(self.piece.content))
+        self.document.setDefaultTextOption(option)
         self.document.setPlainText(self.piece.content)
 
     def _selected(self, cursor: QTextCursor) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QRectF, Qt
 from PySide6.QtGui import QFocusEvent, QPainter, QPaintEvent
@@ -22,6 +23,7 @@ from warmchat.words import tr
 from warmchat_storage.records import Message
 
 FOLDED_CHARACTERS, FOLDED_LINES = 900, 12
+LONGEST_DRAWN = 200_000  # characters of a reply, until the user asks for the rest
 NAMES = {"user": tr("Your message"), "assistant": tr("Reply"), "system": tr("System prompt")}
 SPOKEN = 4000  # characters that a screen reader is given
 
@@ -42,6 +44,7 @@ class MessageView(RowView):
         self.reasoning.setAccessibleName(tr("Reasoning"))
         self.reasoning.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.fold = button("", self._toggle, "fold")
+        self.rest = button("", partial(self._toggle, "all "), "fold")
         self.footer = Footer(session, message.role, edit)
         self.setLayout(self._arrange(message))
         self.reasoning.setVisible(False)
@@ -89,7 +92,7 @@ class MessageView(RowView):
     def _arrange(self, message: Message) -> QLayout:
         parts: list[Body | Footer | QLayout]
         if message.role == "assistant":
-            parts = [row(self.fold, STRETCH), self.reasoning, self.body]
+            parts = [row(self.fold, STRETCH), self.reasoning, self.body, row(self.rest, STRETCH)]
         elif message.role == "user":
             parts = [*(row(STRETCH, Chip(file.name, file)) for file in message.attachments), self.body]
             parts.append(row(STRETCH, self.fold))
@@ -109,7 +112,13 @@ class MessageView(RowView):
             self.reasoning.show_pieces(
                 self._parsed_reasoning.of(message.reasoning, growing=thinking), growing=thinking
             )
-        self.body.show_pieces(self._parsed.of(message.text, growing=row.streaming), growing=row.streaming)
+        folded = (
+            len(message.text) > LONGEST_DRAWN and not row.streaming and f"all {row.key}" not in self._unfolded
+        )
+        self.rest.setVisible(folded)
+        self.rest.setText(tr("Show all {:,} characters", len(message.text)))
+        text = message.text[:LONGEST_DRAWN] if folded else message.text
+        self.body.show_pieces(self._parsed.of(text, growing=row.streaming), growing=row.streaming)
 
     def _show_typed(self, message: Message) -> None:
         """A long paste is folded, which also keeps it quick to lay out."""
@@ -120,9 +129,9 @@ class MessageView(RowView):
         text = beginning + "…" if folded else message.text
         self.body.show_pieces([Piece("bubble" if message.role == "user" else "plain", text)])
 
-    def _toggle(self) -> None:
+    def _toggle(self, part: str = "") -> None:
         assert self._row
-        self._unfolded ^= {self._row.key}
+        self._unfolded ^= {part + self._row.key}
         self.holding_still.emit()
         self.show_row(self._row)
 

@@ -1,0 +1,64 @@
+"""Zeroing the unused middle of a database's pages.
+
+When SQLite rearranges rows it can leave copies there, which secure_delete never reaches. A VACUUM
+would, but takes minutes and twice the room on a large cache. The layout is that of SQLite's
+documented file format, and nothing that SQLite reads is changed.
+"""
+
+import struct
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from threading import Condition
+from typing import IO
+
+HEADER = struct.Struct(">BxxHHxI")  # kind, cells, start of their content; on inner pages, the last child
+HEADER_SIZES = {2: 12, 5: 12, 10: 8, 13: 8}  # by kind: inner pages, and leaves
+
+
+def zero_gaps(file: IO[bytes], page_size: int, roots: Iterable[int]) -> None:
+    """The caller holds the write lock, and the log is empty."""
+    pending, seen = list(roots), {0, 1}
+    while pending:
+        if (number := pending.pop()) in seen:
+            continue
+        seen.add(number)
+        file.seek(offset := (number - 1) * page_size)
+        if len(page := file.read(page_size)) < page_size or page[0] not in HEADER_SIZES:
+            continue
+        kind, cells, content, last_child = HEADER.unpack_from(page)
+        start, end = HEADER_SIZES[kind] + 2 * cells, min(content or page_size, page_size)
+        if start < end and page.count(0, start, end) < end - start:
+            file.seek(offset + start)
+            file.write(bytes(end - start))
+        if HEADER_SIZES[kind] == HEADER.size and start <= end:
+            places = struct.unpack_from(f">{cells}H", page, HEADER.size)
+            pending += [last_child, *(int.from_bytes(page[at : at + 4]) for at in places)]
+
+
+class Users:
+    """The threads of this process that have a cache open."""
+
+    def __init__(self) -> None:
+        self._count, self._changed = 0, Condition()
+
+    @contextmanager
+    def among(self) -> Iterator[None]:
+        self._add(1)
+        try:
+            yield
+        finally:
+            self._add(-1)
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._count)
+            yield
+
+    def _add(self, count: int) -> None:
+        with self._changed:
+            self._count += count
+            self._changed.notify_all()
+
+
+USERS = Users()
