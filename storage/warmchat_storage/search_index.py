@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from string import punctuation
 
 from sqlalchemy import Connection
 
@@ -13,8 +14,8 @@ UNSPACED = (
 TERM = re.compile(f"[^\\W_{UNSPACED}]+|[^\\s\\x00-\\x1f\\x7f]")
 ACCENTS = re.compile("[\u0300-\u036f]")
 # FTS5's ascii tokenizer splits at ASCII punctuation only, so its full-width twin is a term like any other.
-WIDENED = {code: code + 0xFEE0 for code in range(0x21, 0x7F) if not chr(code).isalnum()}
-QUOTES = str.maketrans("‘’“”", "''\"\"")
+WIDENED = {sign: chr(ord(sign) + 0xFEE0) for sign in punctuation}
+QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
 MOST_TERMS = 64
 # Until this is run, the index still holds the words of erased messages.
 PURGE = "INSERT INTO search (search) VALUES ('optimize')"
@@ -22,7 +23,7 @@ PURGE = "INSERT INTO search (search) VALUES ('optimize')"
 
 def terms(text: str) -> str:
     plain = text.lower() if text.isascii() else _fold(text)
-    return " ".join(TERM.findall(plain)).translate(WIDENED)
+    return _replaced(" ".join(TERM.findall(plain)), WIDENED)
 
 
 def query(words: str) -> str:
@@ -38,6 +39,12 @@ def put(connection: Connection, texts: Iterable[tuple[int, str]]) -> None:
 
 
 def _fold(text: str) -> str:
-    return unicodedata.normalize(
-        "NFC", ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    ).translate(QUOTES)
+    plain = ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return _replaced(unicodedata.normalize("NFC", plain), QUOTES)
+
+
+def _replaced(text: str, signs: dict[str, str]) -> str:
+    """Several times as fast as str.translate, which matters to an import."""
+    for sign, other in signs.items():
+        text = text.replace(sign, other)
+    return text

@@ -8,7 +8,18 @@ from statistics import median
 
 import click
 
-from tests.benchmarks import choosing, generating, library, peer, report, scaling, sizes, waiting, window
+from tests.benchmarks import (
+    choosing,
+    generating,
+    importing,
+    library,
+    peer,
+    report,
+    scaling,
+    sizes,
+    waiting,
+    window,
+)
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.material import MODELS
 from tests.support import downloads
@@ -20,7 +31,7 @@ ON_BOTH = (
 )  # fmt: skip
 ON_THE_FIRST = (scaling.growth, scaling.shared_prompt, scaling.recomputing, sizes.large_state)
 PARTS = {part.__name__: part for part in (*ON_BOTH, *ON_THE_FIRST)}
-APART = {"window": window.measure, "library": library.measure}
+APART = {"window": window.measure, "library": library.measure, "import": importing.measure}
 FOLDER = downloads.FOLDER / "benchmark"
 SAMPLES = FOLDER / "samples.json"
 

@@ -16,7 +16,7 @@ from warmchat_storage.errors import ClashError
 from warmchat_storage.records import WholeChat
 
 # Of one transaction: large enough to be quick, and short enough that other writers hardly wait.
-BATCH_CHARACTERS, BATCH_MESSAGES = 2**19, 500
+BATCH_CHARACTERS, BATCH_MESSAGES = 2**20, 1000
 FORMATS = {"json": ".json", "markdown": ".md", "html": ".html"}
 
 

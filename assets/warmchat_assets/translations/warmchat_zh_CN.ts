@@ -28,6 +28,10 @@
 <translation>视图(&amp;V)</translation>
 </message>
 <message>
+<source>(in the trash)</source>
+<translation>（在回收站中）</translation>
+</message>
+<message>
 <source>, </source>
 <translation>、</translation>
 </message>
@@ -44,6 +48,10 @@
 <translation>1 个 token</translation>
 </message>
 <message>
+<source>A backup is made and checked on each day that you use Warmchat, and the last seven are kept. Restoring one adds the chats and messages that are missing, and takes nothing away.</source>
+<translation>使用 Warmchat 的每一天都会生成并校验一份备份，保留最近七份。恢复备份只会补回缺少的对话和消息，不会删除任何内容。</translation>
+</message>
+<message>
 <source>A capable everyday model that writes English and Chinese well. Runs on 8 GB of memory.</source>
 <translation>适合日常使用的模型，中英文都写得不错。8 GB 内存即可运行。</translation>
 </message>
@@ -56,8 +64,24 @@
 <translation>{:,} 个 token 的上下文需要 {} 内存，而可用的只有 {}；请选择更小的上下文或缓存类型。</translation>
 </message>
 <message>
+<source>A downloaded model runs on this computer, and your chats never leave it.</source>
+<translation>下载的模型在这台电脑上运行，对话不会离开本机。</translation>
+</message>
+<message>
+<source>A field is missing, or of the wrong kind.</source>
+<translation>缺少字段，或字段类型不对。</translation>
+</message>
+<message>
 <source>A fixed seed makes the same choices each time.</source>
 <translation>固定的种子每次都会作出相同的选择。</translation>
+</message>
+<message>
+<source>A large model that suits a CPU, since it uses 4B of its weights for each token.</source>
+<translation>适合 CPU 的大模型：每个 token 只用到 4B 参数。</translation>
+</message>
+<message>
+<source>A lighter choice for 16 GB, from Google, in many languages.</source>
+<translation>适合 16 GB 内存的更轻量选择，来自 Google，支持多种语言。</translation>
 </message>
 <message>
 <source>A message can have up to {} attachments.</source>
@@ -80,6 +104,10 @@
 <translation>回复将在写出其中任何一个之前结束。</translation>
 </message>
 <message>
+<source>A reply in this chat has damaged token ids; edit it, or write it anew.</source>
+<translation>此对话中有一条回复的 token ID 已损坏；请编辑或重新生成。</translation>
+</message>
+<message>
 <source>A reply is still being written. Wait for it, or stop it with Esc.</source>
 <translation>回复还在生成。请稍候，或按 Esc 停止。</translation>
 </message>
@@ -100,8 +128,16 @@
 <translation>系统提示词不是模型写的；请直接编辑。</translation>
 </message>
 <message>
+<source>A temporary chat cannot be pinned or archived.</source>
+<translation>临时对话不能置顶或归档。</translation>
+</message>
+<message>
 <source>A title has 1 to {} characters.</source>
 <translation>标题须为 1 到 {} 个字符。</translation>
+</message>
+<message>
+<source>A variable's name is in capitals, like MY_SERVER_KEY; the key itself does not go here.</source>
+<translation>变量名应为大写，如 MY_SERVER_KEY；不要在这里填写密钥本身。</translation>
 </message>
 <message>
 <source>A {} V cache needs flash attention on or auto.</source>
@@ -120,20 +156,52 @@
 <translation>加法</translation>
 </message>
 <message>
+<source>Add a folder of models</source>
+<translation>添加模型文件夹</translation>
+</message>
+<message>
+<source>Add a folder…</source>
+<translation>添加文件夹…</translation>
+</message>
+<message>
+<source>Add a server</source>
+<translation>添加服务器</translation>
+</message>
+<message>
+<source>Added</source>
+<translation>手动添加</translation>
+</message>
+<message>
+<source>Address, such as http://localhost:8080</source>
+<translation>地址，如 http://localhost:8080</translation>
+</message>
+<message>
 <source>Advanced</source>
 <translation>高级</translation>
+</message>
+<message>
+<source>After {} min</source>
+<translation>{} 分钟后</translation>
+</message>
+<message>
+<source>All models, downloads and servers…</source>
+<translation>所有模型、下载和服务器…</translation>
 </message>
 <message>
 <source>Always</source>
 <translation>总是</translation>
 </message>
 <message>
+<source>An address is stored, so it cannot hold a password or a query; give the key apart.</source>
+<translation>地址会被保存，因此不能包含密码或查询参数；请单独提供密钥。</translation>
+</message>
+<message>
 <source>An attachment is still being read.</source>
 <translation>还有附件正在读取。</translation>
 </message>
 <message>
-<source>Any chat model in the GGUF format. The file stays where it is.</source>
-<translation>任何 GGUF 格式的对话模型。文件留在原处。</translation>
+<source>Another program has kept {} busy for two minutes; close it, and try again.</source>
+<translation>另一个程序已占用 {} 两分钟；请关闭它后重试。</translation>
 </message>
 <message>
 <source>Apply</source>
@@ -156,8 +224,28 @@
 <translation>已归档</translation>
 </message>
 <message>
+<source>As JSON, with every branch…</source>
+<translation>JSON（含所有分支）…</translation>
+</message>
+<message>
+<source>As Markdown…</source>
+<translation>Markdown…</translation>
+</message>
+<message>
+<source>As a web page…</source>
+<translation>网页…</translation>
+</message>
+<message>
 <source>As now</source>
 <translation>当前设置</translation>
+</message>
+<message>
+<source>Asking Hugging Face…</source>
+<translation>正在查询 Hugging Face…</translation>
+</message>
+<message>
+<source>Assistant</source>
+<translation>助手</translation>
 </message>
 <message>
 <source>Attach a file</source>
@@ -208,12 +296,24 @@
 <translation>返回对话列表</translation>
 </message>
 <message>
+<source>Back up now</source>
+<translation>立即备份</translation>
+</message>
+<message>
+<source>Backups</source>
+<translation>备份</translation>
+</message>
+<message>
 <source>Batch size</source>
 <translation>批大小</translation>
 </message>
 <message>
 <source>Beyond that, replies fall apart.</source>
 <translation>超出后回复会变得混乱。</translation>
+</message>
+<message>
+<source>Bring my chats back</source>
+<translation>找回我的对话</translation>
 </message>
 <message>
 <source>By setting</source>
@@ -244,8 +344,12 @@
 <translation>已取消。</translation>
 </message>
 <message>
-<source>Cancelled. Download goes on from where it stopped.</source>
-<translation>已取消。再次下载会从断点继续。</translation>
+<source>Cancelled. Importing it again goes on from here.</source>
+<translation>已取消。再次导入会从这里继续。</translation>
+</message>
+<message>
+<source>Cannot chat</source>
+<translation>无法对话</translation>
 </message>
 <message>
 <source>Change it only if the model's makers say so.</source>
@@ -284,6 +388,22 @@
 <translation>对话</translation>
 </message>
 <message>
+<source>Chats brought back: {:,}. Messages: {:,}.</source>
+<translation>已找回 {:,} 个对话，{:,} 条消息。</translation>
+</message>
+<message>
+<source>Chats imported: {:,}. Messages: {:,}.</source>
+<translation>已导入 {:,} 个对话，{:,} 条消息。</translation>
+</message>
+<message>
+<source>Chats that gained messages: {:,}.</source>
+<translation>{:,} 个已有对话增加了消息。</translation>
+</message>
+<message>
+<source>Chats that were here already: {:,}.</source>
+<translation>{:,} 个对话已经存在。</translation>
+</message>
+<message>
 <source>Chats with this model now follow these settings.</source>
 <translation>使用该模型的对话今后将采用这些设置。</translation>
 </message>
@@ -296,8 +416,28 @@
 <translation>正在确认是否为同一个模型</translation>
 </message>
 <message>
+<source>Checking the download</source>
+<translation>正在校验下载</translation>
+</message>
+<message>
+<source>Checking…</source>
+<translation>正在检查…</translation>
+</message>
+<message>
+<source>Choose a file…</source>
+<translation>选择文件…</translation>
+</message>
+<message>
+<source>Choose a folder…</source>
+<translation>选择文件夹…</translation>
+</message>
+<message>
 <source>Choose a model</source>
 <translation>选择模型</translation>
+</message>
+<message>
+<source>Choose a model first, at the top of the window.</source>
+<translation>请先在窗口顶部选择模型。</translation>
 </message>
 <message>
 <source>Choose a model to start</source>
@@ -306,6 +446,10 @@
 <message>
 <source>Choose a preset</source>
 <translation>选择预设</translation>
+</message>
+<message>
+<source>Choose one of the models of {} with --model: {}.</source>
+<translation>请用 --model 选择 {} 的一个模型：{}。</translation>
 </message>
 <message>
 <source>Chooses among this many likeliest tokens.</source>
@@ -320,6 +464,10 @@
 <translation>清除这个对话</translation>
 </message>
 <message>
+<source>Click to see the text that the model is given.</source>
+<translation>点击查看提供给模型的文本。</translation>
+</message>
+<message>
 <source>Close</source>
 <translation>关闭</translation>
 </message>
@@ -330,6 +478,10 @@
 <message>
 <source>Comparing cache types</source>
 <translation>正在比较缓存类型</translation>
+</message>
+<message>
+<source>Connect</source>
+<translation>连接</translation>
 </message>
 <message>
 <source>Connecting…</source>
@@ -384,8 +536,12 @@
 <translation>复制消息</translation>
 </message>
 <message>
-<source>Could not download {}: {}.</source>
-<translation>无法下载 {}：{}。</translation>
+<source>Copy the text that you need; closing again loses it.</source>
+<translation>请复制需要的文本；再次关闭将会丢失。</translation>
+</message>
+<message>
+<source>Could not delete {}: {}.</source>
+<translation>无法删除 {}：{}。</translation>
 </message>
 <message>
 <source>Could not read {}: {}.</source>
@@ -394,6 +550,10 @@
 <message>
 <source>Could not save {} in {}: {}.</source>
 <translation>无法把 {} 保存到 {}：{}。</translation>
+</message>
+<message>
+<source>Could not use {}: {}.</source>
+<translation>无法使用 {}：{}。</translation>
 </message>
 <message>
 <source>Counting cached tokens…</source>
@@ -440,8 +600,16 @@
 <translation>永久删除</translation>
 </message>
 <message>
+<source>Delete it from the disk, to free {}</source>
+<translation>从磁盘删除，释放 {}</translation>
+</message>
+<message>
 <source>Delete this preset</source>
 <translation>删除这个预设</translation>
+</message>
+<message>
+<source>Diagnostics</source>
+<translation>诊断信息</translation>
 </message>
 <message>
 <source>Discard</source>
@@ -458,10 +626,6 @@
 <message>
 <source>Download</source>
 <translation>下载</translation>
-</message>
-<message>
-<source>Download a model…</source>
-<translation>下载模型…</translation>
 </message>
 <message>
 <source>Downloading</source>
@@ -482,6 +646,10 @@
 <message>
 <source>Each dot is a reply, and the line is the median.</source>
 <translation>每个点是一条回复，竖线是中位数。</translation>
+</message>
+<message>
+<source>Each message, with all before it, is sent to {}. Context size and cache are set there.</source>
+<translation>每条消息连同之前的内容都会发送至 {}。上下文大小和缓存由服务器设置。</translation>
 </message>
 <message>
 <source>Earlier text changed, through an edit, a deletion or the model's chat template.</source>
@@ -508,6 +676,10 @@
 <translation>清空…</translation>
 </message>
 <message>
+<source>Erasing…</source>
+<translation>正在彻底删除…</translation>
+</message>
+<message>
 <source>Even the shortest context does not fit. Close other programs, or choose a smaller model.</source>
 <translation>最短的上下文也放不下。请关闭其他程序，或选择更小的模型。</translation>
 </message>
@@ -520,6 +692,10 @@
 <translation>一切都留在这台电脑上，模型也不会把同样的内容读两遍。</translation>
 </message>
 <message>
+<source>Export</source>
+<translation>导出</translation>
+</message>
+<message>
 <source>Export CSV</source>
 <translation>导出 CSV</translation>
 </message>
@@ -528,12 +704,36 @@
 <translation>导出 CSV…</translation>
 </message>
 <message>
+<source>Export all chats</source>
+<translation>导出所有对话</translation>
+</message>
+<message>
+<source>Export this chat</source>
+<translation>导出此对话</translation>
+</message>
+<message>
+<source>Exported to {}.</source>
+<translation>已导出到 {}。</translation>
+</message>
+<message>
+<source>Exporting</source>
+<translation>正在导出</translation>
+</message>
+<message>
+<source>Exports (*.zip *.json *.jsonl);;All files (*)</source>
+<translation>导出文件 (*.zip *.json *.jsonl);;所有文件 (*)</translation>
+</message>
+<message>
 <source>Fastest here: {}. A usual turn takes about {:.0%} less time.</source>
 <translation>本机最快的设置：{}。一般的一轮约可少花 {:.0%} 的时间。</translation>
 </message>
 <message>
 <source>Figure</source>
 <translation>指标</translation>
+</message>
+<message>
+<source>Filter</source>
+<translation>筛选</translation>
 </message>
 <message>
 <source>Find in this chat</source>
@@ -548,6 +748,10 @@
 <translation>首字用时</translation>
 </message>
 <message>
+<source>Fits</source>
+<translation>可运行</translation>
+</message>
+<message>
 <source>Flash attention</source>
 <translation>Flash attention</translation>
 </message>
@@ -556,20 +760,52 @@
 <translation>Flash attention 的开关变了，缓存的布局随之改变。</translation>
 </message>
 <message>
+<source>Folders…</source>
+<translation>文件夹…</translation>
+</message>
+<message>
 <source>Follow the system</source>
 <translation>跟随系统</translation>
+</message>
+<message>
+<source>For a bug report. It has no text of any chat, and is sent nowhere.</source>
+<translation>用于报告问题。其中不含任何对话内容，也不会发送到任何地方。</translation>
 </message>
 <message>
 <source>For example: Answer briefly.</source>
 <translation>例如：请简短回答。</translation>
 </message>
 <message>
+<source>For models that outgrow this computer: vLLM, llama-server, or any OpenAI-compatible address. A chat with such a model is sent there, with its attachments. Drafts are not.</source>
+<translation>用于这台电脑带不动的模型：vLLM、llama-server 或任何 OpenAI 兼容的地址。使用这类模型时，对话及其附件会发送到服务器，草稿不会。</translation>
+</message>
+<message>
 <source>Forget my defaults</source>
 <translation>清除我的默认设置</translation>
 </message>
 <message>
+<source>Forget this server and its key</source>
+<translation>移除此服务器及其密钥</translation>
+</message>
+<message>
 <source>Fork a new chat from here</source>
 <translation>从这里分出新对话</translation>
+</message>
+<message>
+<source>Fork: {}</source>
+<translation>分叉：{}</translation>
+</message>
+<message>
+<source>Frees its memory. It loads again as you type, and no chat has to be read again.</source>
+<translation>释放其内存。输入时会重新加载，对话无需重读。</translation>
+</message>
+<message>
+<source>From</source>
+<translation>来源</translation>
+</message>
+<message>
+<source>From ChatGPT, Claude, llama.cpp, LM Studio, Jan, Open WebUI or Warmchat, or a list of messages. Choose the export's zip or JSON file or the app's folder of chats, or drop it here. Importing twice adds nothing.</source>
+<translation>支持 ChatGPT、Claude、llama.cpp、LM Studio、Jan、Open WebUI、Warmchat 以及消息列表。请选择导出的 zip 或 JSON 文件，或该应用的对话文件夹，也可以直接拖到这里。重复导入不会产生重复内容。</translation>
 </message>
 <message>
 <source>GPU layers</source>
@@ -578,6 +814,10 @@
 <message>
 <source>Get a reply</source>
 <translation>生成回复</translation>
+</message>
+<message>
+<source>Give either a key or the name of a variable, not both.</source>
+<translation>密钥和变量名只能填一个。</translation>
 </message>
 <message>
 <source>Go back to the model's default, {}</source>
@@ -596,8 +836,12 @@
 <translation>根据对话猜出并已核对：{:,} 个 token</translation>
 </message>
 <message>
-<source>HF_HUB_OFFLINE is set</source>
-<translation>已设置 HF_HUB_OFFLINE</translation>
+<source>HF_HUB_OFFLINE is set, so {} is not asked.</source>
+<translation>已设置 HF_HUB_OFFLINE，因此不会访问 {}。</translation>
+</message>
+<message>
+<source>Here</source>
+<translation>本机</translation>
 </message>
 <message>
 <source>Higher is more varied, and 0 always takes the likeliest token.</source>
@@ -628,16 +872,92 @@
 <translation>重复越长，惩罚增长得有多快。</translation>
 </message>
 <message>
+<source>Hybrid</source>
+<translation>混合</translation>
+</message>
+<message>
+<source>If it needs a key, paste it, and the system's keyring keeps it; or name the variable that holds it.</source>
+<translation>如需密钥，可直接粘贴，由系统密钥环保管；也可以填写保存密钥的环境变量名。</translation>
+</message>
+<message>
+<source>Import chats</source>
+<translation>导入对话</translation>
+</message>
+<message>
+<source>Import chats…</source>
+<translation>导入对话…</translation>
+</message>
+<message>
+<source>Imported from {}</source>
+<translation>导入自 {}</translation>
+</message>
+<message>
+<source>Importing</source>
+<translation>正在导入</translation>
+</message>
+<message>
 <source>Instructions that the model reads before the chat. Changing them adds a version; the old one stays.</source>
 <translation>模型在对话之前读到的指示。修改会新增一个版本，旧版本仍然保留。</translation>
+</message>
+<message>
+<source>It does not begin with a system prompt, and with nothing else.</source>
+<translation>它必须以系统提示词开头，且系统提示词只能在开头。</translation>
+</message>
+<message>
+<source>It fits if you close other programs.</source>
+<translation>关闭其他程序后可以运行。</translation>
 </message>
 <message>
 <source>It has no effect while DRY strength is 0.</source>
 <translation>DRY 强度为 0 时不起作用。</translation>
 </message>
 <message>
-<source>It runs on this computer, and your chats never leave it.</source>
-<translation>模型在这台电脑上运行，你的对话不会离开它。</translation>
+<source>It has no messages.</source>
+<translation>其中没有消息。</translation>
+</message>
+<message>
+<source>It is larger than the limit of {} for one chat.</source>
+<translation>超过单个对话 {} 的上限。</translation>
+</message>
+<message>
+<source>It is nested more than {} levels deep.</source>
+<translation>嵌套超过 {} 层。</translation>
+</message>
+<message>
+<source>It is not a chat of a known kind.</source>
+<translation>不是已知类型的对话。</translation>
+</message>
+<message>
+<source>It is not valid JSON: {}.</source>
+<translation>不是有效的 JSON：{}。</translation>
+</message>
+<message>
+<source>It is too large for this computer's memory.</source>
+<translation>超出了这台电脑的内存。</translation>
+</message>
+<message>
+<source>It offers no model.</source>
+<translation>它没有提供模型。</translation>
+</message>
+<message>
+<source>It was exported by a newer Warmchat; update Warmchat to import it.</source>
+<translation>它由更新版本的 Warmchat 导出；请更新 Warmchat 后再导入。</translation>
+</message>
+<message>
+<source>Its key is in the system's keyring.</source>
+<translation>密钥保存在系统密钥环中。</translation>
+</message>
+<message>
+<source>Its key is read from {}.</source>
+<translation>密钥从 {} 读取。</translation>
+</message>
+<message>
+<source>Its messages do not form a tree: there is a cycle, or one is missing.</source>
+<translation>其消息无法构成树：存在循环，或缺少消息。</translation>
+</message>
+<message>
+<source>Its messages have the ids of another chat's.</source>
+<translation>其消息的 ID 与另一个对话的相同。</translation>
 </message>
 <message>
 <source>K cache type</source>
@@ -684,6 +1004,10 @@
 <translation>保留 {:,} 个已缓存的 token；此处之后的 {:,} 个不再适用。</translation>
 </message>
 <message>
+<source>Key</source>
+<translation>密钥</translation>
+</message>
+<message>
 <source>Keyboard shortcuts</source>
 <translation>键盘快捷键</translation>
 </message>
@@ -724,6 +1048,10 @@
 <translation>消息中的链接和代码</translation>
 </message>
 <message>
+<source>List its models</source>
+<translation>列出模型</translation>
+</message>
+<message>
 <source>List of chats</source>
 <translation>对话列表</translation>
 </message>
@@ -748,6 +1076,10 @@
 <translation>正在查看缓存…</translation>
 </message>
 <message>
+<source>Looking for models…</source>
+<translation>正在查找模型…</translation>
+</message>
+<message>
 <source>MMMM</source>
 <translation>M月</translation>
 </message>
@@ -756,8 +1088,16 @@
 <translation>yyyy年M月</translation>
 </message>
 <message>
+<source>Made here from a download of {}.</source>
+<translation>需下载 {}，在本机转换。</translation>
+</message>
+<message>
 <source>Make default for this model</source>
 <translation>设为该模型的默认设置</translation>
+</message>
+<message>
+<source>Making a backup…</source>
+<translation>正在备份…</translation>
 </message>
 <message>
 <source>Map the file (mmap)</source>
@@ -782,6 +1122,10 @@
 <message>
 <source>Message deleted.</source>
 <translation>消息已删除。</translation>
+</message>
+<message>
+<source>Message, to be sent to {}</source>
+<translation>消息将发送至 {}</translation>
 </message>
 <message>
 <source>Micro-batch size</source>
@@ -816,12 +1160,20 @@
 <translation>更多</translation>
 </message>
 <message>
+<source>More models</source>
+<translation>更多模型</translation>
+</message>
+<message>
 <source>Move to the archive</source>
 <translation>移到归档</translation>
 </message>
 <message>
 <source>Multiply</source>
 <translation>乘法</translation>
+</message>
+<message>
+<source>Name</source>
+<translation>名称</translation>
 </message>
 <message>
 <source>Name for a new preset</source>
@@ -864,6 +1216,10 @@
 <translation>没有对话包含所有这些词。</translation>
 </message>
 <message>
+<source>No key of its own.</source>
+<translation>未单独设置密钥。</translation>
+</message>
+<message>
 <source>No limit</source>
 <translation>不限</translation>
 </message>
@@ -884,12 +1240,20 @@
 <translation>还没有选择模型。</translation>
 </message>
 <message>
+<source>No models were found. Those of LM Studio, Ollama, Jan, GPT4All, llama.cpp and Hugging Face show here by themselves, and are never copied or changed.</source>
+<translation>没有找到模型。LM Studio、Ollama、Jan、GPT4All、llama.cpp 和 Hugging Face 的模型会自动显示在这里，不会被复制或修改。</translation>
+</message>
+<message>
 <source>No presets yet</source>
 <translation>还没有预设</translation>
 </message>
 <message>
 <source>No reply yet.</source>
 <translation>还没有回复。</translation>
+</message>
+<message>
+<source>No repository with GGUF files has those words in its name.</source>
+<translation>没有名称包含这些词的 GGUF 仓库。</translation>
 </message>
 <message>
 <source>None</source>
@@ -906,6 +1270,10 @@
 <message>
 <source>Not applied yet. {}</source>
 <translation>尚未应用。{}</translation>
+</message>
+<message>
+<source>Not carried over: {}.</source>
+<translation>未能导入：{}。</translation>
 </message>
 <message>
 <source>Nothing has to be read again.</source>
@@ -926,6 +1294,14 @@
 <message>
 <source>Nothing reused</source>
 <translation>没有复用</translation>
+</message>
+<message>
+<source>Nothing was found that is missing.</source>
+<translation>没有发现缺少的内容。</translation>
+</message>
+<message>
+<source>Nothing was imported. {}: {}</source>
+<translation>没有导入任何内容。{}：{}</translation>
 </message>
 <message>
 <source>Now {}, as set under Advanced.</source>
@@ -964,6 +1340,10 @@
 <translation>使用这个对话的文字</translation>
 </message>
 <message>
+<source>On this computer</source>
+<translation>本机模型</translation>
+</message>
+<message>
 <source>One on each line; \n is a line break</source>
 <translation>每行一个；\n 表示换行</translation>
 </message>
@@ -984,8 +1364,16 @@
 <translation>打开 GGUF 文件…</translation>
 </message>
 <message>
+<source>Open the folder</source>
+<translation>打开文件夹</translation>
+</message>
+<message>
 <source>Open {}</source>
 <translation>打开 {}</translation>
+</message>
+<message>
+<source>Or an environment variable</source>
+<translation>或环境变量名</translation>
 </message>
 <message>
 <source>Other chats that follow the defaults will be read again when you open them.</source>
@@ -1044,6 +1432,10 @@
 <translation>已固定。</translation>
 </message>
 <message>
+<source>Plain</source>
+<translation>普通</translation>
+</message>
+<message>
 <source>Preferences</source>
 <translation>偏好设置</translation>
 </message>
@@ -1088,6 +1480,22 @@
 <translation>提示：{:,} 个 token</translation>
 </message>
 <message>
+<source>Quant.</source>
+<translation>量化</translation>
+</message>
+<message>
+<source>Quantisation</source>
+<translation>量化</translation>
+</message>
+<message>
+<source>Quantising</source>
+<translation>正在量化</translation>
+</message>
+<message>
+<source>Quick to try</source>
+<translation>快速试用</translation>
+</message>
+<message>
 <source>Quit</source>
 <translation>退出</translation>
 </message>
@@ -1106,6 +1514,10 @@
 <message>
 <source>Read {} in advance. {}</source>
 <translation>已提前读入 {}。{}</translation>
+</message>
+<message>
+<source>Reading ahead: {} to go</source>
+<translation>正在预读：还剩 {}</translation>
 </message>
 <message>
 <source>Reading at {:,}, tokens/s</source>
@@ -1136,12 +1548,20 @@
 <translation>推荐</translation>
 </message>
 <message>
+<source>Recurrent</source>
+<translation>循环</translation>
+</message>
+<message>
 <source>Regenerate</source>
 <translation>重新生成</translation>
 </message>
 <message>
 <source>Regenerate the last reply</source>
 <translation>重新生成最后一条回复</translation>
+</message>
+<message>
+<source>Remove</source>
+<translation>移除</translation>
 </message>
 <message>
 <source>Remove this attachment</source>
@@ -1200,6 +1620,18 @@
 <translation>恢复用时 {:,.0f} 毫秒</translation>
 </message>
 <message>
+<source>Restoring…</source>
+<translation>正在恢复…</translation>
+</message>
+<message>
+<source>Results</source>
+<translation>结果</translation>
+</message>
+<message>
+<source>Resume</source>
+<translation>继续下载</translation>
+</message>
+<message>
 <source>Right</source>
 <translation>正确</translation>
 </message>
@@ -1240,6 +1672,10 @@
 <translation>保存</translation>
 </message>
 <message>
+<source>Save it now</source>
+<translation>立即保存</translation>
+</message>
+<message>
 <source>Saved on disk</source>
 <translation>磁盘缓存</translation>
 </message>
@@ -1250,6 +1686,14 @@
 <message>
 <source>Scroll code sideways</source>
 <translation>左右滚动代码</translation>
+</message>
+<message>
+<source>Search</source>
+<translation>搜索</translation>
+</message>
+<message>
+<source>Search Hugging Face, or paste a repository's name or link</source>
+<translation>搜索 Hugging Face，或粘贴仓库名称或链接</translation>
 </message>
 <message>
 <source>Search all chats</source>
@@ -1276,8 +1720,20 @@
 <translation>发送（Enter）</translation>
 </message>
 <message>
+<source>Sent to {}</source>
+<translation>发送至 {}</translation>
+</message>
+<message>
 <source>Serious</source>
 <translation>严重</translation>
+</message>
+<message>
+<source>Server</source>
+<translation>服务器</translation>
+</message>
+<message>
+<source>Servers</source>
+<translation>服务器</translation>
 </message>
 <message>
 <source>Set for this chat only: {}.</source>
@@ -1298,6 +1754,14 @@
 <message>
 <source>Settings panel</source>
 <translation>设置面板</translation>
+</message>
+<message>
+<source>Several files are {}; name one of them: {}.</source>
+<translation>有多个文件是 {}；请指定其中一个：{}。</translation>
+</message>
+<message>
+<source>Several models are called {}; give a path: {}.</source>
+<translation>有多个模型名为 {}；请给出路径：{}。</translation>
 </message>
 <message>
 <source>Shift</source>
@@ -1324,6 +1788,14 @@
 <translation>大小</translation>
 </message>
 <message>
+<source>Skipped: {:,}.</source>
+<translation>已跳过 {:,} 项。</translation>
+</message>
+<message>
+<source>Sliding window</source>
+<translation>滑动窗口</translation>
+</message>
+<message>
 <source>Slight</source>
 <translation>轻微</translation>
 </message>
@@ -1344,8 +1816,8 @@
 <translation>加快重复对话中已有文字的回复，且不改变内容。</translation>
 </message>
 <message>
-<source>Starter</source>
-<translation>入门</translation>
+<source>Start Warmchat again, and it offers to bring your chats back.</source>
+<translation>重新启动 Warmchat，即可找回你的对话。</translation>
 </message>
 <message>
 <source>Starting…</source>
@@ -1364,6 +1836,10 @@
 <translation>停下来询问</translation>
 </message>
 <message>
+<source>Stop looking in {}</source>
+<translation>不再查找 {}</translation>
+</message>
+<message>
 <source>Stop strings</source>
 <translation>停止字符串</translation>
 </message>
@@ -1372,8 +1848,16 @@
 <translation>停止回复，或返回</translation>
 </message>
 <message>
+<source>Stopped at {} of {}.</source>
+<translation>已暂停：{} / {}。</translation>
+</message>
+<message>
 <source>System prompt</source>
 <translation>系统提示词</translation>
+</message>
+<message>
+<source>Take it off the list; the file stays</source>
+<translation>从列表中移除（保留文件）</translation>
 </message>
 <message>
 <source>Temperature</source>
@@ -1400,12 +1884,28 @@
 <translation>各对话共用的文字只存一份，但会分别计入。</translation>
 </message>
 <message>
+<source>That is for local models, and this chat's runs on {}.</source>
+<translation>此功能仅适用于本地模型，而此对话的模型运行在 {} 上。</translation>
+</message>
+<message>
+<source>That is not a server's address; write it like http://localhost:8080/v1.</source>
+<translation>这不是服务器地址；请写成 http://localhost:8080/v1 的形式。</translation>
+</message>
+<message>
 <source>That is {} too much.</source>
 <translation>超出了 {}。</translation>
 </message>
 <message>
+<source>The backup is made and checked.</source>
+<translation>备份已完成并通过校验。</translation>
+</message>
+<message>
 <source>The cache file could not be read.</source>
 <translation>无法读取缓存文件。</translation>
+</message>
+<message>
+<source>The cache is damaged.</source>
+<translation>缓存已损坏。</translation>
 </message>
 <message>
 <source>The cache limit must be at least 2MB, or 0 to save nothing.</source>
@@ -1418,6 +1918,10 @@
 <message>
 <source>The cache was switched off for this reply.</source>
 <translation>这条回复没有使用缓存。</translation>
+</message>
+<message>
+<source>The cache was written by another version of Warmchat.</source>
+<translation>缓存由另一个版本的 Warmchat 写入。</translation>
 </message>
 <message>
 <source>The chat stays warm.</source>
@@ -1440,12 +1944,28 @@
 <translation>这项检查要求模型的训练长度至少为 {:,} 个 token。</translation>
 </message>
 <message>
+<source>The connection to {} failed: {}.</source>
+<translation>无法连接 {}：{}。</translation>
+</message>
+<message>
+<source>The connection to {} failed; check that you are online, or set HF_ENDPOINT to a mirror.</source>
+<translation>无法连接 {}；请检查网络，或将 HF_ENDPOINT 设为镜像站。</translation>
+</message>
+<message>
+<source>The connection to {} was cut before the reply was complete.</source>
+<translation>回复尚未完成，与 {} 的连接就中断了。</translation>
+</message>
+<message>
 <source>The context was shifted, so this reply is approximate.</source>
 <translation>上下文经过平移，所以这条回复是近似的。</translation>
 </message>
 <message>
-<source>The download of {} arrived damaged; try again.</source>
-<translation>下载的 {} 已损坏；请重试。</translation>
+<source>The disk is full, so nothing can be saved in {}; free some space.</source>
+<translation>磁盘已满，无法保存到 {}；请释放一些空间。</translation>
+</message>
+<message>
+<source>The download of {} arrived damaged: its hash is wrong. Try again.</source>
+<translation>下载的 {} 已损坏：哈希值不符。请重试。</translation>
 </message>
 <message>
 <source>The download of {} broke off; try again to go on from there.</source>
@@ -1470,6 +1990,22 @@
 <message>
 <source>The engine was updated, and each version keeps its own cache.</source>
 <translation>引擎已更新，而每个版本各有自己的缓存。</translation>
+</message>
+<message>
+<source>The file is cut off here.</source>
+<translation>文件在此处被截断。</translation>
+</message>
+<message>
+<source>The file of your chats was damaged, and has been set aside unchanged as {}. Warmchat can bring back what is still readable in it, and the rest from the newest backup.</source>
+<translation>对话文件已损坏，已原样另存为 {}。Warmchat 可以找回其中仍可读取的内容，其余的从最新备份中恢复。</translation>
+</message>
+<message>
+<source>The key has spaces or other characters that no key has; copy it again.</source>
+<translation>密钥中含有空格或其他不该有的字符；请重新复制。</translation>
+</message>
+<message>
+<source>The largest here, yet quick: it uses 3B of its weights for each token.</source>
+<translation>这里最大的模型，但速度不慢：每个 token 只用到 3B 参数。</translation>
 </message>
 <message>
 <source>The message has {:,} characters, and the limit is {:,}.</source>
@@ -1516,8 +2052,12 @@
 <translation>模型此前没有读过这个对话。</translation>
 </message>
 <message>
-<source>The model no longer sees this message.</source>
-<translation>模型已看不到这条消息。</translation>
+<source>The model is split into {} files, and {} is missing.</source>
+<translation>该模型分为 {} 个文件，缺少 {}。</translation>
+</message>
+<message>
+<source>The model no longer sees this message; Pin, under More, keeps it.</source>
+<translation>模型已看不到这条消息；可在“更多”中固定以保留。</translation>
 </message>
 <message>
 <source>The model reads while you type, so that its reply begins at once. Drafts are never cached on disk.</source>
@@ -1554,6 +2094,10 @@
 <message>
 <source>The stored {} {}, so its default is used.</source>
 <translation>保存的 {} {}，所以使用默认值。</translation>
+</message>
+<message>
+<source>The system has no keyring that can be opened; keep the key in an environment variable.</source>
+<translation>系统中没有可用的密钥环；请把密钥放在环境变量中。</translation>
 </message>
 <message>
 <source>The system lets a program lock only {}; raise it with ulimit -l.</source>
@@ -1596,12 +2140,24 @@
 <translation>没有消息 {}。</translation>
 </message>
 <message>
+<source>There is no model or folder {} in the library.</source>
+<translation>模型库中没有模型或文件夹 {}。</translation>
+</message>
+<message>
 <source>There is no preset called {}; the presets are {}.</source>
 <translation>没有名为 {} 的预设；现有预设：{}。</translation>
 </message>
 <message>
+<source>There is no room in {} for a backup of the chats.</source>
+<translation>{} 中没有足够的空间备份对话。</translation>
+</message>
+<message>
 <source>Thinking for {}…</source>
 <translation>已思考 {}…</translation>
+</message>
+<message>
+<source>This chat does not fit the context of {}, which says: {}.</source>
+<translation>此对话超出了 {} 的上下文，服务器提示：{}。</translation>
 </message>
 <message>
 <source>This chat follows this model's defaults.</source>
@@ -1620,8 +2176,16 @@
 <translation>这个对话有 {:,} 个 token，而检查需要 {:,} 个；请选择更长的对话或内置文本。</translation>
 </message>
 <message>
-<source>This chat has {:,} tokens and the context holds {:,}; raise the context size, or set a full context to drop or shift.</source>
-<translation>这个对话有 {:,} 个 token，而上下文只能容纳 {:,} 个；请加大上下文，或改为丢弃或平移旧的轮次。</translation>
+<source>This chat has {:,} tokens and the context holds {:,}; raise the context size, or let the oldest turns drop.</source>
+<translation>此对话有 {:,} 个 token，而上下文只能容纳 {:,} 个；请增大上下文，或允许丢弃最早的轮次。</translation>
+</message>
+<message>
+<source>This chat leaves your computer</source>
+<translation>此对话会离开你的电脑</translation>
+</message>
+<message>
+<source>This chat leaves your computer: it is sent to {}.</source>
+<translation>此对话会离开你的电脑，发送至 {}。</translation>
 </message>
 <message>
 <source>This kind of model cannot be rewound, so it went on from the nearest checkpoint.</source>
@@ -1688,6 +2252,10 @@
 <translation>这条回复填满了 {:,} 个 token 的上下文；请加大上下文。</translation>
 </message>
 <message>
+<source>This reply is not saved.</source>
+<translation>这条回复尚未保存。</translation>
+</message>
+<message>
 <source>This reply reached its length limit.</source>
 <translation>这条回复达到了长度上限。</translation>
 </message>
@@ -1712,6 +2280,10 @@
 <translation>线程数</translation>
 </message>
 <message>
+<source>Tight</source>
+<translation>内存紧张</translation>
+</message>
+<message>
 <source>Title</source>
 <translation>标题</translation>
 </message>
@@ -1732,12 +2304,20 @@
 <translation>{:,} 处的 token/秒</translation>
 </message>
 <message>
+<source>Too large</source>
+<translation>太大</translation>
+</message>
+<message>
 <source>Top-k</source>
 <translation>Top-k</translation>
 </message>
 <message>
 <source>Top-p</source>
 <translation>Top-p</translation>
+</message>
+<message>
+<source>Trained for</source>
+<translation>训练长度</translation>
 </message>
 <message>
 <source>Trained for {:,}, scaled to {:,}.</source>
@@ -1784,6 +2364,10 @@
 <translation>撤销</translation>
 </message>
 <message>
+<source>Unload an idle model</source>
+<translation>卸载闲置的模型</translation>
+</message>
+<message>
 <source>Unpin</source>
 <translation>取消固定</translation>
 </message>
@@ -1818,6 +2402,10 @@
 <message>
 <source>Use these settings</source>
 <translation>使用这些设置</translation>
+</message>
+<message>
+<source>Use this model</source>
+<translation>使用此模型</translation>
 </message>
 <message>
 <source>Use {}</source>
@@ -1856,12 +2444,20 @@
 <translation>正在等待其他回复占用的内存…</translation>
 </message>
 <message>
+<source>Waiting for the server…</source>
+<translation>正在等待服务器…</translation>
+</message>
+<message>
 <source>Waiting saved by the cache</source>
 <translation>缓存省下的等待</translation>
 </message>
 <message>
 <source>Warm: it goes on without being read again.</source>
 <translation>已缓存：无需重读即可继续。</translation>
+</message>
+<message>
+<source>Warmchat deletes only what it downloaded, so {} is left as it is.</source>
+<translation>Warmchat 只删除自己下载的文件，因此 {} 保持原样。</translation>
 </message>
 <message>
 <source>Warmchat did not close properly while it was trying new settings.</source>
@@ -1880,12 +2476,20 @@
 <translation>想聊点什么？</translation>
 </message>
 <message>
+<source>What was skipped</source>
+<translation>跳过的内容</translation>
+</message>
+<message>
 <source>When plugged in</source>
 <translation>接通电源时</translation>
 </message>
 <message>
 <source>When the context is full</source>
 <translation>上下文满了以后</translation>
+</message>
+<message>
+<source>When the server refuses the chat as too long, the older half of its turns goes. Pinned turns stay.</source>
+<translation>服务器因对话过长而拒绝时，丢弃较早的一半轮次。固定的轮次会保留。</translation>
 </message>
 <message>
 <source>Whether old turns are dropped or shifted out, or the chat stops.</source>
@@ -1928,12 +2532,20 @@
 <translation>一次生成 {} 条回复</translation>
 </message>
 <message>
+<source>Writes English and Chinese, can reason first, and needs little memory for long chats.</source>
+<translation>能写中英文，可以先思考再回答，长对话占用内存少。</translation>
+</message>
+<message>
 <source>Writing at {:,}, tokens/s</source>
 <translation>{:,} 处的生成速度，token/秒</translation>
 </message>
 <message>
 <source>Writing speed</source>
 <translation>生成速度</translation>
+</message>
+<message>
+<source>Written by {}.</source>
+<translation>由 {} 生成。</translation>
 </message>
 <message>
 <source>Wrong</source>
@@ -1952,6 +2564,10 @@
 <translation>昨天</translation>
 </message>
 <message>
+<source>You</source>
+<translation>你</translation>
+</message>
+<message>
 <source>You stopped this reply.</source>
 <translation>你停止了这条回复。</translation>
 </message>
@@ -1966,10 +2582,6 @@
 <message>
 <source>Your message</source>
 <translation>你的消息</translation>
-</message>
-<message>
-<source>Your own model</source>
-<translation>你自己的模型</translation>
 </message>
 <message>
 <source>a slight loss</source>
@@ -1996,12 +2608,28 @@
 <translation>无损</translation>
 </message>
 <message>
+<source>files without their text</source>
+<translation>不含文本的文件</translation>
+</message>
+<message>
 <source>first token in {}</source>
 <translation>首字用时 {}</translation>
 </message>
 <message>
 <source>from {:,} to {:,}{}</source>
 <translation>{:,} 到 {:,}{}</translation>
+</message>
+<message>
+<source>images</source>
+<translation>图片</translation>
+</message>
+<message>
+<source>in {} s</source>
+<translation>在 {} 秒后</translation>
+</message>
+<message>
+<source>later</source>
+<translation>稍后</translation>
 </message>
 <message>
 <source>llama.cpp could not copy its state out.</source>
@@ -2014,6 +2642,14 @@
 <message>
 <source>llama.cpp could not load {}: {}.</source>
 <translation>llama.cpp 无法加载 {}：{}。</translation>
+</message>
+<message>
+<source>llama.cpp could not load {}: {}. Some of Ollama's files work in Ollama alone; connect to it as a server, or download a GGUF.</source>
+<translation>llama.cpp 无法加载 {}：{}。Ollama 的部分文件只能在 Ollama 中使用；请把它作为服务器连接，或下载 GGUF 文件。</translation>
+</message>
+<message>
+<source>llama.cpp could not quantise the model: {}.</source>
+<translation>llama.cpp 无法量化该模型：{}。</translation>
 </message>
 <message>
 <source>llama.cpp could not run the model (status {}).</source>
@@ -2056,6 +2692,10 @@
 <translation>没有明显损失</translation>
 </message>
 <message>
+<source>no reason given</source>
+<translation>未说明原因</translation>
+</message>
+<message>
 <source>no time</source>
 <translation>未测</translation>
 </message>
@@ -2064,8 +2704,16 @@
 <translation>{} 之一</translation>
 </message>
 <message>
-<source>the connection failed; check the network, or set HF_ENDPOINT to a mirror</source>
-<translation>连接失败；请检查网络，或把 HF_ENDPOINT 设为镜像站</translation>
+<source>other parts</source>
+<translation>其他内容</translation>
+</message>
+<message>
+<source>system messages in mid-chat</source>
+<translation>对话中途的系统消息</translation>
+</message>
+<message>
+<source>tool calls and results</source>
+<translation>工具调用及结果</translation>
 </message>
 <message>
 <source>up to {} texts of 1 to {} characters</source>
@@ -2108,12 +2756,16 @@
 <translation>{:.1f} 秒</translation>
 </message>
 <message>
-<source>{} (fork)</source>
-<translation>{}（分支）</translation>
+<source>{}  ·  {:,} downloads</source>
+<translation>{}  ·  {:,} 次下载</translation>
 </message>
 <message>
 <source>{} / {} new</source>
 <translation>新版本 {} / {}</translation>
+</message>
+<message>
+<source>{} It has been set aside, unchanged, as {}.</source>
+<translation>{}该文件已原样另存为 {}。</translation>
 </message>
 <message>
 <source>{} That is {}.</source>
@@ -2132,20 +2784,84 @@
 <translation>{} 等另外 {} 项</translation>
 </message>
 <message>
-<source>{} answered {}</source>
-<translation>{} 返回了 {}</translation>
+<source>{} answered 404: {}. Check the address and the model's name.</source>
+<translation>{} 返回了 404：{}。请检查地址和模型名称。</translation>
+</message>
+<message>
+<source>{} answered with something else than the hub's data.</source>
+<translation>{} 返回的不是模型仓库的数据。</translation>
+</message>
+<message>
+<source>{} answered {} for {}.</source>
+<translation>{} 返回了 {}（{}）。</translation>
+</message>
+<message>
+<source>{} answered {} to the search; paste a repository's name instead.</source>
+<translation>{} 对搜索返回了 {}；请改为粘贴仓库名称。</translation>
+</message>
+<message>
+<source>{} answered {}: {}.</source>
+<translation>{} 返回了 {}：{}。</translation>
+</message>
+<message>
+<source>{} belongs to {}, and Warmchat deletes only what it downloaded.</source>
+<translation>{} 属于 {}，Warmchat 只删除自己下载的文件。</translation>
+</message>
+<message>
+<source>{} broke off the reply: {}.</source>
+<translation>{} 中断了回复：{}。</translation>
+</message>
+<message>
+<source>{} cached on {}</source>
+<translation>{} 命中 {} 的缓存</translation>
 </message>
 <message>
 <source>{} could not be written: {}.</source>
 <translation>无法写入 {}：{}。</translation>
 </message>
 <message>
+<source>{} did not accept the key (401); check it under Models.</source>
+<translation>{} 不接受该密钥（401）；请在“模型”中检查。</translation>
+</message>
+<message>
+<source>{} did not answer in time.</source>
+<translation>{} 响应超时。</translation>
+</message>
+<message>
+<source>{} does not answer as an OpenAI-compatible server does; check the address.</source>
+<translation>{} 的响应不像 OpenAI 兼容的服务器；请检查地址。</translation>
+</message>
+<message>
 <source>{} has about {:,} tokens, and the context holds {:,}; attach a part of it, or raise the context size.</source>
 <translation>{} 约有 {:,} 个 token，而上下文只能容纳 {:,} 个；请只附上一部分，或加大上下文。</translation>
 </message>
 <message>
+<source>{} has archives within archives, more than {} deep.</source>
+<translation>{} 中的压缩包嵌套超过 {} 层。</translation>
+</message>
+<message>
+<source>{} has been moved or deleted, so nothing is saved; restart Warmchat.</source>
+<translation>{} 已被移动或删除，无法保存任何内容；请重新启动 Warmchat。</translation>
+</message>
+<message>
+<source>{} has had too many requests, or the quota is used up (429); try again {}.</source>
+<translation>{} 收到的请求过多，或配额已用完（429）；请{}重试。</translation>
+</message>
+<message>
 <source>{} has more than the limit of {:,} characters.</source>
 <translation>{} 超过了 {:,} 个字符的上限。</translation>
+</message>
+<message>
+<source>{} has no model in the GGUF format, which is the one that Warmchat runs; search for “{} GGUF”.</source>
+<translation>{} 中没有 Warmchat 所需的 GGUF 格式模型；请搜索“{} GGUF”。</translation>
+</message>
+<message>
+<source>{} has no repository called {}; check the name, or set HF_TOKEN if it is private.</source>
+<translation>{} 上没有名为 {} 的仓库；请检查名称，若是私有仓库请设置 HF_TOKEN。</translation>
+</message>
+<message>
+<source>{} has the architecture {!r}, which this version of llama.cpp does not know; update Warmchat, or choose another model.</source>
+<translation>{} 的架构是 {!r}，此版本的 llama.cpp 不支持；请更新 Warmchat，或选择其他模型。</translation>
 </message>
 <message>
 <source>{} has the figures of {:,} replies.</source>
@@ -2156,8 +2872,20 @@
 <translation>{} 有 {:,} 页，上限是 {:,} 页。</translation>
 </message>
 <message>
+<source>{} holds no chats of ChatGPT, Claude, llama.cpp, LM Studio, Jan, Open WebUI or Warmchat, and no list of messages.</source>
+<translation>{} 中没有 ChatGPT、Claude、llama.cpp、LM Studio、Jan、Open WebUI 或 Warmchat 的对话，也没有消息列表。</translation>
+</message>
+<message>
+<source>{} holds no model's weights.</source>
+<translation>{} 中没有模型权重。</translation>
+</message>
+<message>
 <source>{} is a damaged PDF.</source>
 <translation>{} 是损坏的 PDF。</translation>
+</message>
+<message>
+<source>{} is a draft model, which only guesses ahead for another; choose that other one.</source>
+<translation>{} 是草稿模型，只为另一个模型做预测；请选择那个主模型。</translation>
 </message>
 <message>
 <source>{} is a folder or a device, not a GGUF model file.</source>
@@ -2168,8 +2896,24 @@
 <translation>{} 是扫描件，只有页面图片而没有文字；请先做文字识别（OCR）。</translation>
 </message>
 <message>
+<source>{} is a vision or audio projector, not a chat model; choose the model beside it.</source>
+<translation>{} 是视觉或音频投影器，不是对话模型；请选择与它配套的模型。</translation>
+</message>
+<message>
 <source>{} is already being downloaded.</source>
 <translation>{} 已经在下载了。</translation>
+</message>
+<message>
+<source>{} is an adapter that changes another model; choose a model that has it merged in.</source>
+<translation>{} 是用来调整其他模型的适配器；请选择已合并该适配器的模型。</translation>
+</message>
+<message>
+<source>{} is an embedding model, which turns text into numbers and cannot chat.</source>
+<translation>{} 是嵌入模型，只能把文本变成向量，不能对话。</translation>
+</message>
+<message>
+<source>{} is damaged ({}).</source>
+<translation>{} 已损坏（{}）。</translation>
 </message>
 <message>
 <source>{} is damaged, and cannot be read.</source>
@@ -2186,6 +2930,14 @@
 <message>
 <source>{} is free; the line is the ceiling, {}.</source>
 <translation>可用 {}；竖线是上限 {}。</translation>
+</message>
+<message>
+<source>{} is gated: accept its terms on {}, then set HF_TOKEN or run `hf auth login`.</source>
+<translation>{} 需要授权：请先在 {} 接受其条款，再设置 HF_TOKEN 或运行 `hf auth login`。</translation>
+</message>
+<message>
+<source>{} is in the safetensors format, and Warmchat runs GGUF; search for a GGUF of this model.</source>
+<translation>{} 是 safetensors 格式，而 Warmchat 运行的是 GGUF；请搜索此模型的 GGUF 版本。</translation>
 </message>
 <message>
 <source>{} is larger than the limit of {}.</source>
@@ -2208,20 +2960,60 @@
 <translation>{} 不是对话模型。</translation>
 </message>
 <message>
+<source>{} is not a database of chats.</source>
+<translation>{} 不是对话数据库。</translation>
+</message>
+<message>
+<source>{} is not a file or a folder.</source>
+<translation>{} 不是文件或文件夹。</translation>
+</message>
+<message>
 <source>{} is not a text file, a PDF or a docx; save it as one of those first.</source>
 <translation>{} 不是文本文件、PDF 或 docx；请先另存为其中一种。</translation>
+</message>
+<message>
+<source>{} is not among your servers, so nothing was sent; add it under Models.</source>
+<translation>{} 不在你的服务器列表中，因此没有发送任何内容；请在“模型”中添加。</translation>
+</message>
+<message>
+<source>{} is not among your servers.</source>
+<translation>{} 不在你的服务器列表中。</translation>
 </message>
 <message>
 <source>{} is not downloaded; run `warmchat models get {}`.</source>
 <translation>{} 尚未下载；请运行 `warmchat models get {}`。</translation>
 </message>
 <message>
+<source>{} is not set, and should hold the key for {}.</source>
+<translation>未设置 {}，它应当保存 {} 的密钥。</translation>
+</message>
+<message>
 <source>{} is not text in an encoding that can be read; save it as UTF-8 first.</source>
 <translation>{} 的文字编码无法识别；请先另存为 UTF-8。</translation>
 </message>
 <message>
+<source>{} is not the name of a repository.</source>
+<translation>{} 不是仓库名称。</translation>
+</message>
+<message>
+<source>{} is one of Warmchat's own files; choose another name.</source>
+<translation>{} 是 Warmchat 自己的文件；请换一个名称。</translation>
+</message>
+<message>
+<source>{} is read-only, so nothing can be saved there.</source>
+<translation>{} 是只读的，无法保存。</translation>
+</message>
+<message>
 <source>{} is ready in the model picker.</source>
 <translation>{} 已就绪，可在模型列表中选择。</translation>
+</message>
+<message>
+<source>{} left</source>
+<translation>剩余 {}</translation>
+</message>
+<message>
+<source>{} may still hold it, until you delete that file.</source>
+<translation>在你删除 {} 之前，该文件中可能仍有这些内容。</translation>
 </message>
 <message>
 <source>{} min</source>
@@ -2236,8 +3028,16 @@
 <translation>还有 {} 个尚未开始。</translation>
 </message>
 <message>
-<source>{} needs {} of disk, and {} is free.</source>
-<translation>{} 需要 {} 磁盘空间，而可用的只有 {}。</translation>
+<source>{} needs a key (401); add it under Models, or set {}.</source>
+<translation>{} 需要密钥（401）；请在“模型”中添加，或设置 {}。</translation>
+</message>
+<message>
+<source>{} needs {} of disk space, and {} is free.</source>
+<translation>{} 需要 {} 磁盘空间，目前只剩 {}。</translation>
+</message>
+<message>
+<source>{} no longer has that file or revision; search for it anew.</source>
+<translation>{} 中已没有该文件或版本；请重新搜索。</translation>
 </message>
 <message>
 <source>{} of {}</source>
@@ -2250,6 +3050,14 @@
 <message>
 <source>{} reads 1,000 tokens with each cache type, answers a few questions and writes a long reply. That takes a few minutes. You can go on chatting, and your chats and their cache are left alone.</source>
 <translation>{} 将用每种缓存类型读 1,000 个 token，回答几个问题，再写一条长回复。这需要几分钟。你可以继续聊天，对话和缓存都不受影响。</translation>
+</message>
+<message>
+<source>{} redirects elsewhere ({}), which is not followed; use the final address.</source>
+<translation>{} 要求重定向（{}），Warmchat 不会跟随；请使用最终地址。</translation>
+</message>
+<message>
+<source>{} refused the connection; check that the server is running, and its port.</source>
+<translation>{} 拒绝连接；请检查服务器是否在运行，以及端口是否正确。</translation>
 </message>
 <message>
 <source>{} reused from disk</source>
@@ -2276,12 +3084,20 @@
 <translation>{} 节省 {}，{}。</translation>
 </message>
 <message>
+<source>{} sent to {}</source>
+<translation>{} 已发送至 {}</translation>
+</message>
+<message>
 <source>{} unpacks to more than the limit of {}.</source>
 <translation>{} 解压后超过了 {} 的上限。</translation>
 </message>
 <message>
 <source>{} uses GGUF version {}, which cannot be read.</source>
 <translation>{} 使用 GGUF 第 {} 版，无法读取。</translation>
+</message>
+<message>
+<source>{} was written by a newer Warmchat; update Warmchat to open it.</source>
+<translation>{} 由更新版本的 Warmchat 写入；请更新 Warmchat 后再打开。</translation>
 </message>
 <message>
 <source>{} will be read again, about {} or more.</source>
@@ -2296,12 +3112,20 @@
 <translation>将重新读入 {}。</translation>
 </message>
 <message>
+<source>{} would unpack to {}; the limit is {}, and {} times its own size.</source>
+<translation>{} 解压后为 {}；上限是 {}，且不超过自身大小的 {} 倍。</translation>
+</message>
+<message>
 <source>{} {:,} will be read.</source>
 <translation>{}将读入 {:,} 个。</translation>
 </message>
 <message>
 <source>{} {}.</source>
 <translation>{}{}。</translation>
+</message>
+<message>
+<source>{}, item {:,}</source>
+<translation>{}，第 {:,} 项</translation>
 </message>
 <message>
 <source>{}. The last settings that worked are back: {}.</source>

@@ -65,7 +65,9 @@ def _node(key: str, entry: Json) -> Node:
         ):
             add_file(node, text(file.get("name")), "")
     if author == "assistant":
-        node.texts = [CITATION.sub(_without_citation, said) for said in node.texts]
+        node.texts = [
+            said if said.isascii() else CITATION.sub(_without_citation, said) for said in node.texts
+        ]
     return node
 
 
