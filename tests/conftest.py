@@ -25,7 +25,7 @@ from warmchat.paths import Paths  # noqa: E402
 
 USERS_OWN = (
     "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE",
-    "LLAMA_CACHE", "LMSTUDIO_HOME", "WARMCHAT_API_KEY",
+    "LLAMA_CACHE", "LMSTUDIO_HOME",
 )  # fmt: skip
 
 settings.register_profile(

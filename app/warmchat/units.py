@@ -15,6 +15,8 @@ def tokens(count: int) -> str:
 def format_size(size: float) -> str:
     if size >= 2**30:
         return f"{size / 2**30:.2f}".rstrip("0").rstrip(".") + " GiB"
+    if 0 < size < 2**16:
+        return f"{max(1, round(size / 2**10))} KiB"
     return f"{round(size / 2**20, 1 if size < 10 * 2**20 else 0):g} MiB"
 
 

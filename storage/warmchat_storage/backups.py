@@ -1,5 +1,6 @@
 """Copies of chats.db, each a database that Warmchat could open as it is."""
 
+import math
 import os
 import shutil
 import sqlite3
@@ -8,11 +9,12 @@ from contextlib import closing, contextmanager, suppress
 from datetime import date, datetime
 from pathlib import Path
 
-from warmchat_storage import search_index
+from warmchat_storage import health, search_index
 from warmchat_storage.database import BUSY_SECONDS, FAILURES, connect_read_only, explain, faults_in, files_of
 from warmchat_storage.errors import DamagedError, NoRoomError, StorageError
 
 DAILY_KEPT = 7
+SET_ASIDE = "chats-damaged-%Y%m%d-%H%M%S-%f.db"
 SPARE_BYTES = 2**26  # that a daily backup leaves free
 # Typing that belongs to no stored chat, and so could not be erased with one.
 LEFT_OUT = {
@@ -24,12 +26,25 @@ LEFT_OUT = {
 class Backups:
     def __init__(self, database: Path) -> None:
         self._database, self.folder = database, database.with_name("backups")
+        self.suspicion = database.with_name(f"{database.name}.suspect")
+
+    def suspect(self) -> None:
+        """Damage may lie where an ordinary start does not look, so it is noted for the next."""
+        with suppress(OSError):
+            self.suspicion.touch(0o600)
 
     def all(self) -> list[Path]:
         """Newest first. A name begins with its date."""
-        return sorted(self.folder.glob("????-??-??-*.db"), key=lambda file: (file.name[:10], _time(file)))[
-            ::-1
-        ]
+        files = self.folder.glob("????-??-??-*.db")
+        return sorted(files, key=lambda file: (file.name[:10], _time(file)), reverse=True)
+
+    def best(self, damaged: Path | None = None) -> Path | None:
+        """The newest that is sound. Those made since `damaged` was set aside know nothing of its chats."""
+        until = math.inf
+        with suppress(ValueError):
+            until = datetime.strptime(damaged.name if damaged else "", SET_ASIDE).timestamp()
+        earlier = [file for file in self.all() if _time(file) <= until]
+        return next((file for file in earlier if not health.faults(file)), next(iter(earlier), None))
 
     def set_aside(self) -> list[Path]:
         """Damaged files, newest first."""
@@ -43,9 +58,7 @@ class Backups:
             if target.exists():
                 return None
             self._make(target, SPARE_BYTES)
-            for old in [file for file in self.all() if file.stem.endswith("-daily") and file != target][
-                DAILY_KEPT - 1 :
-            ]:
+            for old in [file for file in self._dailies() if file != target][DAILY_KEPT - 1 :]:
                 old.unlink()
         return target
 
@@ -58,11 +71,11 @@ class Backups:
     def put_aside_damaged(self) -> Path:
         """Moves chats.db out of the way. The newest backup leaves the rotation, which would push it out."""
         with self._locked():
-            target = self._database.with_name(f"chats-damaged-{datetime.now():%Y%m%d-%H%M%S-%f}.db")
+            target = self._database.with_name(datetime.now().strftime(SET_ASIDE))
             for file, moved in reversed(list(zip(files_of(self._database), files_of(target), strict=True))):
                 with suppress(FileNotFoundError):
                     file.rename(moved)
-            for newest in (file for file in self.all()[:1] if file.stem.endswith("-daily")):
+            for newest in self._dailies()[:1]:
                 newest.replace(newest.with_name(f"{newest.name[:10]}-before-damage-{target.stem[-6:]}.db"))
         return target
 
@@ -78,6 +91,9 @@ class Backups:
                         raise explained from error
                     file.unlink()  # of no use as a backup, and not to be cleaned
             yield
+
+    def _dailies(self) -> list[Path]:
+        return [file for file in self.all() if file.stem.endswith("-daily")]
 
     def _make(self, target: Path, spare: int) -> None:
         size = sum(file.stat().st_size for file in files_of(self._database)[:2] if file.exists())
@@ -122,9 +138,8 @@ def _erase(file: Path, chat_ids: Sequence[str]) -> None:
         if erased and "search" in _tables(backup):
             backup.execute(search_index.PURGE)
         backup.execute("COMMIT")
-        if (
-            erased or backup.execute("PRAGMA freelist_count").fetchone()[0]
-        ):  # an earlier try may have been cut
+        # Free pages mean that an earlier try was cut short.
+        if erased or backup.execute("PRAGMA freelist_count").fetchone()[0]:
             backup.execute("VACUUM")
     os.utime(file, ns=(made.st_atime_ns, made.st_mtime_ns))
 

@@ -20,7 +20,7 @@ PRAGMAS = ["synchronous=FULL", "journal_size_limit=4194304"]
 
 class ChatDatabases:
     def __init__(self, path: Path, backups: Backups) -> None:
-        self._path, self._suspicion = path, path.with_name(f"{path.name}.suspect")
+        self._path, self._backups = path, backups
         self._readers = Database(path, page_size=4096, pragmas=PRAGMAS, pool=QueuePool, creates=False)
         # One connection does all writing, so that SQLite can tell other programs' writes from ours.
         self._writer = Database(path, page_size=4096, pragmas=PRAGMAS, pool=StaticPool)
@@ -61,12 +61,10 @@ class ChatDatabases:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Damage may lie where an ordinary start does not look, so it is noted for the next."""
         try:
             yield
         except DamagedError:
-            with suppress(OSError):
-                self._suspicion.touch(0o600)
+            self._backups.suspect()
             raise
 
     def is_in_transaction(self) -> bool:
@@ -88,11 +86,11 @@ class ChatDatabases:
         return before != self._version
 
     def _check_suspicion(self) -> None:
-        if self._suspicion.exists():
+        if self._backups.suspicion.exists():
             if faults := health.faults(self._path):
                 raise DamagedError("{} is damaged ({}).", self._path, faults[0])
             with suppress(OSError):
-                self._suspicion.unlink()
+                self._backups.suspicion.unlink()
 
     def _identity(self) -> int | None:
         with suppress(OSError):

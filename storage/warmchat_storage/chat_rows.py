@@ -40,7 +40,7 @@ def next_pick(connection: Connection, chat_id: str) -> int:
 
 
 def merge(connection: Connection, whole: WholeChat, *, newer: bool) -> tuple[bool, int]:
-    """Adds what is missing, and changes nothing else. Whether the chat was new, and how many messages.
+    """Adds what is missing, and takes nothing away. Whether the chat was new, and how many messages.
 
     What is `newer` comes into view; other messages become versions behind those that are there.
     """
@@ -49,11 +49,25 @@ def merge(connection: Connection, whole: WholeChat, *, newer: bool) -> tuple[boo
         connection.execute(insert(chats), vars(chat) | {"settings": dict(chat.settings)})
         for file in whole.draft_files:
             connection.execute(insert(draft_attachments), {"chat_id": chat.id, **vars(file)})
-    missing = whole.messages
+    missing, completed = whole.messages, 0
     if not is_new:
+        completed = _complete(connection, whole)
         known = set(connection.scalars(select(messages.c.id).filter_by(chat_id=chat.id)))
         above = next_pick(connection, chat.id) if newer else -max(each.picked for each in missing) - 1
         missing = [replace(each, picked=each.picked + above) for each in missing if each.id not in known]
     if missing:
         add_messages(connection, missing, None)
-    return is_new, len(missing)
+    return is_new, completed + sum(each.role != "system" or bool(each.text) for each in missing)
+
+
+def _complete(connection: Connection, whole: WholeChat) -> int:
+    """Replies that were still being written when an earlier export was made."""
+    given, count = {each.id: each for each in whole.messages}, 0
+    cut = select(messages).filter_by(chat_id=whole.chat.id, status="unfinished", tokens=b"")
+    for row in connection.execute(cut).all():
+        if (later := given.get(row.id)) and later.text != row.text and later.text.startswith(row.text):
+            changes = {"text": later.text, "reasoning": later.reasoning, "status": later.status}
+            connection.execute(update(messages).filter_by(id=row.id).values(changes))
+            search_index.put(connection, [(row.number, later.text)])
+            count += 1
+    return count

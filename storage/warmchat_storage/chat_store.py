@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -23,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.sqlite import insert as upsert
 
-from warmchat_storage import chat_rows, search_index
+from warmchat_storage import chat_rows, reserve, search_index
 from warmchat_storage.backups import Backups
 from warmchat_storage.chat_databases import ChatDatabases
 from warmchat_storage.chat_tables import attachments, chats, draft_attachments, messages, preferences
@@ -59,9 +60,10 @@ class ChatStore:
         try:
             self._databases = ChatDatabases(path, self.backups)
         except NoRoomError:
-            if not make_room():
-                raise
+            make_room()
+            reserve.release(path.parent)
             self._databases = ChatDatabases(path, self.backups)
+        reserve.keep(path.parent)
         self._temporary_messages: dict[str, str] = {}  # their chats
 
     @property
@@ -237,6 +239,10 @@ class ChatStore:
             has_chats = connection.scalar(select(chats.c.id).limit(1))
         with self._databases.watching():
             return self.backups.make_daily() if has_chats else None
+
+    def back_up_now(self) -> Path:
+        with self._databases.watching():
+            return self.backups.make(f"manual-{datetime.now():%H%M%S}")
 
     def preference(self, name: str) -> Any:
         return self.preferences(name)[0]

@@ -1,8 +1,9 @@
 """Reading whatever can be read of a chats.db of any format, sound or not. The file is never written."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,35 +16,42 @@ SKIPPED_AT_MOST = 2**20  # rows, in looking for the end of a damaged stretch
 
 
 class Salvage:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, backup: Path | None = None) -> None:
+        """An earlier `backup` fills the holes, so that what was written below them is not lost."""
+        self._paths = [backup, path] if backup else [path]  # oldest first
 
     def chats(self) -> Iterator[WholeChat]:
         """A chat whose own row is lost is not found. Of another, the messages that lead back to its start."""
-        with suppress(*FAILURES), closing(self._connect()) as source:
-            for row in _rows(source, "chats"):
-                with suppress(TypeError):
-                    chat = checked(Chat, row | {"settings": _object(row["settings"])} | _flags(row))
-                    if messages := list(_messages(source, chat.id)):
-                        yield WholeChat(
-                            chat, messages, _files(source, "draft_attachments", "chat_id", chat.id)
-                        )
+        with self._sources() as sources:
+            for chat in {chat.id: chat for source in sources for chat in _chats(source)}.values():
+                if messages := _joined(found for source in sources for found in _messages(source, chat.id)):
+                    yield WholeChat(
+                        chat, messages, _files(sources[-1], "draft_attachments", "chat_id", chat.id)
+                    )
 
     def preferences(self) -> dict[str, object]:
-        with suppress(*FAILURES), closing(self._connect()) as source:
-            return {str(row["name"]): lenient(row["value"]) for row in _rows(source, "preferences")}
-        return {}
+        with self._sources() as sources:
+            rows = (row for source in sources for row in _rows(source, "preferences"))
+            return {str(row["name"]): lenient(row["value"]) for row in rows}
 
-    def _connect(self) -> sqlite3.Connection:
-        source = connect_read_only(self._path)
-        source.text_factory = lambda data: data.decode(errors="replace")
-        source.row_factory = sqlite3.Row
-        source.execute("PRAGMA writable_schema=ON")  # lets SQLite read what is left of a file cut short
-        for row in _rows(source, "alembic_version"):
-            if row["version_num"] not in FORMATS and str(row["version_num"]).isdigit():
-                source.close()
-                raise newer_error(self._path)
-        return source
+    @contextmanager
+    def _sources(self) -> Iterator[list[sqlite3.Connection]]:
+        with ExitStack() as stack:
+            sources = []
+            for path in self._paths:
+                with suppress(*FAILURES):
+                    sources.append(_prepared(stack.enter_context(closing(connect_read_only(path))), path))
+            yield sources
+
+
+def _prepared(source: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    source.text_factory = lambda data: data.decode(errors="replace")
+    source.row_factory = sqlite3.Row
+    source.execute("PRAGMA writable_schema=ON")  # lets SQLite read what is left of a file cut short
+    for row in _rows(source, "alembic_version"):
+        if row["version_num"] not in FORMATS and str(row["version_num"]).isdigit():
+            raise newer_error(path)
+    return source
 
 
 def _rows(
@@ -65,21 +73,44 @@ def _rows(
         yield dict(row)
 
 
+def _chats(source: sqlite3.Connection) -> Iterator[Chat]:
+    for row in _rows(source, "chats"):
+        with suppress(TypeError, KeyError):
+            yield checked(Chat, row | {"settings": _object(row["settings"])} | _flags(row))
+
+
 def _messages(source: sqlite3.Connection, chat_id: str) -> Iterator[Message]:
-    found: set[str | None] = {None}
     for row in _rows(source, "messages", "chat_id", chat_id):
-        with suppress(TypeError):
+        with suppress(TypeError, KeyError):
             files = _files(source, "attachments", "message_id", row["id"])
-            message = checked(
-                Message, row | {"stats": _object(row["stats"]), "attachments": files} | _flags(row)
+            yield checked(Message, row | {"stats": _object(row["stats"]), "attachments": files} | _flags(row))
+
+
+def _joined(copies: Iterable[Message]) -> list[Message]:
+    """SQLite cannot see damage within a text, so what has not changed is taken from the earlier copy."""
+    found: dict[str | None, Message] = {}
+    for message in copies:
+        if earlier := found.get(message.id):
+            words = earlier if earlier.updated_at == message.updated_at else message
+            found[message.id] = replace(
+                words,
+                parent_id=earlier.parent_id,
+                attachments=earlier.attachments,
+                pinned=message.pinned,
+                picked=message.picked,
+                deleted_at=message.deleted_at,
             )
-            if message.parent_id in found and message.id not in found:
-                found.add(message.id)
-                yield message
+        elif message.parent_id is None or message.parent_id in found:
+            found[message.id] = message
+    return list(found.values())
 
 
 def _files(source: sqlite3.Connection, table: str, column: str, value: str) -> tuple[Attachment, ...]:
-    return tuple(checked(Attachment, row) for row in _rows(source, table, column, value))
+    files = []
+    for row in _rows(source, table, column, value):
+        with suppress(TypeError):
+            files.append(checked(Attachment, row))
+    return tuple(files)
 
 
 def _flags(row: dict[str, Any]) -> dict[str, bool]:

@@ -216,3 +216,66 @@ def test_an_imported_chat_goes_on_with_the_model_last_chosen(drive, tmp_path):
     chat.check(chat.send("More"))
     assert "Words" in chat.held_text
     assert chat.chats.record(chat.chat_id).settings == {"model": chat.settings.model}
+
+
+def said(app):
+    return [message.text for message in only_chat(app).branch[1:]]
+
+
+def test_a_torn_line_or_a_deep_item_costs_only_itself(bring):
+    chats = [json.dumps([{"role": "user", "content": str(n)}]) for n in range(4)]
+    torn = bring("\n".join([chats[0], chats[1][:-5], "[" * 5000, *chats[2:]]))
+    assert (torn.chats, len(torn.skipped)) == (3, 2)
+    deep = bring(f'[{{"a": {"[" * 300}{"]" * 300}}}, {dumped(chatgpt())}]')
+    assert (deep.chats, len(deep.skipped)) == (1, 1)
+
+
+def test_jan_shows_the_active_child_or_else_the_newest(app, bring):
+    rows = [
+        ("q", "user", {"parentId": None, "activeChildId": "old"}),
+        ("old", "assistant", {"parentId": "q"}),
+        ("new", "assistant", {"parentId": "q"}),
+        ("more", "user", {"parentId": "old"}),
+        ("one", "assistant", {}),
+        ("two", "assistant", {}),
+    ]
+    lines = (
+        {"id": name, "thread_id": "t", "role": role, "content": name, "metadata": links, "created_at": T + n}
+        for n, (name, role, links) in enumerate(rows)
+    )
+    bring(exports.lines(*lines))
+    assert said(app) == ["q", "old", "more", "two"]
+
+
+def test_a_drawn_picture_keeps_its_place(app, bring):
+    content = {"content_type": "multimodal_text", "parts": [{"content_type": "image_asset_pointer"}]}
+    chat = chatgpt() | {"current_node": "drawn"}
+    chat["mapping"]["drawn"] = {
+        "parent": "thanks",
+        "message": {"author": {"role": "tool"}, "content": content},
+    }
+    assert (bring(dumped([chat])).left_out["images"], said(app)[-1]) == (2, "[image]")
+
+
+def test_a_later_export_finishes_a_reply(app, bring):
+    for content, done in (("half", False), ("half and the rest", True)):
+        output = [{"type": "reasoning", "content": [{"text": "Hm."}]}]
+        reply = {"id": "a", "role": "assistant", "content": content, "done": done, "output": output}
+        assert bring(dumped([{"id": "c", "chat": {"messages": [reply]}}])).messages == 1
+    reply = only_chat(app).branch[-1]
+    assert (reply.text, reply.status, reply.reasoning) == ("half and the rest", "stop", "Hm.")
+    assert app.search.find("rest")
+
+
+def test_chats_that_only_look_alike_stay_apart(bring):
+    copies = {f"{T + n}000.conversation.json": dumped(exports.lm_studio()) for n in range(2)}
+    assert bring(zipped(copies)).chats == 2
+    messages = [{"role": "user", "content": "Hi"}, {"role": "narrator", "content": "Pause"}]
+    result = bring(dumped([{"title": title, "messages": messages} for title in "ab"]))
+    assert (result.chats, result.left_out) == (2, {"other parts": 2})
+
+
+def test_claudes_tags_become_reasoning_and_code(app, bring):
+    text = 'Here.<antThinking>Hm.</antThinking><antArtifact language="c">a < b</antArtifact>'
+    bring(dumped([{"uuid": "c", "chat_messages": [{"sender": "assistant", "text": text}]}]))
+    assert (said(app), only_chat(app).branch[1].reasoning) == (["Here.\n```c\na < b\n```\n"], "Hm.")

@@ -6,11 +6,14 @@ from datetime import date, timedelta
 import pytest
 
 from warmchat.chat.app import App
-from warmchat.chat.safekeeping import SetAsideError
+from warmchat.chat.safekeeping import Restored, SetAsideError
+from warmchat.errors import WarmchatError
 from warmchat.paths import Paths
 from warmchat.settings import Settings
 from warmchat_storage import health
+from warmchat_storage.backups import Backups
 from warmchat_storage.errors import DamagedError, StorageError
+from warmchat_storage.records import Attachment
 
 
 def texts(app):
@@ -107,3 +110,45 @@ def test_a_message_is_not_taken_once_the_file_has_gone(app):
     app.paths.chats_db.unlink()
     with pytest.raises(StorageError, match="moved or deleted"):
         app.chats.start(Settings(), "", "Hello")
+
+
+def set_aside(paths, data):
+    paths.chats_db.write_bytes(data)
+    Backups(paths.chats_db).put_aside_damaged()
+    return closing(App(paths))
+
+
+def test_neither_later_nor_unreadable_backups_stand_in_the_way(paths):
+    (paths.data / "backups" / f"{date.today()}-manual.db").write_bytes(junk := b"junk" * 999)
+    with set_aside(paths, junk) as app:
+        app.safekeeping.restore_looks()
+        assert app.preferences.theme() == "dark"
+        app.safekeeping.back_up_now()
+        assert app.safekeeping.restore().chats == 30
+        with pytest.raises(WarmchatError, match="is damaged"):
+            app.safekeeping.restore(paths.data / "backups" / f"{date.today()}-manual.db")
+        with pytest.raises(WarmchatError, match="own files"):
+            app.transfers.export_to(app.safekeeping.backups.all()[0], iter("text"))
+
+
+def test_the_backup_fills_the_holes_in_a_chat_that_has_grown_since(app):
+    first = app.chats.start(Settings(), "", "First words")
+    second = app.chats.send(first.chat_id, "Second", attachments=[Attachment("a.txt", "Attached")])
+    lost = app.chats.send(first.chat_id, "Third")
+    app.safekeeping.do_daily()
+    app.chats.send(first.chat_id, "Since the backup")
+    whole = [(m.text, m.attachments) for m in app.chats.open(first.chat_id).branch]
+    app.close()
+    with closing(sqlite3.connect(app.paths.chats_db)) as database, database:
+        database.execute("DELETE FROM attachments WHERE message_id = ?", [second.id])
+        database.execute("DELETE FROM messages WHERE id = ?", [lost.id])
+    with set_aside(app.paths, app.paths.chats_db.read_bytes().replace(b"t words", bytes(7))) as anew:
+        assert anew.safekeeping.restore() == Restored(chats=1, messages=4)
+        assert [(m.text, m.attachments) for m in anew.chats.open(first.chat_id).branch] == whole
+
+
+@pytest.mark.parametrize("finder", [("doctor",), ("backups", "make")])
+def test_damage_that_a_check_finds_can_be_mended_at_once(paths, warmchat, finder):
+    paths.chats_db.write_bytes(spoil_a_message(paths.chats_db.read_bytes()))
+    assert warmchat.run(*finder).returncode == 1
+    assert warmchat("backups", "restore")["chats"] == 40

@@ -39,6 +39,14 @@ def test_the_command_line_starts_on_a_full_disk(disk, warmchat, tiny):
     assert warmchat("ask", "More", "--chat", first["chat_id"])["generated_tokens"] == 4
 
 
+def test_chats_open_on_a_full_disk_with_no_cache_to_give_way(disk):
+    with closing(App(paths := Paths.under(disk.folder))) as app:
+        chat_id = app.chats.start(Settings(), "", "Hello").chat_id
+    disk.fill()
+    with closing(App(paths)) as app:
+        assert app.chats.open(chat_id).branch[-1].text == "Hello"
+
+
 def test_on_a_read_only_disk_chats_can_be_read_and_exported(disk):
     with closing(App(paths := Paths.under(disk.folder))) as app:
         chat_id = app.chats.start(Settings(), "", "Hello").chat_id

@@ -8,11 +8,11 @@ from warmchat.settings import OnServer
 class Talk:
     """One chat with a model on a server."""
 
-    def __init__(self, app, address, model="", **changes):
+    def __init__(self, app, address, model="", key_variable="", **changes):
         self.app, self.chat_id = app, None
-        self.settings = app.defaults.of(str(OnServer(app.connections.add(address).address, model))).changed(
-            changes
-        )
+        self.settings = app.defaults.of(
+            str(OnServer(app.connections.add(address, key_variable=key_variable).address, model))
+        ).changed(changes)
 
     def say(self, text, **options):
         if self.chat_id:

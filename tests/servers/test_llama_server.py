@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from tests.support.driver import prose
@@ -11,9 +13,10 @@ def address(tiny):
         yield address
 
 
-@pytest.fixture(autouse=True)
-def _key(monkeypatch):
-    monkeypatch.setenv("WARMCHAT_API_KEY", KEY)
+@pytest.fixture
+def talk(talk, monkeypatch):
+    monkeypatch.setenv("MY_KEY", KEY)
+    return partial(talk, key_variable="MY_KEY")
 
 
 def test_later_turns_and_edits_hit_the_servers_cache(talk, address, app):
@@ -56,13 +59,14 @@ def test_an_overflow_is_named_and_turns_go_only_when_allowed(talk, address, app)
 
 
 def test_a_wrong_key_is_named(talk, address, monkeypatch):
-    monkeypatch.setenv("WARMCHAT_API_KEY", "wrong")
+    monkeypatch.setenv("MY_KEY", "wrong")
     with pytest.raises(ServerError, match=r"did not accept the key \(401\)"):
         talk(address).say("Hello")
 
 
-def test_the_command_line_remembers_the_server_and_never_the_key(warmchat, address, home):
-    first = warmchat("ask", prose(200, 7), "--server", address, "--max-tokens", 4)
+def test_the_command_line_remembers_the_server_and_never_the_key(warmchat, address, home, monkeypatch):
+    monkeypatch.setenv("MY_KEY", KEY)
+    first = warmchat("ask", prose(200, 7), "--server", address, "--key-variable", "MY_KEY", "--max-tokens", 4)
     second = warmchat("ask", "More", "--chat", first["chat_id"])
     assert second["reused_tokens"] >= first["prompt_tokens"]
     assert (second["server"], second["generated_tokens"]) == (address.removeprefix("http://"), 4)

@@ -7,7 +7,7 @@ from keyring.backend import KeyringBackend
 from keyring.backends import fail
 
 from tests.support.vllm import MODEL, delta, said, usage
-from warmchat.errors import ContextFullError, ServerError
+from warmchat.errors import ContextFullError, ModelError, ServerError
 from warmchat.servers.connection import normalised
 
 OVERFLOW = "This model's maximum context length is 4096 tokens. However, you requested 5000 tokens."
@@ -15,7 +15,7 @@ OVERFLOW = "This model's maximum context length is 4096 tokens. However, you req
 
 @pytest.mark.parametrize("field", ["reasoning", "reasoning_content"])
 def test_reasoning_text_and_usage_arrive_as_vllm_sends_them(talk, vllm, field):
-    thoughts = [delta(**{field: "What of </think>"}), delta(**{field: "? Hm."})]
+    thoughts = [delta(content="\n"), delta(**{field: "What of </think>"}), delta(**{field: "? Hm."})]
     pieces = [delta(content=piece) for piece in ("猫\u2028", "\ud83e", "\udd99")]
     vllm.script = [*thoughts, *pieces, delta("stop"), usage(120, 9, cached=96), "[DONE]"]
     reply = talk(vllm.address, MODEL).say("Hello")
@@ -57,6 +57,7 @@ def test_versions_are_written_side_by_side(talk, vllm, app):
         ([{"error": {"message": "Engine died", "code": 500}}], "broke off the reply: Engine died"),
         ([{"object": "error", "message": OVERFLOW}], "does not fit the context"),
         ([delta("abort"), "[DONE]"], "was cut"),
+        ([delta("content_filter"), "[DONE]"], "content filter"),
         (['{"choi'], "does not answer as an OpenAI-compatible"),
     ],
 )
@@ -83,8 +84,8 @@ def test_a_stream_that_breaks_keeps_what_arrived_and_can_go_on(talk, vllm, app, 
     ],
 )
 def test_a_refusal_is_named_and_the_message_kept(talk, vllm, monkeypatch, refusal, cause):
-    monkeypatch.setenv("WARMCHAT_API_KEY", "sk-secret")
-    chat, vllm.refuse = talk(vllm.address, MODEL), lambda body: refusal
+    monkeypatch.setenv("MY_KEY", "sk-secret")
+    chat, vllm.refuse = talk(vllm.address, MODEL, "MY_KEY"), lambda body: refusal
     with pytest.raises((ServerError, ContextFullError), match=cause):
         chat.say("Hello")
     assert (chat.branch[-1].text, len(vllm.requests)) == ("Hello", 1)
@@ -112,6 +113,20 @@ def test_nothing_is_sent_to_a_server_that_was_removed(talk, vllm, app):
     with pytest.raises(ServerError, match="nothing was sent"):
         chat.say("Hello")
     assert not vllm.keys
+
+
+def test_what_was_meant_for_a_local_model_never_goes_to_the_server(talk, vllm, app, tiny):
+    chat = talk(vllm.address, MODEL)
+    chat.say("Hello")
+    private = app.chats.send(chat.chat_id, "Private")
+    for changes in ({"model": "/missing.gguf"}, {}):
+        with pytest.raises(ModelError):
+            chat.run(app.turns.answer(private.id, changes))
+    assert len(vllm.requests) == 1
+
+    for model in (str(tiny["plain"]), chat.settings.model):
+        app.defaults.set_last_model(model)
+    assert [app.chats.blank("", anywhere=each).settings.is_local for each in (False, True)] == [True, False]
 
 
 def test_a_key_goes_to_the_keyring_or_stays_in_its_variable(talk, vllm, app, home, monkeypatch):

@@ -15,7 +15,7 @@ from warmchat.settings import Settings
 from warmchat.ui import theme
 from warmchat.ui.window import Window
 
-PATIENCE_MS = 12_000
+PATIENCE_MS = 60_000
 
 
 class User:

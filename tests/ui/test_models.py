@@ -40,7 +40,7 @@ def test_a_model_is_found_on_the_hub_resumed_after_a_restart_and_removed(user, h
     user.enter(tab.search.box, "model")
     assert not hub.heard
     user.press(tab.search.box)
-    user.click_named(f"{REPOSITORY}  ·  1,234 downloads")
+    user.click_named(f"{REPOSITORY}  ·  downloads: 1,234")
     user.wait(lambda: tab.found)
     hub.breaks_at = 300_000
     user.click(tab.found.button)

@@ -66,13 +66,15 @@ class Chats:
         record = self.record(chat_id) if even_deleted else self._live_record(chat_id)
         return self.resolve(record, Tree(self._store.messages(chat_id)))
 
-    def blank(self, system: str, *, temporary: bool = False) -> OpenChat:
+    def blank(self, system: str, *, temporary: bool = False, anywhere: bool = False) -> OpenChat:
         """A new chat, which is stored with its first message."""
-        chat = unsaved_chat(Settings(model=self._defaults.last_model()), system, temporary=temporary)
+        chat = unsaved_chat(
+            Settings(model=self._defaults.last_model(anywhere=anywhere)), system, temporary=temporary
+        )
         return self.resolve(chat.record, chat.tree)
 
     def resolve(self, record: Chat, tree: Tree | None = None) -> OpenChat:
-        """An imported chat has no model, and takes the one last chosen."""
+        """An imported chat has no model, and takes the local one last chosen."""
         model = self._defaults.last_model() if record.settings == {} else model_of(record.settings)
         defaults, faults = self._defaults.checked(model)
         return OpenChat(record, tree or Tree([]), defaults, (*faults, *damage(record.settings)))

@@ -40,14 +40,19 @@ class Defaults:
         saved = self._saved(model)
         return replace(self.original(model).under(saved), model=model), damage(saved)
 
-    def last_model(self) -> str:
-        last, shared = self._store.preferences("last_model", "defaults")
+    def last_model(self, *, anywhere: bool = False) -> str:
+        """A local one, unless `anywhere`: only the window warns that a chat leaves the computer."""
+        last, on_server, shared = self._store.preferences("last_model", "last_on_server", "defaults")
+        if anywhere and isinstance(on_server, str) and server_of(on_server):
+            return on_server
         model = model_of({"model": last}) or model_of(shared)
-        models = [] if server_of(model) or Path(model).is_file() else self._library.at_hand()
+        models = [] if Path(model).is_file() else self._library.at_hand()
         return str(models[0]) if models else model
 
     def set_last_model(self, model: str) -> None:
-        self._store.set_preference("last_model", model)
+        self._store.set_preference("last_on_server", model if server_of(model) else None)
+        if not server_of(model):
+            self._store.set_preference("last_model", model)
 
     def save(self, settings: Settings) -> None:
         """As the defaults of their model."""

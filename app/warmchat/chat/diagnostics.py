@@ -26,6 +26,9 @@ PACKAGES = ("warmchat", "llama-cpp-python", "PySide6-Essentials", "SQLAlchemy", 
 def diagnose(paths: Paths) -> dict[str, Any]:
     engine, backups = _engine(paths), Backups(paths.chats_db)
     databases = {"chats": _chats(paths.chats_db), "cache": _database(paths.cache_db)}
+    if str(databases["chats"]["problem"]).startswith("damaged"):
+        backups.suspect()
+        databases["chats"]["problem"] += "; the next start sets it aside, and offers your chats back"
     problems = [engine["problem"], *(each["problem"] for each in databases.values())]
     memory = psutil.virtual_memory()
     folders = {

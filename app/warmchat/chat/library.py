@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from warmchat.errors import ModelError
-from warmchat.models import places
+from warmchat.models import ollama, places
 from warmchat.models.catalogue import catalogue
 from warmchat.models.fit import Room
 from warmchat.models.header import read_header, shards_of
 from warmchat.models.kinds import check_can_chat
 from warmchat.models.listing import Listed, describe, distinct
-from warmchat.models.names import SHARD_SUFFIX, name_of
+from warmchat.models.names import SHARD_SUFFIX, name_of, quantisation_in
 from warmchat.models.store import ModelStore
 from warmchat.settings import server_of
 from warmchat.words import later
@@ -57,6 +57,8 @@ class Library:
                 return matches[0]
         if entry:
             raise ModelError("{} is not downloaded; run `warmchat models get {}`.", entry.title, entry.name)
+        if not wanted.endswith(".gguf") and len(Path(path_or_name).parts) < 2:
+            raise ModelError("No model is called {}; `warmchat models` lists them.", path_or_name)
         return path
 
     def add(self, path: Path) -> Path:
@@ -117,8 +119,17 @@ class Library:
 
 
 def _names(file: Path) -> set[str]:
-    name = name_of(file).lower()
-    return {file.name.lower(), name, SHARD_SUFFIX.sub("", name), name.removesuffix(":latest")}
+    name, repository = name_of(file), "/".join(file.parts[-3:-1])
+    tags = (form for tag in ollama.names_of(file) for form in (tag, tag.removesuffix(":latest")))
+    names = (
+        file.name,
+        name,
+        SHARD_SUFFIX.sub("", name),
+        repository,
+        f"{repository}:{quantisation_in(name)}",
+        *tags,
+    )
+    return {each.lower() for each in names}
 
 
 def _not_ours(source: str, path: Path) -> ModelError:

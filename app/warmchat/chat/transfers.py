@@ -35,7 +35,7 @@ class Imported:
         said = [
             (True, tr("Chats imported: {:,}. Messages: {:,}.", self.chats, self.messages)),
             (self.extended, tr("Chats that gained messages: {:,}.", self.extended)),
-            (self.unchanged, tr("Chats that were here already: {:,}.", self.unchanged)),
+            (self.unchanged, tr("Chats that were here already, or in the trash: {:,}.", self.unchanged)),
             (
                 self.left_out,
                 tr(
@@ -96,7 +96,8 @@ class Transfers:
     def export_to(self, path: Path, pieces: Iterator[str]) -> None:
         """A file that is there stays until the new one is whole."""
         target = path.resolve()
-        if target.parent == self._paths.data.resolve() and ".db" in target.name:
+        own = (self._paths.data, self._paths.cache, self._store.backups.folder)
+        if target.parent in map(Path.resolve, own) and ".db" in target.name:
             raise WarmchatError("{} is one of Warmchat's own files; choose another name.", path)
         is_plain = target.is_file() or not target.exists()
         partial = target.with_name(f".{os.getpid()}.export") if is_plain else target
@@ -136,9 +137,7 @@ class Transfers:
                 result.extended + bool(added and not is_new),
             )
             result.unchanged += not added
-            result.messages += added - is_new * sum(
-                m.role == "system" and not m.text for m in each.whole.messages
-            )
+            result.messages += added
             result.left_out += each.left_out if added else Counter()
 
 

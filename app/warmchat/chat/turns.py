@@ -89,6 +89,9 @@ class Turns:
         if len(branch) == 1:
             raise WarmchatError("There is no message before this reply to answer.")
         settings = self._chats.changed(chat, changes).settings if changes else chat.settings
+        if chat.settings.server and settings.model != chat.settings.model:
+            # At once: should the new model fail, what was meant for it must not go to the old server.
+            self._chats.change_settings(chat.id, {"model": settings.model})
         job = make_job(
             chat, branch, settings, reply_id=new_id(), cache_limit=self._cache.limit_for(chat.record)
         )

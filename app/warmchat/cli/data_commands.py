@@ -87,7 +87,7 @@ def list_backups(as_json: bool) -> None:
 @json_option
 def make(as_json: bool) -> None:
     """Make one now, which is kept until you delete it."""
-    file = open_app().safekeeping.backups.make("manual")
+    file = open_app().safekeeping.back_up_now()
     emit(as_json, {"name": file.stem, "path": str(file), "bytes": file.stat().st_size}, str(file))
 
 
@@ -99,14 +99,11 @@ def restore(name: str | None, as_json: bool) -> None:
     with suppress(SetAsideError):  # which is what this mends
         open_app()
     safekeeping = open_app().safekeeping
-    known = safekeeping.backups.all()
-    backup = next((file for file in known if name in (None, file.stem, file.name)), None)
+    backup = next((file for file in safekeeping.backups.all() if name in (file.stem, file.name)), None)
     if name and not backup and not (backup := Path(name)).is_file():
         raise WarmchatError(f"There is no backup called {name}; `warmchat backups list` has their names.")
-    if not backup and not safekeeping.unrestored():
-        raise WarmchatError("There is no backup yet.")
     restored = safekeeping.restore(backup)
-    emit(as_json, vars(restored), f"Restored {restored.chats:,} chats and {restored.messages:,} messages.")
+    emit(as_json, vars(restored), f"Chats brought back: {restored.chats:,}. Messages: {restored.messages:,}.")
 
 
 @click.command()

@@ -44,7 +44,7 @@ def list_models(everything: bool, server: str | None, as_json: bool) -> None:
         return
     found = app.library.listed(app.planning.room())
     usable = [each for each in found if not each.problem]
-    head = ["Name", "Size", "Quantisation", "Trained for", "Memory", "Here", "From"]
+    head = ["Name", "Size", "Quantisation", "Context", "Cache kind", "Fit", "From"]
     lines = [
         table(head, list(map(_cells, usable))) if usable else "No models; see `warmchat models catalogue`."
     ]
@@ -75,7 +75,7 @@ def list_catalogue(as_json: bool) -> None:
     emit(
         as_json,
         rows,
-        f"{table(['Name', 'Download', 'Meant for', 'Here'], cells)}\n\nRecommended: {best.name}",
+        f"{table(['Name', 'Download', 'Meant for', 'Fit'], cells)}\n\nRecommended: {best.name}",
     )
 
 
@@ -103,7 +103,7 @@ def show(name_or_repo: str, as_json: bool) -> None:
     emit(
         as_json,
         [_offer(entry, room) for entry in entries],
-        table(["File", "Quantisation", "Size", "Here"], cells),
+        table(["File", "Quantisation", "Size", "Fit"], cells),
     )
 
 

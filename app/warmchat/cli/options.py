@@ -34,7 +34,12 @@ class TurnOptions:
 def changes_in(app: App, flags: dict[str, Any]) -> dict[str, Any]:
     changes = {name: flags[name] for name in EXPLANATIONS if flags.get(name) is not None}
     if flags.get("server") is not None:
-        changes["model"] = str(OnServer(app.connections.add(flags["server"]).address, flags["model"] or ""))
+        changes["model"] = str(
+            OnServer(
+                app.connections.add(flags["server"], key_variable=flags["key_variable"]).address,
+                flags["model"] or "",
+            )
+        )
     elif flags["model"] is not None:
         changes["model"] = str(app.library.find(flags["model"]))
     return changes
@@ -61,6 +66,12 @@ def turn_options(command: F) -> F:
             "--server",
             metavar="URL",
             help="Send the chat to this OpenAI-compatible server; --model is then its id.",
+        ),
+        click.option(
+            "--key-variable",
+            metavar="NAME",
+            default="",
+            help="With --server: the variable that holds its key.",
         ),
         click.option("--chat-template-file", metavar="FILE", help="A Jinja template; '' is the model's own."),
         click.option(

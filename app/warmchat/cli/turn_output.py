@@ -12,7 +12,7 @@ from warmchat.chat.turns import Turn
 from warmchat.cli.console import ProgressLine, emit, note, show, stop_on_interrupt
 from warmchat.cli.options import TurnOptions
 from warmchat.engine.protocol import Event, Finished, Notice, Token, unwrap
-from warmchat.errors import CancelledError, WarmchatError
+from warmchat.errors import CancelledError, ContextFullError, WarmchatError
 from warmchat.progress import Progress
 from warmchat_storage.records import Message
 
@@ -44,7 +44,9 @@ def reply_to(app: App, message: Message, options: TurnOptions, versions: int | N
                 raise WarmchatError(f"The reply was not saved in full. {turn.reply.failure}") from error
             last = turn.reply.id if turn.reply.stored else turn.question.id
             kept = f"message {last} of chat {message.chat_id}"
-            raise WarmchatError(f"{str(error).rstrip('.')} (kept as {kept}).") from error
+            may_drop = type(error) is ContextFullError and turn.request.job.settings.overflow == "stop"
+            hint = " --overflow drop lets the oldest turns go." * may_drop
+            raise WarmchatError(f"{str(error).rstrip('.')} (kept as {kept}).{hint}") from error
         if not options.no_cache and not stop.is_set():
             try:
                 for event in app.turns.prepare(turn.reply.id, stop):

@@ -50,6 +50,7 @@ def explain(
         (met.fault, met.fault),
         (not job.last_reply_id, Miss.NEW_CHAT),
         (before.changed, before.changed),
+        (job.after_another and not before.tokens, Miss.MODEL),
         (met.cutoff != job.cutoff or met.cutoff < job.last_cutoff, Miss.DROPPED),
         (before.complete and kept < read_before, Miss.HISTORY),
         (not job.cache_limit, Miss.OFF),

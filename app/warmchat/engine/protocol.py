@@ -36,6 +36,7 @@ class Job:
     earlier_replies: tuple[str, ...] = ()  # on this branch
     last_reply_id: str | None = None  # where the chat's state last stood, perhaps on another branch
     repeated: bool = False  # the newest message has been read before
+    after_another: bool = False  # the last reply on this branch is another model's
 
 
 @dataclass(frozen=True)

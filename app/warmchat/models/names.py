@@ -18,8 +18,8 @@ def name_of(model: str | Path) -> str:
     if server := server_of(str(model)):
         return server.model.replace("\\", "/").rpartition("/")[2].removesuffix(".gguf") or server.host
     path = Path(model)
-    if ollama.is_blob(path):
-        return ollama.names(path.parents[1]).get(path.name, path.name[:19])
+    if tags := ollama.names_of(path):
+        return tags[0]
     stem = path.stem if path.suffix.lower() == ".gguf" else path.name
     return path.parent.name if stem == "model" and _is_jans(path) else stem
 

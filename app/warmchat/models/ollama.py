@@ -14,15 +14,20 @@ def is_blob(path: Path) -> bool:
     return path.parent.name == "blobs" and BLOB.fullmatch(path.name) is not None
 
 
+def names_of(path: Path) -> list[str]:
+    """None unless it is one of Ollama's."""
+    return names(path.parents[1]).get(path.name, [path.name[:19]]) if is_blob(path) else []
+
+
 def blobs(store: Path) -> list[Path]:
     names.cache_clear()
     return [store / "blobs" / blob for blob in names(store)]
 
 
 @lru_cache(maxsize=8)
-def names(store: Path) -> dict[str, str]:
+def names(store: Path) -> dict[str, list[str]]:
     """By blob, as `ollama list` writes them."""
-    found: dict[str, str] = {}
+    found: dict[str, list[str]] = {}
     manifests: list[Path] = []
     with suppress(OSError):
         manifests = sorted(store.glob("manifests/*/*/*/*"))
@@ -33,5 +38,5 @@ def names(store: Path) -> dict[str, str]:
                 if layer["mediaType"] == WEIGHTS and BLOB.fullmatch(
                     blob := layer["digest"].replace(":", "-")
                 ):
-                    found.setdefault(blob, f"{namespace}/{model}:{tag}".removeprefix("library/"))
+                    found.setdefault(blob, []).append(f"{namespace}/{model}:{tag}".removeprefix("library/"))
     return found

@@ -90,7 +90,7 @@ class ModelStore:
         work = self._work(entry)
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(f"{work}.lock", timeout=0):
+            with FileLock(self.folder / ".locks" / work.name, timeout=0):
                 yield work
         except Timeout:
             raise ModelError("{} is already being downloaded.", entry.title) from None

@@ -83,6 +83,8 @@ class Api:
             return ServerError(
                 "{} refused the connection; check that the server is running, and its port.", self.host
             )
+        if "WRONG_VERSION_NUMBER" in str(causes[-1]):
+            return ServerError("{} does not speak https; try its address with http.", self.host)
         return ServerError("The connection to {} failed: {}.", self.host, str(causes[-1]).rstrip("."))
 
     def _chunk(self, data: bytes) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from warmchat.engine.protocol import (
     Reading,
     Token,
 )
-from warmchat.errors import ContextFullError, MessageTooLongError
+from warmchat.errors import ContextFullError, MessageTooLongError, ServerError
 from warmchat.prompt.reasoning import Convention
 from warmchat.servers import requests
 from warmchat.servers.api import Api, ServedModel, broken_off
@@ -63,6 +63,8 @@ class Completion:
                 reason = self._take(chunk) or reason
         if reason in (None, "abort", "error"):
             raise broken_off(api.host)
+        if reason == "content_filter":
+            raise ServerError("{} ended the reply with its content filter.", api.host)
         self._finish("length" if reason == "length" else "stop")
 
     def _take(self, chunk: dict[str, Any]) -> str | None:
@@ -76,7 +78,9 @@ class Completion:
             self._begin(reasons=not (self._history.started and self._history.started.text))
         if thought and self._reasons:
             self._write(thought)
-        if answer := _text(delta.get("content") or delta.get("refusal")):
+        answer = _text(delta.get("content") or delta.get("refusal"))
+        # White space alone may come before the reasoning.
+        if answer.strip() or (answer and (self._history.started or (self._first and not self._reasons))):
             self._answer(answer)
         return _text(choice.get("finish_reason")) or None
 

@@ -14,7 +14,6 @@ from warmchat.settings import OnServer
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
 
-KEY_VARIABLE = "WARMCHAT_API_KEY"  # for any connection that has no key of its own
 SERVICE = "Warmchat"
 KEY = re.compile(r"[!-~]{1,8000}")
 VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]{0,63}")  # capitals only, so that a pasted key is not stored as a name
@@ -35,7 +34,7 @@ class Connection:
             with _keyring() as keyring:
                 key = keyring.get_password(SERVICE, self.address) or ""
         else:
-            key = os.environ.get(self.key_variable or KEY_VARIABLE, "").strip()
+            key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
         if not key and self.key_variable:
             raise ServerError("{} is not set, and should hold the key for {}.", self.key_variable, self.host)
         return key and checked_key(key)

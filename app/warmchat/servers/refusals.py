@@ -3,7 +3,6 @@
 import re
 
 from warmchat.errors import ContextFullError, ServerError, WarmchatError
-from warmchat.servers.connection import KEY_VARIABLE
 from warmchat.words import tr
 
 OVERFLOW = re.compile(
@@ -13,8 +12,8 @@ OVERFLOW = re.compile(
 LONGEST_QUOTE = 240
 
 
-class NoSuchPathError(ServerError):
-    """A 404. Some servers have no list of models, and can still chat."""
+class RefusedError(ServerError):
+    """Some servers have no list of models, or keep it from some keys, and can still chat."""
 
 
 def refusal(host: str, status: int, told: object, key: str, retry_after: str = "") -> WarmchatError:
@@ -22,8 +21,12 @@ def refusal(host: str, status: int, told: object, key: str, retry_after: str = "
     quote = _quote(told, key)
     if status == 401:
         if key:
-            return ServerError("{} did not accept the key (401); check it under Models.", host)
-        return ServerError("{} needs a key (401); add it under Models, or set {}.", host, KEY_VARIABLE)
+            return ServerError(
+                "{} did not accept the key (401); add the server again, with the right one.", host
+            )
+        return ServerError(
+            "{} needs a key (401); add the server again with it, or give --key-variable.", host
+        )
     if status == 429:
         when = tr("in {} s", retry_after) if retry_after.isdigit() else tr("later")
         return ServerError(
@@ -32,13 +35,13 @@ def refusal(host: str, status: int, told: object, key: str, retry_after: str = "
     if OVERFLOW.search(quote) or "context_length_exceeded" in str(told):
         return ContextFullError("This chat does not fit the context of {}, which says: {}.", host, quote)
     if status == 404:
-        return NoSuchPathError("{} answered 404: {}. Check the address and the model's name.", host, quote)
+        return RefusedError("{} answered 404: {}. Check the address and the model's name.", host, quote)
     if 300 <= status < 400:
         return ServerError(
             "{} redirects elsewhere ({}), which is not followed; use the final address.", host, status
         )
     if status:
-        return ServerError("{} answered {}: {}.", host, status, quote)
+        return RefusedError("{} answered {}: {}.", host, status, quote)
     return ServerError("{} broke off the reply: {}.", host, quote)
 
 

@@ -12,7 +12,7 @@ from warmchat.errors import ServerError
 from warmchat.servers.api import Api, ServedModel
 from warmchat.servers.completion import Completion
 from warmchat.servers.connection import Connection
-from warmchat.servers.refusals import NoSuchPathError
+from warmchat.servers.refusals import RefusedError
 from warmchat.settings import OnServer
 
 TICK_SECONDS = 0.02
@@ -66,9 +66,11 @@ async def _find(api: Api, server: OnServer) -> ServedModel:
             names = ", ".join(model.id for model in models[:20]) or "none"
             raise ServerError("Choose one of the models of {} with --model: {}.", server.host, names)
         return models[0]
-    with suppress(NoSuchPathError):
+    with suppress(RefusedError):
         models = await api.models()
         software = next((model.software for model in models), "")
+        if software == "llamacpp" and len(models) == 1:  # it answers with that one, whichever is asked for
+            return models[0]
         return next(
             (model for model in models if model.id == server.model), ServedModel(server.model, software)
         )

@@ -181,7 +181,7 @@ class Session(QObject):
 
     def _blank(self, *, temporary: bool = False) -> OpenChat:
         return self.app.chats.blank(
-            self.prompts.get("", self.app.preferences.system_prompt()), temporary=temporary
+            self.prompts.get("", self.app.preferences.system_prompt()), temporary=temporary, anywhere=True
         )
 
     def _on_failure(self, error: Exception) -> None:

@@ -320,6 +320,10 @@
 <translation>按设置分组</translation>
 </message>
 <message>
+<source>Cache kind</source>
+<translation>缓存结构</translation>
+</message>
+<message>
 <source>Cache quality</source>
 <translation>缓存质量</translation>
 </message>
@@ -400,8 +404,8 @@
 <translation>{:,} 个已有对话增加了消息。</translation>
 </message>
 <message>
-<source>Chats that were here already: {:,}.</source>
-<translation>{:,} 个对话已经存在。</translation>
+<source>Chats that were here already, or in the trash: {:,}.</source>
+<translation>已存在（或在回收站中）的对话：{:,}。</translation>
 </message>
 <message>
 <source>Chats with this model now follow these settings.</source>
@@ -748,6 +752,10 @@
 <translation>首字用时</translation>
 </message>
 <message>
+<source>Fit</source>
+<translation>能否运行</translation>
+</message>
+<message>
 <source>Fits</source>
 <translation>可运行</translation>
 </message>
@@ -778,6 +786,10 @@
 <message>
 <source>For models that outgrow this computer: vLLM, llama-server, or any OpenAI-compatible address. A chat with such a model is sent there, with its attachments. Drafts are not.</source>
 <translation>用于这台电脑带不动的模型：vLLM、llama-server 或任何 OpenAI 兼容的地址。使用这类模型时，对话及其附件会发送到服务器，草稿不会。</translation>
+</message>
+<message>
+<source>For this computer</source>
+<translation>适合这台电脑</translation>
 </message>
 <message>
 <source>Forget my defaults</source>
@@ -838,10 +850,6 @@
 <message>
 <source>HF_HUB_OFFLINE is set, so {} is not asked.</source>
 <translation>已设置 HF_HUB_OFFLINE，因此不会访问 {}。</translation>
-</message>
-<message>
-<source>Here</source>
-<translation>本机</translation>
 </message>
 <message>
 <source>Higher is more varied, and 0 always takes the likeliest token.</source>
@@ -1216,8 +1224,8 @@
 <translation>没有对话包含所有这些词。</translation>
 </message>
 <message>
-<source>No key of its own.</source>
-<translation>未单独设置密钥。</translation>
+<source>No key is sent.</source>
+<translation>不发送密钥。</translation>
 </message>
 <message>
 <source>No limit</source>
@@ -1234,6 +1242,10 @@
 <message>
 <source>No model</source>
 <translation>没有模型</translation>
+</message>
+<message>
+<source>No model is called {}; `warmchat models` lists them.</source>
+<translation>没有名为 {} 的模型；`warmchat models` 可列出所有模型。</translation>
 </message>
 <message>
 <source>No model is chosen.</source>
@@ -2120,6 +2132,10 @@
 <translation>还没有预设；可在窗口的“提示词”页创建。</translation>
 </message>
 <message>
+<source>There is no backup yet.</source>
+<translation>还没有备份。</translation>
+</message>
+<message>
 <source>There is no chat {}.</source>
 <translation>没有对话 {}。</translation>
 </message>
@@ -2314,10 +2330,6 @@
 <message>
 <source>Top-p</source>
 <translation>Top-p</translation>
-</message>
-<message>
-<source>Trained for</source>
-<translation>训练长度</translation>
 </message>
 <message>
 <source>Trained for {:,}, scaled to {:,}.</source>
@@ -2756,8 +2768,8 @@
 <translation>{:.1f} 秒</translation>
 </message>
 <message>
-<source>{}  ·  {:,} downloads</source>
-<translation>{}  ·  {:,} 次下载</translation>
+<source>{}  ·  downloads: {:,}</source>
+<translation>{}  ·  下载量：{:,}</translation>
 </message>
 <message>
 <source>{} / {} new</source>
@@ -2820,8 +2832,8 @@
 <translation>无法写入 {}：{}。</translation>
 </message>
 <message>
-<source>{} did not accept the key (401); check it under Models.</source>
-<translation>{} 不接受该密钥（401）；请在“模型”中检查。</translation>
+<source>{} did not accept the key (401); add the server again, with the right one.</source>
+<translation>{} 不接受该密钥（401）；请用正确的密钥重新添加该服务器。</translation>
 </message>
 <message>
 <source>{} did not answer in time.</source>
@@ -2830,6 +2842,14 @@
 <message>
 <source>{} does not answer as an OpenAI-compatible server does; check the address.</source>
 <translation>{} 的响应不像 OpenAI 兼容的服务器；请检查地址。</translation>
+</message>
+<message>
+<source>{} does not speak https; try its address with http.</source>
+<translation>{} 不支持 https；请改用 http 地址。</translation>
+</message>
+<message>
+<source>{} ended the reply with its content filter.</source>
+<translation>{} 的内容过滤器终止了回复。</translation>
 </message>
 <message>
 <source>{} has about {:,} tokens, and the context holds {:,}; attach a part of it, or raise the context size.</source>
@@ -3028,8 +3048,8 @@
 <translation>还有 {} 个尚未开始。</translation>
 </message>
 <message>
-<source>{} needs a key (401); add it under Models, or set {}.</source>
-<translation>{} 需要密钥（401）；请在“模型”中添加，或设置 {}。</translation>
+<source>{} needs a key (401); add the server again with it, or give --key-variable.</source>
+<translation>{} 需要密钥（401）；请带上密钥重新添加该服务器，或使用 --key-variable。</translation>
 </message>
 <message>
 <source>{} needs {} of disk space, and {} is free.</source>
@@ -3112,8 +3132,8 @@
 <translation>将重新读入 {}。</translation>
 </message>
 <message>
-<source>{} would unpack to {}; the limit is {}, and {} times its own size.</source>
-<translation>{} 解压后为 {}；上限是 {}，且不超过自身大小的 {} 倍。</translation>
+<source>{} would unpack to {}; the limit is {} or {} times its own size, whichever is less.</source>
+<translation>{} 解压后将达 {}；上限为 {} 或其自身大小的 {} 倍，以较小者为准。</translation>
 </message>
 <message>
 <source>{} {:,} will be read.</source>

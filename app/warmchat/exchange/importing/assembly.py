@@ -8,7 +8,7 @@ from datetime import date
 from xxhash import xxh3_64_hexdigest
 
 from warmchat.errors import WarmchatError
-from warmchat.exchange.importing.model import FILES, IMAGES, LATE_SYSTEM, Conversation, Node, Read
+from warmchat.exchange.importing.model import FILES, IMAGES, LATE_SYSTEM, OTHER, Conversation, Node, Read
 from warmchat.text import LONGEST_MESSAGE, LONGEST_TITLE, title_from
 from warmchat_storage.records import Chat, Message, WholeChat
 
@@ -18,9 +18,8 @@ STAND_INS = {IMAGES: "[image]", FILES: "[file]"}  # for a message that had nothi
 def assemble(conversation: Conversation) -> Read | None:
     """None if nothing was said in it."""
     nodes = _parents_first(conversation.nodes)
-    identity = conversation.id or repr(
-        [(node.role, node.texts, node.thoughts) for node in nodes if node.texts]
-    )
+    words = [(node.role, node.texts, node.thoughts) for node in nodes if node.texts and not conversation.id]
+    identity = conversation.id or repr((conversation.title, words))
     chat_id, times = _hash(conversation.source, identity), [node.time for node in nodes if node.time]
     created = conversation.created or min(times, default=conversation.updated or time.time())
     builder = _Builder(conversation.source, chat_id, created)
@@ -81,6 +80,8 @@ class _Builder:
         thoughts = [*self._waiting.get(node.parent, ()), *filter(str.strip, node.thoughts)]
         if node.role == "user" and not text and not node.attachments:
             text = " ".join(stand_in for lost, stand_in in STAND_INS.items() if node.left_out[lost])
+        elif node.role == "assistant" and not text and node.left_out[IMAGES]:
+            text = STAND_INS[IMAGES]
         if node.role == "system" and text:
             self._places[node.id] = self._add_system(node, place, text, picked)
         elif node.role in ("user", "assistant") and (text or node.attachments):
@@ -89,6 +90,7 @@ class _Builder:
             )
         else:
             self._places[node.id], self._waiting[node.id] = place, thoughts
+            self.left_out[OTHER] += bool(text and not node.left_out.total())
             if thoughts:
                 self._unanswered[node.id] = (node, picked)
         if node.role != "user":

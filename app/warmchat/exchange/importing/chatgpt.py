@@ -49,6 +49,8 @@ def _node(key: str, entry: Json) -> Node:
         "model_editable_context",
     ):
         node.role = ""
+    elif author == "tool" and (images := _images(content)) and kind == "multimodal_text":
+        node.role, node.left_out[IMAGES] = "assistant", images  # which is how a drawn picture is sent
     elif author == "tool" or message.get("recipient") not in (None, "all"):
         node.role, node.left_out[TOOLS] = "", 1
     elif kind == "thoughts":
@@ -69,6 +71,10 @@ def _node(key: str, entry: Json) -> Node:
             said if said.isascii() else CITATION.sub(_without_citation, said) for said in node.texts
         ]
     return node
+
+
+def _images(content: Json) -> int:
+    return sum("image" in text(part.get("content_type")) for part in objects(content.get("parts")))
 
 
 def _without_citation(match: re.Match[str]) -> str:

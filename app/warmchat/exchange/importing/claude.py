@@ -1,5 +1,7 @@
 """Claude's conversations.json."""
 
+import re
+
 from warmchat.exchange.importing.model import Conversation, Node
 from warmchat.exchange.importing.values import (
     Json,
@@ -11,6 +13,10 @@ from warmchat.exchange.importing.values import (
     role,
     text,
 )
+
+# Older exports leave these in a reply's text.
+TAGGED = re.compile(r"<(antThinking|antArtifact)\b([^<>]*)>((?:[^<]++|<(?!/?ant[TA]))*+)</\1>")
+LANGUAGE = re.compile(r'language="([\w+#-]+)"')
 
 
 def read(item: Json) -> Conversation:
@@ -39,9 +45,23 @@ def _fill(node: Node, message: Json) -> None:
     add_content(node, message.get("content"))
     if not node.texts and not node.thoughts and not node.left_out:
         add_text(node, text(message.get("text")))
+    if node.role == "assistant":
+        node.texts = [_without_tags(said, node.thoughts) for said in node.texts]
     attached = {text(file.get("file_name")) for file in objects(message.get("attachments"))}
     for file in objects(message.get("attachments")):
         add_file(node, text(file.get("file_name")), text(file.get("extracted_content")))
     for name in (text(file.get("file_name")) for file in objects(message.get("files"))):
         if name not in attached:
             add_file(node, name, "")
+
+
+def _without_tags(said: str, thoughts: list[str]) -> str:
+    def plain(match: re.Match[str]) -> str:
+        inside = match[3].strip("\n")
+        if match[1] == "antThinking":
+            thoughts.append(inside.strip())
+            return ""
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", inside))])
+        return f"\n{fence}{''.join(LANGUAGE.findall(match[2]))}\n{inside}\n{fence}\n"
+
+    return TAGGED.sub(plain, said)

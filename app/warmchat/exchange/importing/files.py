@@ -71,7 +71,7 @@ class Files:
         self._expanded += size
         if self._expanded > LARGEST_EXPANSION or size > max(SMALL, file.size * MOST_RATIO):
             raise WarmchatError(
-                "{} would unpack to {}; the limit is {}, and {} times its own size.",
+                "{} would unpack to {}; the limit is {} or {} times its own size, whichever is less.",
                 file.name.name,
                 format_size(size),
                 format_size(LARGEST_EXPANSION),

@@ -6,13 +6,16 @@ A streaming parser such as ijson ends at the first broken escape, and exports do
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import IO
 
 from warmchat.errors import WarmchatError
 from warmchat.units import format_size
 
 CHUNK, LARGEST_ITEM, DEEPEST = 2**20, 2**27, 200
+HOPELESS = 100_000  # levels, beyond which the end of the item is not looked for
 STRING_BODY = rb'[^"\\]*+(?:\\.[^"\\]*+)*+'
 TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"' + STRING_BODY + rb'")*+', re.DOTALL)
 TO_QUOTE = re.compile(STRING_BODY, re.DOTALL)
@@ -21,11 +24,42 @@ QUOTE, OPENING = ord('"'), b"[{"
 
 def items(file: IO[bytes], advance: Callable[[int], None]) -> Iterator[bytes | WarmchatError]:
     """The objects and arrays within an array, or one after another as in JSON Lines."""
-    splitter = _Splitter()
-    for chunk in _as_utf8(file, advance):
+    chunks, splitter = _as_utf8(file, advance), _Splitter()
+    first = next(chunks, b"")
+    if _is_lines(first):
+        yield from _lines(chain([first], chunks))
+        return
+    for chunk in chain([first], chunks):
         yield from splitter.feed(chunk)
     if splitter.depth:
         yield WarmchatError("The file is cut off here.")
+
+
+def _is_lines(start: bytes) -> bool:
+    line, _, rest = start.partition(b"\n")
+    with suppress(ValueError, RecursionError):
+        return bool(rest.strip() and json.loads(line))
+    return False
+
+
+def _lines(chunks: Iterable[bytes]) -> Iterator[bytes | WarmchatError]:
+    """Counting brackets would let a torn line swallow all that follow."""
+    line = bytearray()
+    for chunk in chain(chunks, [b"\n"]):
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            if whole := bytes(line + end).removeprefix(codecs.BOM_UTF8).strip():
+                yield whole if len(line) <= LARGEST_ITEM else too_large()
+            line.clear()
+        line += rest if len(line) <= LARGEST_ITEM else b""
+
+
+def too_large() -> WarmchatError:
+    return WarmchatError("It is larger than the limit of {} for one chat.", format_size(LARGEST_ITEM))
+
+
+def too_deep() -> WarmchatError:
+    return WarmchatError("It is nested more than {} levels deep.", DEEPEST)
 
 
 class _Splitter:
@@ -33,7 +67,7 @@ class _Splitter:
         self.depth = self._base = 0  # the base is 1 within an array of items
         self._in_string, self._rest = False, b""
         self._parts: list[bytes] = []
-        self._size = 0
+        self._size = self._deepest = 0
 
     def feed(self, chunk: bytes) -> Iterator[bytes | WarmchatError]:
         data, at, start = self._rest + chunk, 0, 0
@@ -62,13 +96,16 @@ class _Splitter:
             self._base = int(sign == ord("["))
         self.depth += 1
         if self.depth > DEEPEST:
-            raise WarmchatError("It is nested more than {} levels deep.", DEEPEST)
+            self._deepest = self.depth
+        if self.depth > HOPELESS:
+            raise too_deep()
 
     def _item(self, end: bytes) -> bytes | WarmchatError:
-        parts, size, self._parts, self._size = self._parts, self._size, [], 0
-        if size > LARGEST_ITEM:
-            return WarmchatError("It is larger than the limit of {} for one chat.", format_size(LARGEST_ITEM))
-        return b"".join([*parts, end])
+        parts, size, deepest = self._parts, self._size, self._deepest
+        self._parts, self._size, self._deepest = [], 0, 0
+        if deepest > DEEPEST:
+            return too_deep()
+        return too_large() if size > LARGEST_ITEM else b"".join([*parts, end])
 
 
 def _as_utf8(file: IO[bytes], advance: Callable[[int], None]) -> Iterator[bytes]:

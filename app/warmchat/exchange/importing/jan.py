@@ -6,19 +6,23 @@ from warmchat.exchange.importing.values import Json, add_content, mapping, momen
 
 def read(thread: Json, messages: list[Json]) -> Conversation:
     nodes, asked = list[Node](), None
-    active = {text(mapping(message.get("metadata")).get("activeChildId")) for message in messages}
-    for number, message in enumerate(messages):
-        metadata = mapping(message.get("metadata"))
-        before = nodes[-1].id if nodes else None  # old threads are flat lists
-        parent = text(metadata["parentId"]) if "parentId" in metadata else before
+    metadatas = [mapping(message.get("metadata")) for message in messages]
+    active = {text(metadata.get("activeChildId")) for metadata in metadatas}
+    is_flat = not any("parentId" in metadata for metadata in metadatas)  # as old threads are
+    for number, (message, metadata) in enumerate(zip(messages, metadatas, strict=True)):
+        follows = is_flat or role(message.get("role")) != "assistant"
+        parent = text(metadata.get("parentId", nodes[-1].id if nodes and follows else None))
         node = Node(text(message.get("id"), number), parent, role(message.get("role")))
         node.time = moment(message.get("created_at"), message.get("created"))
-        node.cut, node.preferred = message.get("status") in ("pending", "error", "stopped"), node.id in active
+        node.cut = message.get("status") in ("pending", "error", "stopped")
         if node.role == "assistant" and not node.parent:  # some versions of Jan lost it
             node.parent = asked
         asked = node.id if node.role == "user" else asked
         add_content(node, message.get("content"))
         nodes.append(node)
+    ranked = sorted(nodes, key=lambda node: (node.id in active, node.time or 0))
+    for shown in {node.parent: node for node in ranked}.values():
+        shown.preferred = True
     return Conversation(
         source="Jan",
         id=text(*(message.get("thread_id") for message in messages[:1]), thread.get("id")),

@@ -31,10 +31,10 @@ def read(item: Json) -> Conversation:
         nodes += versions
     return Conversation(
         source="LM Studio",
-        id=text(item.get("createdAt")),
+        id=text(item.get("id"), item.get("createdAt")),
         title=text(item.get("name")),
         nodes=nodes,
-        created=moment(item.get("createdAt")),
+        created=moment(item.get("createdAt"), item.get("id")),
         updated=moment(item.get("assistantLastMessagedAt"), item.get("userLastMessagedAt")),
         current=parent,
         pinned=bool(item.get("pinned")),

@@ -56,8 +56,7 @@ def _node(key: str, message: Json) -> Node:
         _add_reply(node, text(message["content"]))
     else:
         add_content(node, message.get("content"))
-    if not node.texts:
-        _add_output(node, objects(message.get("output")))
+    _add_output(node, objects(message.get("output")))
     for file in objects(message.get("files")):
         content = mapping(mapping(file.get("file")).get("data")).get("content")
         add_file(node, text(file.get("name")), text(content), text(file.get("type")))
@@ -77,12 +76,13 @@ def _add_reply(node: Node, content: str) -> None:
 
 
 def _add_output(node: Node, output: list[Json]) -> None:
-    has_thoughts = bool(node.thoughts)
+    """It may repeat what the content holds."""
+    has_text, has_thoughts, has_tools = bool(node.texts), bool(node.thoughts), bool(node.left_out)
     for each in output:
         if each.get("type") == "message":
-            add_content(node, each.get("content"))
+            add_content(node, None if has_text else each.get("content"))
         elif each.get("type") != "reasoning":
-            node.left_out[lost_as(text(each.get("type")))] += 1
+            node.left_out[lost_as(text(each.get("type")))] += not has_tools
         elif not has_thoughts:
             node.thoughts += (
                 text(part.get("text")) for part in objects(each.get("content") or each.get("summary"))

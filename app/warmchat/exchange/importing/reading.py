@@ -1,6 +1,7 @@
 """An export's chats, one in memory at a time."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -11,15 +12,15 @@ from warmchat.exchange.attachments import LARGEST_FILE
 from warmchat.exchange.importing import jan, llama_cpp, message_list
 from warmchat.exchange.importing.assembly import assemble
 from warmchat.exchange.importing.files import UNREADABLE, File, Files
-from warmchat.exchange.importing.items import LARGEST_ITEM, items
+from warmchat.exchange.importing.items import LARGEST_ITEM, items, too_deep, too_large
 from warmchat.exchange.importing.model import Read
 from warmchat.exchange.importing.shapes import is_line, reader_for
 from warmchat.exchange.importing.values import Json, mapping, objects, text
 from warmchat.progress import Progress, Report, Stage
-from warmchat.units import format_size
 from warmchat.words import tr
 
 Skipped = list[tuple[str, str]]
+LM_STUDIO_FILE = re.compile(r"(\d{1,18})\.conversation\.json")  # named by the chat's id, which is a time
 WRAPPERS = ("conversations", "chats", "data")
 
 
@@ -61,6 +62,8 @@ def is_export(path: Path) -> bool:
 class _FileReader:
     def __init__(self, file: File, thread: File | None, skipped: Skipped) -> None:
         self._file, self._skipped = file, skipped
+        # Every thread of Jan's has a file of the same name.
+        self._name = text("/".join(file.name.parts[-2 if file.name.name == "messages.jsonl" else -1 :]))
         beside = Path(file.name).with_name("thread.json")
         self._thread = thread or (
             File(file.name, 0, lambda: beside.open("rb")) if beside.is_absolute() else None
@@ -75,9 +78,9 @@ class _FileReader:
             with self._file.open() as data:
                 for number, raw in enumerate(items(data, advance), 1):
                     advance(0)
-                    yield from self._take(raw, tr("{}, item {:,}", text(self._file.name.name), number))
+                    yield from self._take(raw, tr("{}, item {:,}", self._name, number))
         except (WarmchatError, *UNREADABLE) as error:
-            self._skipped.append((text(self._file.name.name), f"{_cause(error).rstrip('.')}."))
+            self._skipped.append((self._name, f"{_cause(error).rstrip('.')}."))
         yield from self._end_lines()
         if self._has_chats:  # an export's other files hold things that are no chats
             self._skipped += ((name, tr("It is not a chat of a known kind.")) for name in self._strangers)
@@ -89,6 +92,8 @@ class _FileReader:
             self._skipped.append((name, str(error)))
             return
         for item in found:
+            if named := LM_STUDIO_FILE.fullmatch(self._name):
+                item["id"] = int(named[1])
             if reader := reader_for(item):
                 yield from self._attempt(
                     partial(reader, item), text(item.get("title"), item.get("name"))[:80] or name
@@ -104,12 +109,12 @@ class _FileReader:
         self._line_bytes += size
         if self._line_bytes > LARGEST_ITEM:
             self._lines = []
-            raise WarmchatError("It is larger than the limit of {} for one chat.", format_size(LARGEST_ITEM))
+            raise too_large()
 
     def _end_lines(self) -> Iterator[Read]:
         lines, self._lines, self._line_bytes = self._lines, [], 0
         if lines:
-            yield from self._attempt(partial(self._from_lines, lines), text(self._file.name.name))
+            yield from self._attempt(partial(self._from_lines, lines), self._name)
 
     def _from_lines(self, lines: list[Json]) -> Read | None:
         if "role" not in lines[0]:
@@ -145,6 +150,8 @@ def _parse(raw: bytes | WarmchatError) -> object:
         raise raw
     try:
         return json.loads(raw.decode(errors="replace"), strict=False, parse_constant=lambda _: None)
+    except RecursionError:
+        raise too_deep() from None
     except ValueError as error:
         raise WarmchatError(
             "It is not valid JSON: {}.", getattr(error, "msg", "a number is too long")
@@ -153,7 +160,8 @@ def _parse(raw: bytes | WarmchatError) -> object:
 
 def _objects(parsed: object) -> list[Json]:
     if not isinstance(parsed, dict):
-        return [{"messages": parsed}]
+        are_chats = any(map(reader_for, objects(parsed)))
+        return objects(parsed) if are_chats else [{"messages": parsed}]
     wrapped = next((parsed[key] for key in WRAPPERS if isinstance(parsed.get(key), list)), None)
     return [parsed] if wrapped is None or reader_for(parsed) else objects(wrapped)
 

@@ -53,7 +53,7 @@ class BackupsPage(QWidget):
             label(wrap=True),
             column(spacing=8),
         )
-        self.recover_button = button(tr("Bring my chats back"), self._recover, "primary")
+        self.recover_button = button(tr("Bring my chats back"), partial(self._restore, None), "primary")
         self._offer = frame(
             column(self._damage, row(self.recover_button, STRETCH), margins=(16, 14, 16, 14)), "failure"
         )
@@ -100,11 +100,8 @@ class BackupsPage(QWidget):
 
     def _make(self) -> None:
         self._begin(tr("Making a backup…"))
-        make = partial(self._safekeeping.backups.make, "manual")
+        make = self._safekeeping.back_up_now
         self._background.run(make, lambda _: self._end(tr("The backup is made and checked.")), self._fail)
-
-    def _recover(self) -> None:
-        self._restore(next(iter(self._safekeeping.backups.all()), None))
 
     def _restore(self, backup: Path | None) -> None:
         self._begin(tr("Restoring…"))

@@ -41,6 +41,8 @@ class GetTab(QWidget):
             intro,
             self._active,
             self.search,
+            6,
+            label(tr("For this computer"), "name"),
             self._first,
             6,
             label(tr("More models"), "name"),

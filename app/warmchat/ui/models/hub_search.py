@@ -68,7 +68,7 @@ class HubSearch(QWidget):
     def _list(self, found: list["Repository"]) -> None:
         say(self.status, "" if found else tr("No repository with GGUF files has those words in its name."))
         for each in found:
-            text = tr("{}  ·  {:,} downloads", each.name, each.downloads)
+            text = tr("{}  ·  downloads: {:,}", each.name, each.downloads)
             self._results.addWidget(line := button(text, partial(self._open, each.name), "row", "cube"))
             line.setMinimumWidth(1)
 

@@ -7,6 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from warmchat.chat.library import ADDED
+from warmchat.models.kinds import MEMORY_KINDS
 from warmchat.models.listing import Listed
 from warmchat.ui import theme
 from warmchat.ui.background import Background
@@ -48,6 +49,7 @@ class LocalTab(QWidget):
         for widget in (self.problem, self.remove_button, self.use_button):
             widget.hide()
         self.filter.textChanged.connect(self.table.show_only)
+        self.filter.textChanged.connect(self._describe)
         self.table.currentItemChanged.connect(self._describe)
         self.table.itemActivated.connect(self._use)
 
@@ -94,12 +96,17 @@ class LocalTab(QWidget):
             model is not None and (model.source == ADDED or self._library.is_download(model.path))
         )
         if not model:
-            say(self.detail, NONE_FOUND, "note")
+            say(self.detail, tr("No match") if self.table.models else NONE_FOUND, "note")
         elif model.problem:
             say(self.detail, model.problem, "warning")
         else:
             path = "\u200b".join(str(model.path))  # so that it can wrap
-            say(self.detail, joined(ADVICE.get(model.fit), path), "note")
+            about = (tr(MEMORY_KINDS[model.memory_kind]), tr("Trained for {:,}.", model.trained_length))
+            say(
+                self.detail,
+                joined(" · ".join((tr(model.source), *about)), ADVICE.get(model.fit)) + f"\n{path}",
+                "note",
+            )
 
     def _use(self) -> None:
         if (model := self.table.model_in_hand) and not model.problem:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from warmchat.models.fit import Fit
@@ -14,7 +15,8 @@ from warmchat.ui.widgets import tooltip
 from warmchat.units import format_size
 from warmchat.words import tr
 
-HEADS = (tr("Name"), tr("Size"), tr("Quant."), tr("Trained for"), tr("Memory"), tr("Here"), tr("From"))
+HEADS = (tr("Name"), tr("Size"), tr("Quant."), tr("Context"), tr("Cache kind"), tr("Fit"), tr("From"))
+NARROW, DETAILS = 660, (3, 4, 6)  # below that width, these columns make way for the names
 ADVICE: dict[Fit | None, str] = {
     Fit.TIGHT: tr("It fits if you close other programs."),
     Fit.TOO_LARGE: tr("It is too large for this computer's memory."),
@@ -37,7 +39,8 @@ class ModelTable(QTreeWidget):
 
     @property
     def model_in_hand(self) -> Listed | None:
-        return self.models[self.indexOfTopLevelItem(item)] if (item := self.currentItem()) else None
+        item = self.currentItem()
+        return self.models[self.indexOfTopLevelItem(item)] if item and not item.isHidden() else None
 
     def show_models(self, models: Sequence[Listed], in_use: str) -> None:
         kept = str(self.model_in_hand.path) if self.model_in_hand else in_use
@@ -57,6 +60,13 @@ class ModelTable(QTreeWidget):
             self.setRowHidden(
                 row, self.rootIndex(), not all(word in text for word in words.casefold().split())
             )
+        if not self.model_in_hand:
+            self.setCurrentIndex(self.moveCursor(self.CursorAction.MoveHome, Qt.KeyboardModifier.NoModifier))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        for place in DETAILS:
+            self.setColumnHidden(place, self.width() < NARROW)
 
 
 def _item(model: Listed, in_use: str) -> QTreeWidgetItem:

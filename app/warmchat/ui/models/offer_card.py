@@ -65,5 +65,5 @@ class OfferCard(QFrame):
         self.button.setText(tr("Use") if (held := self._store.has(entry)) else tr("Download"))
         self.button.setAccessibleName(f"{self.button.text()}: {entry.title}")
         made = tr("Made here from a download of {}.", format_size(entry.download_size))
-        text = ADVICE.get(fit) or (made if entry.needs_converting and not held else " ")
-        say(self.note, text, "warning" if fit is Fit.TOO_LARGE else "note")
+        text = ADVICE[fit] if fit is Fit.TIGHT else made if entry.needs_converting and not held else " "
+        say(self.note, text)

@@ -48,9 +48,10 @@ class ServerCard(QFrame):
         self._connection, self._connections, self._background = connection, connections, Background(self)
         name = ElidedLabel("name")
         name.show_text(connection.address)
-        self.status, self.models = label(_key_note(connection), "note", wrap=True), QComboBox()
+        self.status, self.models = label(_key_note(connection), "note", wrap=True), QComboBox(editable=True)
         self.models.setAccessibleName(tr("Model"))
         self.models.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.models.setStyleSheet("QLineEdit { border: none; padding: 0; }")
         self.list_button, self.use_button = (
             button(tr("List its models"), self.ask),
             button(tr("Use"), self._use, "primary"),
@@ -69,16 +70,21 @@ class ServerCard(QFrame):
     def ask(self) -> None:
         say(self.status, tr("Connecting…"), "note")
         work = partial(self._connections.models, self._connection.address)
-        self._background.run(work, self._show, lambda error: say(self.status, str(error), "warning"))
+        self._background.run(work, self._show, self._fail)
+
+    def _fail(self, error: Exception) -> None:
+        """A model's name can still be typed, for a server that keeps its list to itself."""
+        say(self.status, str(error), "warning")
+        self._choice.show()
 
     def _show(self, models: list["ServedModel"]) -> None:
         self.models.clear()
         self.models.addItems([model.id for model in models])
-        self._choice.setVisible(bool(models))
+        self._choice.show()
         say(self.status, _key_note(self._connection) if models else tr("It offers no model."), "note")
 
     def _use(self) -> None:
-        self.chosen.emit(str(OnServer(self._connection.address, self.models.currentText())))
+        self.chosen.emit(str(OnServer(self._connection.address, self.models.currentText().strip())))
 
 
 class ServersTab(QWidget):
@@ -155,4 +161,4 @@ class ServersTab(QWidget):
 def _key_note(connection: Connection) -> str:
     if connection.key_variable:
         return tr("Its key is read from {}.", connection.key_variable)
-    return tr("Its key is in the system's keyring.") if connection.in_keyring else tr("No key of its own.")
+    return tr("Its key is in the system's keyring.") if connection.in_keyring else tr("No key is sent.")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QDate, QLocale
 
 from warmchat.chat.search import Found
+from warmchat.settings import server_of
 from warmchat.words import tr
 from warmchat_storage.records import ChatSummary, is_temporary
 
@@ -24,7 +25,7 @@ class Entry(NamedTuple):
     chat_id: str | None = None  # None for a heading
     warm: bool = False
     replying: bool = False
-    pinned: bool = False
+    on_server: bool = False
     message_id: str | None = None  # that a search found
     snippet: str = ""
 
@@ -43,7 +44,14 @@ def grouped(chats: Sequence[ChatSummary], warm: set[str], replying: set[str], to
     ):
         listed.append(Entry(heading))
         listed += (
-            Entry(chat.title, chat.id, chat.id in warm, chat.id in replying, chat.pinned) for chat in members
+            Entry(
+                chat.title,
+                chat.id,
+                chat.id in warm,
+                chat.id in replying,
+                bool(server_of(str(chat.settings.get("model")))),
+            )
+            for chat in members
         )
     return listed
 

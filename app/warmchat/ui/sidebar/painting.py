@@ -61,6 +61,8 @@ def _paint_entry(painter: QPainter, entry: Entry, area: QRect, hovered: bool) ->
         theme.icon("dots-three-bold").paint(painter, icon_area(area))
     elif entry.warm or entry.replying:
         theme.icon("chat-dots" if entry.replying else "fire-fill", "accent").paint(painter, icon_area(area))
+    elif entry.on_server:
+        theme.icon("cloud").paint(painter, icon_area(area))
 
 
 def _write(

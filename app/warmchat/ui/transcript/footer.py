@@ -60,7 +60,7 @@ class Footer(QWidget):
         if role == "user":
             line = row(STRETCH, *actions, self.go_on, spacing=2)
         else:
-            line = row(*actions, 4, self.go_on, STRETCH, self._flame, 3, self.stats, spacing=2)
+            line = row(*actions, 4, self.go_on, 6, STRETCH, self._flame, 3, self.stats, spacing=2)
         self.setLayout(column(line, self.note, spacing=0))
         self.setMinimumHeight(26)
         self.regenerate.setVisible(role == "assistant")
