@@ -1,11 +1,30 @@
+"""The entry of every process: the window, the command line, and the engine."""
+
+import os
+import sys
+
 from warmchat.heap import lasting
+
+ENGINE_FLAG = "--engine"  # a bundle has no Python to run a module with, so it starts itself
 
 
 def main() -> None:
+    if getattr(sys, "frozen", False):
+        _hide_bundled_libraries()
     with lasting():
-        from warmchat.cli.main import main as run
-
+        if sys.argv[1:2] == [ENGINE_FLAG]:
+            from warmchat.engine.main import main as run
+        else:
+            from warmchat.cli.main import main as run
     run()
+
+
+def _hide_bundled_libraries() -> None:
+    """From the programs that this one starts, such as a browser. Another Warmchat finds them anew."""
+    os.environ.pop("LD_LIBRARY_PATH", None)
+    if original := os.environ.pop("LD_LIBRARY_PATH_ORIG", ""):
+        os.environ["LD_LIBRARY_PATH"] = original
+    os.environ["PYINSTALLER_RESET_ENVIRONMENT"] = "1"
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from warmchat_storage.errors import ClashError, DamagedError, NoRoomError, Stora
 from warmchat_storage.lazy_json import lenient
 
 BUSY_SECONDS = 120  # erasing a chat rewrites the file
+DELETING_SECONDS = 10
 FAILURES = (sqlite3.Error, UnicodeDecodeError)  # the second, when its message quotes a damaged schema
 DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 # A disk that is full can give any of these.
@@ -63,11 +64,17 @@ class Database:
         self._engine.dispose()
 
     def delete(self) -> None:
-        try:
-            for file in files_of(self.path):
-                file.unlink(missing_ok=True)
-        except OSError as error:
-            raise explain(self.path, error) from error
+        """Windows refuses while another process has the file open, which is never for long."""
+        deadline = time.monotonic() + DELETING_SECONDS * (os.name == "nt")
+        for file in files_of(self.path):
+            while True:
+                try:
+                    file.unlink(missing_ok=True)
+                    break
+                except OSError as error:
+                    if time.monotonic() >= deadline:
+                        raise explain(self.path, error) from error
+                    time.sleep(0.02)
 
     def shrink(self, *, rewrite: bool = False) -> None:
         """Give free pages back to the disk, and empty the log of what was deleted."""
@@ -132,7 +139,9 @@ class MemoryDatabase(Database):
 
 def connect_read_only(path: Path) -> sqlite3.Connection:
     options = "immutable=1" if _is_frozen(path) else "mode=ro"
-    address = f"{path.absolute().as_uri()}?{options}"
+    uri = path.absolute().as_uri()
+    # SQLite takes no host, and wants a Windows network path after four slashes.
+    address = f"{uri if uri.startswith('file:///') else uri.replace('//', '////', 1)}?{options}"
     return sqlite3.connect(address, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
 
 

@@ -156,5 +156,7 @@ def _is_a(value: object, wanted: Any) -> bool:
     if origin is UnionType:
         return any(_is_a(value, each) for each in get_args(wanted))
     if wanted in (int, float):
-        return isinstance(value, int | wanted) and abs(value) < LARGEST_NUMBER
+        return (
+            isinstance(value, int | wanted) and abs(value) < LARGEST_NUMBER and (wanted is int or value >= 0)
+        )
     return isinstance(value, origin or wanted)

@@ -51,9 +51,9 @@ def main() -> None:
         _add_commands()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+            stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     try:
-        sys.exit(warmchat.main(prog_name="warmchat", standalone_mode=False))
+        sys.exit(warmchat.main(prog_name="warmchat", standalone_mode=False, windows_expand_args=False))
     except click.exceptions.NoArgsIsHelpError as error:
         _fail(f"{error.ctx.command_path} needs a command; see --help.", error.exit_code)
     except click.NoSuchOption as error:

@@ -1,11 +1,13 @@
 """The parent's handle on the engine."""
 
+import os
 import signal
 import subprocess
 import sys
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import count
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event as Flag
 from threading import Lock, Thread
@@ -32,6 +34,8 @@ from warmchat.paths import Paths
 TICK_SECONDS = 0.05
 SILENT_TICKS = 1200  # without even a heartbeat
 STOP_TICKS = 200  # without any answer to Stop
+NO_CONSOLE = 0x08000000  # Windows would open a console window for the child
+ILLEGAL_INSTRUCTION = (-signal.SIGILL, 0xC000001D)  # the second on Windows
 
 
 class Engine(Protocol):
@@ -94,17 +98,26 @@ def errand(paths: Paths, request: Errand) -> Iterator[Iterator[Event]]:
         yield engine.run(request, Flag())
 
 
+def _program() -> list[str]:
+    if not getattr(sys, "frozen", False):
+        return [sys.executable, "-P", "-m", "warmchat"]
+    # On Windows the window's own program has no standard streams.
+    return [str(Path(sys.executable).with_name("warmchat.exe")) if os.name == "nt" else sys.executable]
+
+
 class _Child:
     def __init__(self, paths: Paths) -> None:
         self._log = paths.logs / "engine.log"
         try:
             with crash_log.opened(paths, "engine") as log:
+                self._log_start = log.tell()
                 self.process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "warmchat.engine", str(paths.cache_db)],
+                    [*_program(), "--engine", str(paths.cache_db)],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,
                     start_new_session=True,  # Ctrl+C is the parent's to handle
+                    creationflags=NO_CONSOLE if os.name == "nt" else 0,
                 )
         except OSError as error:
             raise EngineDiedError("The engine could not start: {}.", error) from error
@@ -188,13 +201,19 @@ class _Child:
         for inbox in list(self._inboxes.values()):
             inbox.put(None)
 
+    def _timed_out(self) -> bool:
+        """The watchdog's status is also that of a Python that cannot start, and of a kill on Windows."""
+        with suppress(OSError):
+            return b"Timeout (" in self._log.read_bytes()[self._log_start :]
+        return True
+
     def _death(self) -> WarmchatError:
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(5)
         status = self.process.returncode
-        if status == TEMPLATE_HUNG:
+        if status == TEMPLATE_HUNG and self._timed_out():
             return PromptError("The chat template did not finish, and was stopped.")
-        if status == -signal.SIGILL:
+        if status in ILLEGAL_INSTRUCTION:
             return EngineDiedError(
                 "llama.cpp was built for another processor; install Warmchat anew on this one."
             )

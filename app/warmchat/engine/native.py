@@ -53,6 +53,10 @@ def start() -> None:
     for name in STATE_CHANGING_VARIABLES:
         os.environ.pop(name, None)
     ll.llama_log_set(_log_callback, None)
+    # A bundle has a library for each kind of processor. Left to itself, llama.cpp would look for them in
+    # the current folder, and load whatever it finds there.
+    if any((folder := Path(ll.llama_cpp._lib._name).parent).glob("*ggml-cpu-*")):
+        _ggml("load_all_from_path", None)(os.fsencode(folder))
     ll.llama_backend_init()
 
 
@@ -78,16 +82,18 @@ def watchdog() -> Iterator[None]:
 def devices() -> tuple[Device, ...]:
     """The GPUs that llama.cpp would use: integrated ones only if there is no other."""
     start()
-    handles = map(_ggml("get", ctypes.c_void_p), range(_ggml("count", ctypes.c_size_t)()))
-    kinds = [(_ggml("type", ctypes.c_int)(handle), handle) for handle in map(ctypes.c_void_p, handles)]
+    handles = map(_ggml("dev_get", ctypes.c_void_p), range(_ggml("dev_count", ctypes.c_size_t)()))
+    kinds = [(_ggml("dev_type", ctypes.c_int)(handle), handle) for handle in map(ctypes.c_void_p, handles)]
     wanted = GPU if any(kind == GPU for kind, _ in kinds) else INTEGRATED_GPU
     return tuple(_device(handle, integrated=kind != GPU) for kind, handle in kinds if kind == wanted)
 
 
 def _device(handle: ctypes.c_void_p, *, integrated: bool) -> Device:
     free, total = ctypes.c_size_t(), ctypes.c_size_t()
-    _ggml("memory", None)(handle, ctypes.byref(free), ctypes.byref(total))
-    name, description = (_ggml(text, ctypes.c_char_p)(handle).decode() for text in ("name", "description"))
+    _ggml("dev_memory", None)(handle, ctypes.byref(free), ctypes.byref(total))
+    name, description = (
+        _ggml(f"dev_{text}", ctypes.c_char_p)(handle).decode() for text in ("name", "description")
+    )
     return Device(f"{description} ({name})", free.value, integrated or sys.platform == "darwin")
 
 
@@ -97,7 +103,7 @@ def _ggml(name: str, result: Any) -> Any:
     llama = ll.llama_cpp._lib
     others = (Path(llama._name).with_name(dll) for dll in ("ggml.dll", "ggml-base.dll"))
     libraries = [llama, *(ctypes.CDLL(str(file)) for file in others if file.exists())]
-    function = next(filter(None, (getattr(each, f"ggml_backend_dev_{name}", None) for each in libraries)))
+    function = next(filter(None, (getattr(each, f"ggml_backend_{name}", None) for each in libraries)))
     function.restype = result
     return function
 

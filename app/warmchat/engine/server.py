@@ -8,6 +8,7 @@ from threading import Event as Flag
 from threading import Lock, Thread
 from typing import IO
 
+from warmchat.engine import native
 from warmchat.engine.dispatcher import Dispatcher
 from warmchat.engine.errands import run_errand
 from warmchat.engine.protocol import (
@@ -38,6 +39,7 @@ class Server:
         self._busy = Flag()
 
     def serve(self) -> None:
+        native.start()  # first: on Windows, loading a library waits for any read of standard input
         Thread(target=self._listen, daemon=True).start()
         Thread(target=self._beat, daemon=True).start()
         while True:

@@ -1,6 +1,8 @@
 """How much memory this computer has for a model."""
 
+import os
 import re
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -48,8 +50,7 @@ def built_for_gpu() -> bool:
 
 def lockable() -> float:
     """Bytes that the system lets a process lock in memory."""
-    process = psutil.Process()
-    if not hasattr(process, "rlimit") or process.uids().effective == 0:
-        return float("inf")
-    limit = process.rlimit(psutil.RLIMIT_MEMLOCK)[0]
-    return float("inf") if limit == psutil.RLIM_INFINITY else limit
+    if sys.platform == "linux" and os.geteuid():
+        limit = psutil.Process().rlimit(psutil.RLIMIT_MEMLOCK)[0]
+        return float("inf") if limit == psutil.RLIM_INFINITY else limit
+    return float("inf")

@@ -18,6 +18,7 @@ from warmchat.ui.single_instance import SingleInstance
 def run() -> int:
     application = QApplication(["warmchat"])
     application.setApplicationName("Warmchat")
+    application.setDesktopFileName("warmchat")
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would never let Python see Ctrl+C
     paths = Paths.default()
     try:
@@ -36,7 +37,8 @@ def _open(paths: Paths) -> App:
     try:
         return App(paths)
     except SetAsideError:  # the window offers the way back
-        return App(paths)
+        (app := App(paths)).safekeeping.restore_looks()
+        return app
 
 
 def _show_window(application: QApplication, app: App, instance: SingleInstance) -> int:

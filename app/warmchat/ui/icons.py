@@ -54,6 +54,6 @@ def _outline(name: str) -> QPainterPath:
 def _phosphor() -> tuple[QRawFont, dict[str, str]]:
     package = find_spec("qtawesome")
     assert package
-    folder = Path(package.origin or "").with_name("fonts")
+    folder = Path(*package.submodule_search_locations or (), "fonts")
     font, codes = (next(folder.glob(f"phosphor*.{end}")) for end in ("ttf", "json"))
     return QRawFont(str(font), EM), json.loads(codes.read_bytes())

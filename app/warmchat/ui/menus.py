@@ -53,7 +53,9 @@ class Menus:
         _add(menu, tr("Backups"), partial(window.show_page, "backups"))
         menu.addSeparator()
         _add(menu, tr("Models"), partial(window.show_page, "models"), "Ctrl+Shift+M")
-        _add(menu, tr("Preferences"), partial(window.show_page, "preferences"), "Ctrl+Shift+P")
+        _add(menu, tr("Preferences"), partial(window.show_page, "preferences"), "Ctrl+Shift+P").setMenuRole(
+            QAction.MenuRole.PreferencesRole
+        )
         menu.addSeparator()
         _add(menu, tr("Quit"), window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
 
@@ -134,6 +136,7 @@ class Menus:
 
 def _add(menu: QMenu, title: str, act: Callable[[], object], *keys: str | Key) -> QAction:
     action = menu.addAction(title)
+    action.setMenuRole(QAction.MenuRole.NoRole)  # macOS would move it by the words of its title
     action.triggered.connect(lambda: act())
     action.setShortcuts([QKeySequence(key) for key in keys])
     return action

@@ -1,4 +1,4 @@
-"""The engine's process: `python -m warmchat.engine CACHE_DB`, with requests on standard input."""
+"""The engine's process: `warmchat --engine CACHE_DB`, with requests on standard input."""
 
 import os
 import sys
@@ -27,9 +27,6 @@ def main() -> None:
         with lasting():
             from warmchat.engine.server import Server
 
-        Server(sys.stdin.buffer, events, Path(sys.argv[1])).serve()
+        Server(sys.stdin.buffer, events, Path(sys.argv[2])).serve()
     except BaseException as error:
         crash(error)
-
-
-main()
