@@ -1,6 +1,7 @@
 """Where Warmchat keeps its files."""
 
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -36,3 +37,8 @@ class Paths:
     @property
     def models(self) -> Path:
         return self.data / "models"
+
+
+def free_bytes(path: Path) -> int:
+    """On the disk where it is, or will be."""
+    return shutil.disk_usage(next(folder for folder in (path, *path.parents) if folder.exists())).free

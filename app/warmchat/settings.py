@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
 from warmchat.errors import SettingError
-from warmchat.words import tr
+from warmchat.words import later, tr
 
 FIRST_AUTO_CONTEXT = 4096
 AUTO_PARALLEL, MOST_PARALLEL = 4, 8
@@ -20,6 +20,8 @@ CACHE_TYPES = {
     "q5_1": 24, "q5_0": 22, "q4_1": 20, "iq4_nl": 18,
 }  # fmt: skip
 CACHE_BLOCK = 32
+NEEDS_FLASH_ATTENTION = later("A {} V cache needs flash attention on or auto.")
+ONLY_LOCAL = later("That is for local models, and this chat's runs on {}.")
 MAIN_TYPES = ("f16", "q8_0", "q4_0")
 
 
@@ -154,7 +156,7 @@ class Settings:
                 raise SettingError("{} {}.", flag(name), problem)
         settings = replace(self, **changes)
         if settings.lacks_flash_attention:
-            raise SettingError("A {} V cache needs flash attention on or auto.", settings.cache_type_v)
+            raise SettingError(NEEDS_FLASH_ATTENTION, settings.cache_type_v)
         return settings
 
     def under(self, stored: object) -> Self:
@@ -224,10 +226,8 @@ def fault(name: str, value: object, auto: str = "") -> str | None:
     elif name in CHOICES:
         is_sound, wanted = value in CHOICES[name], tr("one of {}", ", ".join(CHOICES[name]))
     elif name == "stop":
-        is_sound, wanted = (
-            _are_stops(value),
-            tr("up to {} texts of 1 to {} characters", MOST_STOPS, LONGEST_STOP),
-        )
+        is_sound = _are_stops(value)
+        wanted = tr("up to {} texts of 1 to {} characters", MOST_STOPS, LONGEST_STOP)
     else:
         is_sound, wanted = isinstance(value, str) and not (name == "model" and "\0" in value), "text"
     return None if is_sound else tr("must be {}, not {}", wanted, reprlib.repr(value))

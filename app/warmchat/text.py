@@ -1,8 +1,10 @@
 """What any stored text keeps to."""
 
 import re
+from collections.abc import Sequence
 
-from warmchat_storage.records import Message
+from warmchat.errors import WarmchatError
+from warmchat_storage.records import Attachment, Message
 
 LONGEST_MESSAGE = 2**22  # characters, attachments included
 TITLE_LENGTH, LONGEST_TITLE = 60, 200  # of an automatic one, and of any
@@ -16,7 +18,19 @@ def storable(text: str) -> str:
 
 def title_from(first: Message) -> str:
     """Taken from the first words, since asking the model would cost time and cache."""
-    words = " ".join(first.text[: TITLE_LENGTH * 20].split()) or " ".join(
-        file.name for file in first.attachments
-    )
+    names = " ".join(file.name for file in first.attachments)
+    words = " ".join(first.text[: TITLE_LENGTH * 20].split()) or names
     return (words if len(words) <= TITLE_LENGTH else words[: TITLE_LENGTH - 1].rstrip() + "…") or "New chat"
+
+
+def check_length(text: str, attachments: Sequence[Attachment] = ()) -> None:
+    if (length := len(text) + sum(len(file.text) for file in attachments)) > LONGEST_MESSAGE:
+        raise WarmchatError(
+            "The message has {:,} characters, and the limit is {:,}.", length, LONGEST_MESSAGE
+        )
+
+
+def fenced(text: str, language: str = "text") -> str:
+    """As a block of code in Markdown, which nothing within it can end."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}{language}\n{text}\n{fence}"

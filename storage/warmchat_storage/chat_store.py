@@ -123,10 +123,8 @@ class ChatStore:
 
     def messages(self, chat_id: str) -> list[Message]:
         """Every version on every branch, in order of arrival."""
-        of_chat, names = (
-            messages.c.chat_id == chat_id,
-            [name for name in chat_rows.MESSAGE_COLUMNS if name != "stats"],
-        )
+        of_chat = messages.c.chat_id == chat_id
+        names = [name for name in chat_rows.MESSAGE_COLUMNS if name != "stats"]
         query = select(*(messages.c[name] for name in names), type_coerce(messages.c.stats, Text))
         attached = defaultdict(list)
         with self._databases.reading(temporary=is_temporary(chat_id)) as connection:

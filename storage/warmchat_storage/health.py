@@ -11,7 +11,7 @@ SQLITE_VERSION = sqlite3.sqlite_version
 
 
 def faults(path: Path) -> list[str]:
-    """None for a file that does not exist. They name pages and indexes, never text."""
+    """Empty for a file that does not exist. They name pages and indexes, never text."""
     if not path.exists():
         return []
     try:

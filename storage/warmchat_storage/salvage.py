@@ -1,6 +1,7 @@
 """Reading whatever can be read of a chats.db of any format, sound or not. The file is never written."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
@@ -12,6 +13,7 @@ from warmchat_storage.lazy_json import lenient
 from warmchat_storage.migrations import FORMATS, newer_error
 from warmchat_storage.records import Attachment, Chat, Message, WholeChat, checked
 
+OWNERS = {"messages": "chat_id", "attachments": "message_id", "draft_attachments": "chat_id"}
 SKIPPED_AT_MOST = 2**20  # rows, in looking for the end of a damaged stretch
 
 
@@ -25,64 +27,73 @@ class Salvage:
         with self._sources() as sources:
             for chat in {chat.id: chat for source in sources for chat in _chats(source)}.values():
                 if messages := _joined(found for source in sources for found in _messages(source, chat.id)):
-                    yield WholeChat(
-                        chat, messages, _files(sources[-1], "draft_attachments", "chat_id", chat.id)
-                    )
+                    yield WholeChat(chat, messages, _files(sources[-1], "draft_attachments", chat.id))
 
     def preferences(self) -> dict[str, object]:
         with self._sources() as sources:
-            rows = (row for source in sources for row in _rows(source, "preferences"))
+            rows = (row for source in sources for row in source.rows("preferences"))
             return {str(row["name"]): lenient(row["value"]) for row in rows}
 
     @contextmanager
-    def _sources(self) -> Iterator[list[sqlite3.Connection]]:
+    def _sources(self) -> Iterator[list["_Source"]]:
         with ExitStack() as stack:
             sources = []
             for path in self._paths:
                 with suppress(*FAILURES):
-                    sources.append(_prepared(stack.enter_context(closing(connect_read_only(path))), path))
+                    sources.append(_Source(stack.enter_context(closing(connect_read_only(path))), path))
             yield sources
 
 
-def _prepared(source: sqlite3.Connection, path: Path) -> sqlite3.Connection:
-    source.text_factory = lambda data: data.decode(errors="replace")
-    source.row_factory = sqlite3.Row
-    source.execute("PRAGMA writable_schema=ON")  # lets SQLite read what is left of a file cut short
-    for row in _rows(source, "alembic_version"):
-        if row["version_num"] not in FORMATS and str(row["version_num"]).isdigit():
-            raise newer_error(path)
-    return source
+class _Source:
+    """It uses no index, since a damaged one would hide rows that are sound."""
+
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self._connection = connection
+        self._places: dict[str, dict[object, list[int]]] = {}
+        connection.text_factory = lambda data: data.decode(errors="replace")
+        connection.row_factory = sqlite3.Row
+        connection.execute("PRAGMA writable_schema=ON")  # lets SQLite read what is left of a file cut short
+        for row in self.rows("alembic_version"):
+            if row["version_num"] not in FORMATS and str(row["version_num"]).isdigit():
+                raise newer_error(path)
+
+    def rows(self, table: str, columns: str = "*") -> Iterator[dict[str, Any]]:
+        """In order of arrival, stepping over damaged pages."""
+        query = (
+            f"SELECT rowid AS at, {columns} FROM {table} NOT INDEXED WHERE rowid > ? ORDER BY rowid LIMIT 1"
+        )
+        at, step = 0, 1
+        while step < SKIPPED_AT_MOST:
+            try:
+                # One at a time: sqlite3 reads a row ahead, and would lose the one before a damaged page.
+                if not (row := self._connection.execute(query, [at]).fetchone()):
+                    return
+            except FAILURES:
+                at, step = at + step, step + 1 + step // 16
+                continue
+            at, step = max(row["at"], at + 1), 1
+            yield dict(row)
+
+    def rows_of(self, table: str, owner: str) -> Iterator[dict[str, Any]]:
+        if table not in self._places:
+            self._places[table] = defaultdict(list)
+            for row in self.rows(table, f"{OWNERS[table]} AS owner"):
+                self._places[table][row["owner"]].append(row["at"])
+        for at in self._places[table].get(owner, ()):
+            with suppress(*FAILURES):
+                yield from map(dict, self._connection.execute(f"SELECT * FROM {table} WHERE rowid = ?", [at]))
 
 
-def _rows(
-    source: sqlite3.Connection, table: str, column: str = "", value: str = ""
-) -> Iterator[dict[str, Any]]:
-    """In order of arrival, stepping over damaged pages."""
-    chosen = f"{column} = :value AND" * bool(column)
-    query = f"SELECT rowid AS at, * FROM {table} WHERE {chosen} rowid > :at ORDER BY rowid"
-    at, step = 0, 1
-    while step < SKIPPED_AT_MOST:
-        try:
-            # One at a time: sqlite3 reads a row ahead, and would lose the one before a damaged page.
-            if not (row := source.execute(f"{query} LIMIT 1", {"value": value, "at": at}).fetchone()):
-                return
-        except FAILURES:
-            at, step = at + step, step + 1 + step // 16
-            continue
-        at, step = max(row["at"], at + 1), 1
-        yield dict(row)
-
-
-def _chats(source: sqlite3.Connection) -> Iterator[Chat]:
-    for row in _rows(source, "chats"):
+def _chats(source: _Source) -> Iterator[Chat]:
+    for row in source.rows("chats"):
         with suppress(TypeError, KeyError):
             yield checked(Chat, row | {"settings": _object(row["settings"])} | _flags(row))
 
 
-def _messages(source: sqlite3.Connection, chat_id: str) -> Iterator[Message]:
-    for row in _rows(source, "messages", "chat_id", chat_id):
+def _messages(source: _Source, chat_id: str) -> Iterator[Message]:
+    for row in source.rows_of("messages", chat_id):
         with suppress(TypeError, KeyError):
-            files = _files(source, "attachments", "message_id", row["id"])
+            files = _files(source, "attachments", row["id"])
             yield checked(Message, row | {"stats": _object(row["stats"]), "attachments": files} | _flags(row))
 
 
@@ -105,9 +116,9 @@ def _joined(copies: Iterable[Message]) -> list[Message]:
     return list(found.values())
 
 
-def _files(source: sqlite3.Connection, table: str, column: str, value: str) -> tuple[Attachment, ...]:
+def _files(source: _Source, table: str, owner: str) -> tuple[Attachment, ...]:
     files = []
-    for row in _rows(source, table, column, value):
+    for row in source.rows_of(table, owner):
         with suppress(TypeError):
             files.append(checked(Attachment, row))
     return tuple(files)

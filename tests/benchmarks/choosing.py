@@ -23,7 +23,7 @@ from warmchat.engine.trials.quality import compare
 from warmchat.engine.trials.rig import Lab, Rig
 from warmchat.explanations import listed
 from warmchat.models.header import read_header
-from warmchat.models.shape import KnownShapes
+from warmchat.models.known_shapes import KnownShapes
 from warmchat.settings import Settings
 from warmchat.units import format_size
 

@@ -6,7 +6,8 @@ from threading import Event as Flag
 from tests.benchmarks.material import CONTEXT
 from tests.benchmarks.timing import Arrivals
 from warmchat.chat.app import App
-from warmchat.chat.chats import unsaved_chat, written
+from warmchat.chat.messages import written
+from warmchat.chat.open_chat import unsaved_chat
 from warmchat.engine.protocol import Prefilled, Token
 from warmchat.paths import Paths
 from warmchat.settings import Settings

@@ -23,7 +23,8 @@ from tests.benchmarks.report import DOCS
 from tests.benchmarks.timing import milliseconds
 from tests.support.scripted_engine import ScriptedEngine
 from warmchat.chat.app import App
-from warmchat.chat.chats import unsaved_chat, written
+from warmchat.chat.messages import written
+from warmchat.chat.open_chat import unsaved_chat
 from warmchat.chat.stats import ReplyStats
 from warmchat.heap import lasting
 from warmchat.paths import Paths

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from warmchat.chat.chats import LONGEST_MESSAGE
 from warmchat.errors import WarmchatError
 from warmchat.settings import Settings
+from warmchat.text import LONGEST_MESSAGE
 
 
 def start(app, *texts):

@@ -10,7 +10,7 @@ from tests.support.tiny_models import KINDS, WINDOW
 from warmchat.cache.misses import Miss
 from warmchat.cache.tokens import pack
 from warmchat.chat import preferences
-from warmchat.chat.chats import written
+from warmchat.chat.messages import written
 from warmchat.engine.protocol import Prefilled
 from warmchat.progress import Progress, Stage
 from warmchat_storage.records import Attachment

@@ -152,3 +152,13 @@ def test_damage_that_a_check_finds_can_be_mended_at_once(paths, warmchat, finder
     paths.chats_db.write_bytes(spoil_a_message(paths.chats_db.read_bytes()))
     assert warmchat.run(*finder).returncode == 1
     assert warmchat("backups", "restore")["chats"] == 40
+
+
+def test_damaged_indexes_hide_no_message(paths):
+    with closing(sqlite3.connect(paths.chats_db)) as database:
+        roots = database.execute("SELECT rootpage FROM sqlite_master WHERE type = 'index'").fetchall()
+    data = bytearray(paths.chats_db.read_bytes())
+    for (root,) in roots:
+        data[(root - 1) * 4096 : root * 4096] = b"\xff" * 4096
+    with set_aside(paths, data) as app:
+        assert app.safekeeping.restore() == Restored(chats=40, messages=40)

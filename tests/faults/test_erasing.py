@@ -82,11 +82,9 @@ def test_no_stray_copy_of_a_segment_is_left_where_sqlite_moved_it_from(tmp_path)
         )
         tips[name] = key
 
-    numbers, store, tips = (
-        random.Random(1),
-        CacheStore(tmp_path / "cache.db"),
-        dict.fromkeys(range(20), b"root"),
-    )
+    numbers = random.Random(1)
+    store = CacheStore(tmp_path / "cache.db")
+    tips = dict.fromkeys(range(20), b"root")
     for _ in range(400):
         add(numbers.choice(list(tips)))
     for name in numbers.sample(range(20), 18):

@@ -16,9 +16,10 @@ from warmchat.engine.model import Model
 from warmchat.engine.survey import shape_of
 from warmchat.models.estimate import Planner
 from warmchat.models.header import read_header
+from warmchat.models.known_shapes import KnownShapes
 from warmchat.models.limits import cache_type_problem
 from warmchat.models.memory import Device, Machine
-from warmchat.models.shape import KnownShapes, Shape
+from warmchat.models.shape import Shape
 from warmchat.settings import CACHE_TYPES, Settings
 
 GIB = 2**30

@@ -12,7 +12,7 @@ from threading import Event as Flag
 import llama_cpp as ll
 
 from warmchat.chat.app import App
-from warmchat.chat.chats import written
+from warmchat.chat.messages import written
 from warmchat.chat.stats import ReplyStats
 from warmchat.engine.dispatcher import Dispatcher
 from warmchat.engine.protocol import Done, Finished, Forecast, Generate, Notice, Prefilled, Queued, Unread

@@ -6,13 +6,11 @@
 import json
 
 T = 1_700_000_000
-QUESTION, OLD, NEW, THOUGHT, THANKS = (
-    "Where to? 去哪儿",
-    "To Chengdu.",
-    "To the sea.",
-    "Let me think.",
-    "Thanks",
-)
+QUESTION = "Where to? 去哪儿"
+OLD = "To Chengdu."
+NEW = "To the sea."
+THOUGHT = "Let me think."
+THANKS = "Thanks"
 
 
 def chatgpt(name="c1"):

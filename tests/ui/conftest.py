@@ -9,7 +9,7 @@ from warmchat.chat.app import App
 from warmchat.chat.stats import ReplyStats
 from warmchat.engine.survey import shape_of
 from warmchat.models.header import read_header
-from warmchat.models.shape import KnownShapes
+from warmchat.models.known_shapes import KnownShapes
 from warmchat.paths import Paths
 from warmchat.settings import Settings
 from warmchat.ui import theme

@@ -15,8 +15,8 @@ from tests.support.tiny_models import make_model
 from warmchat.engine.survey import shape_of
 from warmchat.explanations import EXPLANATIONS
 from warmchat.models.header import read_header
+from warmchat.models.known_shapes import KnownShapes
 from warmchat.models.memory import Device
-from warmchat.models.shape import KnownShapes
 from warmchat.paths import Paths
 from warmchat.settings import LOADING, SAMPLING
 
@@ -68,10 +68,8 @@ def spy(monkeypatch, name):
 
 def test_every_loading_control_reaches_llama_cpp(launch, monkeypatch):
     monkeypatch.setattr("warmchat.models.memory.lockable", lambda: 2**40)
-    contexts, models = (
-        spy(monkeypatch, "llama_init_from_model"),
-        spy(monkeypatch, "llama_model_load_from_file"),
-    )
+    contexts = spy(monkeypatch, "llama_init_from_model")
+    models = spy(monkeypatch, "llama_model_load_from_file")
     user = launch()
     user.ask(prose(300))
     values = {

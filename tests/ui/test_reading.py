@@ -98,11 +98,9 @@ def test_reasoning_folds_away_with_its_duration(scripted):
 
 def test_the_view_follows_the_stream_until_the_user_scrolls_up(scripted):
     transcript = scripted.window.transcript
-    bar, scripted.engine.reply, scripted.engine.tokens_a_second = (
-        transcript.verticalScrollBar(),
-        "A line.\n\n" * 9000,
-        1500,
-    )
+    bar = transcript.verticalScrollBar()
+    scripted.engine.reply = "A line.\n\n" * 9000
+    scripted.engine.tokens_a_second = 1500
     scripted.send("Go on")
     scripted.wait(lambda: bar.maximum() > 1500)
     assert (bar.value(), transcript.end_button.isVisible()) == (bar.maximum(), False)

@@ -42,10 +42,10 @@ def test_preferences_show_usage_and_clear_it(chat):
     chat.ask(prose(300))
     chat.click(chat.window.sidebar.preferences_button)
     page = chat.window.pages.page("preferences")
-    chat.wait(lambda: page.table.topLevelItemCount() == 1)
-    assert page.table.topLevelItem(0).text(1).strip() == "tiny-plain"
-    chat.click(page.clear_all)
-    chat.wait(lambda: page.table.topLevelItemCount() == 0 and [e.warm for e in chat.chats()] == [False])
+    chat.wait(lambda: page.cache.table.topLevelItemCount() == 1)
+    assert page.cache.table.topLevelItem(0).text(1).strip() == "tiny-plain"
+    chat.click(page.cache.clear_all)
+    chat.wait(lambda: page.cache.table.topLevelItemCount() == 0 and [e.warm for e in chat.chats()] == [False])
 
 
 def test_a_system_prompt_applies_at_once_in_a_new_chat_and_waits_in_its_own_later(chat):

@@ -44,7 +44,7 @@ class TypeAdvice:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Candidate:
     changes: dict[str, Any]
     speed: Speed | None  # None if there was no time for it
     gain: float  # how many times as fast a turn is as with the present settings
@@ -52,7 +52,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class SpeedAdvice:
-    trials: tuple[Trial, ...]  # the present settings first
+    trials: tuple[Candidate, ...]  # the present settings first
     changes: dict[str, Any]
     text: str
     depth: int
@@ -78,10 +78,8 @@ def advise_type(compared: Compared, planner: Planner, settings: Settings) -> Typ
         chosen = min(usable, key=lambda each: each.result.divergence)
         advice = tr("Use {}: f16 does not fit at {:,} tokens.", chosen.result.name, context)
     else:
-        chosen, advice = (
-            first,
-            tr("Use f16 with a shorter context: no sound type fits at {:,} tokens.", context),
-        )
+        chosen = first
+        advice = tr("Use f16 with a shorter context: no sound type fits at {:,} tokens.", context)
     text = joined(advice, *(_trade(each, first) for each in others))
     return TypeAdvice(verdicts, chosen, text, compared.depth)
 
@@ -90,7 +88,7 @@ def advise_speed(tuned: Tuned) -> SpeedAdvice:
     """A change has to beat the present settings' best run, since one run differs from the next."""
     now = _usual(tuned.timings[0])
     best_run = max(_gain(sample, now) for sample in tuned.timings[0].samples)
-    trials = tuple(_trial(timing, now) for timing in tuned.timings)
+    trials = tuple(_candidate(timing, now) for timing in tuned.timings)
     changes: dict[str, Any] = {}
     for trial in sorted(trials[1:], key=lambda trial: trial.gain):
         changes |= trial.changes if trial.gain > best_run + NOISE else {}
@@ -125,13 +123,13 @@ def _trade(verdict: Verdict, exact: Verdict) -> str:
     return tr("{} saves {} with {}.", name, saved, loss)
 
 
-def _trial(timing: Timing, now: Speed) -> Trial:
+def _candidate(timing: Timing, now: Speed) -> Candidate:
     if not timing.samples:
-        return Trial(dict(timing.changes), None, 0)
+        return Candidate(dict(timing.changes), None, 0)
     speed = _usual(timing)
     if "batch_size" in timing.changes:  # it has no say in generation, where any difference is noise
         speed = Speed(speed.prefill, now.generation)
-    return Trial(dict(timing.changes), speed, _gain(speed, now))
+    return Candidate(dict(timing.changes), speed, _gain(speed, now))
 
 
 def _usual(timing: Timing) -> Speed:

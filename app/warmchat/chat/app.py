@@ -8,7 +8,7 @@ from warmchat.chat.downloads import Downloads
 from warmchat.chat.drafts import Drafts
 from warmchat.chat.engines import Engines
 from warmchat.chat.fallback import Fallback
-from warmchat.chat.history import History
+from warmchat.chat.history import PastReplies
 from warmchat.chat.library import Library
 from warmchat.chat.planning import Planning
 from warmchat.chat.preferences import Preferences
@@ -39,7 +39,7 @@ class App:
         self.library, self.downloads = Library(self._store, models), Downloads(paths, models)
         self.connections = Connections(self._store)
         self.defaults = Defaults(self._store, self.library)
-        self.presets, self.history = Presets(self._store), History(self._store)
+        self.presets, self.history = Presets(self._store), PastReplies(self._store)
         self.cache = DiskCache(self._store, paths, self.defaults)
         self.chats = Chats(self._store, self.cache, self.defaults)
         self.shelf, self.drafts = Shelf(self._store, self.chats), Drafts(self._store)

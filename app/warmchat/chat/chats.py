@@ -1,46 +1,21 @@
 """Changing chats and their messages. Nothing here waits for the engine, and nothing is overwritten."""
 
-import secrets
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from datetime import date
-from functools import cached_property
+from dataclasses import replace
 from itertools import filterfalse
 from typing import Any
 
 from warmchat.chat.defaults import Defaults, model_of
 from warmchat.chat.disk_cache import DiskCache
+from warmchat.chat.messages import edited, written
+from warmchat.chat.open_chat import OpenChat, unsaved_chat
 from warmchat.errors import WarmchatError
 from warmchat.settings import Settings, damage, sound
-from warmchat.text import LONGEST_MESSAGE, storable, title_from
+from warmchat.text import storable, title_from
 from warmchat.tree import Tree
 from warmchat_storage.chat_store import ChatStore
-from warmchat_storage.records import TEMPORARY, Attachment, Chat, ChatSummary, Message, Role, is_temporary
-
-
-@dataclass(frozen=True)
-class OpenChat:
-    record: Chat
-    tree: Tree
-    defaults: Settings  # of its model; the record holds the model and what the chat overrides
-    damage: tuple[str, ...] = ()  # what was wrong with the stored settings
-
-    @property
-    def id(self) -> str:
-        return self.record.id
-
-    @cached_property
-    def settings(self) -> Settings:
-        return self.defaults.under(self.record.settings)
-
-    @property
-    def own_settings(self) -> dict[str, Any]:
-        return self.settings.beyond(self.defaults)
-
-    @cached_property
-    def branch(self) -> list[Message]:
-        return self.tree.branch()
+from warmchat_storage.records import Attachment, Chat, ChatSummary, Message, is_temporary
 
 
 class Chats:
@@ -125,7 +100,7 @@ class Chats:
     def edit(self, message_id: str, text: str, *, keep_later: bool = False) -> Message:
         """Add a version, and show it. With `keep_later`, and for a system prompt, what follows is copied."""
         chat, old = self.locate(message_id)
-        added = edited(chat, old, text, keep_later=keep_later)
+        added = edited(chat.tree, old, text, keep_later=keep_later)
         self._pick(chat, chat.tree.before(old))
         self._store.add_messages(added)
         return added[0]
@@ -202,53 +177,3 @@ class Chats:
         visible = set() if force else {message.id for message in chat.branch}
         if hidden := [message.id for message in messages if message.id not in visible]:
             self._store.pick(chat.id, hidden)
-
-
-def new_id() -> str:
-    return secrets.token_hex(6)
-
-
-def chat_id_for(*, temporary: bool) -> str:
-    return TEMPORARY * temporary + new_id()
-
-
-def unsaved_chat(settings: Settings, system: str, *, temporary: bool = False) -> OpenChat:
-    """Every chat begins with a system prompt, even an empty one, so that it has versions like any message."""
-    now = time.time()
-    record = Chat(
-        chat_id_for(temporary=temporary), "", now, now, date.today().isoformat(), {"model": settings.model}
-    )
-    _check_length(system, ())
-    first = Message(new_id(), record.id, None, "system", storable(system), now, now)
-    return OpenChat(record, Tree([first]), settings)
-
-
-def with_system_prompt(unsaved: OpenChat, text: str) -> OpenChat:
-    first = replace(written(unsaved.branch[0], "system", text), parent_id=None)
-    return replace(unsaved, tree=Tree([first]))
-
-
-def written(parent: Message, role: Role, text: str, attachments: Sequence[Attachment] = ()) -> Message:
-    if role != "system" and not text.strip() and not attachments:
-        raise WarmchatError("The message is empty.")
-    _check_length(text, attachments)
-    now = time.time()
-    files = tuple(replace(file, name=storable(file.name)) for file in attachments)
-    return Message(new_id(), parent.chat_id, parent.id, role, storable(text), now, now, attachments=files)
-
-
-def edited(chat: OpenChat, old: Message, text: str, *, keep_later: bool) -> list[Message]:
-    """The messages that an edit adds."""
-    version = written(old, old.role, text, old.attachments)
-    added = [replace(version, parent_id=old.parent_id, reasoning=old.reasoning, pinned=old.pinned)]
-    if keep_later or old.role == "system":
-        for later in chat.tree.after(old):
-            added.append(replace(later, id=new_id(), parent_id=added[-1].id))
-    return added
-
-
-def _check_length(text: str, attachments: Sequence[Attachment]) -> None:
-    if (length := len(text) + sum(len(file.text) for file in attachments)) > LONGEST_MESSAGE:
-        raise WarmchatError(
-            "The message has {:,} characters, and the limit is {:,}.", length, LONGEST_MESSAGE
-        )

@@ -8,9 +8,10 @@ from typing import Any
 
 from warmchat.chat.library import Library
 from warmchat.errors import ModelError
-from warmchat.models.header import Header, read_header, shards_of
+from warmchat.models.header import Header, read_header
 from warmchat.models.identity import stamp
-from warmchat.settings import Settings, damage, server_of, sound
+from warmchat.models.shards import shards_of
+from warmchat.settings import ONLY_LOCAL, Settings, damage, server_of, sound
 from warmchat_storage.chat_store import ChatStore
 
 RECOMMENDED = {  # under general.sampling in a GGUF file
@@ -90,7 +91,7 @@ def header_of(model: str) -> Header:
     if not model:
         raise ModelError("No model is chosen.")
     if server := server_of(model):
-        raise ModelError("That is for local models, and this chat's runs on {}.", server.host)
+        raise ModelError(ONLY_LOCAL, server.host)
     return _header(model, stamp(shards_of(Path(model))))
 
 

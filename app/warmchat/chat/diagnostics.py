@@ -1,7 +1,6 @@
 """What a bug report needs. It holds no text of any chat, and works when chats.db does not open."""
 
 import platform
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
@@ -13,7 +12,7 @@ import psutil
 from warmchat.engine.client import errand
 from warmchat.engine.protocol import Survey, Surveyed
 from warmchat.errors import WarmchatError
-from warmchat.paths import Paths
+from warmchat.paths import Paths, free_bytes
 from warmchat.units import format_size
 from warmchat_storage import health
 from warmchat_storage.backups import Backups
@@ -54,7 +53,9 @@ def diagnose(paths: Paths) -> dict[str, Any]:
         "gpus": engine["gpus"],
         "engine_problem": engine["problem"],
         "memory": {"total_bytes": memory.total, "available_bytes": memory.available},
-        "folders": {name: {"path": str(path), "free_bytes": _free(path)} for name, path in folders.items()},
+        "folders": {
+            name: {"path": str(path), "free_bytes": free_bytes(path)} for name, path in folders.items()
+        },
         "databases": databases,
         "backups": [file.name for file in backups.all()],
         "set_aside": [file.name for file in backups.set_aside()],
@@ -136,7 +137,3 @@ def _processor() -> str:
         lines = Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines()
         return next(line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     return platform.processor() or platform.machine()
-
-
-def _free(path: Path) -> int:
-    return shutil.disk_usage(next(folder for folder in (path, *path.parents) if folder.exists())).free

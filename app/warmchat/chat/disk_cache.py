@@ -1,6 +1,5 @@
 """The cache as a user sees it: its size, its budget and which chats are warm."""
 
-import shutil
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,7 +11,7 @@ from warmchat.chat.cache_audit import audit
 from warmchat.chat.defaults import Defaults, model_of
 from warmchat.errors import SettingError
 from warmchat.models.names import name_of
-from warmchat.paths import Paths
+from warmchat.paths import Paths, free_bytes
 from warmchat.settings import Settings
 from warmchat.units import format_size
 from warmchat.words import tr
@@ -133,8 +132,7 @@ class DiskCache:
 
     def _room(self) -> int:
         """The cache counts as free, or its own growth would lower its limit."""
-        folder = next(folder for folder in self._paths.cache_db.parents if folder.exists())
-        return shutil.disk_usage(folder).free + self._store.size()
+        return free_bytes(self._paths.cache) + self._store.size()
 
 
 def give_way(paths: Paths) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from warmchat.chat.chats import OpenChat
+from warmchat.chat.open_chat import OpenChat
 from warmchat.text import storable
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.records import Attachment

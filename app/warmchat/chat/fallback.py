@@ -13,7 +13,7 @@ import psutil
 
 from warmchat.chat.chats import Chats
 from warmchat.chat.defaults import Defaults
-from warmchat.chat.history import History
+from warmchat.chat.history import PastReplies
 from warmchat.engine.client import Engine
 from warmchat.engine.protocol import Event, Request, Token, loaded_for
 from warmchat.errors import EngineDiedError, LoadError, SettingError, WarmchatError
@@ -40,7 +40,7 @@ class Fallback:
 
     def __init__(self, engine: Engine, store: ChatStore, chats: Chats, defaults: Defaults) -> None:
         self._engine, self._store, self._chats, self._defaults = engine, store, chats, defaults
-        self._history = History(store)
+        self._history = PastReplies(store)
         self._passed: set[tuple[object, ...]] = set()
 
     @property

@@ -31,7 +31,7 @@ class Record:
         return Settings().under(self.stats.settings)
 
 
-class History:
+class PastReplies:
     def __init__(self, store: ChatStore) -> None:
         self._store = store
 
@@ -77,10 +77,8 @@ def write_csv(records: Iterable[Record], file: IO[str]) -> None:
     writer = csv.writer(file)
     writer.writerow(("time", "chat_id", "model", *FIGURES, *COLUMNS))
     for record in sorted(records, key=lambda record: record.at):
-        stats, time = (
-            record.stats,
-            datetime.fromtimestamp(record.at).astimezone().isoformat(timespec="seconds"),
-        )
+        stats = record.stats
+        time = datetime.fromtimestamp(record.at).astimezone().isoformat(timespec="seconds")
         values = (stats.model, *(getattr(stats, name) for name in FIGURES), *map(stats.settings.get, COLUMNS))
         writer.writerow((time, record.chat_id, *map(_cell, values)))
 

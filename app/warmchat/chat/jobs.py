@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from warmchat.cache.tokens import unpack
-from warmchat.chat.chats import OpenChat
+from warmchat.chat.open_chat import OpenChat
 from warmchat.chat.stats import ReplyStats
 from warmchat.engine.protocol import Job
 from warmchat.errors import ModelError

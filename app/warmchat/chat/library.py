@@ -7,10 +7,11 @@ from warmchat.errors import ModelError
 from warmchat.models import ollama, places
 from warmchat.models.catalogue import catalogue
 from warmchat.models.fit import Room
-from warmchat.models.header import read_header, shards_of
+from warmchat.models.header import read_header
 from warmchat.models.kinds import check_can_chat
 from warmchat.models.listing import Listed, describe, distinct
 from warmchat.models.names import SHARD_SUFFIX, name_of, quantisation_in
+from warmchat.models.shards import shards_of
 from warmchat.models.store import ModelStore
 from warmchat.settings import server_of
 from warmchat.words import later

@@ -11,8 +11,9 @@ from warmchat.errors import EngineDiedError, LoadError
 from warmchat.models.estimate import Planner
 from warmchat.models.fit import Room
 from warmchat.models.kinds import check_can_chat
+from warmchat.models.known_shapes import KnownShapes
 from warmchat.models.memory import Machine, available_to, built_for_gpu, installed
-from warmchat.models.shape import KnownShapes, Shape
+from warmchat.models.shape import Shape
 from warmchat.paths import Paths
 
 

@@ -3,7 +3,9 @@
 import time
 from dataclasses import replace
 
-from warmchat.chat.chats import Chats, chat_id_for, new_id
+from warmchat.chat.chats import Chats
+from warmchat.chat.messages import new_id
+from warmchat.chat.open_chat import chat_id_for
 from warmchat.errors import WarmchatError
 from warmchat.text import LONGEST_TITLE, storable
 from warmchat.words import tr

@@ -1,11 +1,11 @@
 """Bringing chats in, and taking them out."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from warmchat.chat.messages import new_id
 from warmchat.errors import CancelledError, WarmchatError
 from warmchat.exchange.importing.model import Read
 from warmchat.paths import Paths
@@ -100,7 +100,7 @@ class Transfers:
         if target.parent in map(Path.resolve, own) and ".db" in target.name:
             raise WarmchatError("{} is one of Warmchat's own files; choose another name.", path)
         is_plain = target.is_file() or not target.exists()
-        partial = target.with_name(f".{os.getpid()}.export") if is_plain else target
+        partial = target.with_name(f".{new_id()}.export") if is_plain else target
         try:
             with partial.open("w", encoding="utf-8", newline="\n") as file:
                 file.writelines(pieces)
@@ -132,10 +132,8 @@ class Transfers:
             return
         for each, (is_new, added) in zip(batch, merged, strict=True):
             result.sources.add(each.source)
-            result.chats, result.extended = (
-                result.chats + is_new,
-                result.extended + bool(added and not is_new),
-            )
+            result.chats = result.chats + is_new
+            result.extended = result.extended + bool(added and not is_new)
             result.unchanged += not added
             result.messages += added
             result.left_out += each.left_out if added else Counter()

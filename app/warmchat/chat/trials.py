@@ -5,8 +5,8 @@ from dataclasses import replace
 from threading import Event as Flag
 
 import warmchat_assets
-from warmchat.chat.chats import OpenChat, unsaved_chat
 from warmchat.chat.jobs import for_prompt, make_job
+from warmchat.chat.open_chat import OpenChat, unsaved_chat
 from warmchat.engine.client import Engine
 from warmchat.engine.protocol import CheckQuality, Event, Job, Tune
 from warmchat.settings import Settings

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from threading import Event as Flag
 from typing import Any
 
-from warmchat.chat.chats import Chats, OpenChat, new_id
+from warmchat.chat.chats import Chats
 from warmchat.chat.disk_cache import DiskCache
 from warmchat.chat.jobs import for_prompt, make_job
 from warmchat.chat.library import Library
+from warmchat.chat.messages import new_id
+from warmchat.chat.open_chat import OpenChat
 from warmchat.chat.preferences import Preferences
 from warmchat.chat.reply import Reply
 from warmchat.engine.client import Engine
@@ -19,6 +21,7 @@ from warmchat.engine.protocol import (
     Event,
     Finished,
     Generate,
+    Job,
     Predict,
     Prepare,
     ReadAhead,
@@ -92,9 +95,7 @@ class Turns:
         if chat.settings.server and settings.model != chat.settings.model:
             # At once: should the new model fail, what was meant for it must not go to the old server.
             self._chats.change_settings(chat.id, {"model": settings.model})
-        job = make_job(
-            chat, branch, settings, reply_id=new_id(), cache_limit=self._cache.limit_for(chat.record)
-        )
+        job = self._job(chat, branch, settings, reply_id=new_id())
         if message.id not in {visible.id for visible in chat.branch}:
             self._chats.switch(message.id)
         others = tuple(new_id() for _ in range(versions - 1))
@@ -111,14 +112,7 @@ class Turns:
         if not can_continue(chat, message):
             raise WarmchatError("Only a cut reply at the end of a chat can be continued.")
         branch = chat.tree.before(message)
-        job = make_job(
-            chat,
-            branch,
-            chat.settings,
-            reply_id=message.id,
-            cache_limit=self._cache.limit_for(chat.record),
-            started=message,
-        )
+        job = self._job(chat, branch, chat.settings, reply_id=message.id, started=message)
         return Turn(Generate(job), branch[-1], (Reply(self._store, job, branch[-1], message),))
 
     def run(self, turn: Turn, stop: Flag) -> Iterator[Event]:
@@ -149,9 +143,7 @@ class Turns:
         """Read a reply as the template will show it from now on, so that the next turn need not."""
         chat, reply = self._chats.locate(reply_id)
         branch = [*chat.tree.before(reply), reply]
-        job = make_job(
-            chat, branch, chat.settings, reply_id=reply_id, cache_limit=self._cache.limit_for(chat.record)
-        )
+        job = self._job(chat, branch, chat.settings, reply_id=reply_id)
         return self._engine.run(Prepare(job, restore_only), stop)
 
     def warm(self, chat: OpenChat, stop: Flag) -> Iterator[Event]:
@@ -171,34 +163,32 @@ class Turns:
         """Read a slice more of a branch that ends in a draft. Ends in Unread, unless nothing is read."""
         if not self._preferences.reads_ahead_now():
             return iter(())
-        job = make_job(
-            chat,
-            branch,
-            chat.settings,
-            reply_id=branch[-1].parent_id or "",
-            cache_limit=self._cache.limit_for(chat.record),
-        )
+        job = self._job(chat, branch, chat.settings, reply_id=branch[-1].parent_id or "")
         return self._engine.run(ReadAhead(job, branch[-1].role != "user", closing), stop)
 
     def predict(
         self, chat: OpenChat, branch: Sequence[Message], stop: Flag, proposed: Settings | None = None
     ) -> Iterator[Event]:
         """What the next turn would reuse with this branch, and those settings. Ends in a Forecast."""
-        job = make_job(
-            chat,
-            branch,
-            proposed or chat.settings,
-            reply_id="",
-            cache_limit=self._cache.limit_for(chat.record),
-        )
+        job = self._job(chat, branch, proposed or chat.settings)
         return self._engine.run(Predict(job, branch[-1].role != "user", proposed and chat.settings), stop)
 
     def count(self, chat: OpenChat, text: str, stop: Flag) -> Iterator[Event]:
         """Ends in Counted."""
-        job = make_job(
-            chat, chat.branch[:1], chat.settings, reply_id="", cache_limit=self._cache.limit_for(chat.record)
-        )
+        job = self._job(chat, chat.branch[:1], chat.settings)
         return self._engine.run(Count(job, text), stop)
+
+    def _job(
+        self,
+        chat: OpenChat,
+        branch: Sequence[Message],
+        settings: Settings,
+        *,
+        reply_id: str = "",
+        started: Message | None = None,
+    ) -> Job:
+        limit = self._cache.limit_for(chat.record)
+        return make_job(chat, branch, settings, reply_id=reply_id, cache_limit=limit, started=started)
 
     def _show_version(self, turn: Turn) -> None:
         if len(turn.versions) > 1 and turn.reply.stored:

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from warmchat.chat.chats import OpenChat
 from warmchat.chat.jobs import out_of_sight
+from warmchat.chat.open_chat import OpenChat
 from warmchat.chat.stats import ReplyStats
 from warmchat.cli.console import emit, json_option, note, open_app
 from warmchat_storage.records import Message

@@ -35,10 +35,11 @@ def _add_commands() -> None:
         model_commands,
         planning_commands,
         server_commands,
+        trial_commands,
         turn_commands,
     )
 
-    for module in (turn_commands, chat_commands, planning_commands, data_commands):
+    for module in (turn_commands, chat_commands, planning_commands, trial_commands, data_commands):
         for command in module.COMMANDS:
             warmchat.add_command(command)
     warmchat.add_command(model_commands.models)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from warmchat.chat.app import App
-from warmchat.chat.chats import OpenChat
+from warmchat.chat.open_chat import OpenChat
 from warmchat.cli.console import emit, note, open_app
 from warmchat.cli.model_commands import offer_starter
 from warmchat.cli.options import TurnOptions, turn_options

@@ -167,11 +167,9 @@ class _Child:
             except Empty:
                 # After a reply only saving remains, which may have to wait for a large model's hash.
                 ignored = stop_sent and not replied and events_heard == self._events_heard
-                silent, unheeded, events_heard = (
-                    silent + 1,
-                    unheeded + 1 if ignored else 0,
-                    self._events_heard,
-                )
+                silent = silent + 1
+                unheeded = unheeded + 1 if ignored else 0
+                events_heard = self._events_heard
                 continue
             if message is None:
                 raise self._death() if heard else _UnheardError(str(self._death()))

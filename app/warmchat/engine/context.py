@@ -112,9 +112,8 @@ class Context:
 
     def get(self, sequence: int, flags: int = 0) -> memoryview:
         data = np.empty(self.size(sequence, flags), np.uint8).data
-        if ll.llama_state_seq_get_data_ext(self.handle, _pointer(data), len(data), sequence, flags) != len(
-            data
-        ):
+        copied = ll.llama_state_seq_get_data_ext(self.handle, _pointer(data), len(data), sequence, flags)
+        if copied != len(data):
             raise WarmchatError("llama.cpp could not copy its state out.")
         return data
 

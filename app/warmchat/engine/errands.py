@@ -11,7 +11,7 @@ from warmchat.engine.protocol import Done, Errand, Quantise, Send, Surveyed
 from warmchat.engine.survey import shape_of
 from warmchat.errors import ModelError, WarmchatError
 from warmchat.models.header import read_header
-from warmchat.models.shape import KnownShapes
+from warmchat.models.known_shapes import KnownShapes
 from warmchat.progress import Progress, Stage
 
 BUFFER_BYTES = 2**25

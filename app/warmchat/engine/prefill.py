@@ -9,10 +9,12 @@ from warmchat.cache.tokens import Tokens, common_length
 from warmchat.engine import shifting
 from warmchat.engine.accounting import Before, Circumstances, explain
 from warmchat.engine.chain import Chain
+from warmchat.engine.cuts import Cuts
+from warmchat.engine.holder import Holder
 from warmchat.engine.pace import slice_length
 from warmchat.engine.protocol import Job, Reading
 from warmchat.engine.restorer import Plan, Restorer, Target
-from warmchat.engine.saver import Cuts, Holder, Saver
+from warmchat.engine.saver import Saver
 from warmchat.engine.steps import Decode, Steps, Tools
 from warmchat.errors import CancelledError
 from warmchat.progress import Progress, Stage

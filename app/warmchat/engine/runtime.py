@@ -16,11 +16,12 @@ from warmchat.engine.survey import shape_of
 from warmchat.errors import SettingError
 from warmchat.models import memory
 from warmchat.models.estimate import Planner
-from warmchat.models.header import read_header, shards_of
+from warmchat.models.header import read_header
 from warmchat.models.identity import stamp
 from warmchat.models.kinds import check_can_chat
+from warmchat.models.known_shapes import KnownShapes
 from warmchat.models.limits import cache_type_problem
-from warmchat.models.shape import KnownShapes
+from warmchat.models.shards import shards_of
 from warmchat.progress import Progress, Report, Stage
 from warmchat.prompt.builder import PromptBuilder
 from warmchat.prompt.template import CHATML
@@ -102,6 +103,7 @@ class Runtime:
         self._auto_limits[_memory_key(settings)] = tokens
 
     def first_context(self, settings: Settings) -> int:
+        """As the planner's, but from the limit that holds still."""
         return settings.ctx_size or min(FIRST_AUTO_CONTEXT, self.auto_limit(settings))
 
     def builder(self, settings: Settings) -> PromptBuilder:

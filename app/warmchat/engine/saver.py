@@ -1,45 +1,14 @@
-"""Copies what the model reads out of its slot, as it goes: for the writer to store, or to hold a draft."""
+"""Copies what the model reads out of its slot, as it goes, for the writer to store."""
 
 from functools import partial
-from itertools import pairwise
 
-import psutil
-
-from warmchat.cache.checkpoints import CheckpointPlan, plan_checkpoints
-from warmchat.cache.segments import STRIDE, covered, cut
+from warmchat.cache.segments import covered, cut
 from warmchat.engine.chain import Chain
 from warmchat.engine.context import Data
+from warmchat.engine.cuts import Cuts
 from warmchat.engine.model import MemoryKind
 from warmchat.engine.seat import Seat
-from warmchat.engine.slot import Held
 from warmchat.engine.writer import Writer
-from warmchat.prompt.builder import Prompt
-
-# A small segment restores through the processor's cache, but each costs a transaction to save.
-BEST_SEGMENT_BYTES, MOST_SEGMENT_BYTES, SHORT_SEGMENT = 2**21, 2**24, 64
-DRAFT_MARK_SPACING = 16
-
-
-class Cuts:
-    """Where a prompt's segments end and its checkpoints stand."""
-
-    def __init__(self, seat: Seat, prompt: Prompt) -> None:
-        kind, context, length = seat.slot.kind, seat.slot.context, len(prompt.tokens)
-        self.plan = CheckpointPlan()
-        if kind.needs_checkpoints:
-            whole = kind is MemoryKind.WHOLE
-            self.plan = plan_checkpoints(prompt.turns, prompt.documents, length, seat.limit, whole=whole)
-        # Regenerating goes back to this one, and so does a template that rewrites the reply.
-        self.kept_in_memory = max((at for at in self.plan.recent if at < length), default=None)
-        self.boundaries = sorted({*prompt.boundaries, *self.plan.lasting, *self.plan.recent})
-        cell = max(sum(context.cell_sizes), 1)
-        by_size = int(min(max(BEST_SEGMENT_BYTES / cell, SHORT_SEGMENT), MOST_SEGMENT_BYTES / cell))
-        # A segment longer than the sliding window would be saved with holes.
-        self.stride = max(1, min(STRIDE, context.model.window or STRIDE, by_size))
-
-    def next_stop(self, position: int, end: int) -> int:
-        """Where a batch has to end, so that a checkpoint can be taken."""
-        return min([end, *(at for at in self.boundaries if at > position and at in self.plan)])
 
 
 class Saver:
@@ -129,51 +98,3 @@ class Saver:
             return
         self._writer.submit(partial(chain.add_segment, self._slot.tokens[self._saved : end], data), len(data))
         self._saved = end
-
-
-class Holder:
-    """Keeps in memory what saving a draft will need if it is sent, and ways back for when it changes."""
-
-    def __init__(self, seat: Seat, cuts: Cuts, saved: int | None, draft_end: int) -> None:
-        """`saved` is how much of the prompt is on disk; None if nothing will be."""
-        self._slot, self._cuts, self._saved = seat.slot, cuts, saved
-        self._boundaries = [at for at in cuts.boundaries if at != draft_end]  # that one moves with each key
-        held = [each for each in self._slot.held if each.start >= (saved or 0)]
-        self._slot.held = held if held and held[0].start == saved else []
-
-    @property
-    def has_room(self) -> bool:
-        slot = self._slot
-        size = sum(len(held.data) for held in slot.held) + sum(map(len, slot.marks.values()))
-        return size < psutil.virtual_memory().available / 4
-
-    def before_slice(self, *, last: bool) -> None:
-        slot, position = self._slot, len(self._slot.tokens)
-        self.hold()
-        if slot.kind is MemoryKind.PLAIN or not position:
-            return
-        spacing = max(DRAFT_MARK_SPACING, slot.context.model.window)
-        ending = position + 1 in self._cuts.plan  # the next key may change the last token
-        due = position == slot.sent_length or position - max(slot.marks, default=0) >= spacing
-        if due or ending or position in self._cuts.plan:
-            slot.mark()
-        # Marks thin out further back, so that a change costs at most a few times the text after it.
-        before = slot.sent_length
-        for at, after in pairwise(sorted(at for at in slot.marks if at > slot.sent_length)):
-            if at not in self._cuts.plan and after - before <= spacing + 3 * (position - after):
-                del slot.marks[at]
-            else:
-                before = at
-
-    def next_stop(self, end: int) -> int:
-        return self._cuts.next_stop(len(self._slot.tokens), end)
-
-    def hold(self) -> None:
-        slot = self._slot
-        if slot.kind is not MemoryKind.WINDOW or self._saved is None:
-            return
-        start = slot.held[-1].end if slot.held else self._saved
-        for low, high in cut(start, len(slot.tokens), self._boundaries, self._cuts.stride, final=False):
-            if (data := slot.export_segment(low, high)) is None:
-                return
-            slot.held.append(Held(low, high, data))

@@ -21,7 +21,7 @@ from warmchat.engine.protocol import (
     receive,
     send,
 )
-from warmchat.models.shape import KnownShapes
+from warmchat.models.known_shapes import KnownShapes
 from warmchat_storage.cache_store import CacheStore
 
 HEARTBEAT_SECONDS = 2

@@ -12,8 +12,9 @@ from warmchat.engine.context import parameters_for
 from warmchat.engine.model import MemoryKind, Model
 from warmchat.errors import LoadError
 from warmchat.models.header import Header
+from warmchat.models.known_shapes import KnownShapes
 from warmchat.models.limits import FP8
-from warmchat.models.shape import LARGE_CONTEXT, SMALL_CONTEXT, Cache, KnownShapes, Shape
+from warmchat.models.shape import LARGE_CONTEXT, SMALL_CONTEXT, Cache, Shape
 from warmchat.settings import Settings
 
 MIB = 2**20

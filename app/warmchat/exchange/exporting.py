@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from warmchat.exchange import html_page, own_format
 from warmchat.exchange.html_page import shown, speaker
-from warmchat.text import LONE_SURROGATE
+from warmchat.text import LONE_SURROGATE, fenced
 from warmchat.words import tr
 from warmchat_storage.records import WholeChat
 
@@ -42,11 +42,11 @@ def _markdown(whole: WholeChat) -> Iterator[str]:
     for message in shown(whole):
         yield f"## {_line(speaker(message))}\n\n"
         for file in message.attachments:
-            yield f"**{_line(file.name)}**\n\n{_fenced(file.text)}\n\n"
+            yield f"**{_line(file.name)}**\n\n{fenced(file.text)}\n\n"
         if message.reasoning:
-            yield f"**{tr('Reasoning')}**\n\n{_fenced(message.reasoning)}\n\n"
+            yield f"**{tr('Reasoning')}**\n\n{fenced(message.reasoning)}\n\n"
         is_inert = _is_inert(message.text) if message.role == "assistant" else not MARKUP.search(message.text)
-        yield f"{message.text if is_inert else _fenced(message.text)}\n\n"
+        yield f"{message.text if is_inert else fenced(message.text)}\n\n"
 
 
 def _is_inert(reply: str) -> bool:
@@ -56,11 +56,6 @@ def _is_inert(reply: str) -> bool:
     kinds = {token.type for block in blocks for token in (block, *(block.children or ()))}
     is_closed = len(blocks) > 1 and blocks[-2].content == END and all(block.level < 30 for block in blocks)
     return is_closed and not found and not kinds & {"html_block", "html_inline", "image"}
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}text\n{text}\n{fence}"
 
 
 def _line(text: str) -> str:

@@ -10,6 +10,7 @@ from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
 from warmchat.errors import WarmchatError
 
 MOST_PAGES = 2000
+LINE_END_HYPHENS = dict.fromkeys((0xFFFE, 2))
 SCANNED = 20  # characters on a page; a scan may still carry a stamp or a page number
 _ONE_AT_A_TIME = Lock()  # PDFium is not thread-safe
 
@@ -33,9 +34,7 @@ def _pages(document: pypdfium2.PdfDocument, name: str) -> Iterator[str]:
     scans = 0
     for number in range(len(document)):
         with closing(document[number]) as page, closing(page.get_textpage()) as text:
-            words = (
-                text.get_text_range().replace("\ufffe", "").replace("\x02", "").strip()
-            )  # hyphens at line ends
+            words = text.get_text_range().translate(LINE_END_HYPHENS).strip()
             pictures = page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])
             scans += len(words) < SCANNED and any(True for _ in pictures)
         if scans > len(document) * 3 / 4:

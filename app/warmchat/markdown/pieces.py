@@ -113,10 +113,8 @@ class _Walk:
         if token.tag == "li" and token.nesting > 0:
             number = numbers[-1]
             marker = BULLETS[(len(numbers) - 1) % len(BULLETS)] if number is None else f"{number}."
-            numbers[-1], self._next = (
-                number if number is None else number + 1,
-                replace(self._next, marker=marker),
-            )
+            numbers[-1] = number if number is None else number + 1
+            self._next = replace(self._next, marker=marker)
         elif token.tag != "li":
             if token.tag != "blockquote" and token.nesting > 0:
                 first = (

@@ -1,7 +1,6 @@
 """Reading a GGUF header. The gguf package's reader takes seconds over a large vocabulary."""
 
 import mmap
-import re
 import struct
 from collections import Counter
 from collections.abc import Mapping
@@ -9,15 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
-from pathlib import Path, PurePath
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 
 import xxhash
 
 from warmchat.errors import ModelError
+from warmchat.models.shards import shards_of
 
-SHARD_NAME = re.compile(r"(.*)-\d{5}-of-(\d{5})\.gguf")
-P = TypeVar("P", bound=PurePath)
 STRING, ARRAY = 8, 9
 SCALARS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
 LENGTH = struct.Struct("<Q")
@@ -81,14 +79,6 @@ class Header:
             sizes[name.split(".")[1] if name.startswith("blk.") else name] += size
         layers = [sizes[str(layer)] for layer in range(self.get("block_count", 0))]
         return [*layers, sizes["output.weight"] or sizes["token_embd.weight"]]
-
-
-def shards_of(path: P) -> tuple[P, ...]:
-    """All the files of a model, given any of them."""
-    if match := SHARD_NAME.fullmatch(path.name):
-        names = [f"{match[1]}-{number:05}-of-{match[2]}.gguf" for number in range(1, int(match[2]) + 1)]
-        return tuple(path.with_name(name) for name in names) or (path,)
-    return (path,)
 
 
 def read_header(path: Path, *, hurried: bool = False) -> Header:

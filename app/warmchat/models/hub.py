@@ -16,8 +16,8 @@ from huggingface_hub.utils._http import hf_raise_for_status
 
 from warmchat.errors import ModelError
 from warmchat.models.catalogue import Entry, RemoteFile
-from warmchat.models.header import shards_of
 from warmchat.models.names import SHARD_SUFFIX
+from warmchat.models.shards import shards_of
 
 constants.HF_HUB_DISABLE_TELEMETRY = True
 

@@ -3,7 +3,7 @@
 from warmchat.models import memory
 from warmchat.models.header import Header
 from warmchat.models.shape import Shape
-from warmchat.settings import CACHE_BLOCK, Settings, is_quantised
+from warmchat.settings import CACHE_BLOCK, NEEDS_FLASH_ATTENTION, Settings, is_quantised
 from warmchat.units import format_size
 from warmchat.words import tr
 
@@ -14,7 +14,7 @@ def cache_type_problem(header: Header, shape: Shape | None, settings: Settings) 
     """llama.cpp aborts on some of these rather than refusing them."""
     types = (settings.cache_type_k, settings.cache_type_v)
     if settings.lacks_flash_attention:
-        return tr("A {} V cache needs flash attention on or auto.", types[1])
+        return tr(NEEDS_FLASH_ATTENTION, types[1])
     if shape and not shape.caches:
         return None
     windowed = (header.get("attention.key_length_swa", 0), header.get("attention.value_length_swa", 0))

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from warmchat.errors import ModelError
 from warmchat.models.fit import Fit, Room
-from warmchat.models.header import read_header, shards_of
+from warmchat.models.header import read_header
 from warmchat.models.kinds import check_can_chat, kind_of
 from warmchat.models.names import name_of, quantisation_in
+from warmchat.models.shards import shards_of
 
 # general.file_type, in llama.cpp's numbering.
 FILE_TYPES = {

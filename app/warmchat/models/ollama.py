@@ -15,7 +15,7 @@ def is_blob(path: Path) -> bool:
 
 
 def names_of(path: Path) -> list[str]:
-    """None unless it is one of Ollama's."""
+    """Empty unless it is one of Ollama's."""
     return names(path.parents[1]).get(path.name, [path.name[:19]]) if is_blob(path) else []
 
 

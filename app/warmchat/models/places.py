@@ -58,9 +58,8 @@ def _ollama() -> Iterator[Path]:
 def _jan() -> Iterator[Path]:
     for data in {user_data_path("Jan", False, roaming=True) / "data", _settings("Jan") / "data"}:
         yield from files_in(data / "llamacpp" / "models", data / "models")
-        for listing in sorted(
-            data.glob("llamacpp/models/**/model.yml")
-        ):  # imported files stay where they were
+        # Imported files stay where they were.
+        for listing in sorted(data.glob("llamacpp/models/**/model.yml")):
             for key, _, value in (line.partition(":") for line in _text(listing).splitlines()):
                 if key == "model_path":
                     yield data / value.strip().strip("'\"")

@@ -12,7 +12,7 @@ import xxhash
 
 from warmchat.errors import ModelError
 from warmchat.models.catalogue import Entry
-from warmchat.models.header import shards_of
+from warmchat.models.shards import shards_of
 
 ORDER = "order.json"  # in the folder of an unfinished download
 

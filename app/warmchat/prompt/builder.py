@@ -55,9 +55,8 @@ class PromptBuilder:
     def can_switch_reasoning(self) -> bool:
         probe = History((PromptMessage("user", "Hello"),), date(2025, 1, 1))
         try:
-            return self._render(replace(probe, reasoning=True)) != self._render(
-                replace(probe, reasoning=False)
-            )
+            on, off = (self._render(replace(probe, reasoning=each)) for each in (True, False))
+            return on != off
         except PromptError:
             return False
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from warmchat.engine.protocol import Event, Generate, Request, Trial
 from warmchat.errors import ServerError
 from warmchat.servers.connection import Connection
-from warmchat.settings import OnServer
+from warmchat.settings import ONLY_LOCAL, OnServer
 
 if TYPE_CHECKING:
     from warmchat.servers.api import ServedModel
@@ -26,7 +26,7 @@ class ServerEngine:
         server = request.job.settings.server
         assert server
         if isinstance(request, Trial):
-            raise ServerError("That is for local models, and this chat's runs on {}.", server.host)
+            raise ServerError(ONLY_LOCAL, server.host)
         if isinstance(request, Generate):
             from warmchat.servers.replies import generate  # httpx is slow to import
 

@@ -6,7 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QWidgetAction
 
-from warmchat.ui.widgets import Glyph, icon_button, label, popup_menu, row, tooltip
+from warmchat.ui.painted import Glyph
+from warmchat.ui.widgets import icon_button, label, popup_menu, row, tooltip
 from warmchat.units import tokens
 from warmchat.words import tr
 from warmchat_storage.records import Attachment

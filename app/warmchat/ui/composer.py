@@ -4,17 +4,19 @@ from PySide6.QtCore import QSize, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QFrame
 
 from warmchat.chat.app import FAULTS
-from warmchat.chat.chats import OpenChat, written
 from warmchat.chat.drafts import Draft
+from warmchat.chat.messages import written
+from warmchat.chat.open_chat import OpenChat
 from warmchat.chat.stats import ReplyStats
 from warmchat.engine.protocol import Forecast, Reading
 from warmchat.progress import Stage
 from warmchat.ui import theme
+from warmchat.ui.labels import ElidedLabel
 from warmchat.ui.meter import Meter
 from warmchat.ui.session import Session
 from warmchat.ui.text_box import TextBox
 from warmchat.ui.tray import Tray
-from warmchat.ui.widgets import ElidedLabel, column, icon_button, label, row, say
+from warmchat.ui.widgets import column, icon_button, label, row, say
 from warmchat.units import tokens
 from warmchat.words import tr
 from warmchat_storage.records import Message

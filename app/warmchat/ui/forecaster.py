@@ -6,8 +6,8 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from warmchat.chat.app import FAULTS, App
-from warmchat.chat.chats import OpenChat
 from warmchat.chat.fallback import FellBackError
+from warmchat.chat.open_chat import OpenChat
 from warmchat.engine.protocol import Event, Forecast
 from warmchat.settings import Settings
 from warmchat.ui.scheduler import Kind, Scheduler, Task

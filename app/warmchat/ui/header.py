@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QFrame, QMenu
 from warmchat.models.names import title
 from warmchat.settings import server_of
 from warmchat.ui import theme
+from warmchat.ui.labels import ElidedLabel
 from warmchat.ui.session import Session
-from warmchat.ui.widgets import ElidedLabel, button, icon_button, label, literal, row, say, tooltip
+from warmchat.ui.widgets import button, icon_button, label, literal, row, say, tooltip
 from warmchat.words import tr
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from warmchat.chat.app import FAULTS, App
-from warmchat.chat.chats import OpenChat
+from warmchat.chat.open_chat import OpenChat
 from warmchat.engine.protocol import Event, Prefilled, Unread
 from warmchat.progress import Progress, Stage
 from warmchat.ui.scheduler import Kind, Scheduler, Task
@@ -17,7 +17,7 @@ PAUSE_MS = 180  # a little more than a quick typist leaves between keys
 SENTENCE_ENDS = tuple(".?!。？！")
 TYPED_AT_ONCE = 32  # characters; more than that is a paste
 
-Draft = tuple[OpenChat, Callable[[], Sequence[Message]]]
+Offer = tuple[OpenChat, Callable[[], Sequence[Message]]]
 
 
 class Warmer(QObject):
@@ -58,7 +58,7 @@ class DraftReader(QObject):
     def __init__(self, app: App, scheduler: Scheduler) -> None:
         super().__init__(scheduler)
         self._app, self._scheduler = app, scheduler
-        self._draft: Draft | None = None
+        self._draft: Offer | None = None
         self._task: Task | None = None
         self._closing = False  # whether that task reads the markers
         self._changed = self._unread = self._closed = self._sentence_ended = self._has_read = False

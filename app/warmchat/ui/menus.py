@@ -25,10 +25,14 @@ class Menus:
         self._window, self._session = window, window.session
         self._of_a_chat: list[QAction] = []
         self.menus: list[QMenu] = []
-        titles = (tr("&File"), tr("&Edit"), tr("&Chat"), tr("&View"), tr("&Help"))
-        for title, fill in zip(
-            titles, (self._file, self._edit, self._chat, self._view, self._help), strict=True
-        ):
+        fills = {
+            tr("&File"): self._file,
+            tr("&Edit"): self._edit,
+            tr("&Chat"): self._chat,
+            tr("&View"): self._view,
+            tr("&Help"): self._help,
+        }
+        for title, fill in fills.items():
             self.menus.append(window.menuBar().addMenu(title))
             fill(self.menus[-1])
         self._session.changed.connect(self._enable)
@@ -53,9 +57,8 @@ class Menus:
         _add(menu, tr("Backups"), partial(window.show_page, "backups"))
         menu.addSeparator()
         _add(menu, tr("Models"), partial(window.show_page, "models"), "Ctrl+Shift+M")
-        _add(menu, tr("Preferences"), partial(window.show_page, "preferences"), "Ctrl+Shift+P").setMenuRole(
-            QAction.MenuRole.PreferencesRole
-        )
+        preferences = _add(menu, tr("Preferences"), partial(window.show_page, "preferences"), "Ctrl+Shift+P")
+        preferences.setMenuRole(QAction.MenuRole.PreferencesRole)
         menu.addSeparator()
         _add(menu, tr("Quit"), window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
 

@@ -2,7 +2,8 @@
 
 from PySide6.QtWidgets import QWidget
 
-from warmchat.ui.widgets import Bar, label, row
+from warmchat.ui.painted import Bar
+from warmchat.ui.widgets import label, row
 from warmchat.words import tr
 
 

@@ -47,7 +47,7 @@ class QualityPage(QWidget):
         self._checked: tuple[Planner, Settings] | None = None
         self.advice: TypeAdvice | None = None
         self._intro = label(look="muted", wrap=True)
-        self.source = Choice("Text", {False: tr("On the built-in text"), True: tr("On this chat's text")})
+        self.source = Choice(tr("Text"), {False: tr("On the built-in text"), True: tr("On this chat's text")})
         self.runner = TrialRunner(session, tr("Run the check"), self._make_run)
         self.runner.found.connect(self._show)
         self.recommendation, self.use_button = label(wrap=True), button("", self._use, "primary")

@@ -6,8 +6,8 @@ from typing import Any
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
 
 from warmchat.chat.app import App
-from warmchat.chat.chats import OpenChat, with_system_prompt
 from warmchat.chat.fallback import FellBackError
+from warmchat.chat.open_chat import OpenChat, with_system_prompt
 from warmchat.chat.turns import Turn
 from warmchat.errors import WarmchatError
 from warmchat.ui import theme

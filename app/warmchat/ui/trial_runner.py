@@ -9,9 +9,10 @@ from PySide6.QtWidgets import QWidget
 from warmchat.engine.protocol import Event
 from warmchat.engine.trials.results import Compared, Tuned
 from warmchat.progress import Progress
+from warmchat.ui.painted import Bar
 from warmchat.ui.scheduler import Kind, Task
 from warmchat.ui.session import Session
-from warmchat.ui.widgets import Bar, button, column, label, row, say
+from warmchat.ui.widgets import button, column, label, row, say
 from warmchat.words import tr
 
 Run = Callable[[Flag], Iterator[Event]]

@@ -3,8 +3,8 @@
 import html
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QResizeEvent, QTextOption
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QTextOption
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
@@ -14,7 +14,6 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QScrollArea,
-    QSizePolicy,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -152,79 +151,3 @@ def _fill(layout: QBoxLayout, items: Sequence[Item], spacing: int, margins: Marg
         else:
             layout.addWidget(item)
     return layout
-
-
-class ElidedLabel(QLabel):
-    """Takes the room that is left, and shortens its text to fit."""
-
-    def __init__(self, look: str) -> None:
-        super().__init__(textFormat=Qt.TextFormat.PlainText)
-        self.setProperty("look", look)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.whole = ""
-
-    def show_text(self, text: str) -> None:
-        self.whole = text
-        self.setText(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, self.width()))
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self.show_text(self.whole)
-
-
-class FittedLabel(ElidedLabel):
-    """Asks for the room that its whole text needs, and makes do with less."""
-
-    def __init__(self, look: str) -> None:
-        super().__init__(look)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
-        self.setMinimumWidth(1)
-
-    def show_text(self, text: str) -> None:
-        super().show_text(text)
-        self.updateGeometry()
-
-    def sizeHint(self) -> QSize:
-        return QSize(self.fontMetrics().horizontalAdvance(self.whole) + 2, super().sizeHint().height())
-
-
-class Glyph(QWidget):
-    """An icon alone. It is drawn each time, so it is sharp at any scale and follows the theme."""
-
-    def __init__(self, name: str, shade: str = "muted", size: int = 15) -> None:
-        super().__init__()
-        self.setFixedSize(size, size)
-        self.name, self.shade = name, shade
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            theme.icon(self.name, self.shade).paint(painter, self.rect())
-
-
-class Bar(QWidget):
-    """Shares of a whole, side by side."""
-
-    def __init__(self, height: int = 6) -> None:
-        super().__init__()
-        self.setFixedHeight(height)
-        self.shares: Sequence[tuple[float, str]] = ()
-        self.tick: float | None = None  # a limit, marked across the bar
-
-    def show_shares(self, *shares: tuple[float, str]) -> None:
-        self.shares = shares
-        self.update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        outline, start = QPainterPath(), 0.0
-        outline.addRoundedRect(QRectF(self.rect()), self.height() / 2, self.height() / 2)
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.fillPath(outline, theme.colour("line"))
-            for share, shade in self.shares:
-                painter.setClipRect(QRectF(start, 0, share * self.width(), self.height()))
-                painter.fillPath(outline, theme.colour(shade))
-                start += share * self.width()
-            if self.tick:
-                painter.setClipping(False)
-                painter.fillRect(
-                    QRectF(self.tick * self.width() - 1, 0, 2, self.height()), theme.colour("muted")
-                )

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QMainWindow
 
 from warmchat.chat.app import FAULTS, App
 from warmchat.errors import WarmchatError
 from warmchat.ui import theme
+from warmchat.ui.columns import Columns
 from warmchat.ui.composer import Composer
-from warmchat.ui.data.backups_page import BackupsPage, DailyBackup
+from warmchat.ui.data.backups_page import BackupsPage
+from warmchat.ui.data.daily_backup import DailyBackup
 from warmchat.ui.data.diagnostics_page import DiagnosticsPage
 from warmchat.ui.data.exporter import Exporter
 from warmchat.ui.data.import_page import ImportPage
@@ -36,11 +37,9 @@ from warmchat.ui.toast import Toast
 from warmchat.ui.transcript.find_bar import FindBar
 from warmchat.ui.transcript.transcript import Transcript
 from warmchat.ui.unloader import Unloader
-from warmchat.ui.widgets import centred, column, frame, row
+from warmchat.ui.widgets import centred, column, frame
 from warmchat.ui.window_state import WindowState
 from warmchat.words import joined, tr
-
-NARROW = 1000  # below this, the sidebar makes way for the settings panel
 
 
 class Window(QMainWindow):
@@ -84,7 +83,7 @@ class Window(QMainWindow):
 
     def show_page(self, name: str) -> None:
         page = self.pages.turn_to(name)
-        self._arrange()
+        self.columns.arrange()
         browsing = self.sidebar.list.hasFocus() or (
             self.sidebar.search.hasFocus() and self.sidebar.search.text()
         )
@@ -92,16 +91,16 @@ class Window(QMainWindow):
             (self.composer if name == CHAT else page).setFocus()
 
     def show_list(self, place: Place) -> None:
-        self._show_sidebar(True)
+        self.columns.show_sidebar()
         self.sidebar.go_to(place)
 
     def search(self) -> None:
-        self._show_sidebar(True)
+        self.columns.show_sidebar()
         self.sidebar.search.setFocus()
         self.sidebar.search.selectAll()
 
     def rename_chat(self) -> None:
-        self._show_sidebar(True)
+        self.columns.show_sidebar()
         self.sidebar.rename(self.session.chat.record)
 
     def in_chat(self, act: Callable[[], object]) -> Callable[[], None]:
@@ -118,9 +117,7 @@ class Window(QMainWindow):
         self.activateWindow()
 
     def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Resize:
-            self._arrange()
-        elif event.type() == QEvent.Type.WindowActivate:
+        if event.type() == QEvent.Type.WindowActivate:
             self.sidebar.refresh()
         return super().event(event)
 
@@ -153,8 +150,7 @@ class Window(QMainWindow):
                 self._warned = True
                 self.toast.say(joined(str(error), tr("Copy the text that you need; closing again loses it.")))
                 event.ignore()
-        with suppress(*FAULTS):
-            self._remember()
+        self._state.remember(self, self.session)
 
     def _take_files(self, paths: list[str]) -> None:
         """An export is imported, and anything else is attached."""
@@ -170,10 +166,8 @@ class Window(QMainWindow):
         self.organiser, self.header, self.toast = Organiser(session), Header(session), Toast()
         self.sidebar, self.composer = Sidebar(session, self.organiser), Composer(session)
         self.transcript = Transcript(session, self._state.edits)
-        self.find_bar, self.panel = (
-            FindBar(session, self.transcript),
-            SettingsPanel(session, self.composer.forecaster),
-        )
+        self.find_bar = FindBar(session, self.transcript)
+        self.panel = SettingsPanel(session, self.composer.forecaster)
         chat = column(
             self.header, self.find_bar, self.transcript, centred(self.composer, (24, 0, 24, 18)), spacing=0
         )
@@ -191,7 +185,8 @@ class Window(QMainWindow):
             },
         )
         self.toast.float_over(self.pages, self.composer)
-        self.setCentralWidget(frame(row(self.sidebar, self.pages, self.panel, spacing=0), "page"))
+        self.columns = Columns(self.sidebar, self.pages, self.panel, self.header.settings_button, self._state)
+        self.setCentralWidget(self.columns)
         self.setMinimumSize(680, 460)
 
     def _make_models_page(self) -> ModelsPage:
@@ -216,8 +211,7 @@ class Window(QMainWindow):
         self.pages.left.connect(lambda: self.show_page(CHAT))
         self.panel.context.types.check.clicked.connect(lambda: self.show_page("quality"))
         header.file_asked.connect(lambda: self.models_page.local.ask_for_file())
-        header.sidebar_button.clicked.connect(lambda: self._show_sidebar(sidebar.isHidden()))
-        header.settings_button.toggled.connect(self._arrange)
+        header.sidebar_button.clicked.connect(lambda: self.columns.show_sidebar(sidebar.isHidden()))
         transcript.settings_asked.connect(lambda: header.settings_button.setChecked(True))
         self.composer.box.files_dropped.connect(self._take_files)
         self.composer.sent.connect(transcript.follow)
@@ -226,11 +220,8 @@ class Window(QMainWindow):
         self.composer.box.undo_elsewhere = self.toast.undo
 
     def _restore(self) -> None:
-        self.resize(self.screen().availableSize().boundedTo(QSize(1360, 820)))
-        self.restoreGeometry(QByteArray.fromBase64(self._state.geometry.encode()))
-        self.header.settings_button.setChecked(
-            self._state.panel and (self.width() >= NARROW or bool(self._state.geometry))
-        )
+        self._state.place(self)
+        self.columns.restore()
         try:
             self.open_chat(self._state.chat or None)
         except WarmchatError:  # deleted since
@@ -238,24 +229,4 @@ class Window(QMainWindow):
 
     def _on_opened(self) -> None:
         if self.isVisible() and not self.session.chat.record.temporary:
-            with suppress(*FAULTS):  # it is only a convenience
-                self._remember()
-
-    def _remember(self) -> None:
-        state, chat = self._state, self.session.chat
-        state.geometry = self.saveGeometry().toBase64().toStdString()
-        state.panel = self.header.settings_button.isChecked()
-        if not chat.record.temporary:
-            state.chat = chat.id if self.session.saved else ""
-        state.save(self.session.app)
-
-    def _show_sidebar(self, shown: bool) -> None:
-        self._state.sidebar = shown
-        if shown and self.width() < NARROW:
-            self.header.settings_button.setChecked(False)
-        self._arrange()
-
-    def _arrange(self) -> None:
-        with_panel = self.pages.current in (CHAT, "quality") and self.header.settings_button.isChecked()
-        self.sidebar.setVisible(self._state.sidebar and not (with_panel and self.width() < NARROW))
-        self.panel.setVisible(with_panel)
+            self._state.remember(self, self.session)

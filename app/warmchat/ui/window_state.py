@@ -1,10 +1,15 @@
 """What the window remembers of itself."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Self
 
-from warmchat.chat.app import App
+from PySide6.QtCore import QByteArray, QSize
+from PySide6.QtWidgets import QWidget
+
+from warmchat.chat.app import FAULTS, App
 from warmchat.chat.preferences import Preferences
+from warmchat.ui.session import Session
 from warmchat_storage.records import is_temporary
 
 
@@ -31,7 +36,18 @@ class WindowState:
         state.prompts = {chat: str(text) for chat, text in state.prompts.items()}
         return state
 
-    def save(self, app: App) -> None:
+    def place(self, window: QWidget) -> None:
+        window.resize(window.screen().availableSize().boundedTo(QSize(1360, 820)))
+        window.restoreGeometry(QByteArray.fromBase64(self.geometry.encode()))
+
+    def remember(self, window: QWidget, session: Session) -> None:
+        self.geometry = window.saveGeometry().toBase64().toStdString()
+        if not session.chat.record.temporary:
+            self.chat = session.chat.id if session.saved else ""
+        with suppress(*FAULTS):  # it is only a convenience
+            self._save(session.app)
+
+    def _save(self, app: App) -> None:
         """Without what was typed in a chat that is temporary, or has been erased."""
 
         def lasts(chat_id: str) -> bool:

@@ -1888,6 +1888,10 @@
 <translation>临时消息</translation>
 </message>
 <message>
+<source>Text</source>
+<translation>文本</translation>
+</message>
+<message>
 <source>Text size</source>
 <translation>文字大小</translation>
 </message>

@@ -12,7 +12,7 @@ LONG_REPLY = "Now write a long story about a night market, with many characters.
 
 
 @dataclass(frozen=True)
-class Question:
+class Problem:
     task: str
     text: str
     lead: str  # the answer is begun for the model, so that a few tokens settle it
@@ -20,17 +20,17 @@ class Question:
 
 
 QUESTIONS = (
-    Question(
+    Problem(
         later("Recall a name"),
         "What is the harbour master called?",
         "The harbour master is called",
         "Ottoline",
     ),
-    Question(later("Recall a number"), "What is the gate's code?", "The gate's code is", "48213"),
-    Question(later("Copy a code"), "Copy this exactly: plum-77-Zk-orbit", "Here it is: plum", "-77-Zk-orbit"),
-    Question(later("Add"), "What is 27 + 45?", "27 + 45 =", "72"),
-    Question(later("Multiply"), "What is 12 * 12?", "12 * 12 =", "144"),
-    Question(
+    Problem(later("Recall a number"), "What is the gate's code?", "The gate's code is", "48213"),
+    Problem(later("Copy a code"), "Copy this exactly: plum-77-Zk-orbit", "Here it is: plum", "-77-Zk-orbit"),
+    Problem(later("Add"), "What is 27 + 45?", "27 + 45 =", "72"),
+    Problem(later("Multiply"), "What is 12 * 12?", "12 * 12 =", "144"),
+    Problem(
         later("Code"), "Write is_even(n) in Python.", "```python\ndef is_even(n):\n    return n", "% 2 == 0"
     ),
 )

@@ -74,10 +74,8 @@ class QualityCheck:
             if rig.slot.kind.needs_checkpoints or self._lab.model.window:
                 rig.slot.mark()
             reply = [int((yield from rig.read(prompt[start:])).argmax())]
-            most, wanted = (
-                len(self._vocabulary.tokenize(question.answer)) + 3,
-                _solid(question.answer.encode()),
-            )
+            most = len(self._vocabulary.tokenize(question.answer)) + 3
+            wanted = _solid(question.answer.encode())
             while not (right := wanted in _solid(spell(self._vocabulary, reply))) and len(reply) < most:
                 reply.append(int((yield from rig.read(reply[-1:])).argmax()))
             answers.append(Answer(question.task, right))
@@ -134,9 +132,8 @@ def _difference(reference: Logits, other: Logits) -> tuple[float, bool]:
     expected, got = _logprobs(reference), _logprobs(other)
     possible = np.isfinite(expected)
     divergence = float((np.exp(expected[possible]) * (expected[possible] - got[possible])).sum())
-    return max(divergence, 0.0) if np.isfinite(divergence) else 100.0, bool(
-        reference.argmax() == other.argmax()
-    )
+    agrees = bool(reference.argmax() == other.argmax())
+    return max(divergence, 0.0) if np.isfinite(divergence) else 100.0, agrees
 
 
 def _logprobs(logits: Logits) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 
 from warmchat.errors import WarmchatError
 from warmchat.exchange.importing.model import FILES, IMAGES, LATE_SYSTEM, OTHER, Conversation, Node, Read
-from warmchat.text import LONGEST_MESSAGE, LONGEST_TITLE, title_from
+from warmchat.text import LONGEST_TITLE, check_length, title_from
 from warmchat_storage.records import Chat, Message, WholeChat
 
 STAND_INS = {IMAGES: "[image]", FILES: "[file]"}  # for a message that had nothing else
@@ -134,12 +134,7 @@ class _Builder:
         return self._keep(message)
 
     def _keep(self, message: Message) -> Message:
-        if (
-            length := len(message.text) + sum(len(file.text) for file in message.attachments)
-        ) > LONGEST_MESSAGE:
-            raise WarmchatError(
-                "The message has {:,} characters, and the limit is {:,}.", length, LONGEST_MESSAGE
-            )
+        check_length(message.text, message.attachments)
         self._messages[message.id] = message
         return message
 

@@ -13,6 +13,7 @@ from warmchat.exchange.importing.values import (
     role,
     text,
 )
+from warmchat.text import fenced
 
 # Older exports leave these in a reply's text.
 TAGGED = re.compile(r"<(antThinking|antArtifact)\b([^<>]*)>((?:[^<]++|<(?!/?ant[TA]))*+)</\1>")
@@ -61,7 +62,6 @@ def _without_tags(said: str, thoughts: list[str]) -> str:
         if match[1] == "antThinking":
             thoughts.append(inside.strip())
             return ""
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", inside))])
-        return f"\n{fence}{''.join(LANGUAGE.findall(match[2]))}\n{inside}\n{fence}\n"
+        return "\n" + fenced(inside, "".join(LANGUAGE.findall(match[2]))) + "\n"
 
     return TAGGED.sub(plain, said)

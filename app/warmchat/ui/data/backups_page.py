@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QDateTime, QLocale, QTimer, QUrl
+from PySide6.QtCore import QDateTime, QLocale, QUrl
 from PySide6.QtGui import QDesktopServices, QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -14,7 +14,6 @@ from warmchat.ui.widgets import STRETCH, button, column, empty, frame, label, pa
 from warmchat.units import format_size
 from warmchat.words import tr
 
-FIRST_MS, EVERY_MS = 20_000, 3_600_000
 INTRO = tr(
     "A backup is made and checked on each day that you use Warmchat, and the last seven are kept. "
     "Restoring one adds the chats and messages that are missing, and takes nothing away."
@@ -25,34 +24,15 @@ DAMAGED = tr(
 )
 
 
-class DailyBackup(QTimer):
-    """It waits until the launch is over, and until the model is idle."""
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session, interval=FIRST_MS)
-        self._session, self._background = session, Background(self)
-        self.timeout.connect(self._make)
-        self.start()
-
-    def _make(self) -> None:
-        if self._session.scheduler.idle:
-            self.setInterval(EVERY_MS)
-            self._background.run(self._session.app.safekeeping.do_daily, lambda _: None)
-
-
 class BackupsPage(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._safekeeping, self._background = (
-            session,
-            session.app.safekeeping,
-            Background(self),
-        )
-        self._damage, self.status, self._list = (
-            label(look="danger", wrap=True),
-            label(wrap=True),
-            column(spacing=8),
-        )
+        self._session = session
+        self._safekeeping = session.app.safekeeping
+        self._background = Background(self)
+        self._damage = label(look="danger", wrap=True)
+        self.status = label(wrap=True)
+        self._list = column(spacing=8)
         self.recover_button = button(tr("Bring my chats back"), partial(self._restore, None), "primary")
         self._offer = frame(
             column(self._damage, row(self.recover_button, STRETCH), margins=(16, 14, 16, 14)), "failure"

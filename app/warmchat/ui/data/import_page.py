@@ -10,8 +10,9 @@ from warmchat.chat.transfers import Imported
 from warmchat.errors import CancelledError
 from warmchat.progress import Progress
 from warmchat.ui.background import LongWork
+from warmchat.ui.painted import Bar
 from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, Bar, button, column, frame, label, page, row, say
+from warmchat.ui.widgets import STRETCH, button, column, frame, label, page, row, say
 from warmchat.words import tr
 
 INTRO = tr(

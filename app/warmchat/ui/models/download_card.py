@@ -10,7 +10,9 @@ from warmchat.errors import CancelledError
 from warmchat.models.catalogue import Entry
 from warmchat.progress import Progress
 from warmchat.ui.background import LongWork
-from warmchat.ui.widgets import Bar, ElidedLabel, button, column, label, row, say
+from warmchat.ui.labels import ElidedLabel
+from warmchat.ui.painted import Bar
+from warmchat.ui.widgets import button, column, label, row, say
 from warmchat.units import format_size
 from warmchat.words import tr
 

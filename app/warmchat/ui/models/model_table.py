@@ -78,12 +78,6 @@ def _item(model: Listed, in_use: str) -> QTreeWidgetItem:
     item = QTreeWidgetItem([title(model.path)[0], *(f"{cell}  " for cell in cells)])
     item.setToolTip(0, tooltip(model.problem or str(model.path)))
     item.setFont(0, theme.font(13, bold=str(model.path) == in_use))
-    item.setIcon(
-        0,
-        theme.icon("warning")
-        if model.problem
-        else theme.icon("check-bold", "accent")
-        if str(model.path) == in_use
-        else theme.icon("cube"),
-    )
+    icon = theme.icon("check-bold", "accent") if str(model.path) == in_use else theme.icon("cube")
+    item.setIcon(0, theme.icon("warning") if model.problem else icon)
     return item

@@ -8,9 +8,10 @@ from PySide6.QtWidgets import QFrame
 from warmchat.models.catalogue import Entry
 from warmchat.models.fit import Fit, Room
 from warmchat.models.store import ModelStore
+from warmchat.ui.labels import FittedLabel
 from warmchat.ui.models.model_table import ADVICE
 from warmchat.ui.panel.controls import Choice
-from warmchat.ui.widgets import STRETCH, FittedLabel, button, column, label, row, say
+from warmchat.ui.widgets import STRETCH, button, column, label, row, say
 from warmchat.units import format_size
 from warmchat.words import tr
 
@@ -36,10 +37,8 @@ class OfferCard(QFrame):
         self.choice.setMaximumWidth(300)
         self.choice.show_value(entries.index(first))
         self.choice.chosen.connect(self.refresh)
-        self.button, self.note = (
-            button("", lambda: self.taken.emit(self.entry)),
-            label(look="note", wrap=True),
-        )
+        self.button = button("", lambda: self.taken.emit(self.entry))
+        self.note = label(look="note", wrap=True)
         self.button.setMinimumWidth(100)
         name = FittedLabel("title")
         name.show_text(first.title if first.summary else first.repository)

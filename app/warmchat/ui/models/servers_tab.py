@@ -11,19 +11,9 @@ from warmchat.chat.connections import Connections
 from warmchat.servers.connection import Connection
 from warmchat.settings import OnServer
 from warmchat.ui.background import Background
+from warmchat.ui.labels import ElidedLabel
 from warmchat.ui.session import Session
-from warmchat.ui.widgets import (
-    STRETCH,
-    ElidedLabel,
-    button,
-    column,
-    frame,
-    icon_button,
-    label,
-    row,
-    say,
-    scrolling,
-)
+from warmchat.ui.widgets import STRETCH, button, column, frame, icon_button, label, row, say, scrolling
 from warmchat.words import tr
 
 if TYPE_CHECKING:
@@ -52,15 +42,11 @@ class ServerCard(QFrame):
         self.models.setAccessibleName(tr("Model"))
         self.models.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.models.setStyleSheet("QLineEdit { border: none; padding: 0; }")
-        self.list_button, self.use_button = (
-            button(tr("List its models"), self.ask),
-            button(tr("Use"), self._use, "primary"),
-        )
+        self.list_button = button(tr("List its models"), self.ask)
+        self.use_button = button(tr("Use"), self._use, "primary")
         self.remove_button = icon_button("trash", tr("Forget this server and its key"), self.removed.emit)
-        top, choice = (
-            row(column(name, self.status, spacing=2), self.list_button, self.remove_button),
-            row(self.models, self.use_button),
-        )
+        top = row(column(name, self.status, spacing=2), self.list_button, self.remove_button)
+        choice = row(self.models, self.use_button)
         for line in (top, choice):
             line.setStretch(0, 1)
         self._choice = frame(choice)
@@ -99,10 +85,8 @@ class ServersTab(QWidget):
         self.address = self._field(tr("Address, such as http://localhost:8080"))
         self.key, self.variable = self._field(tr("Key")), self._field(tr("Or an environment variable"))
         self.key.setEchoMode(QLineEdit.EchoMode.Password)
-        self.add_button, self.note = (
-            button(tr("Connect"), self._add, "primary"),
-            label(KEY_NOTE, "note", wrap=True),
-        )
+        self.add_button = button(tr("Connect"), self._add, "primary")
+        self.note = label(KEY_NOTE, "note", wrap=True)
         self._cards = column(spacing=10)
         form = column(
             label(tr("Add a server"), "name"),

@@ -8,6 +8,7 @@ from warmchat.settings import RANGES, Settings
 from warmchat.ui import theme
 from warmchat.ui.background import Background
 from warmchat.ui.deferred import Deferred
+from warmchat.ui.painted import Bar
 from warmchat.ui.panel.advanced import Advanced
 from warmchat.ui.panel.controls import Choice, Slider
 from warmchat.ui.panel.memory_use import MemoryUse
@@ -16,7 +17,7 @@ from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.panel.tab import Tab
 from warmchat.ui.panel.type_cards import TypeCards
 from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, Bar, button, column, label, row, say, scrolling
+from warmchat.ui.widgets import STRETCH, button, column, label, row, say, scrolling
 from warmchat.words import joined, tr
 
 OVERFLOW_NOTES = {

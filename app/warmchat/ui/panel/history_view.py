@@ -105,11 +105,9 @@ class HistoryView(QWidget):
         self._plot()
 
     def _plot(self) -> None:
-        figure, by, model = (
-            self.figure.currentData(),
-            self.by.currentData(),
-            self._session.chat.settings.model,
-        )
+        figure = self.figure.currentData()
+        by = self.by.currentData()
+        model = self._session.chat.settings.model
         groups = defaultdict(list)
         for record, settings in self._recent:
             if (value := getattr(record.stats, figure)) and (by == "model" or settings.model == model):

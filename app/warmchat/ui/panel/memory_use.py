@@ -7,7 +7,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from warmchat.models.estimate import RAM, Estimate, Remedy, Use
-from warmchat.ui.widgets import STRETCH, Bar, FittedLabel, button, column, empty, label, row, say, tooltip
+from warmchat.ui.labels import FittedLabel
+from warmchat.ui.painted import Bar
+from warmchat.ui.widgets import STRETCH, button, column, empty, label, row, say, tooltip
 from warmchat.units import format_size
 from warmchat.words import tr
 

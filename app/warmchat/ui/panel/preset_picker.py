@@ -35,11 +35,9 @@ class PresetPicker(QWidget):
 
     def refresh(self) -> None:
         """It shows the preset that the chat's settings amount to, if any."""
-        presets, settings, before = (
-            self._presets.all(),
-            self._session.chat.settings,
-            self.choice.currentData(),
-        )
+        presets = self._presets.all()
+        settings = self._session.chat.settings
+        before = self.choice.currentData()
         self.choice.clear()
         self.choice.setPlaceholderText(tr("Choose a preset") if presets else tr("No presets yet"))
         for preset in presets:

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from warmchat.chat.chats import edited
+from warmchat.chat.messages import edited
 from warmchat.chat.presets import Preset
 from warmchat.ui.panel.preset_picker import PresetPicker
 from warmchat.ui.session import Session
@@ -79,7 +79,7 @@ class PromptTab(QWidget):
             self._forecaster.forget()
             say(self.note, "")
         else:
-            self._forecaster.ask(chat, lambda: edited(chat, chat.branch[0], text, keep_later=True))
+            self._forecaster.ask(chat, lambda: edited(chat.tree, chat.branch[0], text, keep_later=True))
 
     def _apply(self) -> None:
         if self.for_new_chats.isChecked():

@@ -39,10 +39,8 @@ class TypeCards(QWidget):
         for name, card in self.cards.items():
             card.clicked.connect(partial(self._choose, name))
         self.mark = OwnMark(lambda: self.chosen.emit(self._defaults.only(NAMES)))
-        self.note, self.check = (
-            label(NOTE, "note", wrap=True),
-            button(tr("Check quality on this model…"), look="link"),
-        )
+        self.note = label(NOTE, "note", wrap=True)
+        self.check = button(tr("Check quality on this model…"), look="link")
         title = row(label(tr("Cache type"), "name"), self.mark, STRETCH, spacing=4)
         cards = row(*self.cards.values(), spacing=6)
         self.setLayout(column(title, cards, self.note, row(self.check, STRETCH), spacing=6))

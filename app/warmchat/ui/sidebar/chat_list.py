@@ -121,9 +121,8 @@ class ChatList(QListView):
         index = self.indexAt(point)
         if event.button() != Qt.MouseButton.LeftButton or not (entry := self._chat_at(index)):
             return
-        if not self._painter.sought and icon_area(self.visualRect(index)).adjusted(-6, -8, 8, 8).contains(
-            point
-        ):
+        dots = icon_area(self.visualRect(index)).adjusted(-6, -8, 8, 8)
+        if not self._painter.sought and dots.contains(point):
             self.menu_asked.emit(entry, event.globalPosition().toPoint())
         else:
             self.setCurrentIndex(index)

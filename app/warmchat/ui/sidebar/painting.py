@@ -79,10 +79,8 @@ def _write(
     metrics = painter.fontMetrics()
     text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
     for match in sought.finditer(text) if sought else ():
-        left, width = (
-            area.left() + metrics.horizontalAdvance(text[: match.start()]),
-            metrics.horizontalAdvance(match[0]),
-        )
+        left = area.left() + metrics.horizontalAdvance(text[: match.start()])
+        width = metrics.horizontalAdvance(match[0])
         painter.fillRect(QRect(left, area.center().y() - 7, width, 16), theme.colour("found"))
     painter.setPen(theme.colour(shade))
     painter.drawText(area, MIDDLE, text)

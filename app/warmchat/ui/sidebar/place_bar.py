@@ -15,10 +15,8 @@ class PlaceBar(QWidget):
         self._place = Place.CHATS
         self._title = label(look="name")
         self.empty_button = button(tr("Empty…"), lambda: self._question.show(), "link")
-        self.confirm_button, keep = (
-            button(tr("Delete for good"), empty_trash, "chip"),
-            button(tr("Keep"), look="chip"),
-        )
+        self.confirm_button = button(tr("Delete for good"), empty_trash, "chip")
+        keep = button(tr("Keep"), look="chip")
         warning = label(tr("Everything in the trash goes, and cannot be brought back."), "warning", wrap=True)
         self._question = frame(
             column(warning, row(self.confirm_button, keep, STRETCH), margins=(10, 4, 4, 4))

@@ -49,10 +49,8 @@ class Sidebar(QFrame):
         )
         self.search.setAccessibleName(tr("Search chats"))
         self.search.addAction(theme.icon("magnifying-glass"), QLineEdit.ActionPosition.LeadingPosition)
-        self.place_bar, self.list = (
-            PlaceBar(partial(self.go_to, Place.CHATS), organiser.empty_trash),
-            ChatList(),
-        )
+        self.place_bar = PlaceBar(partial(self.go_to, Place.CHATS), organiser.empty_trash)
+        self.list = ChatList()
         self.models_button = button(tr("Models"), self.models_asked.emit, "row", "cube")
         self.preferences_button = button(tr("Preferences"), self.preferences_asked.emit, "row", "gear")
         self.archive_button = icon_button("archive", tr("Archive"), partial(self._toggle, Place.ARCHIVE))
@@ -153,10 +151,8 @@ class Sidebar(QFrame):
             record = self._session.app.chats.record(chat_id)
             menu.addAction(theme.icon("pencil-simple"), tr("Rename"), partial(self.list.rename, chat_id))
             if not is_temporary(chat_id):
-                pin, archive = (
-                    tr("Unpin") if record.pinned else tr("Pin"),
-                    tr("Unarchive") if record.archived else tr("Move to the archive"),
-                )
+                pin = tr("Unpin") if record.pinned else tr("Pin")
+                archive = tr("Unarchive") if record.archived else tr("Move to the archive")
                 menu.addAction(theme.icon("push-pin"), pin, partial(do.toggle_pin, chat_id))
                 menu.addAction(theme.icon("archive"), archive, partial(do.toggle_archive, chat_id))
             menu.addAction(theme.icon("trash"), tr("Delete"), partial(do.delete, chat_id))

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QCheckBox
 
 from warmchat.cache.misses import Miss
 from warmchat.chat.app import FAULTS
-from warmchat.chat.chats import edited
+from warmchat.chat.messages import edited
 from warmchat.engine.protocol import Reading
 from warmchat.ui.chips import Chip
 from warmchat.ui.session import Session
@@ -76,13 +76,11 @@ class Editor(RowView):
             self._session.draft_reader.offer(self._session.chat, self._edited_branch(), self.box.text())
 
     def _edited_branch(self) -> Callable[[], list[Message]]:
-        chat, old, text, keep = (
-            self._session.chat,
-            self._message,
-            self.box.text(),
-            self.keep_later.isChecked(),
-        )
-        return lambda: [*chat.tree.before(old), *edited(chat, old, text, keep_later=keep)]
+        chat = self._session.chat
+        old = self._message
+        text = self.box.text()
+        keep = self.keep_later.isChecked()
+        return lambda: [*chat.tree.before(old), *edited(chat.tree, old, text, keep_later=keep)]
 
     def _cancel(self) -> None:
         self.cancelled.emit()

@@ -21,10 +21,8 @@ class FindBar(QFrame):
         self._session, self._transcript = session, transcript
         self._matches: list[tuple[str, int]] = []  # a message, and which of its matches
         self._index = 0
-        self.box, self.count = (
-            QLineEdit(placeholderText=tr("Find in this chat"), maxLength=500),
-            label(look="note"),
-        )
+        self.box = QLineEdit(placeholderText=tr("Find in this chat"), maxLength=500)
+        self.count = label(look="note")
         self.box.setAccessibleName(tr("Find in this chat"))
         self.box.textChanged.connect(self._start)
         previous = icon_button("caret-up", tr("Previous match"), lambda: self.step(-1))

@@ -11,12 +11,12 @@ from PySide6.QtWidgets import QWidget
 from warmchat.chat.stats import ReplyStats, status_note
 from warmchat.models.names import name_of
 from warmchat.ui import theme
+from warmchat.ui.labels import FittedLabel
+from warmchat.ui.painted import Glyph
 from warmchat.ui.session import Session
 from warmchat.ui.transcript.rows import MessageRow
 from warmchat.ui.widgets import (
     STRETCH,
-    FittedLabel,
-    Glyph,
     button,
     column,
     frame,
@@ -50,11 +50,9 @@ class Footer(QWidget):
         )
         self.more = icon_button("dots-three-bold", tr("More"), self._open_menu)
         self.go_on = button(tr("Continue"), lambda: session.go_on(self.row.key), "chip", "play")
-        self.stats, self.note, self._flame = (
-            FittedLabel("note"),
-            label(look="note", wrap=True),
-            Glyph("fire-fill", size=13),
-        )
+        self.stats = FittedLabel("note")
+        self.note = label(look="note", wrap=True)
+        self._flame = Glyph("fire-fill", size=13)
         self.note.setAlignment(RIGHT)
         actions = (self._stepper, self.copy, self.regenerate, self.edit, self.more)
         if role == "user":

@@ -4,7 +4,7 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
-from warmchat.chat.chats import OpenChat
+from warmchat.chat.open_chat import OpenChat
 from warmchat.ui import theme
 from warmchat.words import tr
 

@@ -67,10 +67,8 @@ class Prose(Block):
     def _as_lines(self, cursor: QTextCursor) -> str:
         """With tabs between a table's cells."""
         first, *cells = self._raw(cursor.selectionStart(), cursor.selectionEnd()).split(CELL)
-        columns, passed = (
-            self.piece.content.count("</th>") or 1,
-            self._raw(0, cursor.selectionStart()).count(CELL),
-        )
+        columns = self.piece.content.count("</th>") or 1
+        passed = self._raw(0, cursor.selectionStart()).count(CELL)
         text = first + "".join(
             ("\t" if number % columns else "\n") + cell for number, cell in enumerate(cells, passed)
         )

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from warmchat.chat.chats import OpenChat
 from warmchat.chat.fallback import FellBackError
 from warmchat.chat.jobs import out_of_sight
+from warmchat.chat.open_chat import OpenChat
 from warmchat.chat.turns import Turn, can_continue
 from warmchat.errors import ContextFullError, MessageTooLongError, ModelError, ServerError, SettingError
 from warmchat.models.names import name_of

@@ -5,9 +5,10 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 
+from warmchat.ui.painted import Bar
 from warmchat.ui.transcript.rows import Row, StatusRow
 from warmchat.ui.transcript.virtual_list import OUTDENT, RowView
-from warmchat.ui.widgets import STRETCH, Bar, button, column, empty, frame, label, row
+from warmchat.ui.widgets import STRETCH, button, column, empty, frame, label, row
 from warmchat.words import tr
 
 Remedy = tuple[str, Callable[[], None]]

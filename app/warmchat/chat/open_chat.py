@@ -1,0 +1,57 @@
+"""A chat in hand: its record, its tree of messages and the settings that apply to it."""
+
+import time
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from warmchat.chat.messages import new_id, written
+from warmchat.settings import Settings
+from warmchat.text import check_length, storable
+from warmchat.tree import Tree
+from warmchat_storage.records import TEMPORARY, Chat, Message
+
+
+@dataclass(frozen=True)
+class OpenChat:
+    record: Chat
+    tree: Tree
+    defaults: Settings  # of its model; the record holds the model and what the chat overrides
+    damage: tuple[str, ...] = ()  # what was wrong with the stored settings
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.defaults.under(self.record.settings)
+
+    @property
+    def own_settings(self) -> dict[str, Any]:
+        return self.settings.beyond(self.defaults)
+
+    @cached_property
+    def branch(self) -> list[Message]:
+        return self.tree.branch()
+
+
+def chat_id_for(*, temporary: bool) -> str:
+    return TEMPORARY * temporary + new_id()
+
+
+def unsaved_chat(settings: Settings, system: str, *, temporary: bool = False) -> OpenChat:
+    """Every chat begins with a system prompt, even an empty one, so that it has versions like any message."""
+    now = time.time()
+    record = Chat(
+        chat_id_for(temporary=temporary), "", now, now, date.today().isoformat(), {"model": settings.model}
+    )
+    check_length(system)
+    first = Message(new_id(), record.id, None, "system", storable(system), now, now)
+    return OpenChat(record, Tree([first]), settings)
+
+
+def with_system_prompt(unsaved: OpenChat, text: str) -> OpenChat:
+    first = replace(written(unsaved.branch[0], "system", text), parent_id=None)
+    return replace(unsaved, tree=Tree([first]))

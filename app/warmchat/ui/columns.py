@@ -1,0 +1,50 @@
+"""The list of chats, the page and the settings panel, side by side as far as they fit."""
+
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QAbstractButton, QFrame, QWidget
+
+from warmchat.ui.pages import CHAT, Pages
+from warmchat.ui.widgets import row
+from warmchat.ui.window_state import WindowState
+
+NARROW = 1000  # below this, the sidebar makes way for the settings panel
+
+
+class Columns(QFrame):
+    def __init__(
+        self, sidebar: QWidget, pages: Pages, panel: QWidget, switch: QAbstractButton, state: WindowState
+    ) -> None:
+        """`switch` is the panel's."""
+        super().__init__()
+        self.setObjectName("page")
+        self._sidebar, self._pages, self._panel = sidebar, pages, panel
+        self._switch, self._state = switch, state
+        self.setLayout(row(sidebar, pages, panel, spacing=0))
+        switch.toggled.connect(self._on_switched)
+
+    def restore(self) -> None:
+        """On a first launch, a narrow screen starts without the panel."""
+        self._switch.setChecked(self._state.panel and (not self._is_narrow or bool(self._state.geometry)))
+        self._on_switched()
+
+    def show_sidebar(self, shown: bool = True) -> None:
+        self._state.sidebar = shown
+        if shown and self._is_narrow:
+            self._switch.setChecked(False)
+        self.arrange()
+
+    def arrange(self) -> None:
+        with_panel = self._pages.current in (CHAT, "quality") and self._switch.isChecked()
+        self._sidebar.setVisible(self._state.sidebar and not (with_panel and self._is_narrow))
+        self._panel.setVisible(with_panel)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.arrange()
+
+    @property
+    def _is_narrow(self) -> bool:
+        return self.window().width() < NARROW
+
+    def _on_switched(self) -> None:
+        self._state.panel = self._switch.isChecked()
+        self.arrange()
