@@ -9,6 +9,7 @@ from statistics import median
 import click
 
 from tests.benchmarks import (
+    bundled,
     choosing,
     generating,
     importing,
@@ -31,7 +32,12 @@ ON_BOTH = (
 )  # fmt: skip
 ON_THE_FIRST = (scaling.growth, scaling.shared_prompt, scaling.recomputing, sizes.large_state)
 PARTS = {part.__name__: part for part in (*ON_BOTH, *ON_THE_FIRST)}
-APART = {"window": window.measure, "library": library.measure, "import": importing.measure}
+APART = {
+    "window": window.measure,
+    "library": library.measure,
+    "import": importing.measure,
+    "bundle": bundled.measure,
+}
 FOLDER = downloads.FOLDER / "benchmark"
 SAMPLES = FOLDER / "samples.json"
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAccessible, QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 import warmchat_assets
-from warmchat.ui import language, theme
+from warmchat.ui import language, launch, theme
 
 PAGES = ("models", "preferences", "quality", "shortcuts", "chat")
 
@@ -136,3 +136,10 @@ def test_typing_goes_to_the_composer_and_shift_f10_opens_a_messages_menu(scripte
     scripted.pick("Copy code block 1")
     scripted.press(scripted.view(1).body, Qt.Key.Key_A)
     assert scripted.composer.box.text() == "a"
+
+
+@pytest.mark.parametrize(("chosen", "tried"), [("@im=fcitx", "fcitx;ibus"), ("@im=ibus", None)])
+def test_fcitx_is_reached_through_its_ibus_side(monkeypatch, chosen, tried):
+    monkeypatch.setattr(launch.os, "environ", environment := {"XMODIFIERS": chosen})
+    launch.reach_fcitx()
+    assert environment.get("QT_IM_MODULES") == tried

@@ -41,7 +41,7 @@ def test_a_model_is_found_on_the_hub_resumed_after_a_restart_and_removed(user, h
     assert not hub.heard
     user.press(tab.search.box)
     user.click_named(f"{REPOSITORY}  ·  downloads: 1,234")
-    user.wait(lambda: tab.found)
+    user.wait(lambda: tab.found and tab.found.isVisible())
     hub.breaks_at = 300_000
     user.click(tab.found.button)
     user.wait(lambda: "failed" in tab.downloads[0].status.text())

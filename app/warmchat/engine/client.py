@@ -213,7 +213,7 @@ class _Child:
             return PromptError("The chat template did not finish, and was stopped.")
         if status in ILLEGAL_INSTRUCTION:
             return EngineDiedError(
-                "llama.cpp was built for another processor; install Warmchat anew on this one."
+                "This processor is too old, or llama.cpp was built for another; try installing Warmchat anew."
             )
         if status == -9:
             return EngineDiedError(

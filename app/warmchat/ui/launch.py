@@ -18,13 +18,13 @@ def launch() -> int:
             "There is no display to open the window on; `warmchat --help` lists the commands."
         )
 
-    _reach_fcitx()
+    reach_fcitx()
     from warmchat.ui.application import run
 
     return run()
 
 
-def _reach_fcitx() -> None:
+def reach_fcitx() -> None:
     """PySide6 has no plugin for fcitx, and cannot load the system's. But fcitx also answers as IBus."""
     chosen = os.environ.get("QT_IM_MODULE") or os.environ.get("XMODIFIERS", "")
     if "fcitx" in chosen and "QT_IM_MODULES" not in os.environ:

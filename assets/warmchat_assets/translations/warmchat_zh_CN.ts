@@ -2264,6 +2264,10 @@
 <translation>这个模型把 V 存在 K 缓存中，类型随 K 而定。</translation>
 </message>
 <message>
+<source>This processor is too old, or llama.cpp was built for another; try installing Warmchat anew.</source>
+<translation>这个处理器太旧，或者 llama.cpp 是为其他处理器编译的；请尝试重新安装 Warmchat。</translation>
+</message>
+<message>
 <source>This reply filled the context. To go on, raise its size or let old turns drop.</source>
 <translation>这条回复填满了上下文。要继续，请加大上下文，或允许丢弃旧的轮次。</translation>
 </message>
@@ -2690,10 +2694,6 @@
 <message>
 <source>llama.cpp lost this chat's state while making room for another.</source>
 <translation>llama.cpp 为别的对话腾出空间时丢失了这个对话的状态。</translation>
-</message>
-<message>
-<source>llama.cpp was built for another processor; install Warmchat anew on this one.</source>
-<translation>llama.cpp 是为另一种处理器编译的；请在本机重新安装 Warmchat。</translation>
 </message>
 <message>
 <source>must be {}, not {}</source>

@@ -85,7 +85,9 @@ class Footer(QWidget):
             action.setEnabled(not row.locked)
         self.go_on.setVisible(row.can_continue and not row.locked)
         stats = ReplyStats.of(row.message)
-        self._flame.setVisible(stats is not None and self.row.message.role == "assistant")
+        self._flame.setVisible(
+            stats is not None and not stats.imported_from and row.message.role == "assistant"
+        )
         if stats:
             self._show_stats(stats)
         say(self.note, joined(*_notes(row, stats)))
