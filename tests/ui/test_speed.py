@@ -101,3 +101,15 @@ def test_chats_reply_together_up_to_the_setting_and_then_queue_visibly(talkative
 
     talkative.wait_for_words()
     assert talkative.session.replies.turn(chats[1])
+
+
+def test_messages_out_of_sight_leave_no_widgets_behind(chat):
+    chat.ask("Hello")
+    chat_id, counts = chat.session.chat.id, []
+    for _ in range(3):
+        for opened in (None, chat_id):
+            chat.window.open_chat(opened)
+            chat.settle()
+        chat.pause(20)
+        counts.append(len(QApplication.allWidgets()))
+    assert counts[2] <= counts[0]

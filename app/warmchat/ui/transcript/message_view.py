@@ -47,7 +47,9 @@ class MessageView(RowView):
         self.rest = button("", partial(self._toggle, "all "), "fold")
         self.footer = Footer(session, message.role, edit)
         self.setLayout(self._arrange(message))
-        self.reasoning.setVisible(False)
+        for part in (self.reasoning, self.rest):
+            part.setParent(self)  # also where no layout has them, or they would keep this view alive
+            part.hide()
 
     def show_row(self, row: Row) -> None:
         assert isinstance(row, MessageRow)
