@@ -150,7 +150,7 @@ def test_a_day_passing_costs_nothing(drive, templates, monkeypatch):
         def today(cls):
             return date(2099, 1, 1)
 
-    monkeypatch.setattr("warmchat.chat.chats.date", Later)
+    monkeypatch.setattr("warmchat.chat.open_chat.date", Later)
     chat.restart()
     assert reads_only_the_message(chat, chat.send("Next"))
     chat.start("A new chat")
