@@ -113,10 +113,12 @@ def test_a_pool_never_crosses_into_long_rope(drive, tmp_path):
 
 @every_kind
 def test_auto_contexts_grow_while_others_write(drive, kind, monkeypatch):
-    monkeypatch.setattr("warmchat.settings.FIRST_AUTO_CONTEXT", 256)
+    monkeypatch.setattr("warmchat.engine.runtime.FIRST_AUTO_CONTEXT", 256)
     chat = drive(kind, max_tokens=120, temp=1.5, seed=3)
     versions = chat.app.turns.answer(chat.turn(prose(200), new=True).question.id, versions=2)
-    for result in chat.together(versions, chat.turn(prose(170, seed=1), new=True), after=3):
+    results = chat.together(versions, chat.turn(prose(170, seed=1), new=True), after=3)
+    assert {slot.capacity for slot in chat.runtime.pool.slots} == {512}
+    for result in results:
         assert (result.stats.generated_tokens, result.stats.dropped_messages) == (120, 0)
         assert chat.check_onward(result).stats.reused_tokens > 170
 
