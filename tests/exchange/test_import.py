@@ -224,7 +224,7 @@ def said(app):
 
 def test_a_torn_line_or_a_deep_item_costs_only_itself(bring):
     chats = [json.dumps([{"role": "user", "content": str(n)}]) for n in range(4)]
-    torn = bring("\n".join([chats[0], chats[1][:-5], "[" * 5000, *chats[2:]]))
+    torn = bring("\n".join([chats[0], chats[1][:-5], "[" * 5000, *chats[2:]]) + "\0\x1a")
     assert (torn.chats, len(torn.skipped)) == (3, 2)
     deep = bring(f'[{{"a": {"[" * 300}{"]" * 300}}}, {dumped(chatgpt())}]')
     assert (deep.chats, len(deep.skipped)) == (1, 1)

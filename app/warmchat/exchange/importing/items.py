@@ -16,6 +16,7 @@ from warmchat.units import format_size
 
 CHUNK, LARGEST_ITEM, DEEPEST = 2**20, 2**27, 200
 HOPELESS = 100_000  # levels, beyond which the end of the item is not looked for
+PADDING = b" \t\r\0\x1a"  # a crash can leave zeros, and DOS ends a file with the last
 STRING_BODY = rb'[^"\\]*+(?:\\.[^"\\]*+)*+'
 TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"' + STRING_BODY + rb'")*+', re.DOTALL)
 TO_QUOTE = re.compile(STRING_BODY, re.DOTALL)
@@ -48,7 +49,7 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[bytes | WarmchatError]:
     for chunk in chain(chunks, [b"\n"]):
         *ends, rest = chunk.split(b"\n")
         for end in ends:
-            if whole := bytes(line + end).removeprefix(codecs.BOM_UTF8).strip():
+            if whole := bytes(line + end).removeprefix(codecs.BOM_UTF8).strip(PADDING):
                 yield whole if len(line) <= LARGEST_ITEM else too_large()
             line.clear()
         line += rest if len(line) <= LARGEST_ITEM else b""

@@ -153,9 +153,8 @@ def _parse(raw: bytes | WarmchatError) -> object:
     except RecursionError:
         raise too_deep() from None
     except ValueError as error:
-        raise WarmchatError(
-            "It is not valid JSON: {}.", getattr(error, "msg", "a number is too long")
-        ) from None
+        cause = getattr(error, "msg", "a number is too long").removesuffix(" at").removesuffix(" starting")
+        raise WarmchatError("It is not valid JSON: {}.", cause) from None
 
 
 def _objects(parsed: object) -> list[Json]:
