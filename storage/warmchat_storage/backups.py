@@ -11,7 +11,7 @@ from pathlib import Path
 
 from warmchat_storage import health, search_index
 from warmchat_storage.database import BUSY_SECONDS, FAILURES, connect_read_only, explain, faults_in, files_of
-from warmchat_storage.errors import DamagedError, NoRoomError, StorageError
+from warmchat_storage.errors import DamagedError, NoRoomError, StorageError, damaged
 
 DAILY_KEPT = 7
 SET_ASIDE = "chats-damaged-%Y%m%d-%H%M%S-%f.db"
@@ -38,11 +38,11 @@ class Backups:
         files = self.folder.glob("????-??-??-*.db")
         return sorted(files, key=lambda file: (file.name[:10], _time(file)), reverse=True)
 
-    def best(self, damaged: Path | None = None) -> Path | None:
-        """The newest that is sound. Those made since `damaged` was set aside know nothing of its chats."""
+    def best(self, aside: Path | None = None) -> Path | None:
+        """The newest that is sound. Those made since a file was set `aside` know nothing of its chats."""
         until = math.inf
         with suppress(ValueError):
-            until = datetime.strptime(damaged.name if damaged else "", SET_ASIDE).timestamp()
+            until = datetime.strptime(aside.name if aside else "", SET_ASIDE).timestamp()
         earlier = [file for file in self.all() if _time(file) <= until]
         return next((file for file in earlier if not health.faults(file)), next(iter(earlier), None))
 
@@ -105,7 +105,7 @@ class Backups:
                 source.backup(copy)
                 copy.execute("PRAGMA journal_mode=DELETE")
                 if faults := faults_in(copy):
-                    raise DamagedError("{} is damaged ({}).", self._database, faults[0])
+                    raise damaged(self._database, faults[0])
                 for table in LEFT_OUT.keys() & _tables(copy):
                     copy.execute(LEFT_OUT[table])
             with partial.open("rb+") as file:

@@ -11,7 +11,7 @@ from warmchat_storage import health
 from warmchat_storage.backups import Backups
 from warmchat_storage.chat_tables import metadata
 from warmchat_storage.database import Database, MemoryDatabase, gone
-from warmchat_storage.errors import DamagedError, NoRoomError
+from warmchat_storage.errors import DamagedError, NoRoomError, damaged
 from warmchat_storage.migrations import migrate
 from warmchat_storage.records import is_temporary
 
@@ -88,7 +88,7 @@ class ChatDatabases:
     def _check_suspicion(self) -> None:
         if self._backups.suspicion.exists():
             if faults := health.faults(self._path):
-                raise DamagedError("{} is damaged ({}).", self._path, faults[0])
+                raise damaged(self._path, faults[0])
             with suppress(OSError):
                 self._backups.suspicion.unlink()
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from sqlalchemy import Connection, Pool, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from warmchat_storage.errors import ClashError, DamagedError, NoRoomError, StorageError
+from warmchat_storage.errors import ClashError, NoRoomError, StorageError, damaged
 from warmchat_storage.lazy_json import lenient
 
 BUSY_SECONDS = 120  # erasing a chat rewrites the file
@@ -161,7 +161,7 @@ def explain(path: Path, error: BaseException) -> StorageError:
         or isinstance(error, UnicodeDecodeError)
         or any(sign in cause for sign in SIGNS_OF_DAMAGE)
     ):
-        return DamagedError("{} is damaged ({}).", path, cause)
+        return damaged(path, cause)
     if code in BUSY_CODES:
         return _busy(path)
     if code == sqlite3.SQLITE_READONLY or getattr(error, "errno", None) == errno.EROFS:

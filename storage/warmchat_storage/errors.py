@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from pathlib import Path
 from typing import ClassVar
 
 
@@ -21,3 +22,7 @@ class NoRoomError(StorageError):
 
 class ClashError(StorageError):
     """A row does not go with those that are there."""
+
+
+def damaged(path: Path, cause: str) -> DamagedError:
+    return DamagedError("{} is damaged ({}).", path, cause)

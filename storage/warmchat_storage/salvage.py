@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from warmchat_storage.database import FAILURES, connect_read_only
-from warmchat_storage.lazy_json import lenient
+from warmchat_storage.lazy_json import LazyJson, lenient
 from warmchat_storage.migrations import FORMATS, newer_error
 from warmchat_storage.records import Attachment, Chat, Message, WholeChat, checked
 
@@ -87,14 +87,16 @@ class _Source:
 def _chats(source: _Source) -> Iterator[Chat]:
     for row in source.rows("chats"):
         with suppress(TypeError, KeyError):
-            yield checked(Chat, row | {"settings": _object(row["settings"])} | _flags(row))
+            yield checked(Chat, row | {"settings": LazyJson(row["settings"])} | _flags(row))
 
 
 def _messages(source: _Source, chat_id: str) -> Iterator[Message]:
     for row in source.rows_of("messages", chat_id):
         with suppress(TypeError, KeyError):
             files = _files(source, "attachments", row["id"])
-            yield checked(Message, row | {"stats": _object(row["stats"]), "attachments": files} | _flags(row))
+            yield checked(
+                Message, row | {"stats": LazyJson(row["stats"]), "attachments": files} | _flags(row)
+            )
 
 
 def _joined(copies: Iterable[Message]) -> list[Message]:
@@ -126,7 +128,3 @@ def _files(source: _Source, table: str, owner: str) -> tuple[Attachment, ...]:
 
 def _flags(row: dict[str, Any]) -> dict[str, bool]:
     return {name: bool(row[name]) for name in ("pinned", "archived") if name in row}
-
-
-def _object(text: str) -> dict[str, Any]:
-    return parsed if isinstance(parsed := lenient(text), dict) else {}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warmchat_storage.database import FAILURES, Database, connect_read_only, driver, explain
-from warmchat_storage.errors import DamagedError, StorageError
+from warmchat_storage.errors import DamagedError, StorageError, damaged
 
 if TYPE_CHECKING:
     from warmchat_storage.backups import Backups
@@ -46,7 +46,7 @@ def _refuse_untouched(path: Path, backups: "Backups") -> None:
         if not path.stat().st_size and backups.all():
             time.sleep(CREATION_SECONDS)
             if not path.stat().st_size:
-                raise DamagedError("{} is damaged ({}).", path, "0 bytes")
+                raise damaged(path, "0 bytes")
     try:
         with closing(connect_read_only(path)) as connection:
             _stored_format(connection, path)

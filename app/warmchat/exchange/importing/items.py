@@ -68,7 +68,7 @@ class _Splitter:
         self.depth = self._base = 0  # the base is 1 within an array of items
         self._in_string, self._rest = False, b""
         self._parts: list[bytes] = []
-        self._size = self._deepest = 0
+        self._size, self._is_too_deep = 0, False
 
     def feed(self, chunk: bytes) -> Iterator[bytes | WarmchatError]:
         data, at, start = self._rest + chunk, 0, 0
@@ -96,15 +96,14 @@ class _Splitter:
         if not self.depth:
             self._base = int(sign == ord("["))
         self.depth += 1
-        if self.depth > DEEPEST:
-            self._deepest = self.depth
+        self._is_too_deep |= self.depth > DEEPEST
         if self.depth > HOPELESS:
             raise too_deep()
 
     def _item(self, end: bytes) -> bytes | WarmchatError:
-        parts, size, deepest = self._parts, self._size, self._deepest
-        self._parts, self._size, self._deepest = [], 0, 0
-        if deepest > DEEPEST:
+        parts, size, is_too_deep = self._parts, self._size, self._is_too_deep
+        self._parts, self._size, self._is_too_deep = [], 0, False
+        if is_too_deep:
             return too_deep()
         return too_large() if size > LARGEST_ITEM else b"".join([*parts, end])
 
