@@ -1,10 +1,9 @@
 import csv
-import io
 
 import pytest
 
 from tests.support.driver import prose
-from warmchat.chat.history import Record, seconds_saved, write_csv
+from warmchat.chat.history import Record, as_csv, seconds_saved
 from warmchat.chat.stats import ReplyStats
 
 
@@ -17,12 +16,11 @@ def test_every_reply_records_its_settings_and_costs_once(drive):
     records = chat.app.history.records()
     assert [record.settings.cache_type for record in records] == ["q8_0/f16", "f16"]
     assert set(chat.app.history.reading_speeds(chat.settings.model)) == {"q8_0/f16", "f16"}
-    write_csv(records, file := io.StringIO())
-    first, second = csv.DictReader(io.StringIO(file.getvalue()))
+    first, second = csv.DictReader((text := as_csv(records)).splitlines())
     assert (first["ctx_size"], first["cache_type_k"], second["cache_type_k"]) == ("1024", "f16", "q8_0")
     assert all(float(first[name]) > 0 for name in ("ttft_ms", "tokens_per_second", "prefill_per_second"))
     assert int(first["peak_bytes"]) > 2**25
-    assert "secret" not in file.getvalue()
+    assert "secret" not in text
 
 
 def test_time_saved_is_the_reused_tokens_at_the_models_own_speed():
@@ -37,5 +35,4 @@ def test_time_saved_is_the_reused_tokens_at_the_models_own_speed():
 
 
 def test_a_models_name_is_no_formula_in_a_spreadsheet():
-    write_csv([Record(0, "", ReplyStats("=cmd()"))], file := io.StringIO())
-    assert ",'=cmd()," in file.getvalue()
+    assert ",'=cmd()," in as_csv([Record(0, "", ReplyStats("=cmd()"))])

@@ -336,6 +336,8 @@ def test_the_tuning_tab_offers_what_is_faster_and_plots_past_replies(launch, mon
     user.click(history.export_button)
     user.wait(lambda: "3 replies" in user.window.toast.text.text())
     assert len(list(csv.DictReader((tmp_path / "r.csv").read_text(encoding="utf-8-sig").splitlines()))) == 3
+    history.export(user.app.paths.chats_db)
+    user.wait(lambda: "Warmchat's own files" in user.window.toast.text.text())
 
     user.click(tuner.runner.button)
     user.wait(lambda: tuner.advice)

@@ -1,18 +1,20 @@
 """What past replies cost, and what that says about the next."""
 
 import csv
+import io
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from statistics import median
-from typing import IO
 
 from warmchat.chat.stats import ReplyStats
 from warmchat.settings import LOADING, SAMPLING, Settings
+from warmchat.text import storable
 from warmchat_storage.chat_store import ChatStore
 
 RECENT = 200
+BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not read a CSV file as UTF-8
 FIGURES = (
     "ttft_ms", "tokens_per_second", "prefill_per_second", "peak_bytes", "prompt_tokens", "reused_tokens",
     "prefilled_tokens", "generated_tokens", "cache_source", "context_size",
@@ -72,15 +74,16 @@ def seconds_saved(records: Sequence[Record]) -> float:
     )
 
 
-def write_csv(records: Iterable[Record], file: IO[str]) -> None:
+def as_csv(records: Iterable[Record]) -> str:
     """One line for each reply, oldest first, with no text of any chat."""
-    writer = csv.writer(file)
+    writer = csv.writer(text := io.StringIO())
     writer.writerow(("time", "chat_id", "model", *FIGURES, *COLUMNS))
     for record in sorted(records, key=lambda record: record.at):
         stats = record.stats
         time = datetime.fromtimestamp(record.at).astimezone().isoformat(timespec="seconds")
         values = (stats.model, *(getattr(stats, name) for name in FIGURES), *map(stats.settings.get, COLUMNS))
         writer.writerow((time, record.chat_id, *map(_cell, values)))
+    return BYTE_ORDER_MARK + storable(text.getvalue())
 
 
 def _cell(value: object) -> object:

@@ -1,7 +1,7 @@
 """Bringing chats in, and taking them out."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -93,7 +93,7 @@ class Transfers:
 
         return export(self._wholes(chat_ids, report), kind, several=several)
 
-    def export_to(self, path: Path, pieces: Iterator[str]) -> None:
+    def export_to(self, path: Path, pieces: Iterable[str]) -> None:
         """A file that is there stays until the new one is whole."""
         target = path.resolve()
         own = (self._paths.data, self._paths.cache, self._store.backups.folder)

@@ -6,8 +6,7 @@ from pathlib import Path
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from warmchat.chat.history import Record, seconds_saved, write_csv
-from warmchat.errors import WarmchatError
+from warmchat.chat.history import Record, as_csv, seconds_saved
 from warmchat.explanations import EXPLANATIONS, shown
 from warmchat.settings import Settings
 from warmchat.ui.background import Background
@@ -68,11 +67,7 @@ class HistoryView(QWidget):
     def export(self, path: Path) -> None:
         def write() -> int:
             records = self._session.app.history.records()
-            try:
-                with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-                    write_csv(records, file)
-            except OSError as error:
-                raise WarmchatError("{} could not be written: {}.", path, error.strerror) from error
+            self._session.app.transfers.export_to(path, [as_csv(records)])
             return len(records)
 
         def tell(what: object) -> None:
