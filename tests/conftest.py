@@ -3,6 +3,7 @@ import subprocess
 from contextlib import ExitStack, closing
 from itertools import count
 
+import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -100,6 +101,17 @@ def vllm():
 def eager_guesses(monkeypatch):
     """As on a machine where a batch of 8 costs next to nothing, whatever this one's clock says."""
     monkeypatch.setattr("warmchat.engine.speculation.Costs.by_size", lambda _: {4: 0.9, 8: 0.9})
+
+
+@pytest.fixture
+def free_memory(monkeypatch):
+    """Sets how much this process is told is free."""
+
+    def leave(mebibytes):
+        left = psutil.virtual_memory()._replace(available=mebibytes * 2**20)
+        monkeypatch.setattr(psutil, "virtual_memory", lambda: left)
+
+    return leave
 
 
 @pytest.fixture

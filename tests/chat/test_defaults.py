@@ -1,12 +1,11 @@
 import json
-import sqlite3
-from contextlib import closing
 from dataclasses import asdict
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.files import sql
 from tests.support.tiny_models import make_model
 from warmchat.errors import SettingError, WarmchatError
 from warmchat.explanations import EXPLANATIONS, listed
@@ -15,11 +14,6 @@ from warmchat.settings import NAMES, RANGES, Settings, damage, flag
 anything = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(), st.lists, max_leaves=3
 )
-
-
-def write(app, statement, *values):
-    with closing(sqlite3.connect(app.paths.chats_db, isolation_level=None)) as database:
-        database.execute(statement, values)
 
 
 def test_a_chat_follows_its_models_defaults_except_where_it_has_its_own(app, tiny, tmp_path):
@@ -43,8 +37,10 @@ def test_a_chat_follows_its_models_defaults_except_where_it_has_its_own(app, tin
 
 def test_one_set_of_defaults_for_all_models_counts_for_the_model_it_names(app, tiny):
     stored = asdict(Settings(model=str(tiny["plain"]), temp=0.2))
-    write(
-        app, "INSERT INTO preferences VALUES ('defaults', ?), ('parallel_replies', '2')", json.dumps(stored)
+    sql(
+        app.paths.chats_db,
+        "INSERT INTO preferences VALUES ('defaults', ?), ('parallel_replies', '2')",
+        json.dumps(stored),
     )
     assert app.chats.blank("").settings == Settings(model=str(tiny["plain"]), temp=0.2, parallel=2)
     assert app.defaults.of(str(tiny["hybrid"])).temp == 0.7
@@ -69,19 +65,21 @@ def test_whatever_is_stored_gives_sound_settings(stored):
 def test_a_damaged_store_is_named_and_the_chat_goes_on(drive):
     chat = drive(ctx_size=512)
     chat.start("Hello")
-    write(chat.app, "UPDATE chats SET settings = json_set(settings, '$.temp', 99)")
-    write(chat.app, "INSERT INTO preferences VALUES (?, '{oops')", f"defaults of {chat.settings.model!a}")
+    sql(chat.paths.chats_db, "UPDATE chats SET settings = json_set(settings, '$.temp', 99)")
+    sql(
+        chat.paths.chats_db,
+        "INSERT INTO preferences VALUES (?, '{oops')",
+        f"defaults of {chat.settings.model!a}",
+    )
     for name in ("window", "presets", "cache_limit", "last_model", "trying", "parallel_replies"):
-        write(chat.app, "INSERT OR REPLACE INTO preferences VALUES (?, '[oops')", name)
+        sql(chat.paths.chats_db, "INSERT OR REPLACE INTO preferences VALUES (?, '[oops')", name)
     assert chat.chats.open(chat.chat_id).damage == (
         "The stored settings cannot be read, so the defaults are used.",
         "The stored --temp must be from 0 to 5, not 99, so its default is used.",
     )
-    assert (chat.app.preferences.window_state(), chat.app.presets.all(), chat.app.fallback.after_crash()) == (
-        {},
-        [],
-        None,
-    )
+    assert chat.app.preferences.window_state() == {}
+    assert chat.app.presets.all() == []
+    assert chat.app.fallback.after_crash() is None
     assert chat.send("So?").stats.context_size == 512
 
 

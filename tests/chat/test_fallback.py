@@ -1,27 +1,20 @@
 import os
 import signal
-import time
 from threading import Event as Flag
 
-import psutil
 import pytest
 
 from tests.support.driver import prose
 from tests.support.tiny_models import make_model
+from tests.support.waiting import until
 from warmchat.chat.fallback import FellBackError
 from warmchat.engine.protocol import Accepted, Token
 from warmchat.errors import EngineDiedError, SettingError
 from warmchat.settings import Settings
 
 
-@pytest.fixture
-def little_memory(monkeypatch):
-    memory = psutil.virtual_memory()._replace(available=2**27)
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
-
-
-@pytest.mark.usefixtures("little_memory")
-def test_settings_that_do_not_load_give_way_to_the_last_that_worked(drive):
+def test_settings_that_do_not_load_give_way_to_the_last_that_worked(drive, free_memory):
+    free_memory(128)
     chat = drive(ctx_size=512, cache_type_k="q8_0")
     first = chat.start(prose(100))
     chat.change(ctx_size=2**20, cache_type_k="f16", temp=1)
@@ -33,8 +26,8 @@ def test_settings_that_do_not_load_give_way_to_the_last_that_worked(drive):
     assert chat.check(chat.answer(first.question)).decoded == 1
 
 
-@pytest.mark.usefixtures("little_memory")
-def test_a_bad_default_is_mended_for_every_chat_and_a_bad_flag_is_just_refused(drive):
+def test_a_bad_default_is_mended_for_every_chat_and_a_bad_flag_is_just_refused(drive, free_memory):
+    free_memory(128)
     chat = drive()
     chat.app.defaults.save(bad := chat.settings.changed({"ctx_size": 2**20}))
     chat.settings = bad
@@ -75,9 +68,7 @@ def test_settings_that_took_the_whole_app_down_are_not_tried_at_the_next_launch(
     chat_id = warmchat("ask", "Hi", "--model", endless, "--max-tokens", 1, "--ctx-size", 65536)["chat_id"]
     app.chats.change_settings(chat_id, {"ctx_size": 131072})
     with warmchat.start("ask", prose(60000), "--chat", chat_id) as process:
-        while not app._store.preference("trying"):
-            assert process.poll() is None
-            time.sleep(0.02)
+        until(lambda: app._store.preference("trying"))
         assert app.fallback.after_crash() is None
         process.kill()
     assert "did not close properly" in str(app.fallback.after_crash())

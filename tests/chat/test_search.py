@@ -49,7 +49,9 @@ def test_hidden_branches_replies_and_titles_are_found_but_nothing_deleted(drive)
     def find(words):
         return [found.message_id for found in chat.app.search.find(words)]
 
-    assert (find("mango"), find("BOWL"), pear.id in find(pear.text)) == ([first.question], [None], True)
+    assert find("mango") == [first.question]
+    assert find("BOWL") == [None]
+    assert pear.id in find(pear.text)
     chat.chats.delete_message(pear.question)
     assert find("pear") == []
     chat.chats.delete(chat.chat_id)

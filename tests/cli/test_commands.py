@@ -2,14 +2,14 @@ import os
 import pty
 import signal
 import stat
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import psutil
 import pytest
 
 from tests.support.driver import prose
+from tests.support.files import holding
+from tests.support.waiting import has_ended, until
 
 TURN_FIELDS = {
     "chat_id", "user_message_id", "message_id", "text", "reasoning", "finish_reason", "prompt_tokens",
@@ -70,7 +70,7 @@ def test_a_chat_from_first_word_to_erasure(warmchat, model, home):
     warmchat("undelete", chat)
     warmchat("delete", chat, "--forever")
     assert warmchat("cache", "stats")["segments"] == 0
-    assert not any(b"zebrafinch" in file.read_bytes() for file in home.rglob("*") if file.is_file())
+    assert not holding(home, b"zebrafinch")
 
 
 def test_plain_output_is_the_reply_alone(warmchat, model):
@@ -194,11 +194,7 @@ def test_killing_the_engine_mid_reply_keeps_the_partial_reply(warmchat, streamin
 def test_the_engine_never_outlives_its_parent(warmchat, streaming):
     process, engine, shown = streaming
     process.kill()
-    deadline = time.monotonic() + 20
-    with suppress(psutil.NoSuchProcess):
-        while engine.status() != psutil.STATUS_ZOMBIE:
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
+    until(lambda: has_ended(engine), seconds=20)
     assert only_chat(warmchat)[1]["text"][0] == shown[0]
 
 

@@ -6,11 +6,9 @@ from warmchat.settings import Settings
 def test_estimate_loads_nothing_and_offers_remedies(warmchat, tmp_path):
     model = make_hollow_llama_2_7b(tmp_path / "llama-2-7b.gguf")
     found = warmchat("estimate", "--model", model, "--ctx-size", 2048)
-    assert (found["kv_bytes"], found["weights_bytes"], found["trained_length"]) == (
-        2**30,
-        model.stat().st_size,
-        4096,
-    )
+    assert found["kv_bytes"] == 2**30
+    assert found["weights_bytes"] == model.stat().st_size
+    assert found["trained_length"] == 4096
     assert found["total_bytes"] == found["weights_bytes"] + found["kv_bytes"] + found["compute_bytes"]
     assert found["fits"] == (found["total_bytes"] <= found["available_bytes"] * 0.85)
     huge = warmchat.run("estimate", "--model", model, "--ctx-size", 2**20, "--parallel", 8).stdout

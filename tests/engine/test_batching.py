@@ -7,12 +7,11 @@ import llama_cpp
 import pytest
 
 from tests.support.driver import MARKERS, prose, result_of
-from tests.support.tiny_models import KINDS, WINDOW, make_model
+from tests.support.marks import every_kind
+from tests.support.tiny_models import WINDOW, make_model
 from warmchat.engine.context import ABORTED
 from warmchat.engine.protocol import Token, Wait
 from warmchat.progress import Progress, Stage
-
-every_kind = pytest.mark.parametrize("kind", KINDS)
 
 
 @every_kind
@@ -82,7 +81,8 @@ def test_replies_queue_and_say_why(drive, tiny):
     chat = drive(max_tokens=30)
     for changes in ({"cache_type_k": "q8_0"}, {"model": str(tiny["hybrid"])}):
         results = chat.together(chat.turn("One", new=True), chat.turn("Two", new=True, **changes), after=2)
-        assert (Wait.MODEL in chat.queued, all(map(chat.check, results))) == (True, True)
+        assert Wait.MODEL in chat.queued
+        assert all(map(chat.check, results))
     chat.settings = chat.settings.changed({"parallel": 1})
     results = chat.together(chat.turn("One", new=True), chat.turn("Two", new=True), after=2)
     assert (chat.queued, [result.stats.generated_tokens for result in results]) == ([Wait.TURN], [30, 30])
@@ -94,13 +94,15 @@ def test_a_reply_waits_for_memory_and_the_pool_shrinks_at_rest(drive, monkeypatc
     with monkeypatch.context() as patch:
         patch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=2**20))
         results = chat.together(chat.turn("One", new=True), chat.turn("Two", new=True), after=2)
-    assert (chat.queued, all(map(chat.check, results))) == ([Wait.MEMORY], True)
+    assert chat.queued == [Wait.MEMORY]
+    assert all(map(chat.check, results))
 
     results = chat.together(chat.turn("One", new=True), chat.turn("Two", new=True, ctx_size=1024), after=2)
     assert chat.slot.context.cells == 4096 + 1024
     kept = chat.slot.chat_id
     chat.runtime.rest()
-    assert (chat.slot.context.cells <= 4096, len(chat.runtime.pool.slots)) == (True, 1)
+    assert chat.slot.context.cells <= 4096
+    assert len(chat.runtime.pool.slots) == 1
     result = next(result for result in results if result.request.job.chat_id == kept)
     assert chat.check_onward(result).stats.cache_source == "memory"
 
@@ -108,7 +110,8 @@ def test_a_reply_waits_for_memory_and_the_pool_shrinks_at_rest(drive, monkeypatc
 def test_a_pool_never_crosses_into_long_rope(drive, tmp_path):
     chat = drive(make_model(tmp_path / "rope.gguf", long_rope=1024), ctx_size=1024, max_tokens=30)
     results = chat.together(chat.turn(prose(200), new=True), chat.turn(prose(200, seed=1), new=True), after=2)
-    assert (chat.queued, all(map(chat.check, results))) == ([Wait.MEMORY], True)
+    assert chat.queued == [Wait.MEMORY]
+    assert all(map(chat.check, results))
 
 
 @every_kind
@@ -156,4 +159,5 @@ def test_stop_breaks_off_a_slow_step_and_the_reply_can_go_on(drive, kind, monkey
     assert (statuses[-1], turn.reply.finished.reason) == (ABORTED, "cancelled")
     chat.restart()
     going_on = chat.check(chat.run(chat.app.turns.go_on(turn.reply.id)))
-    assert (going_on.decoded, going_on.text.startswith(whole.text)) == (1, True)
+    assert going_on.decoded == 1
+    assert going_on.text.startswith(whole.text)

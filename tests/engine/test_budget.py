@@ -2,10 +2,9 @@
 
 from types import SimpleNamespace
 
-import pytest
-
 from tests.support.driver import MARKERS, prose
-from tests.support.tiny_models import KINDS, make_model
+from tests.support.marks import every_kind
+from tests.support.tiny_models import make_model
 from warmchat.chat.disk_cache import DEFAULT_LIMIT
 from warmchat_storage.cache_store import EMPTY_SIZE
 
@@ -95,7 +94,7 @@ def test_checkpoints_of_earlier_turns_go_before_the_latest(drive):
     assert chat.send("More").decoded <= 4 + MARKERS
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@every_kind
 def test_a_chat_larger_than_the_budget_keeps_its_beginning(drive, tmp_path, kind):
     layers = {"hybrid": 9, "recurrent": 30}.get(kind, 6)
     chat = drive(make_model(tmp_path / "model.gguf", kind, layers=layers))

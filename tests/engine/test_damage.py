@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.driver import MARKERS, prose
-from tests.support.tiny_models import KINDS
+from tests.support.marks import every_kind
 from warmchat.cache.misses import Miss
 
 
@@ -72,7 +72,7 @@ def test_a_halved_file_keeps_the_good_beginning(drive):
     heals(chat)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@every_kind
 @pytest.mark.parametrize("content", [None, b"", b"not a database" * 999])
 def test_a_lost_file_is_rebuilt(drive, kind, content):
     chat = drive(kind)
@@ -82,7 +82,8 @@ def test_a_lost_file_is_rebuilt(drive, kind, content):
     if content is not None:
         chat.paths.cache_db.write_bytes(content)
     result = chat.check(chat.send("More"))
-    assert (result.stats.reused_tokens, result.stats.miss in (Miss.NOT_SAVED, Miss.DAMAGED)) == (0, True)
+    assert result.stats.reused_tokens == 0
+    assert result.stats.miss in (Miss.NOT_SAVED, Miss.DAMAGED)
     heals(chat)
 
 

@@ -5,6 +5,7 @@ from itertools import product
 import pytest
 
 from tests.support.driver import MARKERS, distance, prose
+from tests.support.marks import every_kind
 from tests.support.tiny_models import KINDS, WINDOW
 from warmchat.cache.checkpoints import INTERVAL
 from warmchat.cache.misses import Miss
@@ -13,7 +14,6 @@ from warmchat.engine.protocol import Token
 from warmchat.progress import Progress, Stage
 from warmchat_storage.records import Attachment
 
-every_kind = pytest.mark.parametrize("kind", KINDS)
 with_checkpoints = pytest.mark.parametrize("kind", ["hybrid", "recurrent"])
 
 
@@ -117,7 +117,8 @@ def test_editing_a_reply_or_the_system_prompt_and_deleting(drive, kind):
     chat.chats.edit(second.id, "Words put in its mouth.")
     after_edit = chat.check(chat.send("So?"))
     assert after_edit.stats.reused_tokens >= second.stats.prompt_tokens - MARKERS
-    assert (after_edit.stats.miss, after_edit.stats.invalidated_tokens > 0) == (Miss.HISTORY, True)
+    assert after_edit.stats.miss == Miss.HISTORY
+    assert after_edit.stats.invalidated_tokens > 0
 
     chat.chats.delete_message(first.id)
     assert chat.check(chat.send("And?")).stats.reused_tokens >= first.stats.prompt_tokens - MARKERS

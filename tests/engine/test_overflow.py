@@ -3,11 +3,11 @@
 import pytest
 
 from tests.support.driver import MARKERS, distance, prose
+from tests.support.marks import every_kind
 from tests.support.tiny_models import KINDS, make_model
 from warmchat.chat.jobs import out_of_sight
 from warmchat.errors import ContextFullError, MessageTooLongError
 
-every_kind = pytest.mark.parametrize("kind", KINDS)
 SYSTEM = prose(40, seed=99)
 
 
@@ -29,7 +29,8 @@ def test_auto_grows_without_reading_again(drive, kind, saving, monkeypatch):
     assert chat.send("Grow in mid-reply").stats.generated_tokens == 100
     last = chat.check(chat.send("More"))
 
-    assert (last.decoded <= 4 + MARKERS, last.stats.dropped_messages) == (True, 0)
+    assert last.decoded <= 4 + MARKERS
+    assert last.stats.dropped_messages == 0
     assert chat.slot.context.cells == 1024
 
 
@@ -90,7 +91,8 @@ def test_a_larger_context_brings_dropped_turns_back(drive):
     assert fill(chat, 12)[-1].stats.dropped_messages
     chat.change(ctx_size=2048)
     result = chat.check(chat.send("More"))
-    assert (result.stats.dropped_messages, result.stats.reused_tokens > 400) == (0, True)
+    assert result.stats.dropped_messages == 0
+    assert result.stats.reused_tokens > 400
 
 
 def test_stop_says_so_and_the_other_choices_then_work(drive):
@@ -143,7 +145,8 @@ def test_shift_reads_nothing_again_and_resumes_after_a_restart(drive, cache):
 
     first, second = (chat.send(prose(60, seed=40)) for chat in (unbroken, restarted))
 
-    assert (second.stats.cache_source, second.stats.approximate) == ("disk", True)
+    assert second.stats.cache_source == "disk"
+    assert second.stats.approximate
     assert second.decoded == first.decoded <= 60 + MARKERS
     assert distance(first.logprobs, second.logprobs) < restarted.tolerance(second)
     assert distance(second.logprobs, restarted.cold(second)) > 2 * restarted.tolerance(second)
@@ -172,5 +175,6 @@ def test_editing_a_shifted_out_message_leaves_no_trace_of_it(drive):
 def test_a_model_that_cannot_shift_drops_instead_and_says_so(drive, kind):
     chat = drive(kind, ctx_size=512, overflow="shift")
     last = chat.check(fill(chat, 12)[-1])
-    assert (last.stats.dropped_messages > 0, last.stats.approximate) == (True, False)
+    assert last.stats.dropped_messages > 0
+    assert not last.stats.approximate
     assert "cannot shift" in last.notices[0]

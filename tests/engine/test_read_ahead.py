@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.driver import MARKERS, distance, prose
-from tests.support.tiny_models import KINDS, WINDOW
+from tests.support.marks import every_kind
+from tests.support.tiny_models import WINDOW
 from warmchat.cache.misses import Miss
 from warmchat.cache.tokens import pack
 from warmchat.chat import preferences
@@ -15,7 +16,6 @@ from warmchat.engine.protocol import Prefilled
 from warmchat.progress import Progress, Stage
 from warmchat_storage.records import Attachment
 
-every_kind = pytest.mark.parametrize("kind", KINDS)
 DRAFT = prose(5 * WINDOW, seed=5)
 
 

@@ -1,7 +1,6 @@
 """Each setting's effect in llama.cpp and on the cache."""
 
 from threading import Event as Flag
-from types import SimpleNamespace
 
 import llama_cpp as ll
 import pytest
@@ -9,14 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.driver import MARKERS, distance, prose
-from tests.support.tiny_models import KINDS, make_model
+from tests.support.marks import every_kind
+from tests.support.tiny_models import make_model
 from warmchat.cache.misses import Miss
 from warmchat.engine.protocol import Forecast, Token
 from warmchat.engine.stops import Stops
 from warmchat.errors import WarmchatError
 from warmchat.settings import CACHE_TYPES, MAIN_TYPES, is_quantised
-
-every_kind = pytest.mark.parametrize("kind", KINDS)
 
 
 @pytest.mark.parametrize("cache_type", [name for name in CACHE_TYPES if name not in MAIN_TYPES])
@@ -148,8 +146,8 @@ def test_what_is_shown_is_the_text_before_the_first_stop_string(pieces, stops):
     assert b"".join(token.data for token in shown + guard.flush()) == written[:end]
 
 
-def test_a_context_that_does_not_fit_is_refused_for_every_kind_before_it_is_allocated(drive, monkeypatch):
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=2**20, total=2**30))
+def test_a_context_that_does_not_fit_is_refused_before_it_is_allocated(drive, free_memory):
+    free_memory(1)
     chat = drive("hybrid", ctx_size=8192)
     with pytest.raises(WarmchatError, match=r"8,192 tokens needs 4[.\d]* MiB of memory"):
         chat.start("Hello")

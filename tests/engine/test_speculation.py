@@ -7,12 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.driver import prose
-from tests.support.tiny_models import KINDS
+from tests.support.marks import every_kind
 from warmchat.chat.turns import EARLIER_VERSIONS
 from warmchat.engine.protocol import Token
 from warmchat.engine.speculation import MATCHES, SIZES, Costs, Lookup, Speculator
 
-every_kind = pytest.mark.parametrize("kind", KINDS)
 THIS_CPU = {1: 1, 4: 3.4, 8: 3.8, 16: 6, 32: 11, 64: 13}  # roughly, in single steps
 
 
@@ -51,7 +50,8 @@ def test_stop_and_the_length_limit_hold_in_the_middle_of_a_guess(drive, kind):
         first.id, stop_when=lambda e: isinstance(e, Token) and (seen.append(e) or len(seen) > 12)
     )
 
-    assert (stopped.finished.reason, first.text.startswith(stopped.text)) == ("cancelled", True)
+    assert stopped.finished.reason == "cancelled"
+    assert first.text.startswith(stopped.text)
     chat.check(chat.run(chat.app.turns.go_on(stopped.id)))
     assert first.text.startswith(chat.branch[-1].text)
 

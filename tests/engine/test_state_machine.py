@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from tests.support.driver import Driver, prose
-from tests.support.tiny_models import KINDS
+from tests.support.marks import every_kind
 from warmchat.chat.turns import can_continue
 from warmchat.engine.protocol import Token
 from warmchat.errors import ContextFullError
@@ -175,7 +175,7 @@ class Chatting(RuleBasedStateMachine):
         assert self.chat.app.cache.verify() == []
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@every_kind
 @pytest.mark.usefixtures("eager_guesses")
 def test_any_sequence_of_actions(kind, tiny, tmp_path):
     tally, homes = Counter(), count()

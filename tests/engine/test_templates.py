@@ -5,7 +5,8 @@ from datetime import date
 import pytest
 
 from tests.support.driver import prose
-from tests.support.tiny_models import KINDS, make_model
+from tests.support.marks import every_kind
+from tests.support.tiny_models import make_model
 from warmchat.cache.tokens import unpack
 from warmchat.engine.sampler import Sampler
 from warmchat.errors import PromptError
@@ -63,7 +64,7 @@ def test_every_template_that_renders_a_plain_chat_works_and_stays_warm(drive, te
     assert len(warm) >= 75
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@every_kind
 @pytest.mark.parametrize("reasoning", ["on", "off"])
 @pytest.mark.parametrize("name", ["Qwen-Qwen3-0.6B", "Qwen3.5-4B"])
 def test_a_template_that_drops_old_reasoning_still_reads_only_the_new_message(

@@ -41,7 +41,9 @@ def test_the_check_ranks_the_types_and_leaves_the_chat_and_its_cache_alone(drive
         each.right == 0 and min(each.speed.prefill, each.speed.generation) > 0 for each in (exact, four)
     )
     shown = [event.done for event in events if isinstance(event, Progress)]
-    assert (shown == sorted(shown), len(shown) > 50, shown[-1] >= 99) == (True, True, True)
+    assert shown == sorted(shown)
+    assert len(shown) > 50
+    assert shown[-1] >= 99
     assert (chat.sql("SELECT * FROM segments"), chat.slot.tokens, chat.branch) == before
     assert chat.check(chat.send("So?")).decoded <= 3 + MARKERS
 

@@ -52,11 +52,9 @@ def only_chat(app):
 def test_each_apps_export_comes_with_its_branches_once(app, bring, source):
     result, chat = bring(SAMPLES[source]), only_chat(app)
     assert (result.sources, result.skipped) == ({source.removesuffix(" lines")}, [])
-    assert (result.chats, result.messages, result.left_out) == (
-        1,
-        4,
-        {"images": 1, "tool calls and results": 1},
-    )
+    assert result.chats == 1
+    assert result.messages == 4
+    assert result.left_out == {"images": 1, "tool calls and results": 1}
     assert [(m.text, m.reasoning) for m in chat.branch] == [
         ("", ""),
         (QUESTION, ""),
@@ -123,10 +121,7 @@ def test_a_later_export_adds_what_is_new_and_keeps_what_was_written_here(app, br
     }
     assert bring(dumped([later | {"current_node": "bye"}])).extended == 1
     chat = only_chat(app)
-    assert [version.text for version in chat.tree.versions(chat.branch[-1])] == [
-        own.text,
-        chat.branch[-1].text,
-    ]
+    assert [version.text for version in chat.tree.versions(chat.branch[-1])] == [own.text, "Bye"]
 
 
 def test_message_lists_are_read_in_each_of_their_forms(app, bring):
@@ -188,7 +183,9 @@ def test_a_long_chain_imports_and_a_cancelled_import_goes_on(app, bring, monkeyp
     monkeypatch.setattr(items, "CHUNK", 4096)
     export = dumped([chatgpt(str(number)) for number in range(40)])
     first, second = bring(export, cancel_halfway), bring(export)
-    assert (first.cancelled, 10 < first.chats < 30, first.chats + second.chats) == (True, True, 40)
+    assert first.cancelled
+    assert 10 < first.chats < 30
+    assert first.chats + second.chats == 40
     assert bring(json.dumps([{"role": "user", "content": str(n)} for n in range(3000)])).messages == 3000
 
 

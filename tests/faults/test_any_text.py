@@ -1,13 +1,14 @@
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from threading import Event as Flag
-from threading import Timer
 
 import pytest
 
 from tests.support.command_line import CommandLine
 from tests.support.texts import AWKWARD
 from tests.support.vllm import MODEL, delta
+from tests.support.waiting import until
 from warmchat.chat.app import App
 from warmchat.cli import main
 from warmchat.errors import MessageTooLongError
@@ -43,11 +44,18 @@ def test_any_folder_name_works(tmp_path, tiny):
 def test_words_before_a_silence_are_stored_without_waiting_for_more(app, vllm):
     vllm.script = [delta(content="One"), delta(content=" two"), silence := Flag()]
     message = app.chats.start(Settings(f"{app.connections.add(vllm.address).address}#{MODEL}"), "", "Hello")
-    stop, seen = Flag(), []
-    Timer(1.5, lambda: (seen.append(app.chats.open(message.chat_id).branch[-1]), stop.set())).start()
-    list(app.turns.run(app.turns.answer(message.id), stop))
-    silence.set()
-    assert (seen[0].text, seen[0].status) == ("One two", "unfinished")
+
+    def stored():
+        reply = app.chats.open(message.chat_id).branch[-1]
+        return reply.text == "One two" and reply
+
+    with ThreadPoolExecutor() as threads:
+        threads.submit(list, app.turns.run(app.turns.answer(message.id), stop := Flag()))
+        try:
+            assert until(stored, seconds=20).status == "unfinished"  # the server is silent for 60
+        finally:
+            stop.set()
+            silence.set()
 
 
 def test_a_bug_is_shown_and_logged_without_the_chats_text(home, monkeypatch, capsys):
@@ -60,4 +68,5 @@ def test_a_bug_is_shown_and_logged_without_the_chats_text(home, monkeypatch, cap
         main.main()
     log = (home / "logs" / "command.log").read_text()
     assert "Something went wrong (KeyError)" in capsys.readouterr().err
-    assert ("in fail" in log, "private words" in log) == (True, False)
+    assert "in fail" in log
+    assert "private words" not in log

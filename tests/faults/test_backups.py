@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from tests.support.files import sql
 from warmchat.chat.app import App
 from warmchat.chat.safekeeping import Restored, SetAsideError
 from warmchat.errors import WarmchatError
@@ -59,19 +60,26 @@ def test_a_damaged_file_is_set_aside_unchanged_and_the_chats_come_back(paths, sp
         app.chats.start(Settings(), "", "Meanwhile")
         app.safekeeping.restore(backup)
         assert len(texts(app) - {"Meanwhile"}) >= least
-        assert ("Meanwhile" in texts(app), app.preferences.theme()) == (True, "dark")
+        assert "Meanwhile" in texts(app)
+        assert app.preferences.theme() == "dark"
         assert (app.safekeeping.unrestored(), app.safekeeping.restore(backup).messages) == ([], 0)
         assert app.search.find("Message 10")
-    assert (aside.read_bytes(), health.faults(paths.chats_db), "daily" in backup.name) == (damaged, [], False)
+    assert aside.read_bytes() == damaged
+    assert health.faults(paths.chats_db) == []
+    assert "daily" not in backup.name
 
 
 def test_the_command_line_offers_the_backup_and_doctor_changes_nothing(paths, warmchat):
     sound = warmchat("doctor")
-    assert (sound["ok"], len(sound["backups"]), bool(sound["cpu"]["features"])) == (True, 1, True)
+    assert sound["ok"]
+    assert len(sound["backups"]) == 1
+    assert sound["cpu"]["features"]
     assert "Message" not in str(sound)
     paths.chats_db.write_bytes(b"junk" * 999)
     report = warmchat.run("doctor")
-    assert (report.returncode, "damaged" in report.stdout, paths.chats_db.exists()) == (1, True, True)
+    assert report.returncode == 1
+    assert "damaged" in report.stdout
+    assert paths.chats_db.exists()
     assert "warmchat backups restore" in warmchat.fail("list")
     assert warmchat("backups", "restore")["chats"] == 30
 
@@ -139,9 +147,8 @@ def test_the_backup_fills_the_holes_in_a_chat_that_has_grown_since(app):
     app.chats.send(first.chat_id, "Since the backup")
     whole = [(m.text, m.attachments) for m in app.chats.open(first.chat_id).branch]
     app.close()
-    with closing(sqlite3.connect(app.paths.chats_db)) as database, database:
-        database.execute("DELETE FROM attachments WHERE message_id = ?", [second.id])
-        database.execute("DELETE FROM messages WHERE id = ?", [lost.id])
+    sql(app.paths.chats_db, "DELETE FROM attachments WHERE message_id = ?", second.id)
+    sql(app.paths.chats_db, "DELETE FROM messages WHERE id = ?", lost.id)
     with set_aside(app.paths, app.paths.chats_db.read_bytes().replace(b"t words", bytes(7))) as anew:
         assert anew.safekeeping.restore() == Restored(chats=1, messages=4)
         assert [(m.text, m.attachments) for m in anew.chats.open(first.chat_id).branch] == whole
@@ -155,8 +162,7 @@ def test_damage_that_a_check_finds_can_be_mended_at_once(paths, warmchat, finder
 
 
 def test_damaged_indexes_hide_no_message(paths):
-    with closing(sqlite3.connect(paths.chats_db)) as database:
-        roots = database.execute("SELECT rootpage FROM sqlite_master WHERE type = 'index'").fetchall()
+    roots = sql(paths.chats_db, "SELECT rootpage FROM sqlite_master WHERE type = 'index'")
     data = bytearray(paths.chats_db.read_bytes())
     for (root,) in roots:
         data[(root - 1) * 4096 : root * 4096] = b"\xff" * 4096

@@ -76,7 +76,8 @@ def test_a_cache_overwritten_anywhere_while_running_costs_only_time(drive):
         chat.app.cache.clear()
         chat.paths.cache_db.write_bytes(sound[:at] + numbers.randbytes(16) + sound[at + 16 :])
         chat.restart()
-        chat.app.cache.warm(chat.chats.summaries()), chat.app.cache.usage()
+        chat.app.cache.warm(chat.chats.summaries())
+        chat.app.cache.usage()
         chat.check(chat.answer(first.id))
 
 

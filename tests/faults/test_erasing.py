@@ -4,6 +4,7 @@ import random
 import pytest
 
 from tests.support.driver import prose
+from tests.support.files import holding
 from warmchat.cache.tokens import pack
 from warmchat.chat.drafts import Draft
 from warmchat.settings import Settings
@@ -12,11 +13,6 @@ from warmchat_storage.cache_store import CacheStore
 from warmchat_storage.records import Attachment, Segment, Snapshot
 
 SEEDS = range(int(os.environ.get("WARMCHAT_SEEDS", 1)))
-
-
-def holding(home, traces):
-    files = {file.name: file.read_bytes() for file in home.rglob("*") if file.is_file()}
-    return {name for name, data in files.items() if any(trace in data for trace in traces)}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -34,12 +30,12 @@ def test_no_word_of_an_erased_chat_is_left_in_any_file(app, home, seed):
             app.safekeeping.backups.make(f"at-{step}")
             app.drafts.keep(blank, Draft(), Draft(said))
     for word in numbers.sample(list(chats), 9):
-        assert len(holding(home, [word.encode()])) >= 4
+        assert len(holding(home, word.encode())) >= 4
         app.chats.delete(chats.pop(word))
         app.shelf.empty_trash()
-        assert not holding(home, [word.encode(), word[-3:].encode() + b" " + word.encode()])
+        assert not holding(home, word.encode(), word[-3:].encode() + b" " + word.encode())
     assert all(app.search.find(word) for word in chats)
-    assert all(len(holding(home / "backups", [word.encode()])) == 3 for word in chats)
+    assert all(len(holding(home / "backups", word.encode())) == 3 for word in chats)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -67,8 +63,8 @@ def test_no_token_or_cell_of_an_erased_chat_is_left_in_the_cache(drive, kind, se
         )
         gone = [trace for trace in before - traces() if trace not in live]
         assert gone
-        assert not holding(chat.paths.data, gone)
-    assert (holding(chat.paths.data, [shared]), chat.app.cache.verify()) == ({"cache.db"}, [])
+        assert not holding(chat.paths.data, *gone)
+    assert (holding(chat.paths.data, shared), chat.app.cache.verify()) == ({"cache.db"}, [])
 
 
 def test_no_stray_copy_of_a_segment_is_left_where_sqlite_moved_it_from(tmp_path):
@@ -90,7 +86,7 @@ def test_no_stray_copy_of_a_segment_is_left_where_sqlite_moved_it_from(tmp_path)
     for name in numbers.sample(range(20), 18):
         store.forget_chats([str(name)])
         del tips[name]
-        assert not holding(tmp_path, [b"<D%02d>" % name, b"<T%02d>" % name])
+        assert not holding(tmp_path, b"<D%02d>" % name, b"<T%02d>" % name)
         for _ in range(4):
             add(numbers.choice(list(tips)))
     assert health.faults(store.path) == []

@@ -8,7 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from threading import Thread
 
@@ -18,6 +18,7 @@ import pytest
 from tests.support.driver import Driver, prose
 from tests.support.exports import chatgpt
 from tests.support.stored import FORMAT_1
+from tests.support.waiting import has_ended, until
 from warmchat.chat.turns import can_continue
 from warmchat_storage import health
 
@@ -60,31 +61,18 @@ def kill(process, target, delay):
         target=lambda: [news.append(json.loads(line)) for line in process.stdout if line.endswith(b"\n")]
     )
     reader.start()
-    wait_until(lambda: any(each.get("ready") for each in news))
+    until(lambda: any(each.get("ready") for each in news), every=0.002)
     time.sleep(delay)
     engines, killed_at = psutil.Process(process.pid).children(), time.time()
     for engine in engines if target != "app" else ():
         engine.kill()
     if engines and target == "engine":  # the app goes on, with a new one
         told = len(news)
-        wait_until(lambda: any(each.get("message") for each in news[told + 1 :]))
+        until(lambda: any(each.get("message") for each in news[told + 1 :]))
         engines += psutil.Process(process.pid).children()
     process.kill()
     reader.join()
     return news, engines, killed_at
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
-
-
-def has_ended(engine):
-    with suppress(psutil.NoSuchProcess):
-        return engine.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
@@ -100,7 +88,7 @@ def test_a_kill_loses_nothing_that_was_acknowledged(home, tiny, seed):
         finally:
             process.kill()
 
-    wait_until(lambda: all(map(has_ended, engines)))
+    until(lambda: all(map(has_ended, engines)))
     assert [health.faults(home / name) for name in ("chats.db", "cache.db")] == [[], []]
     with closing(Driver(home, model)) as chat:
         opened = chat.chats.open(chat_id)

@@ -1,5 +1,4 @@
 import shutil
-import time
 from types import SimpleNamespace
 
 import pytest
@@ -7,6 +6,7 @@ import pytest
 from tests.support import downloads
 from tests.support.hub import FILE, REPOSITORY
 from tests.support.tiny_models import make_model
+from tests.support.waiting import until
 from warmchat.chat.downloads import choose
 from warmchat.errors import CancelledError, ModelError
 from warmchat.models.catalogue import catalogue
@@ -35,13 +35,13 @@ def test_a_killed_download_goes_on_too_and_only_downloads_are_deleted(hub, warmc
     hub.breaks_at = 600_000
     hub.may_go_on.clear()
     with warmchat.start("models", "get", REPOSITORY) as process:
-        while process.poll() is None and sum(file.stat().st_size for file in home.rglob("*.part")) < 500_000:
-            time.sleep(0.02)
+        until(lambda: sum(file.stat().st_size for file in home.rglob("*.part")) >= 500_000)
         process.kill()
     hub.breaks_at = None
     hub.may_go_on.set()
     got = warmchat("models", "get", f"https://huggingface.co/{REPOSITORY}/blob/main/{FILE}?download=true")
-    assert (got["bytes"], hub.starts[1] >= 500_000) == (len(hub.data), True)
+    assert got["bytes"] == len(hub.data)
+    assert hub.starts[1] >= 500_000
     assert {headers["authorization"] for _, headers in hub.heard} == {"Bearer hf_test"}
     assert all(REPOSITORY in path for path, _ in hub.heard)  # no telemetry
 
@@ -120,7 +120,8 @@ def test_the_starter_is_converted_and_answers_sensibly(app, drive, quantisation,
             (work / file.name).symlink_to(file)
         raise CancelledError
     path = app.downloads.get(entry, lambda progress: None)
-    assert (round(path.stat().st_size / 1e6), work.exists()) == (megabytes, False)
+    assert round(path.stat().st_size / 1e6) == megabytes
+    assert not work.exists()
     assert (
         "Paris"
         in drive(app.library.find("smollm2-135m"), max_tokens=12).start("What is the capital of France?").text

@@ -128,7 +128,9 @@ def test_changing_model_in_mid_chat_keeps_each_ones_cache(drive, tiny):
         "tiny-window",
         "tiny-plain",
     ]
-    assert (second.stats.reused_tokens, third.decoded < 50, len(chat.branch)) == (0, True, 7)
+    assert second.stats.reused_tokens == 0
+    assert third.decoded < 50
+    assert len(chat.branch) == 7
 
 
 def test_turns_that_one_model_dropped_are_seen_by_a_larger_one(drive, tiny, tmp_path):

@@ -3,6 +3,7 @@ from functools import partial
 import pytest
 
 from tests.support.driver import prose
+from tests.support.files import holding
 from tests.support.llama_server import KEY, running
 from warmchat.errors import ContextFullError, MessageTooLongError, ServerError
 
@@ -24,8 +25,10 @@ def test_later_turns_and_edits_hit_the_servers_cache(talk, address, app):
     first, second = chat.say(prose(300)), chat.say(prose(100, 1))
     assert first.stats.reused_tokens < 50
     assert second.stats.reused_tokens >= first.stats.prompt_tokens
-    assert (second.stats.prefilled_tokens < 130, second.stats.cache_source) == (True, "server")
-    assert (second.stats.generated_tokens, second.stats.model.endswith("tiny-plain.gguf")) == (8, True)
+    assert second.stats.prefilled_tokens < 130
+    assert second.stats.cache_source == "server"
+    assert second.stats.generated_tokens == 8
+    assert second.stats.model.endswith("tiny-plain.gguf")
 
     edited = chat.run(app.turns.answer(app.chats.edit(second.parent_id, prose(100, 2)).id))
     assert first.stats.prompt_tokens <= edited.stats.reused_tokens < second.stats.prompt_tokens - 90
@@ -71,4 +74,4 @@ def test_the_command_line_remembers_the_server_and_never_the_key(warmchat, addre
     assert second["reused_tokens"] >= first["prompt_tokens"]
     assert (second["server"], second["generated_tokens"]) == (address.removeprefix("http://"), 4)
     assert [model["name"] for model in warmchat("models", "list", "--server", address)] == [first["model"]]
-    assert not any(KEY.encode() in file.read_bytes() for file in home.rglob("*") if file.is_file())
+    assert not holding(home, KEY.encode())

@@ -6,6 +6,7 @@ import pytest
 from keyring.backend import KeyringBackend
 from keyring.backends import fail
 
+from tests.support.files import holding
 from tests.support.vllm import MODEL, delta, said, usage
 from warmchat.errors import ContextFullError, ModelError, ServerError
 from warmchat.servers.connection import normalised
@@ -33,7 +34,8 @@ def test_a_server_that_reports_no_cache_is_not_said_to_have_missed(talk, vllm):
 
 def test_each_request_begins_with_the_last_and_only_known_servers_get_extra_fields(talk, vllm, app):
     chat = talk(vllm.address, MODEL, reasoning="off")
-    chat.say("One"), chat.say("Two")
+    chat.say("One")
+    chat.say("Two")
     first, second = (request["messages"] for request in vllm.requests)
     assert second == [*first, {"role": "assistant", "content": "Yes."}, {"role": "user", "content": "Two"}]
     assert vllm.requests[0]["chat_template_kwargs"] == {"enable_thinking": False}
@@ -159,7 +161,7 @@ def test_a_key_goes_to_the_keyring_or_stays_in_its_variable(talk, vllm, app, hom
     monkeypatch.setenv("MY_KEY", "sk-secret-2")
     talk(vllm.address).say("Hello")
     assert vllm.keys[-1] == "Bearer sk-secret-2"
-    assert not any(b"sk-secret" in file.read_bytes() for file in home.rglob("*") if file.is_file())
+    assert not holding(home, b"sk-secret")
 
 
 def test_an_address_is_taken_as_people_write_it():

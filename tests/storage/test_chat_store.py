@@ -7,6 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import NullPool, create_engine
 
+from tests.support.files import sql
 from tests.support.stored import FORMAT_1
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.chat_tables import metadata
@@ -37,8 +38,7 @@ def test_the_migrations_make_the_tables_that_the_code_uses(path):
 
 
 def test_a_file_from_a_newer_version_is_refused_untouched(path):
-    with closing(sqlite3.connect(path, isolation_level=None)) as database:
-        database.execute("UPDATE alembic_version SET version_num = '999'")
+    sql(path, "UPDATE alembic_version SET version_num = '999'")
     before = path.read_bytes()
     with pytest.raises(StorageError, match="newer Warmchat"):
         ChatStore(path)
@@ -87,4 +87,5 @@ def test_a_store_tells_another_programs_writes_from_its_own(path):
         assert not ours.written_elsewhere()
         theirs.set_preference("b", 1)
         ours.set_preference("a", 2)
-        assert (ours.written_elsewhere(), ours.written_elsewhere()) == (True, False)
+        assert ours.written_elsewhere()
+        assert not ours.written_elsewhere()

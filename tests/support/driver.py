@@ -1,16 +1,16 @@
 """Drives chats on the real engine code, inside the test's own process: a restart then takes milliseconds."""
 
 import random
-import sqlite3
 import time
 from collections import deque
 from collections.abc import Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from threading import Event as Flag
 
 import llama_cpp as ll
 
+from tests.support.files import sql
 from warmchat.chat.app import App
 from warmchat.chat.messages import written
 from warmchat.chat.stats import ReplyStats
@@ -272,8 +272,7 @@ class Driver:
         return self.check(self.send("So?"))
 
     def sql(self, statement, *values):
-        with closing(sqlite3.connect(self.paths.cache_db, isolation_level=None)) as database:
-            return database.execute(statement, values).fetchall()
+        return sql(self.paths.cache_db, statement, *values)
 
     def flip_byte(self, table, index):
         rows = self.sql(f"SELECT id, data FROM {table} WHERE length(data) ORDER BY id")

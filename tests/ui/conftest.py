@@ -79,8 +79,8 @@ class User:
         assert control.isEnabled()
         if isinstance(control, QComboBox):
             for _ in range(control.count()):
-                way = control.findData(value) - control.currentIndex()
-                way and self.press(control, Qt.Key.Key_Down if way > 0 else Qt.Key.Key_Up)
+                if way := control.findData(value) - control.currentIndex():
+                    self.press(control, Qt.Key.Key_Down if way > 0 else Qt.Key.Key_Up)
             assert control.currentData() == value
             return
         control.selectAll()

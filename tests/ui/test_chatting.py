@@ -121,9 +121,7 @@ def test_a_deleted_message_comes_back_with_undo(chat):
     chat.ask("Two")
     before = chat.texts()
     chat.click(chat.view(1).footer.more)
-    menu = QApplication.activePopupWidget()
-    menu.actions()[-1].trigger()
-    menu.close()
+    chat.pick("Delete")
     assert chat.texts() == [before[0], *before[2:]]
     chat.click(chat.window.toast.undo_button)
     assert chat.texts() == before

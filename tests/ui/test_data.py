@@ -34,10 +34,8 @@ def test_a_dropped_export_is_imported_and_other_json_is_attached(scripted, tmp_p
     assert page.skipped.toPlainText().startswith("Bad: ")
 
     scripted.window.open_chat(scripted.chats()[0].chat_id)
-    assert (scripted.texts(), scripted.view(1).footer.stats.whole) == (
-        [QUESTION, OLD, THANKS],
-        "Imported from ChatGPT",
-    )
+    assert scripted.texts() == [QUESTION, OLD, THANKS]
+    assert scripted.view(1).footer.stats.whole == "Imported from ChatGPT"
     monkeypatch.setattr(
         QFileDialog, "getSaveFileName", lambda *given: (str(tmp_path / Path(given[2]).name), "")
     )
@@ -56,9 +54,11 @@ def test_on_a_full_disk_the_draft_and_the_reply_stay_on_screen(disk, scripted):
     disk.fill()
     user.engine.may_end.set()
     user.settle()
-    assert (user.texts()[-1], "not saved" in user.view(-1).error.text()) == ("word " * 400, True)
+    assert user.texts()[-1] == "word " * 400
+    assert "not saved" in user.view(-1).error.text()
     user.send("Third")
-    assert (user.composer.box.text(), "disk is full" in user.composer.problem.text()) == ("Third", True)
+    assert user.composer.box.text() == "Third"
+    assert "disk is full" in user.composer.problem.text()
     assert not user.window.close()
 
     disk.free()
@@ -112,5 +112,6 @@ def test_awkward_text_can_be_typed_and_shown(scripted, text):
     scripted.window.repaint()
     scripted.session.send(text, (), scripted.composer.box.clear)
     scripted.settle()
-    scripted.view(1), scripted.window.repaint()
+    scripted.view(1)
+    scripted.window.repaint()
     assert scripted.texts()[1:3] == [storable(text)] * 2

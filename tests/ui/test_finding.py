@@ -86,10 +86,8 @@ def test_the_trash_gives_back_or_deletes_for_good(scripted):
     scripted.click_named("Empty…")
     scripted.click_named("Delete for good")
     listed(scripted)
-    assert ([chat.title for chat in scripted.app.chats.summaries()], scripted.texts()) == (
-        ["Two"],
-        ["Two", "Yes."],
-    )
+    assert [chat.title for chat in scripted.app.chats.summaries()] == ["Two"]
+    assert scripted.texts() == ["Two", "Yes."]
 
 
 def test_a_fork_opens_as_a_chat_of_its_own(scripted):
@@ -134,7 +132,9 @@ def test_find_steps_through_a_chats_matches(scripted):
         assert (bar.count.text(), current_mark(scripted)) == (count, line)
         scripted.press(bar.box, modifier=Qt.KeyboardModifier.ShiftModifier)
     scripted.press(bar.box, Qt.Key.Key_Escape)
-    assert (bar.isVisible(), current_mark(scripted), scripted.composer.box.hasFocus()) == (False, None, True)
+    assert not bar.isVisible()
+    assert current_mark(scripted) is None
+    assert scripted.composer.box.hasFocus()
 
 
 def test_a_temporary_chat_is_listed_until_the_window_closes_and_leaves_no_word(scripted, home):

@@ -3,10 +3,10 @@
 import os
 import shutil
 import subprocess
-import time
 
 import pytest
 
+from tests.support.waiting import until
 from warmchat.chat.stats import ReplyStats
 from warmchat.settings import Settings
 
@@ -18,17 +18,7 @@ pytestmark = pytest.mark.skipif(
 @pytest.fixture
 def display(monkeypatch):
     reading, writing = os.pipe()
-    command = [
-        "Xvfb",
-        "-displayfd",
-        str(writing),
-        "-screen",
-        "0",
-        "1360x820x24",
-        "-nolisten",
-        "tcp",
-        "-noreset",
-    ]
+    command = f"Xvfb -displayfd {writing} -screen 0 1360x820x24 -nolisten tcp -noreset".split()
     with (
         subprocess.Popen(command, pass_fds=[writing], stderr=subprocess.DEVNULL) as server,
         os.fdopen(reading) as number,
@@ -40,14 +30,6 @@ def display(monkeypatch):
         server.terminate()
 
 
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return found
-
-
 def xdotool(*arguments):
     return subprocess.run(
         ["xdotool", *map(str, arguments)], capture_output=True, text=True, check=False
@@ -55,7 +37,7 @@ def xdotool(*arguments):
 
 
 def focus(process):
-    window = until(lambda: xdotool("search", "--onlyvisible", "--pid", process.pid)).split()[0]
+    window = until(lambda: xdotool("search", "--onlyvisible", "--pid", process.pid), every=0.1).split()[0]
     xdotool("windowfocus", "--sync", window, "sleep", 0.5)
 
 
@@ -77,11 +59,12 @@ def test_ask_restart_in_chinese_go_on_and_edit(app, warmchat, smollm, monkeypatc
             done = len(branch) > 2 and branch[-2].text == question and branch[-1].status in ("stop", "length")
             return done and app.cache.warm(app.chats.summaries()) and branch[-1]
 
-        return until(finished)
+        return until(finished, every=0.1, seconds=120)
 
     def quit_cleanly(process):
         xdotool("key", "ctrl+q")
-        assert (process.wait(60), b"Traceback" in process.stderr.read()) == (0, False)
+        assert process.wait(60) == 0
+        assert b"Traceback" not in process.stderr.read()
 
     app.defaults.save(Settings(model=str(smollm), temp=0, max_tokens=16, threads=1))
     app.defaults.set_last_model(str(smollm))
@@ -97,10 +80,12 @@ def test_ask_restart_in_chinese_go_on_and_edit(app, warmchat, smollm, monkeypatc
     focus(second := launch())
     type_and_send("Italy?")
     reply = reply_to("And of Italy?")
-    assert ("Rome" in reply.text, ReplyStats.of(reply).prefilled_tokens < 12) == (True, True)
+    assert "Rome" in reply.text
+    assert ReplyStats.of(reply).prefilled_tokens < 12
     xdotool("key", "ctrl+e", "sleep", 0.5, "key", "ctrl+a")
     type_and_send("And of Spain?")
     reply = reply_to("And of Spain?")
-    assert ("Madrid" in reply.text, ReplyStats.of(reply).invalidated_tokens > 0) == (True, True)
+    assert "Madrid" in reply.text
+    assert ReplyStats.of(reply).invalidated_tokens > 0
     assert [match["snippet"] for match in warmchat("search", "italy?")[0]["matches"]] == ["And of Italy?"]
     quit_cleanly(second)

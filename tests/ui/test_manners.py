@@ -37,7 +37,8 @@ def test_zoom_geometry_and_the_open_chat_are_remembered(scripted):
     scripted.quit()
     theme.appearance().set_zoom(100)
     scripted.launch(engine=scripted.engine, size=None)
-    assert (scripted.window.size().toTuple(), scripted.window.sidebar.isVisible()) == ((780, 520), False)
+    assert scripted.window.size().toTuple() == (780, 520)
+    assert not scripted.window.sidebar.isVisible()
     assert (scripted.texts(), scripted.composer.box.font().pixelSize()) == (["Hello", "Hi."], 22)
 
 
@@ -98,7 +99,8 @@ def test_the_keyboard_goes_from_message_to_message_and_chat_to_chat(scripted):
     assert QGuiApplication.clipboard().text() == "Yes."
     scripted.shortcut("Ctrl+/")
     keys = [keys for _, keys in scripted.window.pages.page("shortcuts").shortcuts]
-    assert (len(set(keys)) == len(keys), {"Ctrl+N", "Ctrl+F", "F2"} <= set(keys)) == (True, True)
+    assert len(set(keys)) == len(keys)
+    assert {"Ctrl+N", "Ctrl+F", "F2"} <= set(keys)
     scripted.shortcut("Esc")
     assert scripted.composer.box.hasFocus()
 
@@ -118,10 +120,8 @@ def test_every_text_has_a_chinese_one_that_takes_the_same_values(qapp):
     assert set(known) == set(tool["sources"]())
     for source, translation in known.items():
         assert translation
-        assert (compiled.translate(language.CONTEXT, source), fields(translation)) == (
-            translation,
-            fields(source),
-        )
+        assert compiled.translate(language.CONTEXT, source) == translation
+        assert fields(translation) == fields(source)
 
 
 def test_the_language_is_the_first_of_the_systems_that_there_is():

@@ -32,7 +32,8 @@ def test_another_apps_model_is_offered_at_once(user, tiny):
     assert [local.table.topLevelItem(row).text(5).strip() for row in (0, 1)] == ["Fits", "Cannot chat"]
     assert not local.remove_button.isVisible()
     user.click(local.use_button)
-    assert (user.composer.isVisible(), user.window.header.picker.text()) == (True, "Model  ·  Q4_0")
+    assert user.composer.isVisible()
+    assert user.window.header.picker.text() == "Model  ·  Q4_0"
 
 
 def test_a_model_is_found_on_the_hub_resumed_after_a_restart_and_removed(user, hub):
@@ -52,7 +53,8 @@ def test_a_model_is_found_on_the_hub_resumed_after_a_restart_and_removed(user, h
     user.wait(user.composer.isVisible)
     user.session.change_settings({"max_tokens": 4})
     user.ask("Hello")
-    assert (len(user.texts()[1]), hub.starts[1] > 0) == (4, True)
+    assert len(user.texts()[1]) == 4
+    assert hub.starts[1] > 0
     user.window.show_page("models")
     page.tabs.setCurrentWidget(page.local)
     user.wait(page.local.remove_button.isVisible)
@@ -89,7 +91,8 @@ def test_an_idle_model_is_unloaded_and_nothing_is_read_again(chat, monkeypatch):
     chat.ask(prose(300))
     chat.wait(lambda: chat.app.engine.pid is None)
     chat.ask("More")
-    assert (chat.last_stats().reused_tokens > 300, chat.last_stats().miss) == (True, None)
+    assert chat.last_stats().reused_tokens > 300
+    assert chat.last_stats().miss is None
 
 
 def test_a_chat_on_a_server_is_marked_and_its_draft_stays_here(scripted, vllm):

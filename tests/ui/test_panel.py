@@ -4,7 +4,6 @@ import csv
 from dataclasses import replace
 
 import llama_cpp as ll
-import psutil
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton
@@ -34,15 +33,6 @@ def launch(user, tiny, home):
         return user
 
     return with_panel
-
-
-@pytest.fixture
-def memory(monkeypatch):
-    def leave(mebibytes):
-        left = psutil.virtual_memory()._replace(available=mebibytes * 2**20)
-        monkeypatch.setattr(psutil, "virtual_memory", lambda: left)
-
-    return leave
 
 
 def choose(user, **values):
@@ -77,9 +67,8 @@ def test_every_loading_control_reaches_llama_cpp(launch, monkeypatch):
         "batch_size": "1,024", "ubatch_size": 256, "mmap": "off", "mlock": "on",
         "rope_scaling": "yarn", "rope_scale": 4, "rope_freq_base": "5e4",
     }  # fmt: skip
-    assert {*values, "parallel", "memory_ceiling", "n_gpu_layers"} == set(
-        LOADING
-    )  # these have their own tests
+    tested_apart = {"parallel", "memory_ceiling", "n_gpu_layers"}
+    assert values.keys() | tested_apart == set(LOADING)
     assert set(user.fields) == set(EXPLANATIONS)
     regenerate(user, **values)
     made = contexts[-1][1]
@@ -89,8 +78,9 @@ def test_every_loading_control_reaches_llama_cpp(launch, monkeypatch):
     assert ll.llama_n_threads(user.engine.dispatcher.runtime.pool.context.handle) == 2
 
 
-def test_parallel_replies_and_the_ceiling_reach_the_engine(launch, endless, memory, monkeypatch):
-    memory(300)
+def test_parallel_replies_and_the_ceiling_reach_the_engine(launch, endless, free_memory, monkeypatch):
+    free_memory(300)
+    # The engine is in this process, whose own memory would otherwise count as available to it.
     monkeypatch.setattr("warmchat.models.memory.available_to", lambda _: 300 * 2**20)
     user = launch(endless)
     user.ask("Hello")
@@ -105,7 +95,7 @@ def test_parallel_replies_and_the_ceiling_reach_the_engine(launch, endless, memo
 
 
 def test_a_gpu_gets_a_bar_and_the_layers_that_fit(launch, monkeypatch):
-    """This machine has none, so llama.cpp is asked for the layers and then keeps them on the CPU."""
+    """The GPU is made up: llama.cpp is asked for the layers, and then keeps them on the CPU."""
     models = spy(monkeypatch, "llama_model_load_from_file")
     user = launch()
     assert "no GPU" in user.fields["n_gpu_layers"].note.text()
@@ -144,9 +134,11 @@ def test_every_sampling_control_changes_the_reply(launch, monkeypatch):
 
     monkeypatch.setattr("warmchat.engine.speculation.Costs.by_size", lambda _: {8: 0.9})
     user.click_named("Reset")
-    assert (regenerate(user), user.last_stats().guessed_tokens > 0) == (greedy, True)
+    assert regenerate(user) == greedy
+    assert user.last_stats().guessed_tokens > 0
     steps.clear()
-    assert (regenerate(user, spec_type="none"), len(steps) >= 120) == (greedy, True)
+    assert regenerate(user, spec_type="none") == greedy
+    assert len(steps) >= 120
 
 
 def test_reasoning_and_overflow_reach_the_prompt(launch, tmp_path, templates):
@@ -158,6 +150,8 @@ def test_reasoning_and_overflow_reach_the_prompt(launch, tmp_path, templates):
     assert user.last_stats().prompt_tokens > before
     user.ask(prose(150))
     user.click_named("Drop oldest turns")
+    user.settle()
+    assert user.last_stats().dropped_messages == 2
 
 
 def test_the_bar_follows_at_once_and_apply_says_what_it_costs(launch):
@@ -165,7 +159,8 @@ def test_the_bar_follows_at_once_and_apply_says_what_it_costs(launch):
     context, bar = user.panel.context, user.panel.apply_bar
     user.ask(prose(600))
     loaded = user.engine.dispatcher.runtime.pool.context
-    assert (context.memory.sizes["kv"].text(), bar.isVisible()) == ("1.5 MiB", False)
+    assert context.memory.sizes["kv"].text() == "1.5 MiB"
+    assert not bar.isVisible()
     user.press(context.slider, Qt.Key.Key_End)
     assert (context.memory.sizes["kv"].text(), user.fields["ctx_size"].control.text()) == ("12 MiB", "8,192")
     user.wait(lambda: bar.outlook.text() == "The chat stays warm.")
@@ -181,11 +176,12 @@ def test_the_bar_follows_at_once_and_apply_says_what_it_costs(launch):
     assert 0 < user.last_stats().prefilled_tokens - foretold < 12
     user.click(context.types.cards["q4_0"])
     user.click(bar.discard_button)
-    assert (context.types.cards["q8_0"].isChecked(), bar.isVisible()) == (True, False)
+    assert context.types.cards["q8_0"].isChecked()
+    assert not bar.isVisible()
 
 
-def test_too_much_is_warned_of_with_remedies_and_undone_if_applied_anyway(launch, memory):
-    memory(400)
+def test_too_much_is_warned_of_with_remedies_and_undone_if_applied_anyway(launch, free_memory):
+    free_memory(400)
     user = launch(ctx_size=1024)
     user.ask("Hello")
     for name, value in (("ctx_size", 300_000), ("parallel", 2)):
@@ -199,7 +195,8 @@ def test_too_much_is_warned_of_with_remedies_and_undone_if_applied_anyway(launch
         ["Shorten", "the", "context"], ["Use", "a", "q8_0"], ["Write", "1", "reply"], ["Use", "a", "q4_0"],
     ]  # fmt: skip
     user.click(buttons[0])
-    assert (remedies.warning.isVisible(), user.panel.apply_bar.apply_button.text()) == (False, "Apply")
+    assert not remedies.warning.isVisible()
+    assert user.panel.apply_bar.apply_button.text() == "Apply"
 
     user.enter(user.fields["ctx_size"].control, 1_000_000)
     user.click_named("Apply anyway")
@@ -220,10 +217,8 @@ def test_what_cannot_work_is_disabled_with_the_reason(launch, tmp_path, tiny):
 
     user = launch()
     user.click(user.panel.context.types.cards["q4_0"])
-    assert (forbidden("flash_attn"), "needs flash attention" in user.fields["flash_attn"].note.text()) == (
-        {"off"},
-        True,
-    )
+    assert forbidden("flash_attn") == {"off"}
+    assert "needs flash attention" in user.fields["flash_attn"].note.text()
     user.click(user.panel.context.types.cards["f16"])
     choose(user, flash_attn="off")
     assert forbidden("cache_type_v") == {"q8_0", "q4_0", "q5_1", "q5_0", "q4_1", "iq4_nl"}
@@ -257,16 +252,19 @@ def test_it_is_plain_whose_settings_are_in_force(launch):
     user.ask("Hello")
     first = user.session.chat.id
     choose(user, temp=1.5)
-    assert (scope.text(), temp.mark.isHidden()) == ("Set for this chat only: Temperature.", False)
+    assert scope.text() == "Set for this chat only: Temperature."
+    assert not temp.mark.isHidden()
     user.window.open_chat(None)
-    assert (temp.control.text(), "follows your defaults" in scope.text()) == ("0", True)
+    assert temp.control.text() == "0"
+    assert "follows your defaults" in scope.text()
     choose(user, top_k=7)
     user.click_named("Make default for this model")
     user.window.open_chat(first)
     assert user.session.chat.settings.only(("temp", "top_k")) == {"temp": 1.5, "top_k": 7}
     user.panel.tabs.setCurrentWidget(user.panel.sampling)
     user.click(temp.mark)
-    assert (user.session.chat.settings.temp, temp.mark.isHidden()) == (0, True)
+    assert user.session.chat.settings.temp == 0
+    assert temp.mark.isHidden()
     user.click_named("Forget my defaults")
     user.window.open_chat(None)
     assert user.session.chat.settings.top_k == 40
@@ -315,9 +313,7 @@ def test_the_quality_check_can_be_cancelled_and_ends_in_advice(launch):
 
 def test_the_tuning_tab_offers_what_is_faster_and_plots_past_replies(launch, monkeypatch, tmp_path):
     monkeypatch.setattr("warmchat.engine.trials.tuning.MOST_ROUNDS", 1)
-    monkeypatch.setattr(
-        "warmchat.chat.advice.NOISE", -1
-    )  # so that there is an offer, whatever the clock says
+    monkeypatch.setattr("warmchat.chat.advice.NOISE", -1)  # an offer, whatever the clock says
     user = launch(ctx_size=512)
     tuner, history = user.panel.tuning.made.tuner, user.panel.tuning.made.history
     user.ask(prose(300))

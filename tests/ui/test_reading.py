@@ -87,10 +87,8 @@ def test_reasoning_folds_away_with_its_duration(scripted):
     scripted.engine.tokens_a_second = 20
     scripted.converse("Why?", "<think>" + "Hmm." * 18 + "</think>" + "Yes." * 14)
     view = scripted.view(-1)
-    assert (view.fold.text().strip(), view.reasoning.isVisible()) == (
-        f"Thought for {round(scripted.last_stats().reasoning_seconds)} s",
-        False,
-    )
+    assert view.fold.text().strip() == f"Thought for {round(scripted.last_stats().reasoning_seconds)} s"
+    assert not view.reasoning.isVisible()
     assert scripted.last_stats().reasoning_seconds > 0.5
     scripted.click(view.fold)
     assert view.reasoning.text() == "Hmm." * 18
@@ -103,7 +101,8 @@ def test_the_view_follows_the_stream_until_the_user_scrolls_up(scripted):
     scripted.engine.tokens_a_second = 1500
     scripted.send("Go on")
     scripted.wait(lambda: bar.maximum() > 1500)
-    assert (bar.value(), transcript.end_button.isVisible()) == (bar.maximum(), False)
+    assert bar.value() == bar.maximum()
+    assert not transcript.end_button.isVisible()
     scripted.press(scripted.composer.box, Qt.Key.Key_PageUp)
     stayed, then = bar.value(), bar.maximum()
     scripted.wait(lambda: bar.maximum() > then + 500)

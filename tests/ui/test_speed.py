@@ -70,9 +70,7 @@ def test_several_versions_are_written_and_can_be_stepped_through_meanwhile(talka
     talkative.ask("Hello")
     talkative.session.change_settings({"max_tokens": -1})
     talkative.click(talkative.view(1).footer.more)
-    menu = QApplication.activePopupWidget()
-    next(action for action in menu.actions() if "4 more" in action.text()).trigger()
-    menu.close()
+    talkative.pick("Write 4 more versions")
     talkative.wait(lambda: all(version.token_count > 5 for version in talkative.session.turn.versions))
     talkative.wait(lambda: talkative.view(1).footer.position.text() == "1 / 4 new")
 

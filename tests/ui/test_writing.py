@@ -92,10 +92,8 @@ def test_drafts_and_their_attachments_survive_a_switch_a_crash_and_a_restart(scr
     scripted.pause(1)
     scripted.click(scripted.composer.tray.chips[0].remove_button)
     scripted.ask("")
-    assert (
-        scripted.session.chat.branch[3].attachments,
-        scripted.app.drafts.of(scripted.session.chat).text,
-    ) == ((), "")
+    assert scripted.session.chat.branch[3].attachments == ()
+    assert scripted.app.drafts.of(scripted.session.chat).text == ""
 
 
 def test_the_box_grows_with_its_text_up_to_a_limit(scripted):
@@ -118,10 +116,8 @@ def test_a_setting_being_typed_belongs_to_the_chat_it_was_typed_in(scripted, qtb
         scripted.shortcut(keys)
         scripted.settle()
     left = scripted.app.chats.open(first)
-    assert (left.own_settings, left.branch[-1].stats["settings"]["stop"]) == (
-        {"seed": 77, "stop": ("77",)},
-        ["77"],
-    )
+    assert left.own_settings == {"seed": 77, "stop": ("77",)}
+    assert left.branch[-1].stats["settings"]["stop"] == ["77"]
     assert scripted.session.chat.own_settings == {}
 
 
