@@ -6,7 +6,7 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
-from importlib.metadata import Distribution, distributions
+from importlib.metadata import Distribution, PackagePath, distributions
 from pathlib import Path
 
 LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
@@ -16,7 +16,9 @@ Their licences are in the folders beside this file.
 
 Qt and PySide6 are used under the LGPL, version 3 (https://www.gnu.org/licenses/lgpl-3.0.txt). They are
 unchanged and in files of their own, which you may replace; their source is at https://code.qt.io.
-The icons are Phosphor's, under the MIT licence.
+The icons are Phosphor's, under the MIT licence. Formulas are set in STIX Two Math, under the SIL Open Font
+License 1.1; that font and DejaVu Sans carry their notices within them.
+Where a package under the MIT licence has no file, its terms are those of warmchat/LICENSE.
 
 """
 
@@ -35,15 +37,11 @@ def gather(root: Path, binding: Path, binaries: Sequence[Path], work: Path) -> l
         *_of_system_libraries(binaries),
     ]
     for package in packages:
-        listed = (
-            file
-            for file in package.files or ()
-            if LICENCE_FILE.search(str(file)) and ".py" not in file.suffix
-        )
         files += (
-            (f"{package.name}/{'/'.join(file.parts[1:-1])}", Path(str(file.locate()))) for file in listed
+            (f"{package.name}/{'/'.join(file.parts[1:-1])}", Path(str(file.locate())))
+            for file in _licence_files(package)
         )
-    lines = (f"{package.name} {package.version}: {_licence(package)}\n" for package in packages)
+    lines = map(_index_line, packages)
     (index := work / "README.txt").write_text(INTRODUCTION + "".join(lines), encoding="utf-8")
     return [
         (str(Path("licences", to, file.name)), str(file), "DATA")
@@ -56,6 +54,20 @@ def _shipped(root: Path) -> Iterator[Distribution]:
     lines = (root / "packaging" / "requirements.txt").read_text(encoding="utf-8").splitlines()
     names = {line.partition("==")[0] for line in lines}
     return (package for package in distributions() if re.sub("[_.]", "-", package.name.lower()) in names)
+
+
+def _licence_files(package: Distribution) -> list[PackagePath]:
+    return [
+        file for file in package.files or () if LICENCE_FILE.search(str(file)) and ".py" not in file.suffix
+    ]
+
+
+def _index_line(package: Distribution) -> str:
+    line = f"{package.name} {package.version}: {_licence(package)}"
+    if _licence_files(package):
+        return f"{line}\n"
+    authors = package.metadata.get_all("Author") or package.metadata.get_all("Author-email") or ()
+    return f"{line}. It has no licence file. Copyright {', '.join(authors) or 'its authors'}.\n"
 
 
 def _licence(package: Distribution) -> str:
