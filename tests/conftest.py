@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 from contextlib import ExitStack, closing
 from itertools import count
@@ -12,6 +13,9 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["OMP_WAIT_POLICY"] = "passive"  # threads that spin would starve the other tests' processes
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# They also commit to SQLite thousands of times, and on a disk would spend much of their time waiting for it.
+if os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 6 * 2**30:
+    os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import downloads  # noqa: E402
