@@ -4,7 +4,7 @@
     python3 packaging/run.py              open the window
     python3 packaging/run.py ask Hello    anything else goes to the command line
     python3 packaging/run.py --test       run the tests; further arguments go to pytest
-    python3 packaging/run.py --benchmark  measure it beside llama-server, for two hours or more
+    python3 packaging/run.py --benchmark  measure it beside llama-server, for about two hours
 
 Uses the standard library alone, and starts on a Python that is too old so that it can say so.
 """

@@ -23,6 +23,7 @@ def prose(bench):
     """Many short replies in changing order, since the machine's speed drifts within seconds."""
     ours, tokens = bench.ours, bench.tokens(STORY)
     settings = {"max_tokens": SHORT, "temp": TEMP}
+    ours.restart()  # so that its context is as new as the others'
     bench.warm_peer()
     bench.bare.restart()
     bench.bare.load(bench.peer.state_file)

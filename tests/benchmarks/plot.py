@@ -17,7 +17,7 @@ def draw(rows, file):
         for (name, offset, colour), values in zip(BARS, times, strict=False):
             bars = axes.barh([place + offset for place in places], values, 0.38, label=name, color=colour)
             axes.bar_label(bars, [amount(value, "ms") for value in values], padding=3, fontsize=8)
-        axes.set(xscale="log", xlim=(100, 2e6), xlabel="First token, ms (logarithmic)")
+        axes.set(xscale="log", xlim=(10, 1e6), xlabel="First token, ms (logarithmic)")
         axes.set_title(f"SmolLM2-{model}")
         axes.set_yticks(places, list(rows))
         axes.spines[["top", "right"]].set_visible(False)
