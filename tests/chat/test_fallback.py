@@ -68,7 +68,8 @@ def test_settings_that_took_the_whole_app_down_are_not_tried_at_the_next_launch(
     chat_id = warmchat("ask", "Hi", "--model", endless, "--max-tokens", 1, "--ctx-size", 65536)["chat_id"]
     app.chats.change_settings(chat_id, {"ctx_size": 131072})
     with warmchat.start("ask", prose(60000), "--chat", chat_id) as process:
-        until(lambda: app._store.preference("trying"))
+        until(lambda: app._store.preference("trying") or process.poll() is not None)
+        assert process.poll() is None
         assert app.fallback.after_crash() is None
         process.kill()
     assert "did not close properly" in str(app.fallback.after_crash())

@@ -1,14 +1,13 @@
 import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from threading import Event as Flag
+from threading import Timer
 
 import pytest
 
 from tests.support.command_line import CommandLine
 from tests.support.texts import AWKWARD
 from tests.support.vllm import MODEL, delta
-from tests.support.waiting import until
 from warmchat.chat.app import App
 from warmchat.cli import main
 from warmchat.errors import MessageTooLongError
@@ -44,18 +43,11 @@ def test_any_folder_name_works(tmp_path, tiny):
 def test_words_before_a_silence_are_stored_without_waiting_for_more(app, vllm):
     vllm.script = [delta(content="One"), delta(content=" two"), silence := Flag()]
     message = app.chats.start(Settings(f"{app.connections.add(vllm.address).address}#{MODEL}"), "", "Hello")
-
-    def stored():
-        reply = app.chats.open(message.chat_id).branch[-1]
-        return reply.text == "One two" and reply
-
-    with ThreadPoolExecutor() as threads:
-        threads.submit(list, app.turns.run(app.turns.answer(message.id), stop := Flag()))
-        try:
-            assert until(stored, seconds=20).status == "unfinished"  # the server is silent for 60
-        finally:
-            stop.set()
-            silence.set()
+    stop, seen = Flag(), []
+    Timer(1.5, lambda: (seen.append(app.chats.open(message.chat_id).branch[-1]), stop.set())).start()
+    list(app.turns.run(app.turns.answer(message.id), stop))
+    silence.set()
+    assert (seen[0].text, seen[0].status) == ("One two", "unfinished")
 
 
 def test_a_bug_is_shown_and_logged_without_the_chats_text(home, monkeypatch, capsys):
