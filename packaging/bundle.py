@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Build a desktop bundle for this system into dist/: `python3 packaging/bundle.py`.
 
-It needs Python and a C++ compiler, and the result needs neither. Its work is kept in build/.
+Building needs Python and a C++ compiler; the bundle needs neither. Intermediate files are kept in build/.
 """
 
 import os
@@ -19,7 +19,8 @@ HERE, BUILD, DIST = ROOT / "packaging", ROOT / "build", ROOT / "dist"
 PROGRAMS = BUILD / "environment" / ("Scripts" if os.name == "nt" else "bin")
 VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
 LEAN = ("COMMON", "TESTS", "TOOLS", "EXAMPLES", "SERVER", "APP")
-# llama.cpp picks among these when it starts. Every Apple processor has what the build needs, and Metal.
+# Build a backend for each CPU variant; llama.cpp picks one at startup. macOS needs no variants, because every
+# Apple processor supports the same build, and Metal.
 VARIANTS = ["-DGGML_BACKEND_DL=ON", "-DGGML_CPU_ALL_VARIANTS=ON"]
 APPLE = ["-DGGML_METAL_EMBED_LIBRARY=ON", "-DGGML_OPENMP=OFF", "-DCMAKE_OSX_DEPLOYMENT_TARGET=13.3"]
 
@@ -54,7 +55,10 @@ def main() -> None:
 
 
 def set_up() -> Path:
-    """Returns the binding's source. It is installed without its own build of llama.cpp."""
+    """Create the build environment, and return the folder of llama-cpp-python's source.
+
+    llama-cpp-python is installed without its own build of llama.cpp; `build_engine` makes that.
+    """
     say("Installing the libraries and tools.")
     subprocess.run([sys.executable, "-m", "venv", PROGRAMS.parent], check=True)
     binding = pinned("llama-cpp-python")
@@ -70,7 +74,7 @@ def set_up() -> Path:
 
 
 def build_engine(source: Path) -> Path:
-    """Returns the folder of its libraries."""
+    """Compile llama.cpp, and return the folder of its shared libraries."""
     say("Compiling llama.cpp for every kind of processor. This takes 5 to 25 minutes, once.")
     folder, libraries = source / "build", BUILD / "libraries"
     flags = [
@@ -114,7 +118,7 @@ def pack_linux(frozen: Path, name: Path) -> list[Path]:
 
 
 def pack_macos(frozen: Path, name: Path) -> list[Path]:
-    """ditto keeps the links and the signature."""
+    """Zip the app with ditto, which keeps its symbolic links and its signature."""
     subprocess.run(["ditto", "-c", "-k", "--keepParent", frozen / "Warmchat.app", f"{name}.zip"], check=True)
     return [Path(f"{name}.zip")]
 

@@ -24,7 +24,10 @@ Where a package under the MIT licence has no file, its terms are those of warmch
 
 
 def gather(root: Path, binding: Path, binaries: Sequence[Path], work: Path) -> list[tuple[str, str, str]]:
-    """As entries of PyInstaller's table of data files."""
+    """Collect the licence files and write their index.
+
+    Returns entries for PyInstaller's table of data files.
+    """
     packages = sorted(_shipped(root), key=lambda package: package.name.lower())
     files = [
         ("warmchat", root / "LICENSE"),
@@ -83,7 +86,7 @@ def _licence(package: Distribution) -> str:
 
 
 def _of_system_libraries(binaries: Sequence[Path]) -> Iterator[tuple[str, Path]]:
-    """Debian and its kin say which package a library is from."""
+    """Find the copyright files of the bundled system libraries. This works only on systems that have dpkg."""
     names = [
         f"*/{file.name}"
         for file in binaries

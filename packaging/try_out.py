@@ -1,6 +1,6 @@
-"""Runs the main job with an installed Warmchat, in an empty home: `python packaging/try_out.py PROGRAM`.
+"""A smoke test of an installed Warmchat, with an empty data folder: `python packaging/try_out.py PROGRAM`.
 
-It downloads the smallest starter.
+It downloads the smallest starter model, then chats, resumes, edits, exports and imports.
 """
 
 import json

@@ -39,7 +39,7 @@ def plan(path, known, available=16 * GIB):
 
 
 def allocated(model, settings, cells, replies):
-    """By the buffers that llama.cpp really makes, which the survey does not read."""
+    """The cache bytes that llama.cpp really allocates, from log lines that the estimate does not use."""
     with native.listening() as log:
         Context(model, settings, cells, replies).close()
     return sum(map(float, re.findall(r"(?:KV|RS) buffer size = +([\d.]+)", "".join(log.lines)))) * 2**20

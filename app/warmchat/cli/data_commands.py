@@ -1,4 +1,4 @@
-"""import, export, backups and doctor."""
+"""The `warmchat import`, `export`, `backups` and `doctor` commands."""
 
 import sys
 from contextlib import closing, suppress
@@ -46,12 +46,14 @@ def import_chats(file: Path, as_json: bool) -> None:
 @click.option(
     "--format", "kind", type=click.Choice(FORMATS), default="json", help="Only JSON has every branch."
 )
-@click.option("--output", "-o", type=ANY_PATH, metavar="FILE", help="Instead of standard output.")
+@click.option(
+    "--output", "-o", type=ANY_PATH, metavar="FILE", help="Write to this file, not standard output."
+)
 @json_option
 def export_chats(
     chat_id: str | None, everything: bool, kind: str, output: Path | None, as_json: bool
 ) -> None:
-    """Export a chat, or all."""
+    """Export one chat, or all of them."""
     if everything == (chat_id is not None):
         raise click.UsageError("Give either a chat's id or --all.")
     app = open_app()
@@ -77,7 +79,7 @@ def backups() -> None:
 @backups.command("list")
 @json_option
 def list_backups(as_json: bool) -> None:
-    """Newest first."""
+    """List the backups, newest first."""
     files = open_app().safekeeping.backups.all()
     rows = [{"name": file.stem, "path": str(file), "bytes": file.stat().st_size} for file in files]
     emit(as_json, rows, "\n".join(f"{file.stem}  {format_size(file.stat().st_size)}" for file in files))
@@ -86,7 +88,7 @@ def list_backups(as_json: bool) -> None:
 @backups.command()
 @json_option
 def make(as_json: bool) -> None:
-    """Make one now, which is kept until you delete it."""
+    """Make a backup now. It is kept until you delete it."""
     file = open_app().safekeeping.back_up_now()
     emit(as_json, {"name": file.stem, "path": str(file), "bytes": file.stat().st_size}, str(file))
 
@@ -95,8 +97,8 @@ def make(as_json: bool) -> None:
 @click.argument("name", required=False)
 @json_option
 def restore(name: str | None, as_json: bool) -> None:
-    """Add what is missing from a backup, by default the newest, and from a damaged chats.db."""
-    with suppress(SetAsideError):  # which is what this mends
+    """Restore missing chats and messages from a backup (the newest by default) and any damaged chats.db."""
+    with suppress(SetAsideError):  # opening sets a damaged chats.db aside, to be restored below
         open_app()
     safekeeping = open_app().safekeeping
     backup = next((file for file in safekeeping.backups.all() if name in (file.stem, file.name)), None)

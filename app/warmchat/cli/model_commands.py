@@ -1,4 +1,4 @@
-"""warmchat models."""
+"""The `warmchat models` commands, and the offer to download a starter model."""
 
 import sys
 from contextlib import closing
@@ -30,11 +30,11 @@ def models(context: click.Context, as_json: bool) -> None:
 
 
 @models.command("list")
-@click.option("--all", "everything", is_flag=True, help="With the files that cannot chat, and why not.")
+@click.option("--all", "everything", is_flag=True, help="Also list files that cannot chat, and why.")
 @click.option("--server", metavar="URL", help="List that server's models instead.")
 @json_option
 def list_models(everything: bool, server: str | None, as_json: bool) -> None:
-    """List the models on this computer, other apps' too. --model knows them by name."""
+    """List the models on this computer, including other apps'. Pass a name to --model to use it."""
     app = open_app()
     if server is not None:
         served = [
@@ -52,7 +52,7 @@ def list_models(everything: bool, server: str | None, as_json: bool) -> None:
         lines += (
             ["", *problems]
             if everything
-            else [f"\nNot listed, as they cannot chat: {len(problems)}; --all says why."]
+            else [f"\nFiles that cannot chat: {len(problems)}. Use --all to see why."]
         )
     emit(as_json, [_as_json(each) for each in (found if everything else usable)], "\n".join(lines))
 
@@ -60,7 +60,7 @@ def list_models(everything: bool, server: str | None, as_json: bool) -> None:
 @models.command("catalogue")
 @json_option
 def list_catalogue(as_json: bool) -> None:
-    """List the models that `get` knows by name, the best first."""
+    """List the models that `get` can download by name, the best first."""
     room = open_app().planning.room()
     best = recommended(room.total)
     rows = [
@@ -94,7 +94,7 @@ def search(words: tuple[str, ...], as_json: bool) -> None:
 @click.argument("name_or_repo")
 @json_option
 def show(name_or_repo: str, as_json: bool) -> None:
-    """List the quantisations of a repository, with their sizes and fit."""
+    """List a repository's quantisations, with their sizes and whether they fit in memory."""
     app = open_app()
     (entries, _), room = _offers(app, name_or_repo), app.planning.room()
     cells = [
@@ -114,7 +114,7 @@ def show(name_or_repo: str, as_json: bool) -> None:
 )
 @json_option
 def get(name_or_repo: str, quant: str | None, as_json: bool) -> None:
-    """Download a model, by name, repository or link. After Ctrl+C, the next call goes on from there."""
+    """Download a model by name, repository or link. After Ctrl+C, run it again to resume."""
     app = open_app()
     entries, named = _offers(app, name_or_repo)
     if not (entry := choose(entries, quant or named)):
@@ -161,6 +161,10 @@ def remove(name: str, as_json: bool) -> None:
 
 
 def offer_starter(app: App) -> Path:
+    """Offer to download the starter model when no model is chosen, and return its path.
+
+    Raises ModelError if there are models to choose from, there is no terminal, or the user declines.
+    """
     entry = catalogue()[STARTER]
     size = format_size(entry.download_size)
     if found := [each for each in app.library.listed(app.planning.room()) if not each.problem]:
@@ -177,7 +181,7 @@ def offer_starter(app: App) -> Path:
 
 def _offers(app: App, text: str) -> tuple[list[Entry], str]:
     if Path(text).is_dir() and any(Path(text).glob("*.safetensors")):
-        read_header(Path(text))  # says what to look for instead
+        read_header(Path(text))  # raises an error that suggests a GGUF file instead
     if not (offers := app.downloads.offers(text)):
         raise ModelError(
             f"There is no model called {text}; give OWNER/REPOSITORY, or one of {', '.join(catalogue())}."

@@ -1,4 +1,4 @@
-"""estimate, and the chat that it and the trials start from."""
+"""The `warmchat estimate` command, and helpers that it shares with `quality` and `tune`."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -62,7 +62,7 @@ COMMANDS = (estimate,)
 
 
 def chat_with(app: App, chat_id: str | None, flags: dict[str, Any]) -> OpenChat:
-    """With the flags applied, but not stored."""
+    """Open the chat, or a blank one, with the flags' settings applied. The changes are not stored."""
     chat = app.chats.changed(
         app.chats.open(chat_id) if chat_id else app.chats.blank(""), changes_in(app, flags)
     )
@@ -79,10 +79,12 @@ def _describe_estimate(planner: Planner, settings: Settings, found: Estimate) ->
     verdict = "fit" if found.fits else "do not fit"
     yield f"\n{found.context:,} tokens in {settings.cache_type}{replies} {verdict}."
     trained, largest = planner.header.trained_length, planner.largest_context(settings)
-    room = f"Up to {largest:,} fit in memory." if largest else "No context fits: choose a smaller model."
-    yield f"Trained for {trained:,}. {room}" if trained else room
+    room = (
+        f"Memory has room for {largest:,} tokens." if largest else "No context fits: choose a smaller model."
+    )
+    yield f"This model handles up to {trained:,} tokens. {room}" if trained else room
     if 0 < settings.reach(trained) < found.context:
-        yield "Beyond the training length, replies fall apart."
+        yield "Beyond the training length, replies stop making sense."
     for remedy in planner.remedies(settings):
         flags = " ".join(f"{flag(name)} {value}" for name, value in remedy.changes.items())
         enough = "" if remedy.estimate.fits else ", still too much"

@@ -1,4 +1,4 @@
-"""warmchat servers."""
+"""The `warmchat servers` commands."""
 
 import sys
 from dataclasses import asdict
@@ -10,13 +10,13 @@ from warmchat.cli.console import emit, json_option, open_app
 
 @click.group()
 def servers() -> None:
-    """Look after connections to OpenAI-compatible servers."""
+    """Manage connections to OpenAI-compatible servers."""
 
 
 @servers.command("list")
 @json_option
 def list_servers(as_json: bool) -> None:
-    """List them. None is asked."""
+    """List the saved servers, without connecting to them."""
     found = open_app().connections.all()
     lines = (
         f"{each.address}  {'key in the keyring' if each.in_keyring else each.key_variable}" for each in found
@@ -27,17 +27,22 @@ def list_servers(as_json: bool) -> None:
 @servers.command()
 @click.argument("url")
 @click.option(
-    "--key", "ask_key", is_flag=True, help="Read a key from standard input, into the system's keyring."
+    "--key",
+    "ask_key",
+    is_flag=True,
+    help="Read an API key from standard input and keep it in the system's keyring.",
 )
 @click.option(
-    "--key-variable", metavar="NAME", default="", help="The environment variable that holds the key."
+    "--key-variable", metavar="NAME", default="", help="The environment variable that holds the API key."
 )
 @json_option
 def add(url: str, ask_key: bool, key_variable: str, as_json: bool) -> None:
-    """Add one, or change where its key is kept."""
+    """Add a server, or change where its API key is kept."""
     key = ""
     if ask_key:
-        key = click.prompt("Key", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.readline()
+        key = (
+            click.prompt("API key", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.readline()
+        )
     added = open_app().connections.add(url, key=key, key_variable=key_variable)
     emit(as_json, asdict(added), f"Added {added.address}.")
 
@@ -46,6 +51,6 @@ def add(url: str, ask_key: bool, key_variable: str, as_json: bool) -> None:
 @click.argument("url")
 @json_option
 def remove(url: str, as_json: bool) -> None:
-    """Forget one, and its key. Its chats stay."""
+    """Remove a server and its API key. Its chats are kept."""
     open_app().connections.remove(url)
     emit(as_json, {"address": url}, "")

@@ -1,4 +1,4 @@
-"""quality and tune."""
+"""The `warmchat quality` and `warmchat tune` commands."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -27,7 +27,7 @@ T = TypeVar("T")
 @chat_option("Use this chat's settings, and its text in place of the built-in one.")
 @setting_options(LOADING)
 def quality(chat_id: str | None, **flags: Any) -> None:
-    """Compare each cache type with f16 on a model. Takes a few minutes."""
+    """Measure the quality that each smaller cache type loses against f16. Takes a few minutes."""
     app = open_app()
     chat = chat_with(app, chat_id, flags)
     compared = _wait_for(Compared, app.trials.check_quality(chat.settings, chat if chat_id else None, Flag()))
@@ -57,10 +57,10 @@ def quality(chat_id: str | None, **flags: Any) -> None:
 @click.command()
 @chat_option("Start from this chat's settings.")
 @click.option("--seconds", type=click.IntRange(1, 3600), default=TUNING_SECONDS, help="How long it may take.")
-@click.option("--save", is_flag=True, help="Make what is fastest the model's default.")
+@click.option("--save", is_flag=True, help="Save the fastest settings as the model's defaults.")
 @setting_options(LOADING)
 def tune(chat_id: str | None, seconds: int, save: bool, **flags: Any) -> None:
-    """Try threads, batch sizes and flash attention, one at a time. Takes about a minute."""
+    """Find the fastest threads, batch size and flash attention settings. Takes about a minute."""
     app = open_app()
     settings = chat_with(app, chat_id, flags).settings
     advice = advise_speed(_wait_for(Tuned, app.trials.tune(settings, Flag(), seconds)))
@@ -83,6 +83,7 @@ def tune(chat_id: str | None, seconds: int, save: bool, **flags: Any) -> None:
 
 
 def _wait_for(kind: type[T], events: Iterator[Event]) -> T:
+    """Show progress until the events end, and return the first event of the given type."""
     found = []
     with closing(ProgressLine()) as progress:
         for event in events:
@@ -114,11 +115,11 @@ def _describe_types(advice: TypeAdvice) -> str:
 def _describe_speeds(advice: SpeedAdvice) -> str:
     rows = [
         [
-            listed(trial.changes) or "As now",
+            listed(trial.changes) or "Current settings",
             *(
                 (f"{trial.speed.prefill:,.1f}", f"{trial.speed.generation:,.1f}", f"{trial.gain:.2f}x")
                 if trial.speed
-                else ("", "", "no time")
+                else ("", "", "not tried")
             ),
         ]
         for trial in advice.trials

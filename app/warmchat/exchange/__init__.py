@@ -1,1 +1,1 @@
-"""Files that come into a chat, and chats that come in or go out as files."""
+"""Reading attachments, and importing and exporting chats."""

@@ -1,4 +1,4 @@
-"""Reading a file as text, however it was saved."""
+"""Reads the text of an attached file: a PDF, a docx, or plain text in any common encoding."""
 
 import codecs
 import re
@@ -10,9 +10,9 @@ from warmchat.errors import WarmchatError
 from warmchat.units import format_size
 from warmchat_storage.records import Attachment
 
-LARGEST_FILE, LARGEST_DOCUMENT = 2**22, 2**26  # bytes of text, and of a PDF or docx
-LONGEST_TOKEN = 16  # characters, on average over any real text
-# UTF-32 first: its little-endian mark begins with UTF-16's.
+LARGEST_FILE, LARGEST_DOCUMENT = 2**22, 2**26  # in bytes: a text file, and a PDF or docx
+LONGEST_TOKEN = 16  # no real text averages more characters in a token than this
+# Byte order marks. UTF-32 comes first, because its little-endian mark begins with UTF-16's.
 MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -21,13 +21,16 @@ MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
 }
 LEGACY_ENCODINGS = ["gb18030", "big5", "cp932", "euc_kr", "cp1252", "cp1251", "utf_16_le", "utf_16_be"]
-SHORT_TEXT = 32  # bytes; too few for a detector, so common Chinese is tried first
+SHORT_TEXT = 32  # fewer bytes are too few to detect an encoding, so GB2312 (Chinese) is tried first
 PDF, ZIP, OLD_OFFICE = b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 CONTROL_CHARACTERS = dict.fromkeys([*range(8), *range(14, 26), *range(28, 32)])
 
 
 def read_attachment(path: Path, context: int = 0) -> Attachment:
-    """Told the size of the context, it gives up early on a document that is far beyond it."""
+    """Read a file as an attachment.
+
+    If `context` gives the context size in tokens, a PDF or docx that is far longer is refused early.
+    """
     data = _read(path)
     if data.startswith(OLD_OFFICE):
         raise WarmchatError(
@@ -47,7 +50,7 @@ def read_text(path: Path) -> str:
 
 
 def _read(path: Path) -> bytes:
-    """No more than it takes to tell that a file is too large."""
+    """Read the file, but at most one byte past its size limit, which is enough to tell it is too large."""
     try:
         with path.open("rb") as file:
             start = file.read(LARGEST_FILE + 1)
@@ -80,9 +83,9 @@ def _gather(parts: Iterable[str], name: str, context: int) -> str:
 
 
 def decode(data: bytes, name: str, *, typed: bool = False) -> str:
-    """Line ends become plain newlines, so that a document is the same from any system.
+    """Decode text, turning all line ends into newlines so that a document is the same from any system.
 
-    A control character marks a file as binary, but may stand in what was `typed`.
+    A control character marks a file as binary, but is allowed in input that the user `typed`.
     """
     if len(data) > LARGEST_FILE:
         raise WarmchatError("{} is larger than the limit of {}.", name, format_size(LARGEST_FILE))
@@ -101,6 +104,7 @@ def _tidy(text: str, name: str) -> str:
 
 
 def _guess(data: bytes) -> str | None:
+    """Decode text of unknown encoding. Returns None if no encoding fits."""
     encoding = next((encoding for mark, encoding in MARKS.items() if data.startswith(mark)), "utf-8")
     if encoding == "utf-8" and data.count(0) > len(data) // 8:
         # Mostly Latin text in UTF-16 with no mark: its zero bytes give the byte order away.
@@ -109,13 +113,15 @@ def _guess(data: bytes) -> str | None:
         return data.decode(encoding)
     except UnicodeDecodeError:
         text = data.decode(encoding, "replace")
-    # A log may have a stray byte. In another encoding, most of what is not ASCII would be broken.
+    # Accept a few stray bytes, as a log may have. If the encoding were wrong, most of the non-ASCII
+    # characters would be broken.
     broken, beyond_ascii = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
     return text if broken * 8 < beyond_ascii else _guess_legacy(data)
 
 
 def _guess_legacy(data: bytes) -> str | None:
-    # Western text is nearly all ASCII, with other bytes one at a time; detectors mistake that for much else.
+    # Western text is nearly all ASCII, with isolated high bytes. Detectors often get it wrong, so try it
+    # first.
     if (
         0 not in data
         and not re.search(rb"[\x80-\xff]{4}", data)

@@ -1,4 +1,4 @@
-"""The text of a Word document."""
+"""Extracts the text of a Word document."""
 
 import io
 import zlib
@@ -12,7 +12,7 @@ from warmchat.units import format_size
 LARGEST_PART = 2**26  # bytes, unpacked
 PARTS = ("word/document.xml", "word/footnotes.xml", "word/endnotes.xml")
 SIGNS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-# A second form of the same drawing, the old place of moved text, and tab stops.
+# Skipped elements: a drawing's duplicate, the old copy of moved text, and paragraph properties (tab stops).
 SKIPPED = ("Fallback", "moveFrom", "pPr")
 
 

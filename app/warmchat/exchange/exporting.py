@@ -1,4 +1,4 @@
-"""Chats as JSON, Markdown or HTML. The last two hold the visible branch."""
+"""Exports chats as JSON, Markdown or HTML. Markdown and HTML hold only the visible branch."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from warmchat_storage.records import WholeChat
 
 PARSER = MarkdownIt("commonmark", {"maxNesting": 40})
 END = "end of the message"
-# What would make typed text look like something else in Markdown.
+# Matches typed text that a Markdown viewer would not show as it was typed.
 MARKUP = re.compile(r"[<*_`\[\\|~$&]|^\s*(?:[#>=+-]|\d+[.)])|^[ \t]|[^\n]\n[^\n]", re.MULTILINE)
 
 
@@ -50,7 +50,10 @@ def _markdown(whole: WholeChat) -> Iterator[str]:
 
 
 def _is_inert(reply: str) -> bool:
-    """Whether it has no HTML, no image and no link definition, and leaves nothing open."""
+    """Whether a reply is safe to export as Markdown without a code fence around it.
+
+    It must have no HTML, image or link definition, and no open block that would swallow the next message.
+    """
     found: dict[str, object] = {}
     blocks = PARSER.parse(f"{reply}\n\n{END}", found)
     kinds = {token.type for block in blocks for token in (block, *(block.children or ()))}

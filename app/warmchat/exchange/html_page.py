@@ -1,4 +1,4 @@
-"""Chats as one HTML page that loads nothing and runs nothing."""
+"""Exports chats as one HTML page that loads no resources and runs no scripts."""
 
 from collections.abc import Iterable, Iterator
 from html import escape
@@ -39,6 +39,7 @@ def page(wholes: Iterable[WholeChat]) -> Iterator[str]:
 
 
 def shown(whole: WholeChat) -> list[Message]:
+    """The messages of the visible branch, leaving out an empty system prompt."""
     return [message for message in Tree(whole.messages).branch() if message.role != "system" or message.text]
 
 

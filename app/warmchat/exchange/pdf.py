@@ -1,4 +1,4 @@
-"""The text of a PDF."""
+"""Extracts the text of a PDF."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -11,7 +11,7 @@ from warmchat.errors import WarmchatError
 
 MOST_PAGES = 2000
 LINE_END_HYPHENS = dict.fromkeys((0xFFFE, 2))
-SCANNED = 20  # characters on a page; a scan may still carry a stamp or a page number
+SCANNED = 20  # a page with an image and fewer characters is a scan, which may have a stamp or page number
 _ONE_AT_A_TIME = Lock()  # PDFium is not thread-safe
 
 

@@ -1,1 +1,1 @@
-"""Markdown to pieces of HTML, for the window and for export. Nothing of a message itself becomes a tag."""
+"""Turns Markdown into pieces of HTML, for the window and for export. HTML in a message is always escaped."""

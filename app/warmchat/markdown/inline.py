@@ -1,4 +1,4 @@
-"""The text within a paragraph, as HTML that Qt can draw. Nothing of the message itself becomes a tag."""
+"""Renders the text within a paragraph as HTML that Qt can draw. HTML in the message is escaped."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,22 +7,25 @@ from html import escape
 
 from markdown_it.token import Token
 
-SLOT = "\ufffc"  # stands where a formula goes
+SLOT = "\ufffc"  # the placeholder for a formula
 STYLES = {"strong": "b", "em": "i", "s": "s"}
 BARE_LINK = re.compile(r"https?://[A-Za-z0-9](?:[A-Za-z0-9._~:/?#@!$&*+,;=%-]|\([\w%-]*\))*(?<![.,;:!?*])")
-# CommonMark leaves these unpaired next to Chinese punctuation, such as a colon just inside them.
+# Bold that CommonMark misses: it does not pair ** next to Chinese punctuation, such as a colon just inside
+# the closing stars.
 MISSED_BOLD = re.compile(r"\*\*(?=[^\s*])([^*]*[\u2010-\u2027\u2e80-\uffef][^*]*)(?<=\S)\*\*")
 
 
 @dataclass(frozen=True)
 class Formula:
+    """A LaTeX formula in a message."""
+
     latex: str
     source: str  # with its delimiters
-    display: bool
+    display: bool  # True for display maths, False for inline maths
 
 
 def to_html(tokens: Sequence[Token], formulas: list[Formula]) -> str:
-    """Each formula is added to the list, and leaves a SLOT."""
+    """Render inline tokens. Each formula is appended to `formulas` and replaced by a SLOT in the HTML."""
     return "".join(_parts(tokens, formulas))
 
 

@@ -1,4 +1,4 @@
-"""Teaches the Markdown parser where LaTeX begins and ends, and that prices are not LaTeX."""
+"""Markdown parser rules that recognise LaTeX formulas, without mistaking prices for them."""
 
 import re
 
@@ -7,7 +7,8 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
 FENCES = {"$$": "$$", "\\[": "\\]"}
-SIGN = r"[\\^_=+<>]"  # what sets a formula apart from words between two dollars or in escaped brackets
+# One of these signs tells a formula from ordinary words between two dollars or in escaped brackets.
+SIGN = r"[\\^_=+<>]"
 INLINE = re.compile(
     r"\$\$(?P<display>[^$]{1,2000}?)\$\$"
     rf"|\\\[(?=[^\]]{{0,200}}{SIGN}[^\]])(?P<bracketed>.{{1,2000}}?)\\\]"
@@ -27,6 +28,7 @@ def install(parser: MarkdownIt) -> None:
 
 
 def _inline(state: StateInline, silent: bool) -> bool:
+    """Parse a formula within a paragraph. Returns whether there is one at this position."""
     if state.src[state.pos] not in "$\\" or not (match := INLINE.match(state.src, state.pos, state.posMax)):
         return False
     if match["tight"] and PRICE_THEN_WORDS.fullmatch(match["tight"]):
@@ -40,7 +42,7 @@ def _inline(state: StateInline, silent: bool) -> bool:
 
 
 def _times(state: StateInline, silent: bool) -> bool:
-    """The stars of 2*3*4 are no emphasis."""
+    """Keep the stars in 2*3*4 as text instead of emphasis. Returns whether the rule matched."""
     if not (match := TIMES.match(state.src, state.pos, state.posMax)):
         return False
     state.pending += "" if silent else match[0]
@@ -49,7 +51,10 @@ def _times(state: StateInline, silent: bool) -> bool:
 
 
 def _block(state: StateBlock, first: int, end: int, silent: bool) -> bool:
-    """Lines of their own. Left open at the end of the text, its content is empty and its source is shown."""
+    """Parse a formula that has lines of its own. Returns whether one starts at line `first`.
+
+    A formula that is still open at the end of the text gets empty content, so its source is shown instead.
+    """
 
     def line(number: int) -> str:
         return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()
@@ -60,7 +65,7 @@ def _block(state: StateBlock, first: int, end: int, silent: bool) -> bool:
     while closing not in (rest := line(last)[2 * (last == first) :]) and last + 1 < end:
         if state.isEmpty(last := last + 1):
             return False
-    if closing in rest.removesuffix(closing):  # words follow it, so it is within a paragraph
+    if closing in rest.removesuffix(closing):  # text follows the formula, so it is inline
         return False
     if not silent:
         token = state.push("math_block", "", 0)

@@ -1,4 +1,7 @@
-"""Markdown to a flat list of pieces, each drawn on its own, so that a growing reply redraws only its end."""
+"""Parses Markdown into a flat list of pieces.
+
+Each piece is drawn on its own, so a streaming reply redraws only its last pieces.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,19 +21,22 @@ LINK_SCHEMES = ("http://", "https://", "mailto:")
 BOXES = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
 BULLETS = "•◦▪"
 DISPLAYED = f'<div align="center">{SLOT}</div>'
-# Beyond these a paragraph, or the rest of a message, is shown as it stands: drawing it would take seconds.
+# Past these limits a paragraph, or the rest of a message, is shown as plain text, because rendering it would
+# take seconds.
 LONGEST_PARAGRAPH, MOST_BRACKETS, MOST_PIECES = 20_000, 500, 1000
-DEEPEST = 40  # of the parser's levels; it would drop whatever lies deeper than its own limit
+DEEPEST = 40  # deeper nesting is shown as plain text, as the parser drops whatever is past its own limit
 # Models indent bullets under a number by two spaces, where Markdown asks for three.
 SHALLOW_SUBLIST = re.compile(r"^(\d{1,2}\. ).*(\n  [-*+] .*(?:\n  .*)*)", re.MULTILINE)
 
 
 class _Parser(MarkdownIt):
+    """A Markdown parser that accepts only web and email links."""
+
     def validateLink(self, url: str) -> bool:
         return url.lower().startswith(LINK_SCHEMES)
 
 
-def _spare_the_parser(state: StateCore) -> None:
+def _mark_oversized_as_plain(state: StateCore) -> None:
     for token in state.tokens:
         if token.type == "inline" and (
             len(token.content) > LONGEST_PARAGRAPH or token.content.count("[") > MOST_BRACKETS
@@ -40,33 +46,36 @@ def _spare_the_parser(state: StateCore) -> None:
 
 # HTML stays text and images are never loaded. Reference links would make a block depend on later ones.
 PARSER = _Parser("js-default", {"breaks": True}).disable(["image", "reference"]).use(math_syntax.install)
-PARSER.core.ruler.before("inline", "plain", _spare_the_parser)
+PARSER.core.ruler.before("inline", "plain", _mark_oversized_as_plain)
 
 Kind = Literal["prose", "table", "math", "code", "rule", "plain", "bubble"]
 
 
 @dataclass(frozen=True)
 class Piece:
+    """One block of a message that is drawn on its own, such as a paragraph, a table or a code block."""
+
     kind: Kind
-    content: str  # HTML for prose, tables and maths; otherwise text as it stands
+    content: str  # HTML for prose, tables and maths; otherwise unescaped text
     language: str = ""
     formulas: tuple[Formula, ...] = ()
-    within: str = ""  # from the outside in: ">" for each quote and "-" for each list
-    marker: str = ""  # the bullet or number, if it begins a list item
-    start: int = 0  # in the source, of the outermost block or list item that holds it
+    within: str = ""  # what encloses the piece, outermost first: ">" for each quote and "-" for each list
+    marker: str = ""  # the bullet or number, if the piece begins a list item
+    start: int = 0  # the source offset of the top-level block or list item that holds the piece
 
 
 class Parsed:
-    """Remembers its last result, and parses a text that has only grown from near its end."""
+    """An incremental parser for one message. When the text has only grown, it parses just the end again."""
 
     def __init__(self) -> None:
         self._text = ""
         self._pieces: list[Piece] = []
 
     def of(self, text: str, *, growing: bool) -> list[Piece]:
+        """The pieces of `text`. `growing` means that the text is still streaming in."""
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         starts = list(dict.fromkeys(piece.start for piece in self._pieces))
-        # The last two, since what arrives can still join the last block to the one before.
+        # Parse the last two blocks again, because new text can still join the last block to the one before.
         start = starts[-2] if growing and len(starts) > 2 and text.startswith(self._text) else 0
         kept = [piece for piece in self._pieces if piece.start < start]
         number = self._pieces[len(kept)].marker.removesuffix(".") if start else ""
@@ -83,14 +92,16 @@ class Parsed:
 
 
 class _Walk:
+    """One pass over the parser's tokens, which turns them into pieces."""
+
     def __init__(self, text: str, offset: int, growing: bool, number: str) -> None:
-        """`number` is that of the list item with which the text begins, if it does."""
+        """`text` starts at `offset` in the message. If it starts with a list item, `number` is its number."""
         self._text, self._tokens = text, PARSER.parse(SHALLOW_SUBLIST.sub(_deepened, text))
         self._line_starts = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=offset))
         leaves = (token for token in reversed(self._tokens) if token.nesting == 0)
         self._unfinished = next(leaves, None) if growing else None
         self._resumed = int(number) if number.isdigit() else None
-        self._numbers: list[int | None] = []  # the next of each open list; None for bullets
+        self._numbers: list[int | None] = []  # each open list's next number; None for a bullet list
         self._next = Piece("plain", "", start=offset)
 
     def pieces(self) -> Iterator[Piece]:
@@ -186,6 +197,7 @@ def _html_of(token: Token, formulas: list[Formula]) -> str:
 
 
 def _deepened(match: re.Match[str]) -> str:
+    """Indent a SHALLOW_SUBLIST match enough to nest under its number, unless it is in a code block."""
     in_code = match.string.count("```", 0, match.start()) % 2
     indent = "" if in_code else " " * (len(match[1]) - 2)
     return match[0].replace("\n", "\n" + indent)

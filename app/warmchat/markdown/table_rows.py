@@ -1,4 +1,4 @@
-"""A table's row, as its writer meant it. Markdown would cut it at the bars of |x| and drop the rest."""
+"""Splits a table row whose cells contain bars. Markdown would split it at |x| and drop the extra cells."""
 
 import re
 
@@ -6,7 +6,10 @@ PART = re.compile(r"`[^`]*`|\$[^\s$\d][^$]*(?<![\s|])\$|\$\|[^\s$][^$]*\$|\\\(.*
 
 
 def cells(line: str, count: int) -> list[str] | None:
-    """None if the row has no more cells than the table has columns."""
+    """Split a row into `count` cells, ignoring bars within code and formulas.
+
+    Returns None if the row has no extra cells, in which case the parser's own split is used.
+    """
     line = line.lstrip("> \t").rstrip().removeprefix("|")
     if len(re.findall(r"(?<!\\)\|(?!$)", line)) < count:
         return None

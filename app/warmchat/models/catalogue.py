@@ -1,4 +1,4 @@
-"""The models that Warmchat can fetch by name, and what any download is made of."""
+"""The catalogue of models that Warmchat can download by name, and the records that describe a download."""
 
 import json
 from dataclasses import dataclass, replace
@@ -9,27 +9,31 @@ import warmchat_assets
 from warmchat.models.names import quantisation_in
 
 STARTER = "smollm2-360m"
-CONVERTED_SHARES = {"Q8_0": 0.55, "Q4_K_M": 0.4}  # of the size in bfloat16, at most
-NOMINAL = 0.85 * 2**30  # what the system reports of each gigabyte on the box, at least
+CONVERTED_SHARES = {"Q8_0": 0.55, "Q4_K_M": 0.4}  # the most that each takes of the bfloat16 size
+NOMINAL = 0.85 * 2**30  # the fewest bytes that a system reports for each advertised GB of RAM
 
 
 @dataclass(frozen=True)
 class RemoteFile:
+    """One file in a Hugging Face repository."""
+
     name: str
     size: int
-    sha256: str  # empty if a mirror does not tell
+    sha256: str  # empty if the mirror gives no hash
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A model that can be downloaded, from the catalogue or from any repository."""
+
     name: str
     title: str
     summary: str
     repository: str
     revision: str
     files: tuple[RemoteFile, ...]
-    gguf: str  # the file that it ends up as, within the models folder
-    memory_gb: int = 0  # of the computers that it is meant for
+    gguf: str  # the path of the installed file, relative to the models folder
+    memory_gb: int = 0  # the RAM of the computers that the model is meant for
 
     @classmethod
     def from_json(cls, row: dict[str, Any]) -> Self:
@@ -41,6 +45,7 @@ class Entry:
 
     @property
     def size(self) -> int:
+        """The size in bytes once installed. For a model that needs converting, this is an upper bound."""
         return int(self.download_size * (CONVERTED_SHARES[self.quantisation] if self.needs_converting else 1))
 
     @property
@@ -52,19 +57,19 @@ class Entry:
         return any(file.name.endswith(".safetensors") for file in self.files)
 
     def quantisations(self) -> list[Self]:
-        """Itself first."""
+        """An entry for each quantisation that this download can yield, the default first."""
         kinds = CONVERTED_SHARES if self.needs_converting else [self.quantisation]
         return [replace(self, gguf=self.gguf.replace(self.quantisation, kind)) for kind in kinds]
 
 
 @cache
 def catalogue() -> dict[str, Entry]:
-    """The best first."""
+    """The catalogue's entries by name, the best model first."""
     rows = json.loads(warmchat_assets.path("catalogue.json").read_bytes())
     return {row["name"]: Entry.from_json(row) for row in rows}
 
 
 def recommended(memory: int) -> Entry:
-    """The best for a computer with this many bytes in all."""
+    """The best model for a computer with `memory` bytes in total, or the last entry if none suits it."""
     entries = list(catalogue().values())
     return next((entry for entry in entries if entry.memory_gb * NOMINAL <= memory), entries[-1])

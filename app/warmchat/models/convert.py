@@ -1,4 +1,4 @@
-"""SmolLM2 from safetensors to GGUF, a few rows at a time."""
+"""Converts SmolLM2 from safetensors to GGUF, a few rows at a time to save memory."""
 
 import json
 from dataclasses import dataclass
@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from warmchat.progress import Progress, Report, Stage
 
 Kind = gguf.GGMLQuantizationType
-ROWS = 1024  # a whole number of heads
+ROWS = 1024  # rows converted at once; must cover a whole number of attention heads
 FILE_TYPES = {Kind.Q8_0: gguf.LlamaFileType.MOSTLY_Q8_0, Kind.F16: gguf.LlamaFileType.MOSTLY_F16}
 
 
 @dataclass(frozen=True)
 class _Tensor:
+    """A tensor's name, shape and byte offset in the safetensors file."""
+
     name: str
     shape: tuple[int, ...]
     offset: int
@@ -53,7 +55,7 @@ def convert(source: Path, target: Path, title: str, report: Report, kind: Kind =
 
 
 def add_tokenizer(writer: gguf.GGUFWriter, source: Path) -> int:
-    """Returns the size of the vocabulary."""
+    """Write the tokenizer and chat template in `source` to the GGUF file. Returns the vocabulary size."""
     tokenizer = _read_json(source / "tokenizer.json")
     settings = _read_json(source / "tokenizer_config.json")
     ids: dict[str, int] = tokenizer["model"]["vocab"]
@@ -114,7 +116,8 @@ def _load(
     values = bits.view(np.float32).reshape(count, width)
     if not tensor.name.endswith(("q_proj.weight", "k_proj.weight")):
         return values
-    # RoPE turns row i of a head with row i + half in Transformers, and with its neighbour in llama.cpp.
+    # Reorder the rows for RoPE. Transformers pairs row i of a head with row i + head_size / 2, while
+    # llama.cpp pairs neighbouring rows.
     head_size = config["hidden_size"] // config["num_attention_heads"]
     rows = np.arange(len(values)).reshape(-1, 2, head_size // 2).transpose(0, 2, 1)
     return values[rows.ravel()]

@@ -1,7 +1,7 @@
-"""Fetching files from the hub.
+"""Downloads model files from Hugging Face, with resuming and hash checks.
 
 huggingface_hub supplies the address, token and session, so mirrors and proxies work. Its own
-download loop is not used: that reports, and so can be cancelled, only every 10 MB.
+download loop is not used: it reports progress only every 10 MB, and can be cancelled only then.
 """
 
 import hashlib
@@ -22,7 +22,10 @@ CHUNK = 2**22
 
 
 def download_all(entry: Entry, folder: Path, report: Report) -> list[Path]:
-    """Goes on from an earlier attempt. A file gets its name only once it is whole and checked."""
+    """Download the entry's files into `folder`, resuming any earlier attempt, and return their paths.
+
+    Each file keeps a .part suffix until it is complete and has passed its check.
+    """
     earlier, speed = 0, Speedometer()
 
     def reached(size: int) -> None:
@@ -45,7 +48,7 @@ def _complete(entry: Entry, file: RemoteFile, partial: Path, reached: Callable[[
         with explained(entry.repository):
             _fetch(entry, file, partial, have, reached)
     if partial.stat().st_size < file.size:
-        raise ModelError("The download of {} broke off; try again to go on from there.", entry.title)
+        raise ModelError("The download of {} was interrupted; try again to resume it.", entry.title)
 
 
 def _fetch(entry: Entry, file: RemoteFile, partial: Path, have: int, reached: Callable[[int], None]) -> None:

@@ -1,4 +1,4 @@
-"""What a model will take of RAM and of each GPU's memory, worked out without loading it."""
+"""Estimates how much RAM and GPU memory a model needs, without loading it."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -16,21 +16,21 @@ from warmchat.words import tr
 RAM = "RAM"
 CONTEXT_STEP, SMALLEST_AUTO_CONTEXT = 256, 2048
 CPU_BATCH = 128
-ENGINE_BYTES = 85 * 2**20  # Python, the libraries and the segments on their way to disk
+ENGINE_BYTES = 85 * 2**20  # Python, the libraries, and cache segments that are waiting to be written
 VOCABULARY_ENTRY_BYTES = 400
-DRIVER_BYTES = 256 * 2**20  # what a GPU's driver is allowed for
+DRIVER_BYTES = 256 * 2**20  # the allowance for each GPU's driver
 
 
 @dataclass(frozen=True)
 class Use:
-    """Of one memory, in bytes."""
+    """The estimated use of one memory (RAM or one GPU's), in bytes."""
 
     name: str
     weights: int
     kv: int
     working: int
     available: int
-    ceiling: int
+    ceiling: int  # the part of `available` that the settings allow Warmchat to use
 
     @property
     def total(self) -> int:
@@ -43,8 +43,10 @@ class Use:
 
 @dataclass(frozen=True)
 class Estimate:
-    context: int
-    replies: int
+    """The memory that a model needs with given settings, in RAM and on each GPU that it uses."""
+
+    context: int  # tokens for each reply
+    replies: int  # replies generated in parallel
     gpu_layers: int
     uses: tuple[Use, ...]  # RAM first
 
@@ -53,11 +55,14 @@ class Estimate:
         return all(use.fits for use in self.uses)
 
     def sum(self, part: str) -> int:
+        """Add up one attribute of `Use`, such as "kv", over all the memories."""
         return sum(getattr(use, part) for use in self.uses)
 
 
 @dataclass(frozen=True)
 class Remedy:
+    """A change of settings that saves memory, with the estimate after that change."""
+
     text: str
     changes: dict[str, Any]
     estimate: Estimate
@@ -65,12 +70,18 @@ class Remedy:
 
 @dataclass(frozen=True)
 class Planner:
+    """Estimates one model's memory on one machine, and finds the context sizes and settings that fit."""
+
     header: Header
     shape: Shape
     machine: Machine
 
     def estimate(self, settings: Settings, context: int = 0) -> Estimate:
-        """With the context full. For Auto, that is its first size unless another is given."""
+        """Estimate the memory in use when the context is full.
+
+        An Auto context is taken to be `context` tokens, or its starting size if that is 0. Auto GPU layers
+        means as many layers as fit on the GPUs.
+        """
         context = settings.ctx_size or context or self.first_context(settings)
         if settings.n_gpu_layers >= 0 or not self.machine.devices:
             return self._estimate(settings, context, settings.n_gpu_layers)
@@ -79,7 +90,7 @@ class Planner:
         return next(fitting, None) or self._estimate(settings, context, 0)
 
     def largest_context(self, settings: Settings) -> int:
-        """That fits under the ceiling; 0 if none does."""
+        """The largest context that fits under the memory ceiling, or 0 if none does."""
         sizes = range(CONTEXT_STEP, int(RANGES["ctx_size"].high) + 1, CONTEXT_STEP)
         count = bisect_left(
             sizes, True, key=lambda size: not self.estimate(replace(settings, ctx_size=size)).fits
@@ -87,16 +98,19 @@ class Planner:
         return count * CONTEXT_STEP
 
     def first_context(self, settings: Settings) -> int:
-        """Auto starts modest, and grows with the chat."""
+        """The size that the context starts with. An Auto context starts small and grows with the chat."""
         return settings.ctx_size or min(FIRST_AUTO_CONTEXT, self._auto_limit(settings))
 
     def auto_limit(self, settings: Settings) -> int:
-        """As it grows, the layers stay where its first size put them."""
+        """The size that an Auto context may grow to, keeping the GPU layers chosen for its starting size."""
         settings = replace(settings, ctx_size=0)
         return self._auto_limit(replace(settings, n_gpu_layers=self.estimate(settings).gpu_layers))
 
     def remedies(self, settings: Settings, context: int = 0) -> list[Remedy]:
-        """Changes that save memory, the gentlest first. Not each may be enough by itself."""
+        """Changes that save memory, the least harmful first, or none if the settings already fit.
+
+        One change alone may not be enough.
+        """
         now = self.estimate(settings, context)
         offers = (
             Remedy(text, changes, self.estimate(replace(settings, **changes), now.context))
@@ -110,7 +124,7 @@ class Planner:
         return int(self.header.get("block_count", 0))
 
     def _auto_limit(self, settings: Settings) -> int:
-        """Auto never crosses into LongRoPE, which would change the fingerprint."""
+        """Auto never grows far enough for LongRoPE to take effect, as that would change the fingerprint."""
         trained = self.header.long_rope_above or settings.reach(self.header.trained_length)
         return min(trained or FIRST_AUTO_CONTEXT, max(self.largest_context(settings), SMALLEST_AUTO_CONTEXT))
 
@@ -124,7 +138,7 @@ class Planner:
             return tr("Use a {} cache", name), settings.under(dict.fromkeys(larger, name)).beyond(settings)
 
         if largest := self.largest_context(settings):
-            shorter = largest // 1024 * 1024 or largest  # leaves a little room for other programs to move
+            shorter = largest // 1024 * 1024 or largest  # round down, as free memory varies
             shorter = min(shorter, settings.reach(self.header.trained_length) or shorter)
             yield tr("Shorten the context to {:,}", shorter), {"ctx_size": shorter}
         yield smaller_type("q8_0")
@@ -140,7 +154,7 @@ class Planner:
         places = self._places(gpu_layers if devices else 0)
         on_gpu = sum(map(bool, places))
         kv = shape.kv_bytes(settings, context * replies, replies)
-        # Of the buffers, a CPU touches only the part that its batches use.
+        # On a CPU, only the part of the compute buffers that a batch touches takes up memory.
         batch = min(settings.batches[1], USUAL_BATCH * 8 if on_gpu else settings.batch_size or CPU_BATCH)
         compute = shape.compute_bytes(settings, context * replies, batch)
 
@@ -161,7 +175,10 @@ class Planner:
         return Estimate(context, replies, on_gpu, (ram, *gpus))
 
     def _places(self, gpu_layers: int) -> list[int]:
-        """The device of each layer and the output; 0 is RAM. llama.cpp deals them out by free memory."""
+        """The device number of each layer and then of the output; 0 is RAM.
+
+        Like llama.cpp, this splits the layers among the GPUs in proportion to their free memory.
+        """
         count = min(gpu_layers, self._layers + 1)
         ends = list(accumulate(max(device.available, 1) for device in self.machine.devices))
         dealt = [1 + bisect_right(ends, ends[-1] * index / count) for index in range(count)]

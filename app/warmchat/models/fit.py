@@ -1,4 +1,4 @@
-"""Whether a model suits this computer, judged roughly, for lists. The settings panel has the exact figure."""
+"""A rough check of whether a model fits in memory, for model lists. `estimate` gives the exact figure."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -9,11 +9,13 @@ from warmchat.models.shape import Shape
 from warmchat.settings import FIRST_AUTO_CONTEXT, Settings
 from warmchat.words import later
 
-USABLE = 0.75  # of all RAM, once other programs are closed
-CACHE_SHARE = 0.15  # of the weights, for a first context whose size the header does not tell
+USABLE = 0.75  # the share of total memory that is free once other programs are closed
+CACHE_SHARE = 0.15  # the KV cache's assumed size relative to the weights, if the header does not give it
 
 
 class Fit(Enum):
+    """Whether a model fits in memory. TIGHT means that it may need other programs to be closed."""
+
     FITS = later("Fits")
     TIGHT = later("Tight")
     TOO_LARGE = later("Too large")
@@ -21,7 +23,7 @@ class Fit(Enum):
 
 @dataclass(frozen=True)
 class Room:
-    """In bytes, with that of any GPU."""
+    """This computer's memory in bytes, counting both RAM and GPU memory."""
 
     available: int
     total: int

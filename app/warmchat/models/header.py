@@ -1,4 +1,4 @@
-"""Reading a GGUF header. The gguf package's reader takes seconds over a large vocabulary."""
+"""A fast reader of GGUF headers. The gguf package's own reader takes seconds on a large vocabulary."""
 
 import mmap
 import struct
@@ -21,9 +21,10 @@ SCALARS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "
 LENGTH = struct.Struct("<Q")
 LONGEST_KEPT_ARRAY = 1024  # enough for a value per layer; vocabularies are skipped
 LONGEST_ARRAY = 2**24
-TOKENIZER_KEY = bytes(7) + b"tokenizer."  # from the second byte of its length
+# The start of any "tokenizer." key in the file: the seven high bytes of its length, then the prefix.
+TOKENIZER_KEY = bytes(7) + b"tokenizer."
 TENSOR_ROWS = [struct.Struct(f"<4x{dimensions}QIQ") for dimensions in range(5)]
-# For each of ggml's types, the values and bytes in a block. Importing gguf for these would slow every start.
+# (values, bytes) in one block of each ggml type. Importing these from gguf would slow down startup.
 BLOCKS = {
     0: (1, 4), 1: (1, 2), 2: (32, 18), 3: (32, 20), 6: (32, 22), 7: (32, 24),
     8: (32, 34), 9: (32, 40), 10: (256, 84), 11: (256, 110), 12: (256, 144), 13: (256, 176),
@@ -36,14 +37,16 @@ BLOCKS = {
 
 @dataclass(frozen=True)
 class Header:
+    """A model's metadata and tensor sizes, read from the headers of all its shards."""
+
     shards: tuple[Path, ...]
     size: int  # bytes in all shards
-    digest: str  # of the headers alone; empty if they were read in a hurry
+    digest: str  # a hash of the headers only; empty if they were read with `hurried`
     metadata: Mapping[str, Any]
-    tensors: Mapping[str, int]  # the bytes of each
+    tensors: Mapping[str, int]  # each tensor's size in bytes
 
     def get(self, key: str, default: Any = None) -> Any:
-        """A value of this model's architecture, such as "block_count"."""
+        """Look up a metadata key under this model's architecture, such as "block_count"."""
         return self.metadata.get(f"{self.architecture}.{key}", default)
 
     @property
@@ -57,14 +60,14 @@ class Header:
 
     @property
     def long_rope_above(self) -> int | None:
-        """The context size beyond which a LongRoPE model encodes positions differently."""
+        """The context size above which LongRoPE encodes positions differently; None without LongRoPE."""
         if "rope_factors_long.weight" not in self.tensors:
             return None
         return int(self.get("rope.scaling.original_context_length", self.trained_length))
 
     @property
     def head_sizes(self) -> tuple[int, int] | None:
-        """Of K and of V."""
+        """The size of a key head and of a value head, or None if the header does not give them."""
         heads = self.get("attention.head_count")
         heads = max(heads, default=0) if isinstance(heads, list) else heads
         usual = self.get("embedding_length", 0) // heads if heads and isinstance(heads, int) else 0
@@ -73,7 +76,7 @@ class Header:
 
     @cached_property
     def layer_sizes(self) -> list[int]:
-        """The bytes of each layer's weights, and last of the output's."""
+        """The size in bytes of each layer's weights, followed by that of the output weights."""
         sizes = Counter[str]()
         for name, size in self.tensors.items():
             sizes[name.split(".")[1] if name.startswith("blk.") else name] += size
@@ -82,7 +85,11 @@ class Header:
 
 
 def read_header(path: Path, *, hurried: bool = False) -> Header:
-    """`hurried` is for lists: it leaps over the vocabulary, where reading it takes a tenth of a second."""
+    """Read the headers of a model's shards, or raise a ModelError that says what is wrong.
+
+    `hurried` is for model lists. It skips the vocabulary, which takes a tenth of a second to walk, and
+    computes no digest. If the hurried read fails, the file is read again in full.
+    """
     if hurried:
         with suppress(ModelError):
             return _joined(path, [_read_shard(shard, True) for shard in shards_of(path)])
@@ -130,6 +137,8 @@ def _read_shard(path: Path, hurried: bool) -> Header:
 
 
 class _Parser:
+    """Parses the header of one memory-mapped GGUF file."""
+
     def __init__(self, path: Path, data: mmap.mmap, hurried: bool) -> None:
         self._path, self._data, self._at, self._hurried = path, data, 4, hurried
 
@@ -157,14 +166,15 @@ class _Parser:
         )
 
     def _tensor(self) -> tuple[int, int]:
-        """Its offset and size."""
+        """Read one tensor's description, and return its offset and size in bytes."""
         row = TENSOR_ROWS[struct.unpack_from("<I", self._data, self._at)[0]]
         *shape, kind, offset = row.unpack_from(self._data, self._at)
         self._at += row.size
-        block, block_bytes = BLOCKS.get(kind, (1, 0))  # llama.cpp will judge a newer type
+        block, block_bytes = BLOCKS.get(kind, (1, 0))  # an unknown type is left for llama.cpp to check
         return offset, prod(shape) // block * block_bytes
 
     def _value(self, kind: int) -> Any:
+        """Read one metadata value. A long array is skipped, and gives None."""
         if kind == STRING:
             return self._string()
         if kind != ARRAY:
@@ -181,13 +191,17 @@ class _Parser:
         return None
 
     def _walk(self, strings: int) -> int:
+        """Return the offset after an array of strings, by stepping over each string."""
         at, data, length_at = self._at, self._data, LENGTH.unpack_from
         for _ in range(strings):
             at += 8 + length_at(data, at)[0]
         return at
 
     def _leap(self, strings: int) -> int:
-        """To the tokenizer's next key. If that is not what follows, the rest of the header makes no sense."""
+        """Guess the offset after an array of strings, by searching for the next "tokenizer." key.
+
+        After a wrong guess the rest of the header fails to parse, and `read_header` tries again in full.
+        """
         for start in range(self._at + strings * LENGTH.size, self._at + strings * 64, 2**18):
             if (found := self._data[start : start + 2**18 + len(TOKENIZER_KEY)].find(TOKENIZER_KEY)) >= 0:
                 return start + found - 1

@@ -1,4 +1,4 @@
-"""Asking Hugging Face, or the mirror in HF_ENDPOINT, what it has."""
+"""Searches Hugging Face, or the mirror in HF_ENDPOINT, and lists the models in a repository."""
 
 import re
 from collections import defaultdict
@@ -28,25 +28,32 @@ REFERENCE = re.compile(
     r"(?::(?P<tag>[\w.-]+)|/(?:blob|resolve|tree)/(?P<revision>[^/?#]+)(?:/(?P<file>[^?#]*))?)?/?(?:[?#].*)?",
     re.ASCII,
 )
-HELPERS = re.compile(r"mmproj|^mtp-|imatrix\.gguf$", re.IGNORECASE)  # GGUF files that are no models
-UNSAFE = re.compile(r'^\.|[\x00-\x1f\\:*?"<>|]')  # in a file's name, on some system
+HELPERS = re.compile(r"mmproj|^mtp-|imatrix\.gguf$", re.IGNORECASE)  # GGUF files that are not models
+UNSAFE = re.compile(r'^\.|[\x00-\x1f\\:*?"<>|]')  # hidden names, and characters that some systems forbid
 
 
 @dataclass(frozen=True)
 class Repository:
+    """One result of a search."""
+
     name: str
     downloads: int
 
 
 @dataclass(frozen=True)
 class Reference:
+    """A repository that the user named, with the revision and file if they gave them."""
+
     repository: str
     revision: str | None
     wanted: str  # a quantisation or a file's name, if the reference names one
 
 
 def parse(text: str) -> Reference | None:
-    """A repository's name, or a link to it or to one of its files. The link's own host is never asked."""
+    """Parse a repository's name, or a link to it or to one of its files. Returns None for any other text.
+
+    The host in a link is ignored: requests go only to the configured endpoint.
+    """
     if not (match := REFERENCE.fullmatch(text.strip())):
         return None
     file = PurePosixPath(unquote(match["file"] or "")).name
@@ -55,9 +62,9 @@ def parse(text: str) -> Reference | None:
 
 
 def search(words: str) -> list[Repository]:
-    """Those with GGUF files, the most downloaded first."""
+    """Find matching repositories that have GGUF files, the most downloaded first."""
     query = {"search": words, "filter": "gguf", "sort": "downloads", "limit": str(MOST_RESULTS)}
-    with explained(None):  # HfApi.list_models has no time limit
+    with explained(None):  # a direct request, because HfApi.list_models has no timeout
         reply = get_session().get(
             f"{constants.ENDPOINT}/api/models",
             params=query,
@@ -104,7 +111,10 @@ def quantisations(reference: Reference) -> list[Entry]:
 
 @contextmanager
 def explained(repository: str | None) -> Iterator[None]:
-    """Whatever goes wrong between here and the hub becomes one sentence."""
+    """Turn any network or Hugging Face error into a ModelError of one sentence.
+
+    `repository` is None for a search.
+    """
     host = urlsplit(constants.ENDPOINT).netloc.rpartition("@")[2]
     try:
         yield
@@ -119,9 +129,9 @@ def explained(repository: str | None) -> Iterator[None]:
             repository,
         ) from None
     except (errors.RevisionNotFoundError, errors.EntryNotFoundError):
-        raise ModelError("{} no longer has that file or revision; search for it anew.", repository) from None
+        raise ModelError("{} no longer has that file or revision; search for it again.", repository) from None
     except errors.OfflineModeIsEnabled:
-        raise ModelError("HF_HUB_OFFLINE is set, so {} is not asked.", host) from None
+        raise ModelError("HF_HUB_OFFLINE is set, so Warmchat does not connect to {}.", host) from None
     except errors.HfHubHTTPError as error:
         status = f"{error.response.status_code} {error.response.reason_phrase}".strip()
         if repository:
@@ -136,7 +146,7 @@ def explained(repository: str | None) -> Iterator[None]:
     except errors.HFValidationError:
         raise ModelError("{} is not the name of a repository.", repository) from None
     except (ValueError, LookupError, TypeError, AttributeError, errors.FileMetadataError):
-        raise ModelError("{} answered with something else than the hub's data.", host) from None
+        raise ModelError("{} sent an answer that is not Hugging Face data.", host) from None
 
 
 def shards_of_name(name: str) -> list[str]:
@@ -150,7 +160,7 @@ def _is_unsafe(path: PurePosixPath) -> bool:
 def _file(repository: str, revision: str, sibling: RepoSibling) -> RemoteFile:
     if sibling.lfs:
         return RemoteFile(sibling.rfilename, sibling.lfs.size, sibling.lfs.sha256)
-    # Some mirrors list names alone.
+    # Some mirrors list only the names of files, so ask for this file's size and hash.
     found = get_hf_file_metadata(
         hf_hub_url(repository, sibling.rfilename, revision=revision), timeout=TIMEOUT_SECONDS
     )

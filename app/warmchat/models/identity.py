@@ -1,4 +1,4 @@
-"""Telling models apart by their content."""
+"""Ways to tell model files apart: by file status, by header, and by a hash of their whole content."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ CHUNK = 2**22
 
 
 def stamp(shards: Sequence[Path]) -> str:
-    """Changes whenever the files may have. Empty if one is missing."""
+    """A string that changes whenever the files may have changed. It is empty if a file is missing."""
     try:
         stats = [shard.stat() for shard in shards]
     except OSError:
@@ -20,7 +20,7 @@ def stamp(shards: Sequence[Path]) -> str:
 
 
 def outline(header: Header) -> str:
-    """Cheap, and equal for equal models; but a fine-tune can share it too."""
+    """A cheap key made of the size and header hash. Identical models share it, but so may a fine-tune."""
     return f"{header.size}:{header.digest}"
 
 

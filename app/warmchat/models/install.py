@@ -1,4 +1,4 @@
-"""From an entry to a GGUF file in the models folder."""
+"""Installs a model: downloads it, converts it if needed, and moves it into the models folder."""
 
 import shutil
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from warmchat.models.store import ModelStore
 from warmchat.progress import Report
 from warmchat.units import format_size
 
-Quantise = Callable[[Path, Path, Report], None]  # from f16 to Q4_K_M, which only llama.cpp can do
+Quantise = Callable[[Path, Path, Report], None]  # converts f16 to Q4_K_M, which needs llama.cpp
 
 
 def install(entry: Entry, store: ModelStore, report: Report, quantise: Quantise) -> Path:
@@ -26,7 +26,7 @@ def install(entry: Entry, store: ModelStore, report: Report, quantise: Quantise)
 
 
 def _converted(entry: Entry, work: Path, report: Report, quantise: Quantise) -> Path:
-    from warmchat.models.convert import Kind, convert  # slow to import, and only for the starters
+    from warmchat.models.convert import Kind, convert  # slow to import; only starter models need it
 
     made, exact = work / "made", work / "exact"
     if entry.quantisation == "Q8_0":

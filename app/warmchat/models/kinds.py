@@ -1,4 +1,4 @@
-"""What a GGUF file is: a chat model with some kind of memory, or something that only looks like one."""
+"""Classifies a GGUF file: a chat model, by the kind of cache it keeps, or a file that cannot chat."""
 
 import json
 from functools import cache
@@ -16,14 +16,14 @@ NOT_FOR_CHAT = {
     "projector": later("{} is a vision or audio projector, not a chat model; choose the model beside it."),
     "embedding": later("{} is an embedding model, which turns text into numbers and cannot chat."),
     "adapter": later("{} is an adapter that changes another model; choose a model that has it merged in."),
-    "draft": later("{} is a draft model, which only guesses ahead for another; choose that other one."),
-    "empty": later("{} holds no model's weights."),
+    "draft": later("{} is a draft model, which only speeds up another model; choose the main model."),
+    "empty": later("{} contains no model weights."),
     "other": later("{} is not a chat model."),
 }
 
 
 def kind_of(header: Header) -> str | None:
-    """A key of either table; None for an architecture that llama.cpp does not know."""
+    """A key of MEMORY_KINDS or NOT_FOR_CHAT, or None if llama.cpp does not know the architecture."""
     name, stated = header.shards[0].name.lower(), header.metadata.get("general.type")
     listed = architectures().get(header.architecture)
     signs = {
@@ -54,6 +54,6 @@ def check_can_chat(header: Header) -> None:
 
 @cache
 def architectures() -> dict[str, str]:
-    """The kind of each one that the pinned llama.cpp knows."""
+    """Map each architecture that the pinned llama.cpp knows to its kind."""
     groups = json.loads(warmchat_assets.path("architectures.json").read_bytes())
     return {name: kind for kind, names in groups.items() for name in names}

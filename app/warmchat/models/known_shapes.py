@@ -1,4 +1,4 @@
-"""The shapes that have been measured."""
+"""A disk cache of the model shapes that llama.cpp has measured."""
 
 import json
 from contextlib import suppress
@@ -16,12 +16,16 @@ from warmchat.models.shape import (
 
 
 class KnownShapes:
-    """Measuring takes a moment, so each shape is kept in a file. Losing one costs only that moment."""
+    """Keeps each measured shape in a file, because measuring takes a moment.
+
+    A file that is lost or damaged only means that the shape is measured again.
+    """
 
     def __init__(self, cache_folder: Path) -> None:
         self._folder = cache_folder / "shapes"
 
     def get(self, header: Header) -> Shape | None:
+        """The stored shape, or None if it is missing or damaged."""
         with suppress(OSError, ValueError, TypeError, KeyError):
             check, text = self._file(header).read_bytes().split(b"\n", 1)
             if check.decode() == xxhash.xxh3_64_hexdigest(text):
@@ -41,7 +45,7 @@ class KnownShapes:
             self._file(header).write_bytes(xxhash.xxh3_64_hexdigest(text).encode() + b"\n" + text)
 
     def _file(self, header: Header) -> Path:
-        """Another build of llama.cpp may lay the same model out differently."""
+        """The file's name depends on the llama.cpp build, as another may lay the model out differently."""
         binding = find_spec("llama_cpp")
         built = Path(binding.origin).stat().st_mtime_ns if binding and binding.origin else 0
         return self._folder / xxhash.xxh3_64_hexdigest(f"{header.digest} {built}".encode())

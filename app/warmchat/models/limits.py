@@ -1,4 +1,4 @@
-"""Settings that cannot work with a model, or on this computer, each with its reason."""
+"""Finds settings that cannot work, or have no effect, with a model or on this computer, and says why."""
 
 from warmchat.models import memory
 from warmchat.models.header import Header
@@ -11,7 +11,10 @@ FP8 = "f8_e4m3"
 
 
 def cache_type_problem(header: Header, shape: Shape | None, settings: Settings) -> str | None:
-    """llama.cpp aborts on some of these rather than refusing them."""
+    """Say why the cache types cannot work with this model, or return None if they can.
+
+    Check this before loading: llama.cpp aborts on some of these cases instead of returning an error.
+    """
     types = (settings.cache_type_k, settings.cache_type_v)
     if settings.lacks_flash_attention:
         return tr(NEEDS_FLASH_ATTENTION, types[1])
@@ -32,11 +35,12 @@ def cache_type_problem(header: Header, shape: Shape | None, settings: Settings) 
 
 
 def shares_key_and_value(header: Header) -> bool:
+    """Whether the model uses multi-head latent attention (MLA), which keeps K and V in one cache."""
     return bool(header.get("attention.key_length_mla"))
 
 
 def idle_settings(header: Header, shape: Shape, settings: Settings) -> dict[str, str]:
-    """Those that would change nothing."""
+    """Map the name of each setting that would have no effect to the reason."""
     types, rope = ("cache_type_k", "cache_type_v"), ("rope_scaling", "rope_scale", "rope_freq_base")
     dry = ("dry_base", "dry_allowed_length")
     cases = (
@@ -47,7 +51,11 @@ def idle_settings(header: Header, shape: Shape, settings: Settings) -> dict[str,
             tr("This model keeps V in its K cache, which sets the type."),
         ),
         (not shape.has_gpu, ("n_gpu_layers",), tr("llama.cpp has found no GPU, or was built without one.")),
-        (settings.rope_scaling == "none", rope[1:2], tr("There is no factor without RoPE scaling.")),
+        (
+            settings.rope_scaling == "none",
+            rope[1:2],
+            tr("The factor has no effect while RoPE scaling is off."),
+        ),
         (not shape.has_rope, rope, tr("This model does not use RoPE.")),
         (not shape.batches_replies, ("parallel",), tr("This kind of model writes one reply at a time.")),
         (not settings.dry_multiplier, dry, tr("It has no effect while DRY strength is 0.")),
@@ -56,6 +64,7 @@ def idle_settings(header: Header, shape: Shape, settings: Settings) -> dict[str,
 
 
 def mlock_problem(header: Header) -> str | None:
+    """Say why the model cannot be locked in RAM, or return None if it can."""
     if (limit := memory.lockable()) < header.size:
         return tr("The system lets a program lock only {}; raise it with ulimit -l.", format_size(limit))
     return None

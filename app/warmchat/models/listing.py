@@ -1,4 +1,4 @@
-"""Describing model files without loading them."""
+"""Describes model files for model lists, without loading them."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -25,6 +25,8 @@ FILE_TYPES = {
 
 @dataclass(frozen=True)
 class Listed:
+    """One row in a list of models."""
+
     path: Path  # of the first shard
     name: str
     source: str
@@ -33,11 +35,11 @@ class Listed:
     trained_length: int = 0
     memory_kind: str = ""
     fit: Fit | None = None
-    problem: str = ""  # why it cannot be used
+    problem: str = ""  # why the file cannot be used; empty if it can
 
 
 def distinct(files: Iterable[tuple[str, Path]]) -> Iterator[tuple[str, Path]]:
-    """Each model once, however many shards it has and links lead to it."""
+    """Yield (source, first shard) once for each model, however many shards or links it has."""
     seen: set[object] = set()
     for source, file in files:
         with suppress(OSError, ValueError):

@@ -16,18 +16,23 @@ class Device:
     """A GPU."""
 
     name: str
-    available: int  # bytes, with no model of ours on it
+    available: int  # bytes that are free while Warmchat has no model on the GPU
     shares_ram: bool
 
 
 @dataclass(frozen=True)
 class Machine:
+    """The RAM and GPUs that a model can use."""
+
     available: int  # bytes of RAM
     devices: tuple[Device, ...] = ()
 
 
 def available_to(engine_pid: int | None) -> int:
-    """What an engine could have: it gives back what it holds before it loads anything else."""
+    """The bytes of RAM that the engine could use for a model.
+
+    This includes what the engine holds now, because it frees that before it loads another model.
+    """
     held = 0
     if engine_pid:
         with suppress(psutil.Error):
@@ -42,7 +47,7 @@ def installed() -> int:
 
 
 def built_for_gpu() -> bool:
-    """Told from llama.cpp's files, without loading it."""
+    """Whether llama.cpp has a GPU backend, judged by its libraries' names so that it need not be loaded."""
     binding = find_spec("llama_cpp")
     libraries = Path(binding.origin).parent.glob("lib/*ggml-*") if binding and binding.origin else ()
     return any(not re.search("ggml-(base|cpu|blas|rpc)", library.name) for library in libraries)

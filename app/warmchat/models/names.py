@@ -1,4 +1,7 @@
-"""What a model is called. It is named by its file's path, or by a server's address, # and its id there."""
+"""The names of models, for --model and for display.
+
+A model is identified by its file's path, or by a server's address followed by # and its id on that server.
+"""
 
 import re
 from pathlib import Path
@@ -14,7 +17,7 @@ SHARD_SUFFIX = re.compile(r"-\d{5}-of-\d{5}$")
 
 
 def name_of(model: str | Path) -> str:
-    """What --model knows it by, and what each reply records."""
+    """The name that --model accepts for the model, and that each reply records."""
     if server := server_of(str(model)):
         return server.model.replace("\\", "/").rpartition("/")[2].removesuffix(".gguf") or server.host
     path = Path(model)
@@ -25,7 +28,7 @@ def name_of(model: str | Path) -> str:
 
 
 def title(model: str | Path) -> tuple[str, str]:
-    """Its name for people, and its quantisation as far as the name tells."""
+    """The model's display name, and its quantisation if the name includes one."""
     name = SHARD_SUFFIX.sub("", name_of(model))
     bare = QUANTISATION.sub("", name).replace("-", " ").strip(" ._:")
     return " ".join(bare.replace("_ ", " ").split()) or name, quantisation_in(name)
@@ -36,4 +39,5 @@ def quantisation_in(name: str) -> str:
 
 
 def _is_jans(path: Path) -> bool:
+    """Whether the file is in one of Jan's model folders, where the folder has the model's name."""
     return any(path.with_name(name).exists() for name in ("model.yml", "model.json"))

@@ -1,4 +1,4 @@
-"""Ollama's store: files named by their hashes, and manifests that give them names."""
+"""Reads Ollama's model store, where files (blobs) are named by hash and manifests give them names."""
 
 import json
 import re
@@ -15,7 +15,7 @@ def is_blob(path: Path) -> bool:
 
 
 def names_of(path: Path) -> list[str]:
-    """Empty unless it is one of Ollama's."""
+    """The names that Ollama has for this file. The list is empty if the file is not an Ollama blob."""
     return names(path.parents[1]).get(path.name, [path.name[:19]]) if is_blob(path) else []
 
 
@@ -26,7 +26,7 @@ def blobs(store: Path) -> list[Path]:
 
 @lru_cache(maxsize=8)
 def names(store: Path) -> dict[str, list[str]]:
-    """By blob, as `ollama list` writes them."""
+    """Map each blob's file name to its model names, written as `ollama list` shows them."""
     found: dict[str, list[str]] = {}
     manifests: list[Path] = []
     with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Where other apps keep their models. Their files are only ever read."""
+"""Finds model files in folders, including those of other apps. It never changes those files."""
 
 import json
 import os
@@ -10,11 +10,11 @@ from platformdirs import user_cache_path, user_config_path, user_data_path
 
 from warmchat.models import ollama
 
-DEEPEST, MOST_FOLDERS = 6, 20_000  # so that adding a whole home folder still ends soon
+DEEPEST, MOST_FOLDERS = 6, 20_000  # keep the scan short, even of a whole home folder
 
 
 def of_other_apps() -> Iterator[tuple[str, Path]]:
-    """Each file, after the name of its app."""
+    """Yield (app name, path) for each model file that another app has."""
     apps = {
         "LM Studio": _lm_studio, "Ollama": _ollama, "Jan": _jan, "GPT4All": _gpt4all,
         "llama.cpp": _llama_cpp, "Hugging Face": _hugging_face,
@@ -37,7 +37,7 @@ def files_in(*folders: Path | None) -> Iterator[Path]:
 
 
 def _is_gguf(name: str) -> bool:
-    return name.lower().endswith(".gguf") and not name.startswith("._")  # macOS leaves those on other disks
+    return name.lower().endswith(".gguf") and not name.startswith("._")  # ._ files are macOS metadata
 
 
 def _lm_studio() -> Iterator[Path]:
@@ -58,7 +58,7 @@ def _ollama() -> Iterator[Path]:
 def _jan() -> Iterator[Path]:
     for data in {user_data_path("Jan", False, roaming=True) / "data", _settings("Jan") / "data"}:
         yield from files_in(data / "llamacpp" / "models", data / "models")
-        # Imported files stay where they were.
+        # Jan leaves an imported file where it was, and records its path in model.yml.
         for listing in sorted(data.glob("llamacpp/models/**/model.yml")):
             for key, _, value in (line.partition(":") for line in _text(listing).splitlines()):
                 if key == "model_path":

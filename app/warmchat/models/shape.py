@@ -1,4 +1,4 @@
-"""What a model's memory is made of, from which its size follows for any settings."""
+"""A model's memory layout (its shape), which gives the size of its caches and buffers for any settings."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,8 +7,8 @@ from warmchat.models.header import Header
 from warmchat.settings import CACHE_BLOCK, CACHE_TYPES, USUAL_BATCH, Settings
 
 CELL_PADDING = 256
-SMALL_CONTEXT, LARGE_CONTEXT = 4096, 65536  # where the compute buffers are measured
-# These mark models whose layers do not all keep full attention over the whole context.
+SMALL_CONTEXT, LARGE_CONTEXT = 4096, 65536  # the sizes at which compute buffers are measured
+# Any of these keys means that some layers do not use plain attention over the whole context.
 IRREGULAR_KEYS = (
     "attention.sliding_window",
     "attention.kv_lora_rank",
@@ -20,17 +20,18 @@ IRREGULAR_KEYS = (
 
 
 def cells(context: int) -> int:
+    """The number of KV cells that llama.cpp allocates for a context, after padding."""
     return -(-context // CELL_PADDING) * CELL_PADDING
 
 
 @dataclass(frozen=True)
 class Cache:
-    """One of llama.cpp's KV caches. Widths count the values in a cell, over all of its layers."""
+    """One of llama.cpp's KV caches. A width is the number of values in one cell, summed over the layers."""
 
     key_width: int
     value_width: int
-    unfused_value_width: int  # without flash attention, every layer's is as wide as the widest
-    window: int = 0  # tokens that a sequence keeps; 0 is all
+    unfused_value_width: int  # without flash attention, every layer's V is padded to the widest layer's
+    window: int = 0  # the sliding window in tokens; 0 means that there is none
     cells_per_token: float = 1
 
     def bytes(self, settings: Settings, tokens: int, sequences: int) -> int:
@@ -46,21 +47,23 @@ class Cache:
 
 @dataclass(frozen=True)
 class Shape:
+    """The dimensions of a model's caches and compute buffers, and the features that it supports."""
+
     caches: tuple[Cache, ...]
     state_bytes: int  # the recurrent state of one sequence
     vocabulary: int
-    compute: tuple[int, int]  # bytes for the usual batch, at the small and at the large context
-    unfused_compute: tuple[int, int]
-    has_scratch: bool = True  # a sequence more than there are replies, by way of which ranges are copied
-    batches_replies: bool = True
+    compute: tuple[int, int]  # compute buffer bytes for USUAL_BATCH, at SMALL_CONTEXT and at LARGE_CONTEXT
+    unfused_compute: tuple[int, int]  # the same without flash attention
+    has_scratch: bool = True  # the context has one extra sequence, used for copying ranges of cells
+    batches_replies: bool = True  # several replies can be decoded in one batch
     has_rope: bool = True
     takes_fp8: bool = True
     repacks: bool = False  # llama.cpp copies weights into a layout that suits this processor
     has_gpu: bool = False
-    measured: bool = True  # by llama.cpp, not worked out from the header
+    measured: bool = True  # True if llama.cpp measured the shape; False if it is guessed from the header
 
     def kv_bytes(self, settings: Settings, tokens: int, replies: int = 1) -> int:
-        """`tokens` is the sum over the replies."""
+        """The bytes of KV cache and recurrent state. `tokens` is the total over all the replies."""
         sequences = replies + self.has_scratch
         return sum(cache.bytes(settings, tokens, sequences) for cache in self.caches) + (
             self.state_bytes * sequences
@@ -73,7 +76,10 @@ class Shape:
 
     @classmethod
     def guessed(cls, header: Header) -> Self | None:
-        """None unless the model is plain attention, the only kind whose header tells enough."""
+        """Work out a shape from the header alone.
+
+        Returns None unless the model uses plain attention: the header of any other kind says too little.
+        """
         layers, heads = header.get("block_count"), header.get("attention.head_count")
         kv_heads, sizes = header.get("attention.head_count_kv", heads), header.head_sizes
         counts = (layers, heads, kv_heads)

@@ -1,4 +1,4 @@
-"""Models that are split into several files."""
+"""Finds the files (shards) of a model that is split into several."""
 
 import re
 from pathlib import PurePath

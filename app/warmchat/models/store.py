@@ -1,4 +1,4 @@
-"""Warmchat's own folder of models. A receipt beside each download says that it may be deleted."""
+"""Warmchat's own folder of models, with its finished and unfinished downloads."""
 
 import json
 import os
@@ -14,10 +14,15 @@ from warmchat.errors import ModelError
 from warmchat.models.catalogue import Entry
 from warmchat.models.shards import shards_of
 
-ORDER = "order.json"  # in the folder of an unfinished download
+ORDER = "order.json"  # holds the Entry, in the work folder of an unfinished download
 
 
 class ModelStore:
+    """The folder that models are downloaded to.
+
+    Each download gets a hidden receipt file beside it. Warmchat deletes only models that have a receipt.
+    """
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -35,14 +40,17 @@ class ModelStore:
         return entries
 
     def fetched(self, entry: Entry) -> int:
-        """Bytes, of an unfinished download."""
+        """The bytes that an unfinished download has on disk so far."""
         with suppress(OSError):
             return sum(file.stat().st_size for file in self._work(entry).iterdir() if file.name != ORDER)
         return 0
 
     @contextmanager
     def working_on(self, entry: Entry) -> Iterator[Path]:
-        """Gives a folder, which stays unless the block ends well, so that the next try goes on from there."""
+        """Lock the entry and yield its work folder.
+
+        If the block fails after downloading something, the folder is kept so that the next attempt resumes.
+        """
         with self._locked(entry) as work:
             work.mkdir(exist_ok=True)
             (work / ORDER).write_text(json.dumps(asdict(entry)), encoding="utf-8")
@@ -59,6 +67,7 @@ class ModelStore:
             shutil.rmtree(work, ignore_errors=True)
 
     def publish(self, entry: Entry, finished: Sequence[Path]) -> None:
+        """Write the receipt, and move the finished files to their final paths."""
         (target := self.path(entry)).parent.mkdir(parents=True, exist_ok=True)
         _receipt(target).write_text(json.dumps([file.stat().st_size for file in finished]), encoding="utf-8")
         for file, shard in zip(finished, shards_of(target), strict=True):
@@ -67,6 +76,7 @@ class ModelStore:
             file.replace(shard)
 
     def is_download(self, path: Path) -> bool:
+        """Whether Warmchat downloaded this model: it is in the store, and its sizes match its receipt."""
         with suppress(OSError, ValueError):
             sizes = [shard.lstat().st_size for shard in shards_of(path)]
             return path.is_relative_to(self.folder) and json.loads(_receipt(path).read_bytes()) == sizes
@@ -79,7 +89,7 @@ class ModelStore:
                 file.unlink()
         except OSError as error:
             raise ModelError("Could not delete {}: {}.", path, error.strerror) from error
-        with suppress(OSError):  # it holds more
+        with suppress(OSError):  # stop at the first folder that is not empty
             for folder in path.parents[: len(path.relative_to(self.folder).parts) - 1]:
                 folder.rmdir()
 
@@ -100,7 +110,10 @@ class ModelStore:
             ) from error
 
     def _work(self, entry: Entry) -> Path:
-        """By content, so that a file which has changed on the hub is never joined to an old beginning."""
+        """The entry's work folder, named by a hash of its files' names, sizes and hashes.
+
+        A file that has changed on the hub thus never resumes from a part of its old version.
+        """
         return self.folder / f".{xxhash.xxh3_64_hexdigest(repr(entry.files).encode())}"
 
 

@@ -1,4 +1,4 @@
-"""Talking to a server. It is asynchronous only so that Stop can end a wait at any moment."""
+"""A client for OpenAI-compatible servers. It is asynchronous only so that Stop can end a wait at once."""
 
 import json
 import ssl
@@ -13,7 +13,7 @@ from warmchat.errors import ServerError
 from warmchat.servers.connection import Connection
 from warmchat.servers.refusals import refusal
 
-TIMEOUT = httpx2.Timeout(600, connect=10)  # a long prompt is read in silence
+TIMEOUT = httpx2.Timeout(600, connect=10)  # a server sends nothing during a long prefill
 LIST_SECONDS = 15
 LONGEST_LINE = 2**24
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -21,12 +21,16 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 @dataclass(frozen=True)
 class ServedModel:
+    """A model in a server's list."""
+
     id: str
-    software: str = ""  # llamacpp and vllm take more than the standard's fields
-    context_size: int = 0
+    software: str = ""  # the server's "owned_by"; llamacpp and vllm accept non-standard request fields
+    context_size: int = 0  # 0 if the server does not report it
 
 
 class Api:
+    """The requests that Warmchat makes to one server: listing its models and streaming a reply."""
+
     def __init__(self, connection: Connection) -> None:
         self._address, self.host, self._key = connection.address, connection.host, connection.key()
 
@@ -39,7 +43,7 @@ class Api:
         return [_served(row) for row in rows if isinstance(row, dict) and isinstance(row.get("id"), str)]
 
     async def complete(self, body: Mapping[str, Any]) -> AsyncGenerator[dict[str, Any] | None, None]:
-        """The stream's chunks, and None if it says that it is done."""
+        """Yield each chunk of a chat completion, and None when the server says that it is done."""
         async with self._request("POST", "chat/completions", content=json.dumps(body)) as reply:
             if "json" in reply.headers.get("content-type", ""):  # a server that does not stream
                 yield self._chunk(await _whole(reply))
@@ -54,7 +58,7 @@ class Api:
 
     @asynccontextmanager
     async def _request(self, method: str, path: str, **options: Any) -> AsyncIterator[httpx2.Response]:
-        """A redirect is not followed: the chat goes only where the user said."""
+        """Send a request. Redirects are not followed, so a chat goes only to the address the user gave."""
         headers = {"Content-Type": "application/json"} | (
             {"Authorization": f"Bearer {self._key}"} if self._key else {}
         )
@@ -84,7 +88,7 @@ class Api:
                 "{} refused the connection; check that the server is running, and its port.", self.host
             )
         if "WRONG_VERSION_NUMBER" in str(causes[-1]):
-            return ServerError("{} does not speak https; try its address with http.", self.host)
+            return ServerError("{} does not support https; try its address with http.", self.host)
         return ServerError("The connection to {} failed: {}.", self.host, str(causes[-1]).rstrip("."))
 
     def _chunk(self, data: bytes) -> dict[str, Any]:
@@ -133,7 +137,10 @@ async def _whole(reply: httpx2.Response) -> bytes:
 
 
 async def _lines(reply: httpx2.Response) -> AsyncIterator[bytes]:
-    """httpx's own would also break at U+2028, which may stand in the text."""
+    """Split the response at newlines.
+
+    httpx's own splitter also breaks at U+2028, which a reply may contain.
+    """
     rest = b""
     async for chunk in reply.aiter_bytes():
         *lines, rest = (rest + chunk).split(b"\n")
@@ -141,7 +148,7 @@ async def _lines(reply: httpx2.Response) -> AsyncIterator[bytes]:
             yield line
         if len(rest) > LONGEST_LINE:
             return
-    if isinstance(_json_or_text(rest.removeprefix(b"data:")), dict):  # whole, though its line is not
+    if isinstance(_json_or_text(rest.removeprefix(b"data:")), dict):  # complete JSON with no final newline
         yield rest
 
 

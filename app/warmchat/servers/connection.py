@@ -1,4 +1,4 @@
-"""A server's address, and where its key is kept. The key itself is never in a file of ours."""
+"""A server's address, and where its API key is kept. Warmchat never writes the key to its own files."""
 
 import os
 import re
@@ -21,6 +21,8 @@ VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]{0,63}")  # capitals only, so that a past
 
 @dataclass(frozen=True)
 class Connection:
+    """A server's address, with the place of its API key: an environment variable or the system's keyring."""
+
     address: str
     key_variable: str = ""
     in_keyring: bool = False
@@ -30,13 +32,18 @@ class Connection:
         return OnServer(self.address, "").host
 
     def key(self) -> str:
+        """The API key, or an empty string if there is none."""
         if self.in_keyring:
             with _keyring() as keyring:
                 key = keyring.get_password(SERVICE, self.address) or ""
         else:
             key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
         if not key and self.key_variable:
-            raise ServerError("{} is not set, and should hold the key for {}.", self.key_variable, self.host)
+            raise ServerError(
+                "The environment variable {} is not set; set it to the API key for {}.",
+                self.key_variable,
+                self.host,
+            )
         return key and checked_key(key)
 
     def store_key(self, key: str) -> None:
@@ -51,20 +58,20 @@ class Connection:
 
 def checked_key(key: str) -> str:
     if not KEY.fullmatch(key):
-        raise ServerError("The key has spaces or other characters that no key has; copy it again.")
+        raise ServerError("The API key contains spaces or other invalid characters; copy it again.")
     return key
 
 
 def checked_variable(name: str) -> str:
     if name and not VARIABLE.fullmatch(name):
         raise ServerError(
-            "A variable's name is in capitals, like MY_SERVER_KEY; the key itself does not go here."
+            "Enter the variable's name in capitals, like MY_SERVER_KEY; the key itself does not go here."
         )
     return name
 
 
 def normalised(text: str) -> str:
-    """As people write it, to the form that ends before /chat/completions."""
+    """Turn an address as the user typed it into the base URL, the part before /chat/completions."""
     wrong = ServerError("That is not a server's address; write it like http://localhost:8080/v1.")
     text = text.strip()
     try:
@@ -74,7 +81,7 @@ def normalised(text: str) -> str:
         raise wrong from None
     if "@" in parts.netloc or parts.query:
         raise ServerError(
-            "An address is stored, so it cannot hold a password or a query; give the key apart."
+            "The address is saved, so it cannot hold a password or a query; give the API key separately."
         )
     if not is_sound or parts.fragment or not text.isprintable() or " " in text or len(text) > 2000:
         raise wrong
@@ -89,7 +96,8 @@ def _keyring() -> Iterator["KeyringBackend"]:
     missing = ServerError(
         "The system has no keyring that can be opened; keep the key in an environment variable."
     )
-    if (backend := keyring.get_keyring()).priority < 1:  # the others keep nothing, or keep it in a plain file
+    # A backend with a priority below 1 either stores nothing or stores keys in a plain file.
+    if (backend := keyring.get_keyring()).priority < 1:
         raise missing
     try:
         yield backend

@@ -1,4 +1,4 @@
-"""From a server's error to a sentence that names the cause."""
+"""Turns a server's error response into an exception whose message names the cause."""
 
 import re
 
@@ -13,11 +13,14 @@ LONGEST_QUOTE = 240
 
 
 class RefusedError(ServerError):
-    """Some servers have no list of models, or keep it from some keys, and can still chat."""
+    """The server refused a request, but may accept others.
+
+    Some servers have no list of models, or hide it from some keys, and can still chat.
+    """
 
 
 def refusal(host: str, status: int, told: object, key: str, retry_after: str = "") -> WarmchatError:
-    """`status` is 0 for an error in mid-stream."""
+    """The exception for an error response. `told` is its body; `status` is 0 for an error in mid-stream."""
     quote = _quote(told, key)
     if status == 401:
         if key:
@@ -46,6 +49,7 @@ def refusal(host: str, status: int, told: object, key: str, retry_after: str = "
 
 
 def _quote(told: object, key: str) -> str:
+    """The server's own message, shortened and with the API key removed. An HTML page is not quoted."""
     while isinstance(told, dict | list) and told:
         told = (
             told[0]

@@ -1,1 +1,1 @@
-"""Reading other apps' exports: files, to JSON items, to conversations, to chats."""
+"""Imports other apps' exports, in steps: from files to JSON items, to conversations, to Warmchat chats."""

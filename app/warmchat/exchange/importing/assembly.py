@@ -1,4 +1,7 @@
-"""From another app's conversation to a chat. Ids come from theirs, so a second import adds nothing."""
+"""Builds a Warmchat chat from another app's conversation.
+
+Ids are derived from the other app's ids, so importing the same export again adds nothing.
+"""
 
 import time
 from collections import Counter, defaultdict
@@ -12,11 +15,11 @@ from warmchat.exchange.importing.model import FILES, IMAGES, LATE_SYSTEM, OTHER,
 from warmchat.text import LONGEST_TITLE, check_length, title_from
 from warmchat_storage.records import Chat, Message, WholeChat
 
-STAND_INS = {IMAGES: "[image]", FILES: "[file]"}  # for a message that had nothing else
+STAND_INS = {IMAGES: "[image]", FILES: "[file]"}  # the text of a message that had only these
 
 
 def assemble(conversation: Conversation) -> Read | None:
-    """None if nothing was said in it."""
+    """Build the chat. Returns None if the conversation has no user or assistant message."""
     nodes = _parents_first(conversation.nodes)
     words = [(node.role, node.texts, node.thoughts) for node in nodes if node.texts and not conversation.id]
     identity = conversation.id or repr((conversation.title, words))
@@ -37,7 +40,7 @@ def assemble(conversation: Conversation) -> Read | None:
 
 
 def _parents_first(listed: list[Node]) -> list[Node]:
-    """Siblings are in order of time. One whose parent is absent becomes a root."""
+    """Order the nodes depth first, with siblings by time. A node whose parent is missing becomes a root."""
     nodes, children = {node.id: node for node in listed}, defaultdict(list)
     for node in sorted(nodes.values(), key=lambda node: node.time or 0):
         node.parent = node.parent if node.parent in nodes else None
@@ -52,7 +55,11 @@ def _parents_first(listed: list[Node]) -> list[Node]:
 
 
 def _visible(nodes: list[Node], current: str | None) -> set[str]:
-    """Where the app does not say, the branch that it prefers, or else the one last written to."""
+    """The ids on the path from `current` to the root.
+
+    Without a valid `current`, the path starts at the newest node. If nodes are marked as preferred, the set
+    is empty instead, and those marks choose the branch.
+    """
     parents, path = {node.id: node.parent for node in nodes}, set()
     if current not in parents and nodes and not any(node.preferred for node in nodes):
         current = max(reversed(nodes), key=lambda node: node.time or 0).id
@@ -63,18 +70,20 @@ def _visible(nodes: list[Node], current: str | None) -> set[str]:
 
 
 class _Builder:
-    """Every chat has system prompts for its roots, and nowhere else."""
+    """Turns nodes into a chat's messages. Every root is a system prompt, and no other message is one."""
 
     def __init__(self, source: str, chat_id: str, created: float) -> None:
         self._source, self._chat_id = source, chat_id
         self._root = Message(_hash(chat_id), chat_id, None, "system", "", created, created)
         self._messages = {self._root.id: self._root}
-        self._places: dict[str | None, Message] = {None: self._root}  # what each node's children follow
-        self._waiting: dict[str | None, list[str]] = {}  # reasoning that has no answer yet
-        self._unanswered: dict[str, tuple[Node, int]] = {}  # the nodes with which such reasoning ends
+        # By node id, the message that the children of the node attach to.
+        self._places: dict[str | None, Message] = {None: self._root}
+        self._waiting: dict[str | None, list[str]] = {}  # by node id, reasoning that has no answer yet
+        self._unanswered: dict[str, tuple[Node, int]] = {}  # the last node of each run of such reasoning
         self.left_out = Counter[str]()
 
     def add(self, node: Node, picked: int) -> None:
+        """Add a node after its parent. Among siblings, the one with the highest `picked` is shown."""
         self.left_out += node.left_out
         place, text = self._places[node.parent], "\n\n".join(filter(str.strip, node.texts))
         thoughts = [*self._waiting.get(node.parent, ()), *filter(str.strip, node.thoughts)]
@@ -97,6 +106,7 @@ class _Builder:
             self._unanswered.pop(node.parent or "", None)
 
     def finished(self) -> list[Message]:
+        """Return the messages. Reasoning that never got an answer becomes an unfinished reply."""
         for node, picked in self._unanswered.values():
             self._put(
                 replace(node, role="assistant", cut=True),

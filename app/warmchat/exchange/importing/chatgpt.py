@@ -1,4 +1,4 @@
-"""ChatGPT's conversations.json."""
+"""Reads ChatGPT's conversations.json."""
 
 import re
 
@@ -50,7 +50,7 @@ def _node(key: str, entry: Json) -> Node:
     ):
         node.role = ""
     elif author == "tool" and (images := _images(content)) and kind == "multimodal_text":
-        node.role, node.left_out[IMAGES] = "assistant", images  # which is how a drawn picture is sent
+        node.role, node.left_out[IMAGES] = "assistant", images  # a generated image comes from a tool
     elif author == "tool" or message.get("recipient") not in (None, "all"):
         node.role, node.left_out[TOOLS] = "", 1
     elif kind == "thoughts":

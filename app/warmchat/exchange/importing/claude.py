@@ -1,4 +1,4 @@
-"""Claude's conversations.json."""
+"""Reads Claude's conversations.json."""
 
 import re
 
@@ -15,7 +15,7 @@ from warmchat.exchange.importing.values import (
 )
 from warmchat.text import fenced
 
-# Older exports leave these in a reply's text.
+# Older exports leave tags for reasoning and artifacts in a reply's text.
 TAGGED = re.compile(r"<(antThinking|antArtifact)\b([^<>]*)>((?:[^<]++|<(?!/?ant[TA]))*+)</\1>")
 LANGUAGE = re.compile(r'language="([\w+#-]+)"')
 
@@ -57,6 +57,8 @@ def _fill(node: Node, message: Json) -> None:
 
 
 def _without_tags(said: str, thoughts: list[str]) -> str:
+    """Move tagged reasoning into `thoughts`, and turn each artifact into a code block."""
+
     def plain(match: re.Match[str]) -> str:
         inside = match[3].strip("\n")
         if match[1] == "antThinking":

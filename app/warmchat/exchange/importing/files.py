@@ -1,4 +1,4 @@
-"""The JSON files of an export: itself, or those in its folder or archive."""
+"""Finds the JSON files of an export, which may be a single file, a folder or a zip archive."""
 
 import os
 import shutil
@@ -16,7 +16,8 @@ from warmchat.errors import WarmchatError
 from warmchat.units import format_size
 
 LARGEST_EXPANSION, DEEPEST_ARCHIVE = 2**32, 2
-# JSON packs to a tenth or so. What packs far better than that, and is not small, is no export.
+# JSON compresses about tenfold. An archive that expands more than MOST_RATIO times, to over SMALL bytes, is
+# not a real export.
 MOST_RATIO, SMALL = 200, 2**26
 ENDINGS = (".json", ".jsonl", ".zip")
 UNREADABLE = (OSError, BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError, UnicodeError)
@@ -24,18 +25,22 @@ UNREADABLE = (OSError, BadZipFile, zlib.error, EOFError, RuntimeError, NotImplem
 
 @dataclass(frozen=True)
 class File:
+    """A file on disk or in an archive."""
+
     name: PurePosixPath
     size: int
     open: Callable[[], IO[bytes]]
 
 
 class Files:
+    """Lists an export's files, opening its archives within limits on size and nesting."""
+
     def __init__(self, stack: ExitStack, scratch: Path) -> None:
-        """An archive within an archive is unpacked to a nameless file in `scratch`."""
+        """`stack` closes the archives. A nested archive is unpacked to a temporary file in `scratch`."""
         self._stack, self._scratch, self._expanded = stack, scratch, 0
 
     def of(self, path: Path) -> list[File]:
-        """Every limit is checked before any chat is read."""
+        """List the files at `path`. All the archive limits are checked here, before any chat is read."""
         if not path.is_dir():
             return list(self._unpacked(_on_disk(path), 0))
         found = (Path(folder, name) for folder, _, names in sorted(os.walk(path)) for name in sorted(names))

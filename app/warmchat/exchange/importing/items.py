@@ -1,6 +1,6 @@
-"""Cutting JSON into its top-level items without parsing it, so that one bad item spoils no other.
+"""Splits JSON into its top-level items without parsing it, so that one bad item does not spoil the others.
 
-A streaming parser such as ijson ends at the first broken escape, and exports do have them.
+A streaming parser such as ijson stops at the first broken escape, and exports do have them.
 """
 
 import codecs
@@ -15,8 +15,8 @@ from warmchat.errors import WarmchatError
 from warmchat.units import format_size
 
 CHUNK, LARGEST_ITEM, DEEPEST = 2**20, 2**27, 200
-HOPELESS = 100_000  # levels, beyond which the end of the item is not looked for
-PADDING = b" \t\r\0\x1a"  # a crash can leave zeros, and DOS ends a file with the last
+HOPELESS = 100_000  # at this nesting depth, give up on the file instead of looking for the item's end
+PADDING = b" \t\r\0\x1a"  # a crash can leave zeros, and DOS ends a file with 0x1A
 STRING_BODY = rb'[^"\\]*+(?:\\.[^"\\]*+)*+'
 TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"' + STRING_BODY + rb'")*+', re.DOTALL)
 TO_QUOTE = re.compile(STRING_BODY, re.DOTALL)
@@ -24,7 +24,10 @@ QUOTE, OPENING = ord('"'), b"[{"
 
 
 def items(file: IO[bytes], advance: Callable[[int], None]) -> Iterator[bytes | WarmchatError]:
-    """The objects and arrays within an array, or one after another as in JSON Lines."""
+    """Yield the bytes of each item, or an error in place of an item that cannot be read.
+
+    The items are the objects and arrays in a top-level array, or values in a row as in JSON Lines.
+    """
     chunks, splitter = _as_utf8(file, advance), _Splitter()
     first = next(chunks, b"")
     if _is_lines(first):
@@ -37,6 +40,7 @@ def items(file: IO[bytes], advance: Callable[[int], None]) -> Iterator[bytes | W
 
 
 def _is_lines(start: bytes) -> bool:
+    """Whether the file is JSON Lines: its first line is complete JSON, and more follows."""
     line, _, rest = start.partition(b"\n")
     with suppress(ValueError, RecursionError):
         return bool(rest.strip() and json.loads(line))
@@ -44,7 +48,10 @@ def _is_lines(start: bytes) -> bool:
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes | WarmchatError]:
-    """Counting brackets would let a torn line swallow all that follow."""
+    """Split JSON Lines at newlines.
+
+    Counting brackets would let a truncated line swallow the lines after it.
+    """
     line = bytearray()
     for chunk in chain(chunks, [b"\n"]):
         *ends, rest = chunk.split(b"\n")
@@ -64,8 +71,10 @@ def too_deep() -> WarmchatError:
 
 
 class _Splitter:
+    """Finds the items in a stream of JSON chunks by counting the brackets outside strings."""
+
     def __init__(self) -> None:
-        self.depth = self._base = 0  # the base is 1 within an array of items
+        self.depth = self._base = 0  # _base is the items' depth: 1 in a top-level array, else 0
         self._in_string, self._rest = False, b""
         self._parts: list[bytes] = []
         self._size, self._is_too_deep = 0, False
@@ -75,7 +84,7 @@ class _Splitter:
         while True:
             match = (TO_QUOTE if self._in_string else TO_BRACKET).match(data, at)
             at = match.end() if match else at
-            if at == len(data) or (self._in_string and data[at] != QUOTE):  # or half an escape
+            if at == len(data) or (self._in_string and data[at] != QUOTE):  # or the chunk ends mid-escape
                 break
             sign, at = data[at], at + 1
             if sign == QUOTE:
@@ -109,7 +118,7 @@ class _Splitter:
 
 
 def _as_utf8(file: IO[bytes], advance: Callable[[int], None]) -> Iterator[bytes]:
-    """Nothing, unless it begins as JSON does."""
+    """Yield the file in chunks of UTF-8. Yields nothing if the file does not begin like JSON."""
     chunk = file.read(CHUNK)
     encoding = json.detect_encoding(chunk).removesuffix("-sig")
     if not chunk[:4096].decode(encoding, "ignore").lstrip("\ufeff \t\r\n").startswith(("[", "{")):

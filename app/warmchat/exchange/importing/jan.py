@@ -1,4 +1,4 @@
-"""Jan's threads: thread.json beside messages.jsonl."""
+"""Reads Jan's threads, each of which is a thread.json beside a messages.jsonl."""
 
 from warmchat.exchange.importing.model import Conversation, Node
 from warmchat.exchange.importing.values import Json, add_content, mapping, moment, role, text
@@ -8,14 +8,14 @@ def read(thread: Json, messages: list[Json]) -> Conversation:
     nodes, asked = list[Node](), None
     metadatas = [mapping(message.get("metadata")) for message in messages]
     active = {text(metadata.get("activeChildId")) for metadata in metadatas}
-    is_flat = not any("parentId" in metadata for metadata in metadatas)  # as old threads are
+    is_flat = not any("parentId" in metadata for metadata in metadatas)  # old threads have no branches
     for number, (message, metadata) in enumerate(zip(messages, metadatas, strict=True)):
         follows = is_flat or role(message.get("role")) != "assistant"
         parent = text(metadata.get("parentId", nodes[-1].id if nodes and follows else None))
         node = Node(text(message.get("id"), number), parent, role(message.get("role")))
         node.time = moment(message.get("created_at"), message.get("created"))
         node.cut = message.get("status") in ("pending", "error", "stopped")
-        if node.role == "assistant" and not node.parent:  # some versions of Jan lost it
+        if node.role == "assistant" and not node.parent:  # some versions of Jan lose the parent
             node.parent = asked
         asked = node.id if node.role == "user" else asked
         add_content(node, message.get("content"))

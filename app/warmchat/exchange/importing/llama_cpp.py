@@ -1,11 +1,11 @@
-"""llama.cpp's web UI."""
+"""Reads the exports of llama.cpp's web UI."""
 
 from warmchat.exchange.importing.model import TOOLS, Conversation, Node
 from warmchat.exchange.importing.values import Json, add_content, add_file, moment, objects, role, text
 
 
 def read(item: Json) -> Conversation:
-    """The lines of a JSONL file come here in the older shape, {conv, messages}."""
+    """Read an item of the form {conv, messages}. The caller puts a newer JSONL export into this form too."""
     conversation, nodes = item["conv"], list[Node]()
     for message in objects(item.get("messages")):
         nodes.append(_node(message, nodes[-1].id if nodes else None, len(nodes)))

@@ -1,4 +1,4 @@
-"""LM Studio's conversation files: a list with alternatives at each place."""
+"""Reads LM Studio's conversation files, which list the messages with one or more versions of each."""
 
 from xxhash import xxh3_64_hexdigest
 
@@ -16,7 +16,7 @@ from warmchat.exchange.importing.values import (
 
 
 def read(item: Json) -> Conversation:
-    """What follows a place goes on from the version that is selected there."""
+    """Read a conversation. Each message becomes a child of the selected version of the message before it."""
     nodes = [Node("system", None, "system", texts=[text(item.get("systemPrompt"))])]
     parent = "system"
     for place in objects(item["messages"]):

@@ -1,4 +1,4 @@
-"""A plain list of messages, as OpenAI's API takes them."""
+"""Reads a plain list of messages in the format of OpenAI's API."""
 
 from warmchat.exchange.importing.model import TOOLS, Conversation, Node
 from warmchat.exchange.importing.values import Json, add_content, moment, objects, role, text

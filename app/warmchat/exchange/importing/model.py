@@ -1,4 +1,4 @@
-"""A conversation as another app had it."""
+"""The common form that every app's export is read into, before it becomes a Warmchat chat."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -7,40 +7,46 @@ from typing import NamedTuple
 from warmchat.words import later
 from warmchat_storage.records import Attachment, WholeChat
 
-# What cannot be carried over.
+# The kinds of content that cannot be imported. These are the keys of `left_out`.
 IMAGES, FILES, TOOLS = later("images"), later("files without their text"), later("tool calls and results")
 LATE_SYSTEM, OTHER = later("system messages in mid-chat"), later("other parts")
 
 
 @dataclass
 class Node:
+    """One message in another app's conversation tree."""
+
     id: str
     parent: str | None
-    role: str  # any but system, user and assistant is passed over, and its children take its place
+    role: str  # a node that is not system, user or assistant is skipped, and its children take its place
     time: float | None = None
     model: str = ""
     texts: list[str] = field(default_factory=list)
     thoughts: list[str] = field(default_factory=list)
     attachments: list[Attachment] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
-    cut: bool = False
-    preferred: bool = False  # among its siblings
+    cut: bool = False  # the reply was not finished
+    preferred: bool = False  # the other app shows this node rather than its siblings
 
 
 @dataclass
 class Conversation:
+    """A chat as another app exported it."""
+
     source: str
-    id: str  # empty if it has none
+    id: str  # empty if the export gives no id
     title: str
     nodes: list[Node]
     created: float | None = None
     updated: float | None = None
-    current: str | None = None  # the end of the visible branch
+    current: str | None = None  # the id of the last node on the visible branch
     pinned: bool = False
     archived: bool = False
 
 
 class Read(NamedTuple):
+    """A chat that is ready to store, with the app it came from and counts of what was left out."""
+
     source: str
     whole: WholeChat
     left_out: Counter[str]

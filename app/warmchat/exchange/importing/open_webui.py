@@ -1,4 +1,4 @@
-"""Open WebUI's chat export."""
+"""Reads Open WebUI's chat export."""
 
 import re
 
@@ -76,7 +76,7 @@ def _add_reply(node: Node, content: str) -> None:
 
 
 def _add_output(node: Node, output: list[Json]) -> None:
-    """It may repeat what the content holds."""
+    """Add a message's "output" list, skipping the kinds of part that its "content" already supplied."""
     has_text, has_thoughts, has_tools = bool(node.texts), bool(node.thoughts), bool(node.left_out)
     for each in output:
         if each.get("type") == "message":

@@ -1,4 +1,4 @@
-"""An export's chats, one in memory at a time."""
+"""Reads the chats in an export, keeping only one in memory at a time."""
 
 import json
 import re
@@ -25,7 +25,7 @@ WRAPPERS = ("conversations", "chats", "data")
 
 
 def read(path: Path, scratch: Path, report: Report, skipped: Skipped) -> Iterator[Read]:
-    """What cannot be read is added to `skipped`, by name and reason."""
+    """Yield each chat in the export. Whatever cannot be read is added to `skipped` as (name, reason)."""
     with ExitStack() as stack:
         try:
             files = Files(stack, scratch).of(path)
@@ -45,7 +45,7 @@ def read(path: Path, scratch: Path, report: Report, skipped: Skipped) -> Iterato
 
 
 def is_export(path: Path) -> bool:
-    """For a file that was dropped, and may as well be meant as an attachment."""
+    """Whether a dropped file or folder should be imported as chats, rather than attached to a message."""
     if path.is_dir() or path.suffix.lower() == ".zip":
         return True
     with suppress(OSError, WarmchatError), path.open("rb") as file:
@@ -60,9 +60,11 @@ def is_export(path: Path) -> bool:
 
 
 class _FileReader:
+    """Reads the chats in one file of an export, and records the items that it skips."""
+
     def __init__(self, file: File, thread: File | None, skipped: Skipped) -> None:
         self._file, self._skipped = file, skipped
-        # Every thread of Jan's has a file of the same name.
+        # Jan calls every thread's file messages.jsonl, so the name includes its folder.
         self._name = text("/".join(file.name.parts[-2 if file.name.name == "messages.jsonl" else -1 :]))
         beside = Path(file.name).with_name("thread.json")
         self._thread = thread or (
@@ -70,7 +72,7 @@ class _FileReader:
         )
         self._lines: list[Json] = []
         self._line_bytes = 0
-        self._strangers: list[str] = []  # items of no known shape
+        self._unrecognised: list[str] = []  # the names of items in no known format
         self._has_chats = False
 
     def read(self, advance: Callable[[int], None]) -> Iterator[Read]:
@@ -82,8 +84,8 @@ class _FileReader:
         except (WarmchatError, *UNREADABLE) as error:
             self._skipped.append((self._name, f"{_cause(error).rstrip('.')}."))
         yield from self._end_lines()
-        if self._has_chats:  # an export's other files hold things that are no chats
-            self._skipped += ((name, tr("It is not a chat of a known kind.")) for name in self._strangers)
+        if self._has_chats:  # a file with no chats holds other data, which is not worth reporting
+            self._skipped += ((name, tr("It is not a chat of a known kind.")) for name in self._unrecognised)
 
     def _take(self, raw: bytes | WarmchatError, name: str) -> Iterator[Read]:
         try:
@@ -102,7 +104,7 @@ class _FileReader:
                 yield from self._end_lines() if item.get("type") == "session" else ()
                 self._add_line(item, len(raw) if isinstance(raw, bytes) else 0)
             elif item:
-                self._strangers.append(name)
+                self._unrecognised.append(name)
 
     def _add_line(self, item: Json, size: int) -> None:
         self._lines.append(item)

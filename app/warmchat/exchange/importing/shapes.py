@@ -1,4 +1,4 @@
-"""Telling by its content which app an item is from."""
+"""Recognises which app a JSON item came from, by its fields."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from warmchat.exchange.importing.values import Json, mapping, objects
 
 
 def reader_for(item: Json) -> Callable[[Json], Read | None] | None:
+    """The function that reads this item as a chat, or None if the item is in no known format."""
     if item.get("format") == own_format.FORMAT:
         return lambda item: Read("Warmchat", own_format.from_json(item), Counter())
     listed, chat = objects(item.get("messages")), mapping(item.get("chat")) or item
@@ -30,7 +31,7 @@ def reader_for(item: Json) -> Callable[[Json], Read | None] | None:
 
 
 def is_line(item: Json) -> bool:
-    """Whether it is a part of a chat that takes a whole file."""
+    """Whether the item is one line (a message or a session header) of a chat that is stored as JSON Lines."""
     return "role" in item or (
         item.get("type") in ("session", "message") and bool(item.keys() & {"message", "id", "name"})
     )

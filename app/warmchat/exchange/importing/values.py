@@ -1,4 +1,4 @@
-"""Taking values from JSON in which anything may be null or missing."""
+"""Helpers for reading values from exported JSON, in which anything may be null or missing."""
 
 import re
 from contextlib import suppress
@@ -16,7 +16,7 @@ THINKING = re.compile(r"\s*<(think|thinking|antThinking)>(.*?)</\1>\s*", re.DOTA
 
 
 def text(*values: object) -> str:
-    """The first that is text, or a number as an id may be."""
+    """The first value that is a non-empty string or an integer (as an id may be), as text; otherwise ""."""
     found = (str(value) for value in values if isinstance(value, str | int) and not isinstance(value, bool))
     return storable(next(filter(None, found), ""))
 
@@ -30,7 +30,10 @@ def objects(value: object) -> list[Json]:
 
 
 def moment(*values: object) -> float | None:
-    """In seconds, from the first that is a time: ISO 8601, or seconds or a finer unit since 1970."""
+    """The first value that is a time, in seconds since 1970, or None if there is none.
+
+    A time may be ISO 8601 text, or a count of seconds or a finer unit since 1970.
+    """
     for value in values:
         if isinstance(value, str):
             with suppress(ValueError, OverflowError):
@@ -46,7 +49,7 @@ def role(value: object) -> str:
 
 
 def add_text(node: Node, said: str) -> None:
-    """Some apps leave a reply's reasoning in its text."""
+    """Add text to the node, separating the reasoning that some apps leave at the start of a reply."""
     if node.role == "assistant" and not node.texts and (match := THINKING.match(said)):
         node.thoughts.append(match[2].strip())
         said = said[match.end() :]
@@ -55,7 +58,7 @@ def add_text(node: Node, said: str) -> None:
 
 
 def add_content(node: Node, content: object) -> None:
-    """Text, or the list of typed parts that most apps have taken from OpenAI."""
+    """Add a message's content: a string, or the list of typed parts that most apps copied from OpenAI."""
     for part in content if isinstance(content, list) else [content]:
         if not isinstance(part, dict):
             add_text(node, text(part))
@@ -83,6 +86,7 @@ def add_file(node: Node, name: str, content: str, kind: str = "") -> None:
 
 
 def lost_as(kind: str) -> str:
+    """The key of `left_out` under which a part of this type is counted."""
     kinds = {"image": IMAGES, "tool": TOOLS, "function": TOOLS, "file": FILES, "document": FILES}
     return next((lost for word, lost in kinds.items() if word in kind.lower()), OTHER)
 
