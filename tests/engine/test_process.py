@@ -52,7 +52,7 @@ def test_a_hung_engine_is_ended_and_the_next_message_works(app, settings, monkey
     [
         ("{{ messages.__class__.__mro__[1].__subclasses__() }}", "unsafe"),
         ("{% for message in %}", "template failed"),
-        ("{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}", "did not finish"),
+        ("{{ 9 ** (9 ** (messages | length * 99)) }}", "did not finish"),
     ],
 )
 def test_a_hostile_template_is_a_prompt_error_and_is_not_remembered(app, settings, template, cause):

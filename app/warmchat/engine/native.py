@@ -17,7 +17,7 @@ from warmchat.models.memory import Device
 
 WARNING, ERROR = 3, 4  # ggml's levels; the binding's own constants are out of date
 GPU, INTEGRATED_GPU = 1, 2
-TEMPLATE_SECONDS = 10
+WATCHDOG_SECONDS = 12  # a little more than a template's own time limit, which ends only its request
 # These change what the KV cache holds without showing in the fingerprint.
 STATE_CHANGING_VARIABLES = ("LLAMA_ATTN_ROT_DISABLE", "LLAMA_MOE_RANDOM_ROUTING", "LLAMA_DSV41_SPARSE")
 
@@ -72,7 +72,7 @@ def listening(*, quietly: bool = False) -> Iterator[Log]:
 @contextmanager
 def watchdog() -> Iterator[None]:
     """Ends the process if the block does not. A C thread, so it works while Python itself is stuck."""
-    faulthandler.dump_traceback_later(TEMPLATE_SECONDS, exit=True, file=2)
+    faulthandler.dump_traceback_later(WATCHDOG_SECONDS, exit=True, file=2)
     try:
         yield
     finally:

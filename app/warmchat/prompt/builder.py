@@ -87,7 +87,7 @@ class PromptBuilder:
         )
 
     def _render(self, history: History) -> Rendered:
-        with self._guard():
+        with self._guard(), self._template.time_limit():
             return render(self._template, self._markers, history)
 
     def _produced(self, rendered: Rendered, messages: Sequence[PromptMessage]) -> Iterator[Produced]:

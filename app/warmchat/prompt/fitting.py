@@ -7,7 +7,7 @@ from dataclasses import replace
 from warmchat.errors import ContextFullError, MessageTooLongError
 from warmchat.prompt.builder import Prompt
 from warmchat.prompt.messages import History, PromptMessage
-from warmchat.prompt.turns import turn_starts, unseen
+from warmchat.prompt.turns import system_prompt_length, turn_starts, unseen
 from warmchat.words import later
 
 REPLY_ROOM = 1024
@@ -18,8 +18,8 @@ class Fitter:
 
     def __init__(self, build: Callable[[History], Prompt], history: History) -> None:
         self._build, self.history = build, history
-        self._system = tuple(message for message in history.messages if message.role == "system")
-        self._turns = history.messages[len(self._system) :]
+        length = system_prompt_length([message.role for message in history.messages])
+        self._system, self._turns = history.messages[:length], history.messages[length:]
         self._roles = [message.role for message in self._turns]
         self.cutoffs = turn_starts(self._roles) or [0]
         self._prompts: dict[int, Prompt] = {}

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import reduce
 
 from warmchat.errors import PromptError
 from warmchat.prompt.markers import Markers
 from warmchat.prompt.messages import History, PromptMessage
 from warmchat.prompt.template import ChatTemplate
+from warmchat.prompt.turns import system_prompt_length
 
 PRIVATE_USE = range(0x10FFFD, 0xF0000, -1)
 
@@ -97,9 +99,12 @@ def _without_system(run: Callable[[list[_Turn]], str], turns: list[_Turn]) -> st
 def _arrangements(turns: list[_Turn]) -> Iterator[list[_Turn]]:
     """As written; then for templates that demand alternating roles; then for those with no system role."""
     yield turns
-    system = [turn for turn in turns if turn.role == "system"]
+    length = system_prompt_length([turn.role for turn in turns])
+    system = [reduce(_Turn.joined, turns[:length])] if length else []
     alternating: list[_Turn] = []
-    for turn in turns[len(system) :]:
+    for turn in turns[length:]:
+        if turn.role == "system":  # it keeps its place, as text of the user's
+            turn = replace(turn, role="user")
         if not alternating and turn.role != "user":
             alternating.append(_Turn("user", "", "", ""))
         same_role = alternating and alternating[-1].role == turn.role

@@ -1,13 +1,16 @@
 """A model's Jinja chat template, run in a sandbox the way Hugging Face runs it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import date, datetime, time
+from time import monotonic
 from typing import Any, NoReturn
 
 from jinja2 import TemplateError, nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
+from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from warmchat.errors import PromptError
@@ -18,6 +21,29 @@ CHATML = (
     "{% endfor %}{{ '<|im_start|>assistant\\n' }}"
 )
 REASONING_SWITCHES = ("enable_thinking", "thinking")
+TEMPLATE_SECONDS = 10
+
+
+class _OverdueError(BaseException):
+    """The template ran out of time. It is no Exception, so nothing takes it for a refusal and retries."""
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    """Checks a deadline at every call, and makes every loop call something, so that any template ends."""
+
+    deadline = float("inf")
+
+    def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
+        if monotonic() > self.deadline:
+            raise _OverdueError
+        return super().call(context, function, *arguments, **options)
+
+    def parse_with_checks(self, source: str) -> nodes.Template:
+        tree = self.parse(source)
+        for loop in list(tree.find_all(nodes.For)):
+            check = nodes.Call(nodes.Name("_check_deadline", "load"), [], [], None, None)
+            loop.body.insert(0, nodes.ExprStmt(check).set_lineno(loop.lineno).set_environment(self))
+        return tree
 
 
 class _GenerationTag(Extension):
@@ -32,15 +58,27 @@ class _GenerationTag(Extension):
 
 class ChatTemplate:
     def __init__(self, source: str, bos_text: str, eos_text: str) -> None:
-        sandbox = ImmutableSandboxedEnvironment(
+        self._sandbox = sandbox = _Sandbox(
             trim_blocks=True, lstrip_blocks=True, extensions=[loopcontrols, _GenerationTag]
         )
         sandbox.filters["tojson"] = _to_json
         constants = {"bos_token": bos_text, "eos_token": eos_text, "raise_exception": _refuse}
+        sandbox.globals["_check_deadline"] = lambda: None
         try:
-            self._template = sandbox.from_string(source, constants)
+            self._template = sandbox.from_string(sandbox.parse_with_checks(source), constants)
         except Exception as error:
             raise _failure(error) from error
+
+    @contextmanager
+    def time_limit(self) -> Iterator[None]:
+        """Raise PromptError if the renderings within the block take longer than the limit together."""
+        self._sandbox.deadline = monotonic() + TEMPLATE_SECONDS
+        try:
+            yield
+        except _OverdueError:
+            raise PromptError("The chat template did not finish, and was stopped.") from None
+        finally:
+            self._sandbox.deadline = float("inf")
 
     def render(self, messages: Sequence[Mapping[str, str]], today: date, reasoning: bool | None) -> str:
         try:

@@ -3,6 +3,11 @@
 from collections.abc import Sequence
 
 
+def system_prompt_length(roles: Sequence[str]) -> int:
+    """How many messages make up the system prompt. A system message further on belongs to its turn."""
+    return next((index for index, role in enumerate(roles) if role != "system"), len(roles))
+
+
 def turn_starts(roles: Sequence[str]) -> list[int]:
     return [index for index, role in enumerate(roles) if index == 0 or role == "user"]
 

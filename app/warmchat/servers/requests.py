@@ -5,7 +5,7 @@ from typing import Any
 
 from warmchat.engine.protocol import Generate
 from warmchat.prompt.messages import PromptMessage
-from warmchat.prompt.turns import turn_starts, unseen
+from warmchat.prompt.turns import system_prompt_length, turn_starts, unseen
 from warmchat.servers.api import ServedModel
 
 GO_ON = "Continue your last reply from exactly where it stopped, without repeating any of it."
@@ -51,13 +51,13 @@ def later_cutoff(messages: Sequence[PromptMessage], cutoff: int) -> int | None:
     return later[len(later) // 2] if later else None
 
 
-def _turns(messages: Sequence[PromptMessage]) -> list[PromptMessage]:
-    return [message for message in messages if message.role != "system"]
+def _turns(messages: Sequence[PromptMessage]) -> Sequence[PromptMessage]:
+    return messages[system_prompt_length([message.role for message in messages]) :]
 
 
 def _seen(messages: Sequence[PromptMessage], cutoff: int) -> list[PromptMessage]:
-    gone, system = dropped(messages, cutoff), [message for message in messages if message.role == "system"]
-    return system + [message for index, message in enumerate(_turns(messages)) if index not in gone]
+    gone, start = dropped(messages, cutoff), len(messages) - len(_turns(messages))
+    return [message for index, message in enumerate(messages) if index - start not in gone]
 
 
 def _alternating(messages: Sequence[PromptMessage]) -> list[dict[str, str]]:
