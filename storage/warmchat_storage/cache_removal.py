@@ -11,13 +11,14 @@ IS_LEAF = ~exists().where(_child.c.parent == segments.c.key)
 NEWEST_OF_EACH_CHAT = select(func.max(snapshots.c.id)).group_by(snapshots.c.chat_id)
 
 
-def remove_snapshots(connection: Connection, *which: ColumnElement[bool]) -> None:
-    """Delete snapshots, and the segments that only they kept alive."""
+def remove_snapshots(connection: Connection, *which: ColumnElement[bool]) -> int:
+    """Delete snapshots, and the segments that only they kept alive. Returns how many snapshots there were."""
     tips = connection.scalars(select(snapshots.c.tip).where(*which)).all()
     connection.execute(delete(snapshots).where(*which))
     for tip in tips:
         prune(connection, tip)
     remove_unheld_checkpoints(connection)
+    return len(tips)
 
 
 def prune(connection: Connection, key: bytes) -> None:

@@ -23,12 +23,13 @@ from warmchat_storage.cache_tables import (
     segments,
     snapshots,
 )
-from warmchat_storage.database import Database, driver, files_of
-from warmchat_storage.errors import DamagedError, NoRoomError
+from warmchat_storage.database import Database, driver, files_of, waiting_at_most
+from warmchat_storage.errors import BusyError, DamagedError, NoRoomError
 from warmchat_storage.gaps import USERS, zero_gaps
 from warmchat_storage.records import Checkpoint, KnownModel, Segment, Snapshot
 
 PART_SIZE = 2**23
+ERASING_SECONDS = 10  # how long erasing waits for other programs to pause, before it deletes the whole file
 EMPTY_SIZE = 2**20  # a little more than the tables and indexes take with nothing in them
 
 
@@ -133,17 +134,26 @@ class CacheStore:
                 removal.evict(connection, limit)
             self._database.shrink()
 
-    def forget_chats(self, chat_ids: Sequence[str]) -> None:
-        """Remove their snapshots, and every segment that no other chat needs."""
-        if self.size():
-            try:
+    def forget_chats(self, chat_ids: Sequence[str], *, if_present: bool = False) -> None:
+        """Remove the chats' snapshots, and every segment that no other chat needs.
+
+        What eviction has left of them in the file's unused space is zeroed too. `if_present` skips that
+        slow step where the chats have no snapshot.
+        """
+        if not self.size():
+            return
+        try:
+            with waiting_at_most(ERASING_SECONDS):
                 with self._writing() as connection:
-                    for chat_id in chat_ids:
-                        removal.remove_snapshots(connection, snapshots.c.chat_id == chat_id)
-                while not self._zero_gaps():
-                    pass
-            except (NoRoomError, OSError):
-                self.clear()
+                    found = [
+                        removal.remove_snapshots(connection, snapshots.c.chat_id == each) for each in chat_ids
+                    ]
+                deadline = time.monotonic() + ERASING_SECONDS
+                while (any(found) or not if_present) and not self._zero_gaps():
+                    if time.monotonic() > deadline:
+                        raise TimeoutError
+        except (NoRoomError, BusyError, OSError):
+            self.clear()
 
     def clear(self) -> None:
         self._database.delete()
@@ -158,7 +168,7 @@ class CacheStore:
         self._database.shrink()
         # Closing the file drops every SQLite lock that this process has on it, so it must have none.
         with (
-            USERS.alone(),
+            USERS.alone(ERASING_SECONDS),
             self.path.open("r+b") as file,
             self._database.transaction(write=True) as connection,
         ):

@@ -3,19 +3,23 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import RLock
+from threading import RLock, local
 
 from sqlalchemy import Connection, QueuePool, StaticPool
 
 from warmchat_storage import health
 from warmchat_storage.backups import Backups
 from warmchat_storage.chat_tables import metadata
-from warmchat_storage.database import Database, MemoryDatabase, gone
+from warmchat_storage.database import Database, MemoryDatabase, busy, gone, wait_limit
 from warmchat_storage.errors import DamagedError, NoRoomError, damaged
 from warmchat_storage.migrations import migrate
 from warmchat_storage.records import is_temporary
 
 PRAGMAS = ["synchronous=FULL", "journal_size_limit=4194304"]
+
+
+class _ThreadState(local):
+    transaction: Connection | None = None  # the write transaction that this thread has open
 
 
 class ChatDatabases:
@@ -26,7 +30,7 @@ class ChatDatabases:
         self._writer = Database(path, page_size=4096, pragmas=PRAGMAS, pool=StaticPool)
         self._memory: Database | None = None
         self._writing, self._in_memory = RLock(), RLock()
-        self._transaction: Connection | None = None
+        self._this_thread = _ThreadState()
         self.has_written = False
         try:
             self._check_suspicion()
@@ -68,12 +72,11 @@ class ChatDatabases:
             raise
 
     def is_in_transaction(self) -> bool:
-        with self._writing:
-            return self._transaction is not None
+        return self._this_thread.transaction is not None
 
     def rewrite(self) -> None:
         """SQLite leaves stray copies of rows in the pages that it rearranges; only a rewrite ends those."""
-        with self._writing, self.watching():
+        with self._write_lock(), self.watching():
             try:
                 self._writer.shrink(rewrite=True)
             except NoRoomError:
@@ -98,22 +101,33 @@ class ChatDatabases:
         return None
 
     def _data_version(self) -> object:
-        with self._writing, self._writer.transaction(write=False) as connection:
+        with self._write_lock(), self._writer.transaction(write=False) as connection:
             return connection.exec_driver_sql("PRAGMA data_version").scalar()
 
     @contextmanager
+    def _write_lock(self) -> Iterator[None]:
+        """Take this process's turn on the connection that writes."""
+        if not self._writing.acquire(timeout=wait_limit()):
+            raise busy(self._path)
+        try:
+            yield
+        finally:
+            self._writing.release()
+
+    @contextmanager
     def _on_disk(self) -> Iterator[Connection]:
-        with self._writing:
-            if self._transaction:
-                yield self._transaction
-                return
+        state = self._this_thread
+        if state.transaction:
+            yield state.transaction
+            return
+        with self._write_lock():
             if self._identity() != self._file:  # what went into the old file would be lost
                 raise gone(self._path)
             try:
-                with self._writer.transaction(write=True) as self._transaction:
-                    yield self._transaction
+                with self._writer.transaction(write=True) as state.transaction:
+                    yield state.transaction
             finally:
-                self._transaction = None
+                state.transaction = None
             self.has_written = True
 
     @contextmanager

@@ -7,12 +7,13 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from sqlalchemy import Connection, Pool, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from warmchat_storage.errors import ClashError, NoRoomError, StorageError, damaged
+from warmchat_storage.errors import BusyError, ClashError, NoRoomError, StorageError, damaged
 from warmchat_storage.lazy_json import lenient
 
 BUSY_SECONDS = 120  # erasing a chat rewrites the file
@@ -29,6 +30,23 @@ SIGNS_OF_DAMAGE = (
     "unsupported file format",
     "Could not decode",
 )
+
+_wait_limit: ContextVar[float | None] = ContextVar("wait_limit", default=None)
+
+
+@contextmanager
+def waiting_at_most(seconds: float) -> Iterator[None]:
+    """Within the block, this thread waits that long for each lock and then gets a BusyError."""
+    token = _wait_limit.set(seconds)
+    try:
+        yield
+    finally:
+        _wait_limit.reset(token)
+
+
+def wait_limit() -> float:
+    """How many seconds this thread waits for a lock."""
+    return BUSY_SECONDS if (seconds := _wait_limit.get()) is None else seconds
 
 
 class Database:
@@ -52,6 +70,7 @@ class Database:
         """Writers lock at once: upgrading a read lock would fail instead of waiting."""
         try:
             with self._engine.connect() as connection:
+                driver(connection).execute(f"PRAGMA busy_timeout={wait_limit() * 1000:.0f}")
                 connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield connection
                 connection.commit()
@@ -81,11 +100,11 @@ class Database:
         with self.transaction(write=False) as connection:
             # Only a script runs the vacuum to its end; a single statement frees one page.
             driver(connection).executescript("VACUUM" if rewrite else "PRAGMA incremental_vacuum")
-            deadline = time.monotonic() + BUSY_SECONDS
+            deadline = time.monotonic() + wait_limit()
             # It does not wait for another connection's checkpoint.
             while driver(connection).execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 if time.monotonic() > deadline:
-                    raise _busy(self.path)
+                    raise busy(self.path)
                 time.sleep(0.01)
 
     def _connect(self) -> sqlite3.Connection:
@@ -95,7 +114,7 @@ class Database:
             raise gone(self.path)
         if _is_frozen(self.path):
             return connect_read_only(self.path)
-        connection = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(self.path, wait_limit(), isolation_level=None, check_same_thread=False)
         try:
             for pragma in self._pragmas:
                 connection.execute(f"PRAGMA {pragma}")
@@ -113,7 +132,7 @@ class Database:
 
     def _use_log(self, connection: sqlite3.Connection) -> None:
         # Entering WAL mode ignores the busy timeout, so two first starts have to take turns here.
-        deadline = time.monotonic() + BUSY_SECONDS
+        deadline = time.monotonic() + wait_limit()
         while True:
             try:
                 if connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
@@ -163,7 +182,7 @@ def explain(path: Path, error: BaseException) -> StorageError:
     ):
         return damaged(path, cause)
     if code in BUSY_CODES:
-        return _busy(path)
+        return busy(path)
     if code == sqlite3.SQLITE_READONLY or getattr(error, "errno", None) == errno.EROFS:
         return StorageError("{} is read-only, so nothing can be saved there.", path)
     if code in NO_ROOM_CODES or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
@@ -180,8 +199,8 @@ def gone(path: Path) -> StorageError:
     return StorageError("{} has been moved or deleted, so nothing is saved; restart Warmchat.", path)
 
 
-def _busy(path: Path) -> StorageError:
-    return StorageError("Another program has kept {} busy for two minutes; close it, and try again.", path)
+def busy(path: Path) -> BusyError:
+    return BusyError("Another program has kept {} busy for two minutes; close it, and try again.", path)
 
 
 def _is_frozen(path: Path) -> bool:

@@ -20,6 +20,10 @@ class NoRoomError(StorageError):
     """The disk is full, or failed in a way that a full one does."""
 
 
+class BusyError(StorageError):
+    """Another connection held a lock for longer than this one was willing to wait."""
+
+
 class ClashError(StorageError):
     """A row does not go with those that are there."""
 

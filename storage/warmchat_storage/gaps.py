@@ -50,9 +50,11 @@ class Users:
             self._add(-1)
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
+    def alone(self, seconds: float) -> Iterator[None]:
+        """Raises TimeoutError if other threads keep the cache open for that long."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._count)
+            if not self._changed.wait_for(lambda: not self._count, seconds):
+                raise TimeoutError
             yield
 
     def _add(self, count: int) -> None:
