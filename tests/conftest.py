@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import threading
 from contextlib import ExitStack, closing
 from itertools import count
 
@@ -27,6 +28,7 @@ from tests.support.tiny_models import KINDS, make_model  # noqa: E402
 from tests.support.vllm import Vllm  # noqa: E402
 from warmchat.chat.app import App  # noqa: E402
 from warmchat.paths import Paths  # noqa: E402
+from warmchat_storage.cache_store import CacheStore  # noqa: E402
 
 USERS_OWN = (
     "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE",
@@ -145,3 +147,13 @@ def disk(home):
         pytest.skip("needs the right to mount a tmpfs")
     yield Disk(home)
     subprocess.run(["umount", "-l", home], check=True)
+
+
+@pytest.fixture
+def stalled_disk(drive, monkeypatch):
+    """No segment reaches cache.db while this event is clear. It starts set."""
+    moving, add_segment = threading.Event(), CacheStore.add_segment
+    moving.set()
+    monkeypatch.setattr(CacheStore, "add_segment", lambda *given: moving.wait() and add_segment(*given))
+    yield moving
+    moving.set()

@@ -1,12 +1,14 @@
 """What is kept of a bug. An exception's own message is left out, since it may quote a chat."""
 
 import os
+import sys
 import traceback
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import IO
 
+from warmchat.errors import WarmchatError
 from warmchat.paths import Paths
 from warmchat.words import tr
 
@@ -19,6 +21,15 @@ def record(paths: Paths, name: str, error: BaseException) -> str:
         log.write(without_text(error).encode(errors="replace"))
     return tr(
         "Something went wrong ({}). The details are in {}.", type(error).__name__, paths.logs / f"{name}.log"
+    )
+
+
+def record_in_engine(error: BaseException) -> WarmchatError:
+    """Log a bug to standard error, which in the engine is its log. Returns the error to show."""
+    with suppress(OSError):
+        print(without_text(error), end="", file=sys.stderr, flush=True)
+    return WarmchatError(
+        "Something went wrong ({}). The details are in {}.", type(error).__name__, "engine.log"
     )
 
 

@@ -34,6 +34,14 @@ class MessageTooLongError(ContextFullError):
     """The newest message does not fit even with every older turn dropped."""
 
 
+class ChatBusyError(WarmchatError):
+    """A reply is being written in the chat, so nothing else can be added to it yet."""
+
+
+class ChatErasedError(WarmchatError):
+    """The chat was erased while the engine was working on it."""
+
+
 class EngineDiedError(WarmchatError):
     """The engine's process ended or hung. The next request starts a new one."""
 

@@ -39,6 +39,11 @@ def distance(first, second):
     return max((abs(first[token] - second[token]) for token in first.keys() & second.keys()), default=99)
 
 
+def keep_draft(app, chat, draft):
+    app.drafts.hold(chat, draft)
+    app.drafts.save()
+
+
 class LocalEngine:
     """The engine's own loop, turned by whoever waits for a request."""
 
@@ -104,9 +109,9 @@ def result_of(turn, version=0):
 
 
 class Driver:
-    def __init__(self, home, model, **settings):
+    def __init__(self, home, model, engine=LocalEngine, **settings):
         self.paths = Paths.under(home)
-        self.engine, self._reference = LocalEngine(self.paths), LocalEngine(self.paths)
+        self.engine, self._reference = engine(self.paths), LocalEngine(self.paths)
         self.app = App(self.paths, self.engine)
         self.chats = self.app.chats
         self.settings = Settings(model=str(model), temp=0, max_tokens=8, threads=1).changed(settings)
@@ -221,7 +226,7 @@ class Driver:
             self.chat_id = message.chat_id
         else:
             message = self.chats.send(self.chat_id, text)
-        return self.app.turns.answer(message.id)
+        return self.app.turns.answer(message.id, logprobs=10)
 
     def type(self, text, *, closing=False, instead_of=None, attachments=()):
         """Read a draft ahead, as the window does. Returns the tokens decoded."""

@@ -13,11 +13,12 @@ class ThreadedEngine:
     pid = None
 
     def __init__(self, paths):
-        self.dispatcher, self._closed = Dispatcher(CacheStore(paths.cache_db)), Flag()
-        self._thread = Thread(target=self._serve, daemon=True)
-        self._thread.start()
+        self._paths, self.dispatcher = paths, None
+        self._start()
 
     def run(self, request, stop):
+        if not self.dispatcher:
+            self._start()
         events = SimpleQueue()
         self.dispatcher.submit(request, events.put, stop)
         while not isinstance(event := events.get(), Done):
@@ -26,11 +27,18 @@ class ThreadedEngine:
             raise event.error
 
     def close(self):
-        self._closed.set()
-        while self._thread.is_alive():
-            self.dispatcher.wake()
-            self._thread.join(0.005)
-        self.dispatcher.close()
+        if self.dispatcher:
+            self._closed.set()
+            while self._thread.is_alive():
+                self.dispatcher.wake()
+                self._thread.join(0.005)
+            self.dispatcher.close()
+        self.dispatcher = None
+
+    def _start(self):
+        self.dispatcher, self._closed = Dispatcher(CacheStore(self._paths.cache_db)), Flag()
+        self._thread = Thread(target=self._serve, daemon=True)
+        self._thread.start()
 
     def _serve(self):
         while not self._closed.is_set():

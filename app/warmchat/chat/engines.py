@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from threading import Event as Flag
 
 from warmchat.engine.client import Engine
-from warmchat.engine.protocol import Event, Request
+from warmchat.engine.protocol import Command, Event, Request
 
 
 class Engines:
@@ -15,8 +15,9 @@ class Engines:
     def pid(self) -> int | None:
         return self._local.pid
 
-    def run(self, request: Request, stop: Flag) -> Iterator[Event]:
-        return (self._remote if request.job.settings.server else self._local).run(request, stop)
+    def run(self, request: Request | Command, stop: Flag) -> Iterator[Event]:
+        is_remote = isinstance(request, Request) and request.job.settings.server
+        return (self._remote if is_remote else self._local).run(request, stop)
 
     def close(self) -> None:
         self._local.close()

@@ -15,7 +15,7 @@ from warmchat.chat.chats import Chats
 from warmchat.chat.defaults import Defaults
 from warmchat.chat.history import PastReplies
 from warmchat.engine.client import Engine
-from warmchat.engine.protocol import Event, Request, Token, loaded_for
+from warmchat.engine.protocol import Command, Event, Request, Token, loaded_for
 from warmchat.errors import EngineDiedError, LoadError, SettingError, WarmchatError
 from warmchat.explanations import listed
 from warmchat.settings import LOADING, Settings
@@ -47,8 +47,9 @@ class Fallback:
     def pid(self) -> int | None:
         return self._engine.pid
 
-    def run(self, request: Request, stop: Flag) -> Iterator[Event]:
-        return self._watch(request, self._engine.run(request, stop), stop)
+    def run(self, request: Request | Command, stop: Flag) -> Iterator[Event]:
+        events = self._engine.run(request, stop)
+        return events if isinstance(request, Command) else self._watch(request, events, stop)
 
     def close(self) -> None:
         self._engine.close()

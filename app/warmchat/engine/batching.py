@@ -18,8 +18,6 @@ def run_batch(batch: Sequence[tuple[Tools, Decode]]) -> list[list[Logits]]:
     runs = [
         Run(tools.seat.slot.number, decode.start, decode.tokens, decode.outputs) for tools, decode in batch
     ]
-    if any(len(slot.tokens) != run.start for slot, run in zip(slots, runs, strict=True)):
-        raise WarmchatError("llama.cpp lost this chat's state while making room for another.")
     kind = slots[0].kind
     # A broken batch spoils the recurrent state of every slot, and a reply has no checkpoint to go back to.
     breakable = not kind.needs_checkpoints or (len(pool.busy) == 1 and kind is not MemoryKind.WHOLE)

@@ -16,16 +16,16 @@ from typing import Protocol
 from warmchat import crash_log
 from warmchat.engine.protocol import (
     TEMPLATE_HUNG,
+    Command,
     Done,
     Errand,
     Event,
-    Finished,
     Heartbeat,
     Request,
+    Saving,
     Stop,
     receive,
     send,
-    unwrap,
 )
 from warmchat.errors import EngineDiedError, PromptError, WarmchatError
 from warmchat.paths import Paths
@@ -43,7 +43,7 @@ class Engine(Protocol):
     def pid(self) -> int | None:
         """Of the process that holds the model."""
 
-    def run(self, request: Request, stop: Flag) -> Iterator[Event]:
+    def run(self, request: Request | Command, stop: Flag) -> Iterator[Event]:
         """Carry out a request, until done or until `stop` is set. Threads may each run one at once."""
 
     def close(self) -> None:
@@ -66,11 +66,13 @@ class EngineProcess:
     def pid(self) -> int | None:
         return self._child.process.pid if self._child else None
 
-    def run(self, request: Request | Errand, stop: Flag) -> Iterator[Event]:
+    def run(self, request: Request | Command | Errand, stop: Flag) -> Iterator[Event]:
+        if isinstance(request, Command) and not (self._child and self._child.process.poll() is None):
+            return
         try:
             done = yield from self._living_child().call(request, stop)
         except _UnheardError:
-            if stop.is_set():
+            if stop.is_set() or isinstance(request, Command):
                 raise
             done = yield from self._living_child().call(request, stop)
         if done.error:
@@ -129,7 +131,7 @@ class _Child:
         self._listener = Thread(target=self._listen, daemon=True)
         self._listener.start()
 
-    def call(self, request: Request | Errand, stop: Flag) -> Generator[Event, None, Done]:
+    def call(self, request: Request | Command | Errand, stop: Flag) -> Generator[Event, None, Done]:
         number = next(self._numbers)
         self._inboxes[number] = SimpleQueue()
         if self._gone:
@@ -157,7 +159,7 @@ class _Child:
 
     def _events(self, number: int, stop: Flag) -> Generator[Event, None, Done]:
         silent, unheeded, events_heard = 0, 0, 0
-        heard = stop_sent = replied = False
+        heard = stop_sent = saving = False
         while silent < SILENT_TICKS and unheeded < STOP_TICKS:
             if stop.is_set() and not stop_sent:
                 self._send(number, Stop())
@@ -165,8 +167,8 @@ class _Child:
             try:
                 message = self._inboxes[number].get(timeout=TICK_SECONDS)
             except Empty:
-                # After a reply only saving remains, which may have to wait for a large model's hash.
-                ignored = stop_sent and not replied and events_heard == self._events_heard
+                # Saving goes on after Stop, and may have to wait for a lock or for a large model's hash.
+                ignored = stop_sent and not saving and events_heard == self._events_heard
                 silent = silent + 1
                 unheeded = unheeded + 1 if ignored else 0
                 events_heard = self._events_heard
@@ -177,13 +179,13 @@ class _Child:
                 return message
             silent, heard = 0, True
             if not isinstance(message, Heartbeat):
-                replied |= isinstance(unwrap(message)[1], Finished)
+                saving |= isinstance(message, Saving)
                 yield message
         raise EngineDiedError(
             "The engine stopped responding and was closed; the next message starts a new one."
         )
 
-    def _send(self, number: int, message: Request | Errand | Stop) -> None:
+    def _send(self, number: int, message: Request | Command | Errand | Stop) -> None:
         assert self.process.stdin
         with self._sending, suppress(OSError, ValueError):  # a closed pipe shows up in `_events`
             send(self.process.stdin, (number, message))

@@ -50,7 +50,7 @@ class Context:
         if not memory:
             ll.llama_free(handle)
             raise ModelError("{} is not a chat model.", model.header.shards[0])
-        self.handle, self._memory = handle, memory
+        self._pointers: tuple[ll.llama_context_p, ll.llama_memory_t] | None = (handle, memory)
         self._batch = ll.llama_batch_init(parameters.n_batch, 0, 1)
         # The full-attention cache is logged first; a sliding window's does not grow with the context.
         sizes = CACHE_SIZE_LINE.findall("".join(log.lines)) if model.kind is not MemoryKind.RECURRENT else []
@@ -59,14 +59,30 @@ class Context:
         self.no_checkpoint = self.get(self.scratch, PARTIAL) if model.kind is MemoryKind.HYBRID else None
 
     def close(self) -> None:
+        """Free the context. Any later call raises, since llama.cpp would use the freed memory."""
+        handle, self._pointers = self.handle, None
         ll.llama_batch_free(self._batch)
-        ll.llama_free(self.handle)
+        ll.llama_free(handle)
+
+    @property
+    def handle(self) -> ll.llama_context_p:
+        return self._open()[0]
+
+    @property
+    def _memory(self) -> ll.llama_memory_t:
+        return self._open()[1]
+
+    def _open(self) -> tuple[ll.llama_context_p, ll.llama_memory_t]:
+        if not self._pointers:
+            raise state_lost()
+        return self._pointers
 
     def use_threads(self, count: int) -> None:
         ll.llama_set_n_threads(self.handle, count, count)
 
     def decode(self, runs: Sequence[Run], abort: Callable[[], bool] | None = None) -> list[list[Logits]]:
         """The logits last until the next decode. `abort` is asked within the batch."""
+        self._open()
         batch, index, wanted = self._batch, 0, []
         for run in runs:
             for position, token in enumerate(run.tokens, run.start):
@@ -127,6 +143,10 @@ class Context:
     def _logits(self, index: int) -> Logits:
         row = ll.llama_get_logits_ith(self.handle, index)
         return np.ctypeslib.as_array(row, (self.model.vocabulary.size,))
+
+
+def state_lost() -> WarmchatError:
+    return WarmchatError("llama.cpp lost this chat's state while making room for another.")
 
 
 def _pointer(data: Data) -> "ctypes.Array[ctypes.c_uint8]":

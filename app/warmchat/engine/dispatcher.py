@@ -8,22 +8,35 @@ from queue import SimpleQueue
 from threading import Event as Flag
 
 from warmchat.engine.batching import run_batch
-from warmchat.engine.context import Logits
+from warmchat.engine.context import Logits, state_lost
 from warmchat.engine.model import MemoryKind
 from warmchat.engine.pool import CrowdedError
-from warmchat.engine.protocol import Generate, Predict, Question, ReadAhead, Request, Send, Trial, Wait
+from warmchat.engine.protocol import (
+    Command,
+    Done,
+    Forget,
+    Generate,
+    Predict,
+    Question,
+    ReadAhead,
+    Request,
+    Send,
+    Trial,
+    Wait,
+)
 from warmchat.engine.runtime import Runtime
 from warmchat.engine.seat import Seat
 from warmchat.engine.slot import Slot
 from warmchat.engine.steps import Decode, Steps, Tools, Until
 from warmchat.engine.tasks import Task, Ticket, tasks_for
-from warmchat.engine.work import carry_out, report_saving, run_trial
+from warmchat.engine.work import carry_out, run_trial, wait_for_writes
 from warmchat.engine.writer import Writer
 from warmchat.errors import CancelledError, SettingError, WarmchatError
 from warmchat.settings import AUTO_PARALLEL
 from warmchat_storage.cache_store import CacheStore
 
 REST_SECONDS = 60  # with nothing to do for this long, the memory of parallel replies is given back
+POLL_SECONDS = 0.005  # how often a waiting task is asked whether it is ready
 
 
 class Dispatcher:
@@ -31,7 +44,7 @@ class Dispatcher:
         self._store = store
         self._woken = Flag()
         self.writer = Writer(self.wake)
-        self._arrivals: SimpleQueue[list[Task]] = SimpleQueue()
+        self._arrivals: SimpleQueue[list[Task] | Callable[[], None]] = SimpleQueue()
         self._waiting: list[Task] = []
         self._running: list[Task] = []
         self.runtime: Runtime | None = None
@@ -40,9 +53,12 @@ class Dispatcher:
     def idle(self) -> bool:
         return not self._waiting and not self._running and self._arrivals.empty()
 
-    def submit(self, request: Request, send: Send, stop: Flag) -> None:
+    def submit(self, request: Request | Command, send: Send, stop: Flag) -> None:
         """From any thread. The request's events end with Done, once all that it read is saved."""
-        self._arrivals.put(tasks_for(request, Ticket(send, stop)))
+        if isinstance(request, Command):
+            self._arrivals.put(partial(self._obey, request, send))
+        else:
+            self._arrivals.put(tasks_for(request, Ticket(send, stop, request.job.cache_limit)))
         self.wake()
 
     def wake(self) -> None:
@@ -51,7 +67,11 @@ class Dispatcher:
     def turn(self) -> None:
         """Do what can be done, or else sleep until there is something."""
         self._woken.clear()
-        if not (self._admit() | self._advance()) and not self._woken.wait(REST_SECONDS):
+        if self._admit() | self._advance():
+            return
+        if self._running:
+            self._woken.wait(POLL_SECONDS)
+        elif not self._woken.wait(REST_SECONDS):
             if self.runtime and self.idle:
                 with suppress(SettingError, CrowdedError):
                     self.runtime.rest()
@@ -62,9 +82,12 @@ class Dispatcher:
         self._unload()
 
     def _admit(self) -> bool:
+        admitted = not self._arrivals.empty()
         while not self._arrivals.empty():
-            self._waiting += self._arrivals.get()
-        admitted = False
+            if isinstance(arrival := self._arrivals.get(), list):
+                self._waiting += arrival
+            else:
+                arrival()
         for task in sorted(self._waiting, key=lambda task: not task.is_reply):
             if task not in self._waiting:  # started meanwhile, as a fork
                 continue
@@ -79,6 +102,19 @@ class Dispatcher:
             admitted = True
         return admitted
 
+    def _obey(self, command: Command, send: Send) -> None:
+        for task in (*self._waiting, *self._running):
+            if not isinstance(command, Forget):
+                task.ticket.cache_limit = min(task.ticket.cache_limit, command.limit)
+            elif task.request.job.chat_id in command.chat_ids:
+                task.ticket.cache_limit = 0
+                task.ticket.stop.set()
+                if task in self._running and not task.is_saving:
+                    self._throw(task, CancelledError())
+        if isinstance(command, Forget) and self.runtime:
+            self.runtime.forget(command.chat_ids)
+        send(Done())
+
     def _is_pointless(self, task: Task) -> bool:
         if task.ticket.stop.is_set() or task.ticket.error:
             return True
@@ -88,9 +124,17 @@ class Dispatcher:
         return isinstance(task.request, ReadAhead) and task.request.job.chat_id in answering
 
     def _obstacle(self, task: Task) -> Wait | None:
-        if task.version and not task.ticket.forked:
+        if (task.version and not task.ticket.forked) or self._is_behind_a_save(task):
             return Wait.MOMENT
         return self._runtime_obstacle(task) or self._seat_obstacle(task)
+
+    def _is_behind_a_save(self, task: Task) -> bool:
+        """Whether the task's chat is still being saved. The task goes on from what that save stores."""
+        return not isinstance(task.request, Question) and any(
+            other.is_saving and other.request.job.chat_id == task.request.job.chat_id
+            for other in self._running
+            if other.ticket is not task.ticket
+        )
 
     def _runtime_obstacle(self, task: Task) -> Wait | None:
         """Idle work is told to give way, and so is a trial if a reply needs another model."""
@@ -106,12 +150,13 @@ class Dispatcher:
 
     def _seat_obstacle(self, task: Task) -> Wait | None:
         request, seated = task.request, [other for other in self._running if other.is_seated]
-        in_line = [other for other in self._waiting[: self._waiting.index(task)] if other.is_reply]
+        earlier = self._waiting[: self._waiting.index(task)]
+        in_line = [other for other in earlier if other.is_reply and not self._is_behind_a_save(other)]
         if isinstance(request, Question | Trial):
             return None
         if not isinstance(request, Generate):
             return Wait.MOMENT if seated or any(other.is_reply for other in self._waiting) else None
-        if not all(other.is_reply for other in seated):
+        if not all(other.is_reply or other.is_saving for other in seated):
             return Wait.MOMENT
         if seated and task.crowded:
             return Wait.MEMORY
@@ -136,21 +181,23 @@ class Dispatcher:
         proposed = isinstance(request, Predict) and request.applied is not None
         if not isinstance(request, Question) or not (runtime.pool.busy or proposed):
             seat.take()
-        tools = task.tools = Tools(seat, self._store, self.writer, task.emit, task.report, task.ticket.stop)
+        ticket = task.ticket
+        tools = task.tools = Tools(
+            seat, self._store, self.writer, task.emit, task.report, ticket.stop, lambda: ticket.cache_limit
+        )
         fork = partial(self._fork, task) if isinstance(request, Generate) and request.other_versions else None
         try:
             yield from carry_out(request, tools, task.ticket.arrived + load, load * 1000, fork)
-        except CancelledError:
-            pass
-        except WarmchatError as error:
-            task.ticket.error = error
+        except CrowdedError:
+            raise
+        except Exception as error:
+            task.fail(error)
         finally:
+            was_seated = task.is_seated
             seat.leave()
-        for other in self._waiting if task.is_reply else ():
+        for other in self._waiting if was_seated else ():
             other.crowded = False
-        if tools.chains:
-            yield from tools.saved()
-            report_saving(tools)
+        yield from wait_for_writes(tools)
 
     def _trial_steps(self, task: Task) -> Steps[None]:
         def has_turn() -> bool:
@@ -187,23 +234,41 @@ class Dispatcher:
 
     def _advance(self) -> bool:
         """One batch for all replies, and one slice of one prompt, so that neither starves the other."""
-        ready = [task for task in self._running if isinstance(task.wants, Until) and task.wants.ready()]
-        for task in ready:
-            self._answer(task, [])
+        resumed = [task for task in list(self._running) if self._end_wait(task)]
         wanting = [(task, task.wants) for task in self._running if isinstance(task.wants, Decode)]
         generating = [(task, decode) for task, decode in wanting if decode.generating]
         reading = [(task, decode) for task, decode in wanting if not decode.generating][:1]
         for batch in filter(None, (reading, generating)):
             self._decode(batch)
-        return bool(ready or wanting)
+        return bool(resumed or wanting)
+
+    def _end_wait(self, task: Task) -> bool:
+        """Resume the task if its wait is over, or has become pointless. Returns whether it was resumed."""
+        if not isinstance(task.wants, Until):
+            return False
+        if task.tools and task.is_seated and task.tools.seat.pool.closed:
+            self._throw(task, state_lost())
+        elif task.wants.ready():
+            self._answer(task, [])
+        elif task.is_cancelled and not task.wants.saving:
+            self._throw(task, CancelledError())
+        else:
+            return False
+        return True
 
     def _decode(self, batch: list[tuple[Task, Decode]]) -> None:
+        for task, decode in list(batch):
+            assert task.tools
+            if task.tools.seat.pool.closed or len(task.tools.seat.slot.tokens) != decode.start:
+                batch.remove((task, decode))
+                self._throw(task, state_lost())
         try:
-            outputs = run_batch([(task.tools, decode) for task, decode in batch if task.tools])
+            outputs = (
+                run_batch([(task.tools, decode) for task, decode in batch if task.tools]) if batch else []
+            )
         except (CancelledError, WarmchatError) as error:
             for task, _ in batch:
-                assert task.steps
-                self._resume(task, partial(task.steps.throw, error))
+                self._throw(task, error)
         else:
             for (task, _), rows in zip(batch, outputs, strict=True):
                 self._answer(task, rows)
@@ -212,18 +277,23 @@ class Dispatcher:
         assert task.steps
         self._resume(task, partial(task.steps.send, rows))
 
+    def _throw(self, task: Task, error: Exception) -> None:
+        assert task.steps
+        self._resume(task, partial(task.steps.throw, error))
+
     def _resume(self, task: Task, go_on: Callable[[], Decode | Until]) -> None:
+        """Run the task up to its next wait. Whatever it raises ends this task and no other."""
         try:
             task.wants = go_on()
-            return
         except CrowdedError:
             task.crowded, task.tools, task.wants = True, None, None
             self._running.remove(task)
             self._waiting.insert(0, task)
-            return
-        except WarmchatError as error:
-            task.ticket.error = error
-        except (StopIteration, CancelledError):
-            pass
-        self._running.remove(task)
-        task.end()
+        except Exception as error:
+            if not isinstance(error, StopIteration):
+                task.fail(error)
+            self._running.remove(task)
+            task.end()
+        else:
+            if isinstance(task.wants, Until) and task.wants.saving:
+                task.begin_saving()

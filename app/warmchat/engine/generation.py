@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import psutil
@@ -14,7 +14,7 @@ from warmchat.engine.prefill import Prefill
 from warmchat.engine.protocol import Accepted, Finished, FinishReason, Generate, Notice, Prefilled, Token
 from warmchat.engine.sampler import Sampler, top_logprobs
 from warmchat.engine.speculation import SIZES, Lookup, Speculator
-from warmchat.engine.steps import Decode, Steps, Tools
+from warmchat.engine.steps import Decode, Steps, Tools, Until, catch_up, finish_saving
 from warmchat.engine.stops import Stops
 from warmchat.errors import CancelledError, ContextFullError
 from warmchat.prompt.messages import PromptMessage
@@ -48,7 +48,7 @@ class Generation:
         logits = self._prompt_logits()
         logprobs = top_logprobs(logits, self._request.logprobs)
         if fork:
-            self._saver.keep_up(may_wait=True)
+            yield from self._save_prompt()
             fork()
         with closing(Sampler(self._vocabulary, self._settings, self._prompt.tokens)) as sampler:
             token = sampler.sample(logits)
@@ -61,8 +61,16 @@ class Generation:
         costs = (load_ms, ttft_ms, speed, self._seat.pool.reading.tokens_per_second, self._peak)
         emit(Finished(reason, self._generated, self._guessed, *costs, logprobs, full))
         if self._saves:
-            self._saver.finish(complete=True, checkpoint=reason != "stop")  # a cut reply may go on from here
+            # A cut reply may be continued, so it gets a checkpoint at its end.
+            yield from finish_saving(self._saver, complete=True, checkpoint=reason != "stop")
             self._slot.settled = (self._request.job.reply_id, list(self._slot.tokens))
+
+    def _save_prompt(self) -> Steps[None]:
+        """Queue the prompt's segments before the other versions start, or each would save them again."""
+        self._saver.keep_up()
+        with suppress(CancelledError):
+            while not self._saver.copy():
+                yield Until(lambda: self._saver.has_room)
 
     def _write(self, sampler: Sampler, token: int) -> Steps[FinishReason]:
         """A cut reply's last token is left unread: going on needs a token to read, for its logits."""
@@ -76,6 +84,7 @@ class Generation:
                 return "cancelled"
             self._saver.keep_up()
             try:
+                yield from catch_up(self._saver)
                 length = len(self._slot.tokens)
                 # Short of memory, a context grows without its state, which then comes from the disk.
                 if self._seat.make_room(length + 1) and len(self._slot.tokens) == length:
@@ -158,9 +167,8 @@ class Generation:
         started = PromptMessage("assistant", "", tokens=tuple(self._reply), tokenizer=self._vocabulary.digest)
         job = replace(job, history=replace(job.history, started=started), cutoff=self._reading.cutoff)
         prefill = Prefill(self._tools, job, bypass=self._request.bypass_cache)
-        self._saver.finish(complete=False, checkpoint=False)
+        yield from finish_saving(self._saver, complete=False, checkpoint=False, stoppable=True)
         self._saves = False  # should the reading be stopped, it has finished its own saver
-        yield from self._tools.saved()
         later, self._saver = yield from prefill.run()
         self._saves = True
         self._reading = replace(

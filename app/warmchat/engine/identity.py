@@ -1,4 +1,4 @@
-"""The hash of a model's content: remembered, or worked out in the background."""
+"""The hash of a model's content, which is looked up or computed in the background."""
 
 from contextlib import suppress
 from threading import Thread
@@ -6,54 +6,65 @@ from threading import Thread
 from warmchat.errors import CancelledError
 from warmchat.models import identity
 from warmchat.models.header import Header
-from warmchat.progress import Progress, Report, Stage
+from warmchat.progress import Progress, Stage
 from warmchat_storage.cache_store import CacheStore
+from warmchat_storage.database import waiting_at_most
 from warmchat_storage.errors import StorageError
 from warmchat_storage.records import KnownModel
 
+LOOKUP_SECONDS = 5  # if cache.db stays locked for this long, the model is hashed again
+
 
 class Identity:
+    """Finds the hash on a thread of its own, so that neither the file nor cache.db holds up decoding."""
+
     def __init__(self, header: Header, stamp: str, store: CacheStore) -> None:
         self._header, self._stamp, self._store = header, stamp, store
         self._outline = identity.outline(header)
-        alike: list[KnownModel] = []
-        with suppress(StorageError), store.reading() as reader:
-            alike = reader.models_like(self._outline)
-        self._has_lookalike = bool(alike)
-        self._digest = next((model.digest for model in alike if model.stamp == stamp), None)
+        self.digest: str | None = None  # until it is known
+        # True once the hash is known, or once it is clear that the cache holds nothing for this model.
+        self.is_ready_for_lookup = False
         self._hashed, self._abandoned = 0, False
-        self._hashing = Thread(target=self._hash, daemon=True)
-        self._hashing.start()
+        self._thread = Thread(target=self._find, daemon=True)
+        self._thread.start()
 
-    def for_lookup(self, report: Report) -> str | None:
-        """Waits only if the cache may know this model under another name. None: nothing to find."""
-        while self._has_lookalike and self._hashing.is_alive():
-            self._hashing.join(0.2)
-            if self._hashing.is_alive():
-                report(Progress(Stage.HASHING, self._hashed, self._header.size))
-        return self._digest
+    @property
+    def progress(self) -> Progress:
+        return Progress(Stage.HASHING, self._hashed, self._header.size)
 
     def for_saving(self) -> str | None:
-        """Waits. None if the file has changed since it was loaded: its weights are then in doubt."""
-        self._hashing.join()
-        return self._digest if self._unchanged() else None
+        """Wait for the hash. Returns None if the file has changed since it was loaded."""
+        self._thread.join()
+        return self.digest if self._unchanged() else None
 
     def remember(self) -> None:
-        """Again, in case the cache has been cleared since."""
-        if self._digest:
-            self._store.remember_model(KnownModel(self._stamp, self._outline, self._digest))
+        """Store the hash, unless cache.db has it. It may have been cleared since the model was loaded."""
+        if self.digest:
+            known = KnownModel(self._stamp, self._outline, self.digest)
+            with suppress(StorageError):
+                if known not in self._alike():
+                    self._store.remember_model(known)
 
     def abandon(self) -> None:
         self._abandoned = True
 
-    def _hash(self) -> None:
-        if self._digest:
-            return
-        with suppress(OSError, StorageError, CancelledError):
-            digest = identity.content_digest(self._header.shards, self._advance)
-            if self._unchanged():
-                self._digest = digest
-                self.remember()
+    def _find(self) -> None:
+        alike: list[KnownModel] = []
+        with suppress(StorageError), waiting_at_most(LOOKUP_SECONDS):
+            alike = self._alike()
+        self.digest = remembered = next((model.digest for model in alike if model.stamp == self._stamp), None)
+        if not remembered:
+            self.is_ready_for_lookup = not alike  # a model of the same size and header may be this one, moved
+            with suppress(OSError, CancelledError):
+                digest = identity.content_digest(self._header.shards, self._advance)
+                self.digest = digest if self._unchanged() else None
+        self.is_ready_for_lookup = True
+        if not remembered:
+            self.remember()
+
+    def _alike(self) -> list[KnownModel]:
+        with self._store.reading() as reader:
+            return reader.models_like(self._outline)
 
     def _advance(self, count: int) -> None:
         if self._abandoned:

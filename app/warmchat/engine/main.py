@@ -12,9 +12,8 @@ CRASHED = 70
 
 
 def crash(error: BaseException) -> None:
-    """A bug on any thread ends the process, or the parent would wait for an answer that never comes."""
-    sys.stderr.write(crash_log.without_text(error))
-    sys.stderr.flush()
+    """End the process on a bug outside any one request. Otherwise the parent would wait for ever."""
+    crash_log.record_in_engine(error)
     os._exit(CRASHED)
 
 

@@ -10,7 +10,7 @@ from warmchat.engine.model import Model
 from warmchat.engine.pace import Pace
 from warmchat.engine.slot import Share, Slot
 from warmchat.engine.speculation import Costs
-from warmchat.errors import SettingError
+from warmchat.errors import SettingError, WarmchatError
 from warmchat.models import shape
 from warmchat.settings import Settings
 from warmchat.units import format_size
@@ -21,6 +21,10 @@ SHARE_MARGIN = 32
 
 class CrowdedError(Exception):
     """There is no room beside the replies that are being written."""
+
+
+class PoolBrokenError(BaseException):
+    """A bug struck while the context was being rebuilt. No slot can be trusted, so the process has to end."""
 
 
 class Pool:
@@ -171,6 +175,10 @@ class Pool:
             if len(kept) > 1 and not self.closed:
                 raise CrowdedError from error
             raise
+        except WarmchatError:
+            raise
+        except Exception as error:
+            raise PoolBrokenError from error
 
     def _replace(self, kept: list[Slot], moving: list[Slot], cells: int) -> None:
         old, states = self.context, {slot: slot.export_all() for slot in moving}
@@ -185,6 +193,8 @@ class Pool:
         self._settle(self.context, kept, states)
 
     def _settle(self, context: Context, slots: list[Slot], states: dict[Slot, memoryview | None]) -> None:
+        for dropped in set(self.slots).difference(slots):  # a forecast may still be looking at one
+            dropped.discard()
         self.context, self.slots, self.closed = context, slots, False
         context.use_threads(self._threads)
         for slot in slots:

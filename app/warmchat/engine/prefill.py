@@ -15,7 +15,7 @@ from warmchat.engine.pace import slice_length
 from warmchat.engine.protocol import Job, Reading
 from warmchat.engine.restorer import Plan, Restorer, Target
 from warmchat.engine.saver import Saver
-from warmchat.engine.steps import Decode, Steps, Tools
+from warmchat.engine.steps import Decode, Steps, Tools, catch_up, finish_saving, wait, when_unlocked
 from warmchat.errors import CancelledError
 from warmchat.progress import Progress, Stage
 from warmchat.prompt.fitting import Fitter
@@ -23,6 +23,9 @@ from warmchat.prompt.messages import PromptMessage
 from warmchat_storage.records import Snapshot
 
 UNWRITTEN = PromptMessage("user", "?")  # stands in for the next message, to see where it will start
+# Segments that other requests have queued may be of use here. With a stalled disk they are done without.
+QUEUED_WRITES_SECONDS = 1
+PROGRESS_SECONDS = 0.2
 
 
 class Prefill:
@@ -31,7 +34,7 @@ class Prefill:
         runtime = tools.seat.runtime
         self._tools, self._seat, self._slot, self._job = tools, tools.seat, tools.seat.slot, job
         self._open_ended, self._bypass = open_ended, bypass
-        self._restorer = Restorer(tools.seat, tools.store)
+        self._restorer = Restorer(tools.seat, tools.store, tools.writer)
         self._shifts = job.settings.overflow == "shift" and self._slot.context.can_shift
         history = job.history
         if open_ended:
@@ -45,10 +48,13 @@ class Prefill:
             self.prompt = replace(self.prompt, tokens=self.prompt.tokens[:end])
         self._lineage = self._lineage_at(self.cutoff)
         self._saves = job.cache_limit > 0 and not bypass
-        digest = runtime.identity.for_lookup(tools.report) if self._saves else None
-        self._fingerprint = runtime.fingerprint(digest or "", job.settings)  # one still being hashed is new
+        self._fingerprint = runtime.fingerprint("", job.settings)  # with no model, the disk is left alone
 
-    def forecast(self) -> Reading:
+    def forecast(self) -> Steps[Reading]:
+        yield from self._identify_model()
+        return (yield from when_unlocked(self._forecast))
+
+    def _forecast(self) -> Reading:
         known = self._known_cutoff()
         plan = self._restorer.plan(self._target(known))
         gone = len(self._fitter.prompt(known).tokens) - len(self._fitter.prompt(self.cutoff).tokens)
@@ -57,31 +63,38 @@ class Prefill:
 
     def run(self) -> Steps[tuple[Reading, Saver]]:
         """The caller finishes the saver, once it has added what it will."""
-        began, before, slot = time.perf_counter(), self._before(), self._slot
-        plan = self._resume()
+        yield from self._wait_for_cache()
+        began, slot = time.perf_counter(), self._slot
+        before = yield from when_unlocked(self._before)
+        plan = yield from when_unlocked(self._resume)
         reading = self._reading(before, plan, len(self.prompt.tokens) - len(slot.tokens))
         reading = replace(reading, restore_ms=(time.perf_counter() - began) * 1000)
         slot.settled = slot.draft_start = None
-        chain = Chain(self._tools.store, self._job, plan.stored, self._snapshot) if self._saves else None
-        self._tools.chains.extend(filter(None, [chain]))
-        saver = Saver(self._seat, Cuts(self._seat, self.prompt), self._tools.writer, chain)
+        tools, chain = self._tools, None
+        if self._saves:
+            chain = Chain(tools.store, tools.writer, plan.stored, self._snapshot, tools.cache_limit)
+            tools.chains.append(chain)
+        saver = Saver(self._seat, Cuts(self._seat, self.prompt), chain, self._job.earlier_replies)
         try:
             yield from self._read(saver, len(self.prompt.tokens))
         except CancelledError:
-            saver.finish(complete=False, checkpoint=True)  # what was read before the stop is kept
+            yield from finish_saving(saver, complete=False, checkpoint=True)  # keeps what was prefilled
             raise
         return reading, saver
 
-    def restore(self) -> None:
+    def restore(self) -> Steps[None]:
         """Bring back what is known, and read nothing."""
         if not self._would_lose_work():
-            self._resume()
+            yield from self._wait_for_cache()
+            yield from when_unlocked(self._resume)
 
-    def is_followed_by_draft(self) -> bool:
+    def is_followed_by_draft(self) -> Steps[bool]:
         """Whether the prompt is read and saved already, and a draft has been read on from it."""
         if self._slot.draft_start is None:
             return False
-        plan, length = self._restorer.plan(self._target(self.cutoff)), len(self.prompt.tokens)
+        yield from self._wait_for_cache()
+        plan = yield from when_unlocked(lambda: self._restorer.plan(self._target(self.cutoff)))
+        length = len(self.prompt.tokens)
         return (
             plan.source == "memory"
             and plan.length == length
@@ -96,7 +109,8 @@ class Prefill:
             return 0
         draft_end = prompt.turns[-1][1] if prompt.turns and not self._open_ended else len(prompt.tokens)
         end = len(prompt.tokens) if closing else draft_end - 1  # the next key may change the last token
-        plan = self._resume()
+        yield from self._wait_for_cache()
+        plan = yield from when_unlocked(self._resume)
         saved = covered(plan.stored) if self._saves else None
         holder = Holder(self._seat, Cuts(self._seat, prompt), saved, draft_end)
         if not holder.has_room:
@@ -114,12 +128,27 @@ class Prefill:
         ready = slot.logits is not None and (slot.tokens, slot.lineage) == (tokens, self._lineage)
         return len(tokens) - (not self._open_ended and not ready)
 
+    def _wait_for_cache(self) -> Steps[None]:
+        if self._saves:
+            yield from wait(self._tools.writer.barrier(), QUEUED_WRITES_SECONDS)
+        yield from self._identify_model()
+
+    def _identify_model(self) -> Steps[None]:
+        """Put the model's hash into the fingerprint. A model that is new to the cache is not waited for."""
+        if self._saves:
+            identity = self._seat.runtime.identity
+            while not (yield from wait(lambda: identity.is_ready_for_lookup, PROGRESS_SECONDS)):
+                self._tools.report(identity.progress)
+            self._fingerprint = replace(self._fingerprint, model=identity.digest or "")
+
     def _read(self, keeper: Saver | Holder, end: int) -> Steps[None]:
         slot, tokens, start = self._slot, self.prompt.tokens, len(self._slot.tokens)
         while (done := len(slot.tokens)) < end:
             self._tools.report(Progress(Stage.PREFILLING, done - start, end - start))
             stop = self._slice_end(done, end)
             keeper.before_slice(last=stop == end)
+            if isinstance(keeper, Saver):
+                yield from catch_up(keeper)
             stop = keeper.next_stop(stop)
             rows = yield Decode(done, tokens[done:stop], int(stop == len(tokens) and not self._open_ended))
             slot.logits = rows[0].copy() if rows else None
@@ -195,7 +224,7 @@ class Prefill:
         if settled and settled[0] == last:
             return Before(settled[1], complete=True)
         if last and self._saves:
-            with self._restorer.forgiving(), self._tools.store.reading() as reader:
+            with self._restorer.forgiving(), self._restorer.reading() as reader:
                 return Before.stored(reader, last, self._fingerprint)
         return Before()
 

@@ -108,11 +108,26 @@ class Quantise:
 
 
 @dataclass(frozen=True)
+class Forget:
+    """Stop all work on these chats, clear them from memory, and drop their queued writes."""
+
+    chat_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LimitCache:
+    """Lower the cache limit of the requests that are under way."""
+
+    limit: int  # bytes; 0 stops them saving
+
+
+@dataclass(frozen=True)
 class Stop:
     pass
 
 
 Errand = Survey | Quantise  # for an engine that has no other work
+Command = Forget | LimitCache  # acts on other requests, so it never starts an engine
 Trial = CheckQuality | Tune
 Question = Predict | Count  # answered at once, beside any other work
 Request = Generate | Prepare | ReadAhead | Question | Trial
@@ -223,6 +238,11 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Saving:
+    """The request has finished or been stopped, and only saving remains. Stop does not end that."""
+
+
+@dataclass(frozen=True)
 class Done:
     """The request is over, and what it read is on disk."""
 
@@ -244,7 +264,7 @@ class OfVersion:
 
 Event = (
     Progress | Forecast | Unread | Queued | Accepted | Prefilled | Token | Finished | Notice | OfVersion
-    | Counted | Surveyed | Compared | Tuned
+    | Counted | Surveyed | Compared | Tuned | Saving
 )  # fmt: skip
 Emit = Callable[[Event], None]
 Send = Callable[[Event | Done], None]

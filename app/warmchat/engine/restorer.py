@@ -1,5 +1,6 @@
 """Brings a slot to the longest known beginning of a prompt, from memory or from disk."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -9,11 +10,15 @@ from warmchat.cache.segments import Step, checksum, covered, longest_whole, path
 from warmchat.cache.tokens import Tokens, common_length, count, unpack
 from warmchat.engine.protocol import Source
 from warmchat.engine.seat import Seat
+from warmchat.engine.writer import Writer
 from warmchat.models.shape import cells
 from warmchat_storage.cache_reader import CacheReader
 from warmchat_storage.cache_store import CacheStore
-from warmchat_storage.errors import DamagedError, StorageError
+from warmchat_storage.database import waiting_at_most
+from warmchat_storage.errors import BusyError, DamagedError, StorageError
 from warmchat_storage.records import Segment
+
+LOCKED_SECONDS = 10  # if cache.db cannot be read for this long, the prompt is prefilled without it
 
 Path = list[Step[Segment]]
 
@@ -41,10 +46,14 @@ class _DoubtError(Exception):
 
 
 class Restorer:
-    """Whenever in doubt it falls back to a shorter beginning, and `fault` says why."""
+    """Whenever in doubt it falls back to a shorter beginning, and `fault` says why.
 
-    def __init__(self, seat: Seat, store: CacheStore) -> None:
-        self._seat, self._slot, self._store = seat, seat.slot, store
+    It never waits for a lock on cache.db. It raises BusyError instead, and the call can be repeated.
+    """
+
+    def __init__(self, seat: Seat, store: CacheStore, writer: Writer) -> None:
+        self._seat, self._slot, self._store, self._writer = seat, seat.slot, store, writer
+        self._gives_up_at: float | None = None
         self._avoided: set[bytes] = set()
         self._avoided_checkpoints: set[bytes] = set()
         self.fault: Miss | None = None
@@ -52,7 +61,7 @@ class Restorer:
     def plan(self, target: Target) -> Plan:
         """What `resume` would do."""
         if target.root:
-            with self.forgiving(), self._store.reading() as reader:
+            with self.forgiving(), self.reading() as reader:
                 return self._plan(target, self._paths(reader, target.root, target.tokens))
         return self._plan(target, [[]])
 
@@ -60,7 +69,7 @@ class Restorer:
         from_disk, root = False, target.root
         while root:
             try:
-                with self.forgiving(), self._store.reading() as reader:
+                with self.forgiving(), self.reading() as reader:
                     plan = self._plan(target, self._paths(reader, root, target.tokens))
                     if plan.source != "disk":
                         return self._rewind(plan, target, from_disk)
@@ -73,11 +82,20 @@ class Restorer:
         return self._rewind(self._plan(target, [[]]), target, from_disk)
 
     @contextmanager
+    def reading(self) -> Iterator[CacheReader]:
+        with waiting_at_most(0), self._store.reading() as reader:
+            yield reader
+
+    @contextmanager
     def forgiving(self) -> Iterator[None]:
         """A failure of the disk ends the block and is noted, not raised."""
         try:
             yield
         except StorageError as error:
+            if isinstance(error, BusyError):
+                self._gives_up_at = self._gives_up_at or time.monotonic() + LOCKED_SECONDS
+                if time.monotonic() < self._gives_up_at:
+                    raise
             self.fault = Miss.DAMAGED if isinstance(error, DamagedError) else Miss.UNREADABLE
 
     def _paths(self, reader: CacheReader, root: bytes, tokens: Tokens) -> list[Path]:
@@ -144,6 +162,9 @@ class Restorer:
     def _avoid(self, doubt: _DoubtError) -> None:
         (self._avoided_checkpoints if doubt.damaged == "checkpoint" else self._avoided).add(doubt.segment.key)
         self.fault = Miss.DAMAGED if doubt.damaged else self.fault or Miss.CHECKPOINT
+        self._writer.submit(lambda: self._discard(doubt))
+
+    def _discard(self, doubt: _DoubtError) -> None:
         with suppress(StorageError):
             if doubt.damaged == "checkpoint":
                 self._store.discard_checkpoint(doubt.segment.key)

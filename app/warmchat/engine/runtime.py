@@ -1,6 +1,7 @@
 """Keeps the model and context that the settings ask for, and no more is rebuilt than has to be."""
 
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -82,6 +83,13 @@ class Runtime:
     def rest(self) -> None:
         if self._pool and not self._pool.closed:
             self._pool.shrink()
+
+    def forget(self, chat_ids: Collection[str]) -> None:
+        """Clear these chats from memory."""
+        for slot in self._pool.slots if self._pool and not self._pool.closed else ():
+            if slot.chat_id in chat_ids:
+                slot.clear()
+                slot.settled = None
 
     @property
     def pool(self) -> Pool:

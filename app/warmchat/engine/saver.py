@@ -1,6 +1,6 @@
 """Copies what the model reads out of its slot, as it goes, for the writer to store."""
 
-from functools import partial
+from collections.abc import Sequence
 
 from warmchat.cache.segments import covered, cut
 from warmchat.engine.chain import Chain
@@ -8,13 +8,17 @@ from warmchat.engine.context import Data
 from warmchat.engine.cuts import Cuts
 from warmchat.engine.model import MemoryKind
 from warmchat.engine.seat import Seat
-from warmchat.engine.writer import Writer
 
 
 class Saver:
-    def __init__(self, seat: Seat, cuts: Cuts, writer: Writer, chain: Chain | None) -> None:
+    """It never waits for the disk. It copies only while the write queue has room, and catches up later.
+
+    A sliding window's cells are the exception: any decode may overwrite them, so they are copied at once.
+    """
+
+    def __init__(self, seat: Seat, cuts: Cuts, chain: Chain | None, superseded: Sequence[str]) -> None:
         """With no `chain` nothing goes to disk."""
-        self._slot, self._cuts, self._writer, self._chain = seat.slot, cuts, writer, chain
+        self._slot, self._cuts, self._chain, self._superseded = seat.slot, cuts, chain, superseded
         self._saved = covered(chain.stored) if chain else 0
         self._checkpointed = {s.end for s in chain.stored if s.segment.checkpoint_size} if chain else set()
         self._lost = False
@@ -24,8 +28,16 @@ class Saver:
         for position in self._slot.marks.keys() & (cuts.plan.recent | cuts.plan.lasting):
             self._queue_checkpoint(position)
         self._forget_marks(but=len(self._slot.tokens))
-        if chain:
-            writer.submit(chain.begin)
+
+    @property
+    def has_room(self) -> bool:
+        """Whether the write queue takes more."""
+        return self._chain is None or self._chain.has_room or not self._saving
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the next decode has to wait for the disk, because copies would pile up in memory."""
+        return not self.has_room and (self._slot.kind is MemoryKind.WINDOW or len(self._waiting) > 1)
 
     def before_slice(self, *, last: bool) -> None:
         """Call before each slice of a prompt. Near the `last`, saving waits until the reply has begun."""
@@ -39,32 +51,56 @@ class Saver:
             if len(slot.tokens) in self._cuts.plan:
                 self._queue_checkpoint(len(slot.tokens))
         if not last or slot.kind is MemoryKind.WINDOW:
-            self._export(final=False, may_wait=slot.kind is MemoryKind.WINDOW or len(self._waiting) > 1)
+            self.copy()
 
-    def keep_up(self, *, may_wait: bool = False) -> None:
+    def keep_up(self) -> None:
         """Call between the steps of a reply: a sliding window forgets, and a recurrent state moves on."""
         if len(self._slot.tokens) in self._cuts.plan:
             self._queue_checkpoint(len(self._slot.tokens))
         self._forget_marks()
-        self._export(final=False, may_wait=may_wait or self._slot.kind is MemoryKind.WINDOW)
+        self.copy()
+
+    def copy(self, *, final: bool = False) -> bool:
+        """Queue the whole segments that are new; if `final`, a last short one too.
+
+        Returns False if the queue ran out of room first.
+        """
+        slot, cuts = self._slot, self._cuts
+        while self._chain and self._saving:
+            start = self._saved
+            following = next(cut(start, len(slot.tokens), cuts.boundaries, cuts.stride, final=final), None)
+            if not (following or start in self._waiting or start in self._held):
+                break
+            if not (self.has_room or slot.kind is MemoryKind.WINDOW):
+                return False
+            if (state := self._waiting.pop(start, None)) is not None:
+                self._chain.add_checkpoint(state, lasting=start in cuts.plan.lasting)
+            elif held := self._held.pop(start, None):
+                self._submit(self._chain, held.end, held.data)
+            elif following:
+                self._submit(self._chain, following[1], slot.export_segment(*following))
+        return True
 
     def next_stop(self, end: int) -> int:
         return self._cuts.next_stop(len(self._slot.tokens), end)
 
-    def finish(self, *, complete: bool, checkpoint: bool) -> None:
+    def finish(self, *, complete: bool, checkpoint: bool) -> bool:
+        """Queue all that remains. Returns False if the queue ran out of room; call it again then."""
         slot, held = self._slot, set(self._cuts.plan.recent)
         checkpoint &= slot.kind.needs_checkpoints and slot.can_rewind(len(slot.tokens))
         if checkpoint:
             held.add(len(slot.tokens))
             self._queue_checkpoint(len(slot.tokens))
-        self._export(final=checkpoint or complete or not slot.kind.needs_checkpoints, may_wait=True)
+        if not self.copy(final=checkpoint or complete or not slot.kind.needs_checkpoints):
+            return False
         self._forget_marks()
         if self._chain:
-            self._writer.submit(partial(self._chain.finish, held, complete=complete and not self._lost))
+            self._chain.finish(held, self._superseded, complete=complete and not self._lost)
+        return True
 
     @property
     def _saving(self) -> bool:
-        return self._chain is not None and self._chain.open and not self._lost
+        return self._chain is not None and self._chain.is_open and not self._lost
 
     def _forget_marks(self, but: int | None = None) -> None:
         slot = self._slot
@@ -76,25 +112,9 @@ class Saver:
             self._waiting[position] = self._slot.marks.get(position) or self._slot.mark()
             self._checkpointed.add(position)
 
-    def _export(self, *, final: bool, may_wait: bool) -> None:
-        slot, cuts = self._slot, self._cuts
-        while self._chain and self._saving and (may_wait or self._writer.has_room):
-            start = self._saved
-            if (state := self._waiting.pop(start, None)) is not None:
-                add = partial(self._chain.add_checkpoint, state, lasting=start in cuts.plan.lasting)
-                self._writer.submit(add, len(state))
-                continue
-            ranges = cut(start, len(slot.tokens), cuts.boundaries, cuts.stride, final=final)
-            if held := self._held.pop(start, None):
-                self._submit(self._chain, held.end, held.data)
-            elif following := next(ranges, None):
-                self._submit(self._chain, following[1], slot.export_segment(*following))
-            else:
-                return
-
     def _submit(self, chain: Chain, end: int, data: memoryview | None) -> None:
         if data is None:
             self._lost = True
             return
-        self._writer.submit(partial(chain.add_segment, self._slot.tokens[self._saved : end], data), len(data))
+        chain.add_segment(self._slot.tokens[self._saved : end], data)
         self._saved = end

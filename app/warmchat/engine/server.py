@@ -12,6 +12,7 @@ from warmchat.engine import native
 from warmchat.engine.dispatcher import Dispatcher
 from warmchat.engine.errands import run_errand
 from warmchat.engine.protocol import (
+    Command,
     Done,
     Errand,
     Heartbeat,
@@ -58,7 +59,7 @@ class Server:
         # The pipe closes however the parent ends, so the engine never outlives it.
         os._exit(0)
 
-    def _begin(self, request: Request | Errand, reply: Send, stop: Flag) -> None:
+    def _begin(self, request: Request | Command | Errand, reply: Send, stop: Flag) -> None:
         if isinstance(request, Errand):
             Thread(target=run_errand, args=(request, self._shapes, reply), daemon=True).start()
         else:

@@ -57,6 +57,10 @@ class Slot:
 
     def clear(self) -> None:
         self.context.remove(self.number)
+        self.discard()
+
+    def discard(self) -> None:
+        """Become empty without calling llama.cpp, because the context has been freed."""
         self._cut(0)
         self.lineage, self.share = b"", None
 

@@ -1,5 +1,6 @@
 """How work is written: as a generator of the things it waits for, so that many can share a batch."""
 
+import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from threading import Event as Flag
@@ -9,10 +10,14 @@ from warmchat.cache.tokens import Tokens
 from warmchat.engine.chain import Chain
 from warmchat.engine.context import Logits
 from warmchat.engine.protocol import Emit
+from warmchat.engine.saver import Saver
 from warmchat.engine.seat import Seat
 from warmchat.engine.writer import Writer
 from warmchat.progress import Report
 from warmchat_storage.cache_store import CacheStore
+from warmchat_storage.errors import BusyError
+
+RETRY_SECONDS = 0.005
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,10 @@ class Decode:
 
 @dataclass(frozen=True)
 class Until:
+    """Wait until `ready` returns True. Stop ends the wait with CancelledError, unless it is `saving`."""
+
     ready: Callable[[], bool]
+    saving: bool = False  # the work is over, and this wait is for its last writes
 
 
 T = TypeVar("T")
@@ -44,8 +52,35 @@ class Tools:
     emit: Emit
     report: Report  # raises CancelledError once the work is stopped or has to give way
     stop: Flag
+    cache_limit: Callable[[], int]  # the job's, unless it has been lowered since
     chains: list[Chain] = field(default_factory=list)  # all that it has begun to save
 
-    def saved(self) -> Steps[None]:
-        """Wait for what has been handed to the writer, so that a lookup finds it."""
-        yield Until(self.writer.barrier())
+
+def wait(ready: Callable[[], bool], seconds: float) -> Steps[bool]:
+    """Wait until `ready` returns True, for that long at most. Returns its last answer."""
+    deadline = time.monotonic() + seconds
+    if not ready():
+        yield Until(lambda: ready() or time.monotonic() > deadline)
+    return ready()
+
+
+def when_unlocked(read: Callable[[], T]) -> Steps[T]:
+    """Call `read` again and again while it finds cache.db locked. Other tasks run in between."""
+    while True:
+        try:
+            return read()
+        except BusyError:
+            yield from wait(lambda: False, RETRY_SECONDS)
+
+
+def catch_up(saver: Saver) -> Steps[None]:
+    """Before a decode: wait for the disk, if the saver is too far behind to go on."""
+    while saver.is_behind:
+        yield Until(lambda: saver.has_room)
+        saver.copy()
+
+
+def finish_saving(saver: Saver, *, complete: bool, checkpoint: bool, stoppable: bool = False) -> Steps[None]:
+    """Queue all that the saver has left, waiting for room as often as it takes."""
+    while not saver.finish(complete=complete, checkpoint=checkpoint):
+        yield Until(lambda: saver.has_room, saving=not stoppable)

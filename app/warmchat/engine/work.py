@@ -15,27 +15,23 @@ from warmchat.engine.protocol import (
     Predict,
     Prefilled,
     Prepare,
-    Question,
     ReadAhead,
     Request,
     Tune,
     Unread,
 )
 from warmchat.engine.runtime import Runtime
-from warmchat.engine.steps import Steps, Tools
+from warmchat.engine.steps import Steps, Tools, Until, finish_saving
 from warmchat.engine.tasks import Task
 from warmchat.engine.trials.quality import QualityCheck
 from warmchat.engine.trials.rig import Lab
 from warmchat.engine.trials.tuning import tune
 from warmchat.errors import CancelledError, ContextFullError, WarmchatError
-from warmchat_storage.errors import StorageError
 
 
 def carry_out(
     request: Request, tools: Tools, began: float, load_ms: float, fork: Callable[[], None] | None
 ) -> Steps[None]:
-    if not isinstance(request, Question):
-        yield from tools.saved()
     match request:
         case Generate():
             generation = Generation(tools, request)
@@ -45,7 +41,7 @@ def carry_out(
                 )
             yield from generation.run(began, load_ms, fork)
         case Predict():
-            tools.emit(_forecast(request, tools))
+            tools.emit((yield from _forecast(request, tools)))
         case Count():
             tools.emit(_count(request.text, tools))
         case Prepare():
@@ -57,20 +53,27 @@ def carry_out(
                 tools.emit(Unread((yield from prefill.read_ahead(closing=request.closing))))
 
 
-def report_saving(tools: Tools) -> None:
+def wait_for_writes(tools: Tools) -> Steps[None]:
+    """Wait until all that the task has queued is on disk, and tell the user if some of it is not."""
+    if not tools.chains:
+        return
+    identity = tools.seat.runtime.identity
+    tools.writer.submit(lambda: identity.remember() if tools.cache_limit() else None)
+    yield Until(tools.writer.barrier(), saving=True)
     if error := next((chain.error for chain in tools.chains if chain.error), None):
         tools.emit(Notice(f"{error} This chat may have to be read again."))
-    elif tools.chains:
-        with suppress(StorageError):
-            tools.seat.runtime.identity.remember()
 
 
 def run_trial(task: Task, runtime: Runtime, has_turn: Callable[[], bool]) -> Steps[None]:
-    def stopped() -> bool:
-        return task.gives_way or task.ticket.stop.is_set()
-
     request, settings = task.request, task.settings
-    lab = Lab(runtime.model, runtime.shape, runtime.builder(settings), task.report, has_turn, stopped)
+    lab = Lab(
+        runtime.model,
+        runtime.shape,
+        runtime.builder(settings),
+        task.report,
+        has_turn,
+        lambda: task.is_cancelled,
+    )
     try:
         if isinstance(request, CheckQuality):
             task.emit((yield from QualityCheck(lab, settings, request.text).run()))
@@ -81,12 +84,12 @@ def run_trial(task: Task, runtime: Runtime, has_turn: Callable[[], bool]) -> Ste
             raise WarmchatError("This was stopped, because a reply needed another model.") from None
 
 
-def _forecast(request: Predict, tools: Tools) -> Forecast:
+def _forecast(request: Predict, tools: Tools) -> Steps[Forecast]:
     seat, runtime, settings = tools.seat, tools.seat.runtime, request.job.settings
     if request.applied and not (runtime.serves(settings) and runtime.keeps_state_for(settings)):
         seat.forget_slot()
     return Forecast(
-        reading=Prefill(tools, request.job, open_ended=request.open_ended).forecast(),
+        reading=(yield from Prefill(tools, request.job, open_ended=request.open_ended).forecast()),
         allocated=seat.capacity,
         can_switch_reasoning=runtime.builder(settings).can_switch_reasoning,
         can_shift=seat.slot.context.can_shift,
@@ -106,12 +109,12 @@ def _count(text: str, tools: Tools) -> Counted:
 
 def _prepare(request: Prepare, tools: Tools) -> Steps[None]:
     prefill, slot = Prefill(tools, request.job, open_ended=True), tools.seat.slot
-    if prefill.is_followed_by_draft():
+    if (yield from prefill.is_followed_by_draft()):
         return
     if request.restore_only:
-        prefill.restore()
+        yield from prefill.restore()
         return
     reading, saver = yield from prefill.run()
     tools.emit(Prefilled(reading))
-    saver.finish(complete=True, checkpoint=True)
+    yield from finish_saving(saver, complete=True, checkpoint=True)
     slot.settled = (request.job.reply_id, list(slot.tokens))

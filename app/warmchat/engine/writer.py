@@ -1,58 +1,42 @@
-"""Writing to cache.db on a thread of its own, off the path of the reply."""
+"""The thread that writes to cache.db, so that decoding never waits for the disk."""
 
 from collections.abc import Callable
 from queue import SimpleQueue
-from threading import Condition, Thread
+from threading import Thread
 
-QUEUE_BYTES = 2**24
+from warmchat import crash_log
 
 
 class Writer:
-    """Runs tasks in order. The data that waits is bounded, so a slow disk cannot fill the memory."""
+    """Runs writes in the order in which they were submitted. Only the dispatcher's thread submits."""
 
     def __init__(self, on_written: Callable[[], None]) -> None:
         self._on_written = on_written
-        self._tasks: SimpleQueue[tuple[Callable[[], None], int] | None] = SimpleQueue()
-        self._changed = Condition()
-        self._submitted = self._finished = self._bytes = 0
-        self._crash: Exception | None = None
+        self._writes: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._submitted = self._finished = 0
         self._thread = Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    @property
-    def has_room(self) -> bool:
-        return self._bytes < QUEUE_BYTES
-
-    def submit(self, task: Callable[[], None], size: int = 0) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: self.has_room or not size)
-            self._submitted, self._bytes = self._submitted + 1, self._bytes + size
-        self._tasks.put((task, size))
+    def submit(self, write: Callable[[], None]) -> None:
+        """Queue a write and return at once. The caller limits how much data it has queued."""
+        self._submitted += 1
+        self._writes.put(write)
 
     def barrier(self) -> Callable[[], bool]:
-        """Says whether all that has been submitted by now is written."""
+        """Return a function that says whether everything submitted until now has been written."""
         count = self._submitted
-
-        def passed() -> bool:
-            if self._crash:
-                raise self._crash
-            return self._finished >= count
-
-        return passed
+        return lambda: self._finished >= count
 
     def close(self) -> None:
-        self._tasks.put(None)
+        self._writes.put(None)
         self._thread.join()
 
     def _work(self) -> None:
-        while item := self._tasks.get():
-            size = item[1]
+        while write := self._writes.get():
             try:
-                item[0]()
-            except Exception as error:  # a bug: it surfaces at the next barrier
-                self._crash = error
-            del item
-            with self._changed:
-                self._finished, self._bytes = self._finished + 1, self._bytes - size
-                self._changed.notify_all()
+                write()
+            except Exception as error:  # a bug in one write must not stop the others
+                crash_log.record_in_engine(error)
+            del write  # frees its data
+            self._finished += 1
             self._on_written()

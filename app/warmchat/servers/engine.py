@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from threading import Event as Flag
 from typing import TYPE_CHECKING
 
-from warmchat.engine.protocol import Event, Generate, Request, Trial
+from warmchat.engine.protocol import Command, Event, Generate, Request, Trial
 from warmchat.errors import ServerError
 from warmchat.servers.connection import Connection
 from warmchat.settings import ONLY_LOCAL, OnServer
@@ -22,7 +22,8 @@ class ServerEngine:
         self._connection = connection
         self._known: dict[OnServer, ServedModel] = {}
 
-    def run(self, request: Request, stop: Flag) -> Iterator[Event]:
+    def run(self, request: Request | Command, stop: Flag) -> Iterator[Event]:
+        assert isinstance(request, Request)
         server = request.job.settings.server
         assert server
         if isinstance(request, Trial):
