@@ -35,6 +35,10 @@ class Paths:
         return self.cache / "cache.db"
 
     @property
+    def locks(self) -> Path:
+        return self.data / "locks"
+
+    @property
     def models(self) -> Path:
         return self.data / "models"
 

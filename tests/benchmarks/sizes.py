@@ -40,7 +40,8 @@ def resident(bench):
     """The app as a user starts it, once it has restored the history and read a draft."""
     for _ in range(bench.runs):
         chat_id, draft = bench.warm_chat(), bench.prose.take(520)
-        bench.ours.app.drafts.keep(bench.ours.app.chats.open(chat_id), Draft(draft), Draft())
+        bench.ours.app.drafts.hold(bench.ours.app.chats.open(chat_id), Draft(draft))
+        bench.ours.app.drafts.save()
         bench.ours.app.preferences.set_window_state({"chat": chat_id})
         environment = os.environ | {"WARMCHAT_HOME": str(bench.ours.paths.data)}
         with subprocess.Popen([sys.executable, "-m", "warmchat"], env=environment) as window:

@@ -1,6 +1,7 @@
 from threading import Event as Flag
 
 from tests.support.driver import MARKERS, prose
+from warmchat.chat.open_chat import chat_id_for
 from warmchat_storage.records import Attachment
 
 
@@ -38,7 +39,7 @@ def test_a_temporary_chat_is_warm_in_memory_and_changes_no_file(drive):
 
     before = files()
     message = chat.chats.start(
-        chat.settings.changed({"ctx_size": 999}), "", prose(300, seed=1), temporary=True
+        chat.settings.changed({"ctx_size": 999}), "", prose(300, seed=1), chat_id=chat_id_for(temporary=True)
     )
     chat.chat_id = message.chat_id
     chat.check(chat.answer(message.id))

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from tests.support.driver import keep_draft
 from warmchat.chat.app import App
 from warmchat.chat.drafts import Draft
 from warmchat.errors import WarmchatError
@@ -52,7 +53,7 @@ def test_json_imports_back_to_the_same_chat(drive, tmp_path, steps, text):
         elif message.role != "system":
             chat.chats.delete_message(message.id)
     chat.app.shelf.archive(chat.chat_id, len(steps) % 2 == 0)
-    chat.app.drafts.keep(chat.chats.open(chat.chat_id), Draft(text, (Attachment("a", text),)), Draft())
+    keep_draft(chat.app, chat.chats.open(chat.chat_id), Draft(text, (Attachment("a", text),)))
     (file := tmp_path / "chats.json").write_bytes(exported(chat.app, "json").encode())
 
     with closing(App(Paths.under(tmp_path / f"other{next(homes)}"))) as other:

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from tests.support.driver import prose
+from tests.support.driver import keep_draft, prose
 from tests.support.files import holding
 from warmchat.cache.tokens import pack
 from warmchat.chat.drafts import Draft
@@ -23,12 +23,12 @@ def test_no_word_of_an_erased_chat_is_left_in_any_file(app, home, seed):
         word, chat_id = numbers.choice(list(chats.items()))
         said = f"{word} " * numbers.randrange(1, 200)
         app.chats.send(chat_id, said, [Attachment(word, said)] * (step % 9 == 0))
-        app.drafts.keep(app.chats.open(chat_id), Draft(said), Draft())
+        keep_draft(app, app.chats.open(chat_id), Draft(said))
         if step % 50 == 49:
-            app.drafts.keep(blank := app.chats.blank(""), Draft(said), Draft())
+            keep_draft(app, blank := app.chats.blank(""), Draft(said))
             app.preferences.set_window_state({"edits": {chat_id: ["message", said]}})
             app.safekeeping.backups.make(f"at-{step}")
-            app.drafts.keep(blank, Draft(), Draft(said))
+            keep_draft(app, blank, Draft())
     for word in numbers.sample(list(chats), 9):
         assert len(holding(home, word.encode())) >= 4
         app.chats.delete(chats.pop(word))

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -30,3 +31,33 @@ def test_programs_that_write_at_once_lose_nothing(app):
     assert [writer.returncode for writer in writers] == [0] * 4
     assert (chat.settings.only(NAMES), chat.record.title) == (dict.fromkeys(NAMES, 20), str(renamed))
     assert (len(app._store.messages(chat_id)), len(app._store.preference("opened_models"))) == (82, 80)
+    assert len(chat.branch) == 82
+
+
+def test_questions_asked_at_once_are_each_shown_with_their_reply(warmchat, tiny):
+    chat_id = warmchat("ask", "First", "--model", tiny["plain"], "--max-tokens", 4, "--threads", 1)["chat_id"]
+    questions = {f"Question {number}" for number in range(4)}
+    asking = [warmchat.start("ask", text, "--chat", chat_id, "--json") for text in questions]
+    replies = [json.loads(process.communicate(timeout=120)[0]) for process in asking]
+
+    shown = warmchat("show", chat_id)["messages"][2:]
+
+    assert [message["role"] for message in shown] == ["user", "assistant"] * 4
+    assert {message["text"] for message in shown[::2]} == questions
+    pairs = {(question["id"], reply["id"]) for question, reply in zip(shown[::2], shown[1::2], strict=True)}
+    assert pairs == {(reply["user_message_id"], reply["message_id"]) for reply in replies}
+
+
+def test_a_message_waits_for_the_reply_being_written_and_not_for_one_that_was_killed(app, warmchat, endless):
+    with warmchat.start("ask", "First", "--model", endless, "--threads", 1) as writing:
+        writing.stdout.read(1)
+        (chat,) = app.chats.summaries()
+        with warmchat.start("ask", "Second", "--chat", chat.id, "--max-tokens", 2) as waiting:
+            try:
+                assert b"Waiting for" in waiting.stderr.readline()
+                assert len(app.chats.open(chat.id).branch) == 3
+            finally:
+                writing.kill()
+            waiting.communicate(timeout=120)
+    branch = app.chats.open(chat.id).branch
+    assert [message.status for message in branch[1:]] == ["written", "unfinished", "written", "length"]

@@ -1,3 +1,6 @@
+import threading
+import traceback
+
 import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QFocusEvent, QKeySequence
@@ -14,6 +17,8 @@ from warmchat.paths import Paths
 from warmchat.settings import Settings
 from warmchat.ui import theme
 from warmchat.ui.window import Window
+from warmchat_storage.chat_databases import ChatDatabases
+from warmchat_storage.database import wait_limit
 
 PATIENCE_MS = 60_000
 
@@ -56,7 +61,11 @@ class User:
         self._qtbot.wait(milliseconds)
 
     def settle(self):
-        self.wait(lambda: self.session.scheduler.idle and self.session.draft_reader.idle)
+        self.wait(
+            lambda: (
+                self.session.writes.idle and self.session.scheduler.idle and self.session.draft_reader.idle
+            )
+        )
 
     def click(self, button):
         assert button.isVisible()
@@ -135,6 +144,22 @@ class User:
 @pytest.fixture(scope="session", autouse=True)
 def _themed(qapp):
     theme.appearance().choose("light")
+
+
+@pytest.fixture(autouse=True)
+def _window_never_waits(monkeypatch):
+    """Fails a test in which the window's own thread takes the write lock in a way that could wait."""
+    real, waited = ChatDatabases._write_lock, []
+
+    def checked(databases):
+        if threading.current_thread() is threading.main_thread() and wait_limit():
+            modules = (frame.f_globals["__name__"] for frame, _ in traceback.walk_stack(None))
+            waited.extend(name for name in modules if name.startswith("warmchat.ui."))
+        return real(databases)
+
+    monkeypatch.setattr(ChatDatabases, "_write_lock", checked)
+    yield
+    assert set(waited) <= {"warmchat.ui.application"}  # which opens the database before there is a window
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The parts of a running Warmchat, wired together."""
 
+from warmchat.chat.chat_locks import ChatLocks
 from warmchat.chat.chats import Chats
 from warmchat.chat.connections import Connections
 from warmchat.chat.defaults import Defaults
@@ -40,7 +41,8 @@ class App:
         self.connections = Connections(self._store)
         self.defaults = Defaults(self._store, self.library)
         self.presets, self.history = Presets(self._store), PastReplies(self._store)
-        self.cache = DiskCache(self._store, paths, self.defaults)
+        self.cache = DiskCache(self._store, paths, self.defaults, self.engine)
+        self.locks = ChatLocks(paths.locks)
         self.chats = Chats(self._store, self.cache, self.defaults)
         self.shelf, self.drafts = Shelf(self._store, self.chats), Drafts(self._store)
         self.safekeeping, self.transfers = Safekeeping(self._store), Transfers(self._store, paths)

@@ -9,7 +9,7 @@ from typing import Any
 from warmchat.chat.defaults import Defaults, model_of
 from warmchat.chat.disk_cache import DiskCache
 from warmchat.chat.messages import edited, written
-from warmchat.chat.open_chat import OpenChat, unsaved_chat
+from warmchat.chat.open_chat import OpenChat, chat_id_for, unsaved_chat
 from warmchat.errors import WarmchatError
 from warmchat.settings import Settings, damage, sound
 from warmchat.text import storable, title_from
@@ -43,9 +43,8 @@ class Chats:
 
     def blank(self, system: str, *, temporary: bool = False, anywhere: bool = False) -> OpenChat:
         """A new chat, which is stored with its first message."""
-        chat = unsaved_chat(
-            Settings(model=self._defaults.last_model(anywhere=anywhere)), system, temporary=temporary
-        )
+        settings = Settings(model=self._defaults.last_model(anywhere=anywhere))
+        chat = unsaved_chat(settings, system, chat_id_for(temporary=temporary))
         return self.resolve(chat.record, chat.tree)
 
     def resolve(self, record: Chat, tree: Tree | None = None) -> OpenChat:
@@ -79,10 +78,10 @@ class Chats:
         text: str,
         attachments: Sequence[Attachment] = (),
         *,
-        temporary: bool = False,
+        chat_id: str | None = None,
     ) -> Message:
-        """A new chat. Returns its first message, which is safely stored."""
-        chat = unsaved_chat(settings, system, temporary=temporary)
+        """Store a new chat, and return its first message. Give a `chat_id` to lock the chat beforehand."""
+        chat = unsaved_chat(settings, system, chat_id)
         first = written(chat.branch[0], "user", text, attachments)
         own = {"model": settings.model, **settings.beyond(self._defaults.of(settings.model))}
         self._store.add_chat(
@@ -91,11 +90,16 @@ class Chats:
         return first
 
     def send(self, chat_id: str, text: str, attachments: Sequence[Attachment] = ()) -> Message:
-        chat = self.open(chat_id)
-        self._store.add_messages([message := written(chat.branch[-1], "user", text, attachments)])
-        if chat.record.archived:
-            self._store.update_chat(chat_id, archived=False)
-        return message
+        """Add a user's message at the end of the visible branch. The caller holds the chat's lock."""
+
+        def add() -> Message:
+            chat = self.open(chat_id)
+            self._store.add_messages([message := written(chat.branch[-1], "user", text, attachments)])
+            if chat.record.archived:
+                self._store.update_chat(chat_id, archived=False)
+            return message
+
+        return self._store.atomically(add, chat_id)
 
     def edit(self, message_id: str, text: str, *, keep_later: bool = False) -> Message:
         """Add a version, and show it. With `keep_later`, and for a system prompt, what follows is copied."""
@@ -141,11 +145,14 @@ class Chats:
             self._store.update_chat(chat_id, deleted_at=time.time())
 
     def erase(self, chat_ids: Sequence[str]) -> None:
-        """From every file. Their own rows go last, so that an erasure that is cut short can be repeated."""
+        """Remove chats from every file. Their rows go last, so that an erasure cut short can be repeated."""
+        self._cache.forget_in_engine(chat_ids)
         if stored := list(filterfalse(is_temporary, chat_ids)):
             self._cache.forget(*stored)
             self._forget_typing(stored)
         self._store.erase_chats(chat_ids)
+        if stored:  # another program's turn may have saved them since, and ended before the rows went
+            self._cache.forget(*stored, if_present=True)
 
     def undelete(self, chat_id: str) -> str:
         self._store.update_chat(self.open(chat_id, even_deleted=True).id, deleted_at=None)

@@ -1,15 +1,18 @@
 """The cache as a user sees it: its size, its budget and which chats are warm."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from threading import Event as Flag
 
 from warmchat.cache.fingerprint import Fingerprint
 from warmchat.chat.cache_audit import audit
 from warmchat.chat.defaults import Defaults, model_of
-from warmchat.errors import SettingError
+from warmchat.engine.client import Engine
+from warmchat.engine.protocol import Command, Forget, LimitCache
+from warmchat.errors import EngineDiedError, SettingError
 from warmchat.models.names import name_of
 from warmchat.paths import Paths, free_bytes
 from warmchat.settings import Settings
@@ -53,8 +56,8 @@ class ChatUsage:
 
 
 class DiskCache:
-    def __init__(self, chats: ChatStore, paths: Paths, defaults: Defaults) -> None:
-        self._chats, self._paths, self._defaults = chats, paths, defaults
+    def __init__(self, chats: ChatStore, paths: Paths, defaults: Defaults, engine: Engine) -> None:
+        self._chats, self._paths, self._defaults, self._engine = chats, paths, defaults, engine
         self._store = CacheStore(paths.cache_db)
 
     def chosen_limit(self) -> int | None:
@@ -76,6 +79,11 @@ class DiskCache:
         if limit and limit < SMALLEST_LIMIT:
             raise SettingError("The cache limit must be at least 2MB, or 0 to save nothing.")
         self._chats.set_preference("cache_limit", limit)
+        self.limit_engine(self.limit())
+        self.evict()
+
+    def evict(self) -> None:
+        """Shrink the cache to its limit."""
         with suppress(DamagedError):  # the whole file has gone, then
             self._store.evict(self.limit())
 
@@ -123,12 +131,25 @@ class DiskCache:
         """What was wrong. It is removed, to be recomputed when needed."""
         return audit(self._store) if self._store.size() else []
 
-    def forget(self, *chat_ids: str) -> None:
+    def forget(self, *chat_ids: str, if_present: bool = False) -> None:
+        """Remove the chats from cache.db. `if_present` is for `CacheStore.forget_chats`."""
         with suppress(DamagedError):  # the whole file has gone, then
-            self._store.forget_chats(chat_ids)
+            self._store.forget_chats(chat_ids, if_present=if_present)
+
+    def forget_in_engine(self, chat_ids: Sequence[str]) -> None:
+        """Stop the engine's work on these chats, and drop what it holds of them."""
+        self._command(Forget(tuple(chat_ids)))
+
+    def limit_engine(self, limit: int) -> None:
+        """Hold the requests that are under way to a new limit."""
+        self._command(LimitCache(limit))
 
     def clear(self) -> None:
         self._store.clear()
+
+    def _command(self, command: Command) -> None:
+        with suppress(EngineDiedError):  # an engine that has died saves nothing more
+            list(self._engine.run(command, Flag()))
 
     def _room(self) -> int:
         """The cache counts as free, or its own growth would lower its limit."""

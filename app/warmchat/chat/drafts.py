@@ -1,6 +1,7 @@
 """Messages that are not sent yet."""
 
 from dataclasses import dataclass
+from threading import Lock
 
 from warmchat.chat.open_chat import OpenChat
 from warmchat.text import storable
@@ -15,35 +16,52 @@ class Draft:
 
 
 class Drafts:
-    """All chats that have no message yet share one draft; a temporary one's stays in memory."""
+    """Each chat's draft. It is held in memory at once, and stays there until it has been stored.
+
+    All chats that have no message yet share one draft. That of a new temporary chat is never stored.
+    """
 
     def __init__(self, store: ChatStore) -> None:
         self._store = store
         self._temporary = Draft()
-        self.unsaved: dict[str | None, Draft] = {}  # by chat, while the disk refuses them
+        self._unsaved: dict[str | None, Draft] = {}  # by chat; None stands for a new one
+        self._changing = Lock()
 
     def of(self, chat: OpenChat) -> Draft:
-        stored = self._store.chat(chat.id)
-        if (key := stored.id if stored else None) in self.unsaved and not chat.record.temporary:
-            return self.unsaved[key]
-        if stored:
-            return Draft(stored.draft, tuple(self._store.draft_attachments(chat.id)))
-        if chat.record.temporary:
-            return self._temporary
-        return Draft(self._new_chats_text(), tuple(self._store.draft_attachments(None)))
-
-    def keep(self, chat: OpenChat, draft: Draft, before: Draft) -> None:
-        """Writes only what differs from `before`."""
-        chat_id = chat.id if self._store.chat(chat.id) else None
+        chat_id = self._stored_id(chat)
         if not chat_id and chat.record.temporary:
-            self._temporary = draft
-            return
-        whole, self.unsaved[chat_id] = chat_id in self.unsaved, draft
-        if whole or draft.files != before.files:
-            self._store.set_draft_attachments(chat_id, draft.files)
-        if whole or draft.text != before.text:
-            self._keep_text(chat_id, draft.text)
-        del self.unsaved[chat_id]
+            return self._temporary
+        return self._unsaved.get(chat_id) or self._stored(chat_id)
+
+    def hold(self, chat: OpenChat, draft: Draft) -> None:
+        """Make this the chat's draft, without writing anything."""
+        chat_id = self._stored_id(chat)
+        with self._changing:
+            if not chat_id and chat.record.temporary:
+                self._temporary = draft
+            else:
+                self._unsaved[chat_id] = draft
+
+    def save(self) -> None:
+        """Store the drafts that are held. Any thread may call it."""
+        for chat_id, draft in self._unsaved.copy().items():
+            if not chat_id or self._store.chat(chat_id):  # otherwise it has been erased
+                stored = self._stored(chat_id)
+                if draft.files != stored.files:
+                    self._store.set_draft_attachments(chat_id, draft.files)
+                if draft.text != stored.text:
+                    self._keep_text(chat_id, draft.text)
+            with self._changing:
+                if self._unsaved.get(chat_id) is draft:
+                    del self._unsaved[chat_id]
+
+    def _stored_id(self, chat: OpenChat) -> str | None:
+        return chat.id if self._store.chat(chat.id) else None
+
+    def _stored(self, chat_id: str | None) -> Draft:
+        record = self._store.chat(chat_id) if chat_id else None
+        text = record.draft if record else self._new_chats_text()
+        return Draft(text, tuple(self._store.draft_attachments(chat_id)))
 
     def _keep_text(self, chat_id: str | None, text: str) -> None:
         if chat_id:

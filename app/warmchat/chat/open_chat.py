@@ -41,12 +41,10 @@ def chat_id_for(*, temporary: bool) -> str:
     return TEMPORARY * temporary + new_id()
 
 
-def unsaved_chat(settings: Settings, system: str, *, temporary: bool = False) -> OpenChat:
+def unsaved_chat(settings: Settings, system: str, chat_id: str | None = None) -> OpenChat:
     """Every chat begins with a system prompt, even an empty one, so that it has versions like any message."""
     now = time.time()
-    record = Chat(
-        chat_id_for(temporary=temporary), "", now, now, date.today().isoformat(), {"model": settings.model}
-    )
+    record = Chat(chat_id or new_id(), "", now, now, date.today().isoformat(), {"model": settings.model})
     check_length(system)
     first = Message(new_id(), record.id, None, "system", storable(system), now, now)
     return OpenChat(record, Tree([first]), settings)

@@ -93,6 +93,12 @@ class Reply:
             if self.failure or (not self.finished and len(self._tokens) > self._saved_tokens):
                 self._save()
 
+    def abandon(self) -> None:
+        """Store nothing more, because the chat has been erased."""
+        with self._saving:
+            self._timer.cancel()
+            self._saved_tokens, self.failure = len(self._tokens), None
+
     def _reasoning_time(self, tokens: list[Token], answer: str) -> float:
         """Until the token with which the answer began."""
         index, left = len(tokens), len(answer.encode())

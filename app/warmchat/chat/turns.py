@@ -14,6 +14,7 @@ from warmchat.chat.messages import new_id
 from warmchat.chat.open_chat import OpenChat
 from warmchat.chat.preferences import Preferences
 from warmchat.chat.reply import Reply
+from warmchat.chat.save_guard import SaveGuard
 from warmchat.engine.client import Engine
 from warmchat.engine.protocol import (
     Accepted,
@@ -25,9 +26,10 @@ from warmchat.engine.protocol import (
     Predict,
     Prepare,
     ReadAhead,
+    Saving,
     unwrap,
 )
-from warmchat.errors import MessageTooLongError, WarmchatError
+from warmchat.errors import ChatErasedError, MessageTooLongError, WarmchatError
 from warmchat.prompt.messages import PromptMessage
 from warmchat.settings import Settings
 from warmchat_storage.chat_store import ChatStore
@@ -45,6 +47,7 @@ class Turn:
     versions: tuple[Reply, ...]
     changes: Mapping[str, Any] = field(default_factory=dict)
     shown: int = 0  # the version that the chat goes on from
+    ended: bool = False  # chats.db has all that it will get of the turn; the cache may still be saving
 
     @property
     def reply(self) -> Reply:
@@ -71,6 +74,7 @@ class Turns:
     ) -> None:
         self._store, self._chats, self._cache = store, chats, cache
         self._preferences, self._library, self._engine = preferences, library, engine
+        self._guard = SaveGuard(engine, store, cache)
 
     def answer(
         self,
@@ -118,24 +122,25 @@ class Turns:
     def run(self, turn: Turn, stop: Flag) -> Iterator[Event]:
         """Whatever happens, the question and as much of the reply as arrived are stored."""
         try:
-            for event in self._engine.run(turn.request, stop):
+            for event in self._guard.run(turn.request, stop):
                 version, own = unwrap(event)
                 turn.versions[version].take(own)
                 if isinstance(event, Accepted):
                     with suppress(StorageError):  # the reply matters more, and will say what is wrong
                         self._accept(turn)
-                elif isinstance(own, Finished) and turn.finished:
-                    self._show_version(turn)
+                elif isinstance(event, Saving) or (isinstance(own, Finished) and turn.finished):
+                    self._end(turn)
                 yield event
+        except ChatErasedError:
+            for reply in turn.versions:
+                reply.abandon()
+            raise
         except MessageTooLongError:
             if not turn.request.job.repeated and turn.question.role == "user":
                 self._store.update_message(turn.question.id, status="refused")
             raise
         finally:
-            for reply in turn.versions:
-                reply.rescue()
-            if not turn.finished:
-                self._show_version(turn)
+            self._end(turn)
         for error in filter(None, (reply.failure for reply in turn.versions)):
             raise error
 
@@ -144,7 +149,7 @@ class Turns:
         chat, reply = self._chats.locate(reply_id)
         branch = [*chat.tree.before(reply), reply]
         job = self._job(chat, branch, chat.settings, reply_id=reply_id)
-        return self._engine.run(Prepare(job, restore_only), stop)
+        return self._guard.run(Prepare(job, restore_only), stop)
 
     def warm(self, chat: OpenChat, stop: Flag) -> Iterator[Event]:
         """Bring a chat that has been opened into memory, reading what is not cached."""
@@ -190,10 +195,14 @@ class Turns:
         limit = self._cache.limit_for(chat.record)
         return make_job(chat, branch, settings, reply_id=reply_id, cache_limit=limit, started=started)
 
-    def _show_version(self, turn: Turn) -> None:
-        if len(turn.versions) > 1 and turn.reply.stored:
+    def _end(self, turn: Turn) -> None:
+        """Store what has arrived of each version, and show the one that the chat goes on from."""
+        for reply in turn.versions:
+            reply.rescue()
+        if not turn.ended and len(turn.versions) > 1 and turn.reply.stored:
             with suppress(WarmchatError, StorageError):  # the chat has been deleted meanwhile
                 self._chats.switch(turn.reply.id)
+        turn.ended = True
 
     def _accept(self, turn: Turn) -> None:
         if turn.question.status == "refused":

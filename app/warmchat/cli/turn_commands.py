@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from warmchat.chat.app import App
+from warmchat.chat.chat_locks import ChatLock
 from warmchat.chat.open_chat import OpenChat
 from warmchat.cli.console import emit, note, open_app
 from warmchat.cli.model_commands import offer_starter
@@ -42,16 +43,17 @@ def ask(
         note(*chosen.damage)
         options.changes.update(chosen.sampling | options.changes)
         system = chosen.system if system is None else system
-    if chat_id is None:
-        _check(app, blank := app.chats.blank(""), options)
-        system = app.preferences.system_prompt() if system is None else system
-        message = app.chats.start(blank.settings, system, text, attachments)
-    else:
-        _check(app, app.chats.open(chat_id), options)
-        if system is not None:
-            app.chats.set_system_prompt(chat_id, system)
-        message = app.chats.send(chat_id, text, attachments)
-    reply_to(app, message, options)
+    chat = app.chats.blank("") if chat_id is None else app.chats.open(chat_id)
+    _check(app, chat, options)
+    with _lock(app, chat) as lock:
+        if chat_id is None:
+            system = app.preferences.system_prompt() if system is None else system
+            message = app.chats.start(chat.settings, system, text, attachments, chat_id=chat.id)
+        else:
+            if system is not None:
+                app.chats.set_system_prompt(chat_id, system)
+            message = app.chats.send(chat_id, text, attachments)
+        reply_to(app, message, options, lock)
 
 
 @click.command()
@@ -70,10 +72,13 @@ def edit(message_id: str, text: str, keep_later: bool, **flags: Any) -> None:
         if keep_later:
             raise click.UsageError("--keep-later is for replies; a user's message gets a new reply.")
         _check(app, chat, options)
-        reply_to(app, app.chats.edit(message_id, _text(text)), options)
-        return
-    app.chats.change_settings(chat.id, options.changes)
-    version = app.chats.edit(message_id, _text(text), keep_later=keep_later)
+    text = _text(text)
+    with _lock(app, chat) as lock:
+        if old.role == "user":
+            reply_to(app, app.chats.edit(message_id, text), options, lock)
+            return
+        app.chats.change_settings(chat.id, options.changes)
+        version = app.chats.edit(message_id, text, keep_later=keep_later)
     emit(options.as_json, {"chat_id": chat.id, "message_id": version.id, "text": version.text}, version.id)
 
 
@@ -92,10 +97,15 @@ def regenerate(message_id: str, versions: int | None, **flags: Any) -> None:
     options = TurnOptions.parse(app, flags)
     chat, message = app.chats.locate(message_id)
     _check(app, chat, options)
-    reply_to(app, message, options, versions)
+    with _lock(app, chat) as lock:
+        reply_to(app, message, options, lock, versions)
 
 
 COMMANDS = (ask, edit, regenerate)
+
+
+def _lock(app: App, chat: OpenChat) -> ChatLock:
+    return app.locks.take(chat.id, lambda: note("Waiting for the reply that is being written in this chat."))
 
 
 def _text(argument: str) -> str:

@@ -6,13 +6,14 @@ from typing import Any
 import click
 
 from warmchat.chat.app import FAULTS, App
+from warmchat.chat.chat_locks import ChatLock
 from warmchat.chat.reply import Reply
 from warmchat.chat.stats import status_note
 from warmchat.chat.turns import Turn
 from warmchat.cli.console import ProgressLine, emit, note, show, stop_on_interrupt
 from warmchat.cli.options import TurnOptions
 from warmchat.engine.protocol import Event, Finished, Notice, Token, unwrap
-from warmchat.errors import CancelledError, ContextFullError, WarmchatError
+from warmchat.errors import CancelledError, ChatErasedError, ContextFullError, WarmchatError
 from warmchat.progress import Progress
 from warmchat_storage.records import Message
 
@@ -23,8 +24,10 @@ FIGURES = (
 )  # fmt: skip
 
 
-def reply_to(app: App, message: Message, options: TurnOptions, versions: int | None = None) -> None:
-    """The reply is printed first; saving it and preparing the next turn come after."""
+def reply_to(
+    app: App, message: Message, options: TurnOptions, lock: ChatLock, versions: int | None = None
+) -> None:
+    """Print the reply and release the chat's lock. Then wait for the save, and prepare the next turn."""
     turn = app.turns.answer(
         message.id,
         options.changes,
@@ -38,7 +41,11 @@ def reply_to(app: App, message: Message, options: TurnOptions, versions: int | N
     ):
         try:
             for event in app.turns.run(turn, stop):
+                if turn.ended:
+                    lock.release()
                 printer.take(event)
+        except ChatErasedError:
+            raise
         except FAULTS as error:
             if turn.reply.failure:
                 raise WarmchatError(f"The reply was not saved in full. {turn.reply.failure}") from error

@@ -2,8 +2,10 @@
 
 import signal
 from contextlib import closing
+from importlib import import_module
+from threading import Thread
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from warmchat.chat.app import App
@@ -13,6 +15,8 @@ from warmchat.paths import Paths
 from warmchat.ui import faults, language
 from warmchat.ui.background import Background
 from warmchat.ui.single_instance import SingleInstance
+
+PRELOAD_MS = 500
 
 
 def run() -> int:
@@ -50,6 +54,10 @@ def _show_window(application: QApplication, app: App, instance: SingleInstance) 
     faults.show_all(app.paths, Background(window), window.toast.say)
     instance.woken.connect(window.come_forward)
     window.show()
+    # The first send would otherwise wait for this import.
+    QTimer.singleShot(
+        PRELOAD_MS, lambda: Thread(target=import_module, args=["filelock"], daemon=True).start()
+    )
     status = application.exec()
     instance.stop_answering()
     window.session.scheduler.shut_down()

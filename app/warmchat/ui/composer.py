@@ -1,5 +1,7 @@
 """Writing the next message."""
 
+from functools import partial
+
 from PySide6.QtCore import QSize, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QFrame
 
@@ -19,7 +21,7 @@ from warmchat.ui.tray import Tray
 from warmchat.ui.widgets import column, icon_button, label, row, say
 from warmchat.units import tokens
 from warmchat.words import tr
-from warmchat_storage.records import Message
+from warmchat_storage.records import TEMPORARY, Message
 
 WORTH_TELLING = 64  # tokens
 KEEP_MS = 2000  # a crash costs no more typing than this
@@ -33,6 +35,7 @@ class Composer(QFrame):
         super().__init__()
         self.setObjectName("composer")
         self._session, self._kept = session, Draft()
+        self._sending: set[str] = set()  # the drafts that have been sent, and are not stored yet
         self._asked: object = None
         self.box, self.tray, self.meter = TextBox(tr("Message"), tallest=260), Tray(session), Meter()
         self.send_button = icon_button("arrow-up-bold", tr("Send"), self._send_or_stop)
@@ -53,17 +56,23 @@ class Composer(QFrame):
 
     def attach(self, paths: list[str]) -> None:
         say(self.refusal, "")
-        self.tray.attach(paths)
+        if not self.box.isReadOnly():
+            self.tray.attach(paths)
         self.setFocus()
 
     def choose_files(self) -> None:
         self.attach(QFileDialog.getOpenFileNames(self, tr("Attach files"))[0])
 
-    def keep_draft(self) -> None:
+    def hold_draft(self) -> None:
+        """Hand what is typed to `Drafts`, without writing it."""
         self._keeping.stop()
         if (draft := Draft(self.box.text(), self.tray.files)) != self._kept:
-            self._session.app.drafts.keep(self._session.chat, draft, self._kept)
+            self._session.app.drafts.hold(self._session.chat, draft)
             self._kept = draft
+
+    def keep_draft(self) -> None:
+        self.hold_draft()
+        self._save_drafts()
 
     def _connect(self) -> None:
         session = self._session
@@ -89,6 +98,16 @@ class Composer(QFrame):
     def _has_message(self) -> bool:
         return bool(self.box.text().strip() or self.tray.files)
 
+    @property
+    def _draft_key(self) -> str:
+        """Names the open draft. New chats share one, and so do new temporary chats."""
+        chat = self._session.chat
+        return chat.id if self._session.saved else TEMPORARY * chat.record.temporary
+
+    def _save_drafts(self) -> None:
+        session = self._session
+        session.writes.run(session.app.drafts.save, failed=lambda error: session.told.emit(str(error), None))
+
     def _load_draft(self) -> None:
         self.meter.hide()
         for each in (self.refusal, self.problem, self.reread):
@@ -96,6 +115,12 @@ class Composer(QFrame):
         self._kept = self._session.app.drafts.of(self._session.chat)
         self.tray.show_files(self._kept.files)
         self.box.show_text(self._kept.text)
+        self._freeze_if_sending()
+
+    def _freeze_if_sending(self) -> None:
+        sending = self._draft_key in self._sending
+        self.box.setReadOnly(sending)
+        self.tray.setEnabled(not sending)
 
     def _on_written(self) -> None:
         if not self._keeping.isActive():
@@ -118,19 +143,37 @@ class Composer(QFrame):
             say(self.problem, tr("Choose a model first, at the top of the window."))
         elif self.tray.is_reading:
             say(self.problem, tr("An attachment is still being read."))
-        elif not self._session.turn and self.send_button.isEnabled():
+        elif not self._session.turn and self.send_button.isEnabled() and self._draft_key not in self._sending:
+            self.hold_draft()
+            self._sending.add(key := self._draft_key)
+            stored, failed = partial(self._on_stored, self._session.chat, key), partial(self._on_failed, key)
             try:
-                self._session.send(self.box.text(), self.tray.files, self._clear)
+                self._session.send(self.box.text(), self.tray.files, stored, failed)
             except FAULTS as error:
-                say(self.problem, str(error))
+                failed(error)
+            self._freeze_if_sending()
 
-    def _clear(self) -> None:
-        """Only once the message is safely stored."""
-        self.box.clear()
-        self.tray.show_files(())
-        self.keep_draft()
-        say(self.problem, "")
-        self.sent.emit()
+    def _on_stored(self, chat: OpenChat, key: str) -> None:
+        """The draft is cleared only now that the message is safe. The user may be in another chat."""
+        self._sending.discard(key)
+        self._session.app.drafts.hold(chat, Draft())
+        if key == self._draft_key:
+            self._kept = Draft()
+            self.box.clear()
+            self.tray.show_files(())
+            self._freeze_if_sending()
+            say(self.problem, "")
+            self.sent.emit()
+        self._save_drafts()
+
+    def _on_failed(self, key: str, error: Exception) -> None:
+        self._sending.discard(key)
+        self._freeze_if_sending()
+        self._keeping.start()
+        if key == self._draft_key:
+            say(self.problem, str(error))
+        else:
+            self._session.told.emit(str(error), None)
 
     def _refresh(self) -> None:
         chat, busy, text = self._session.chat, self._session.turn is not None, self.box.text()

@@ -18,37 +18,37 @@ class Organiser(QObject):
         self._chats, self._shelf = session.app.chats, session.app.shelf
 
     def rename(self, chat_id: str, title: str) -> None:
-        self._shelf.rename(chat_id, title)
-        self._session.reload()
+        self._session.write(partial(self._shelf.rename, chat_id, title))
 
     def toggle_pin(self, chat_id: str) -> None:
         if self._lasts(chat_id):
-            self._shelf.pin(chat_id, not self._chats.record(chat_id).pinned)
-            self._session.reload()
+            self._session.write(partial(self._shelf.pin, chat_id, not self._chats.record(chat_id).pinned))
 
     def toggle_archive(self, chat_id: str) -> None:
         if not self._lasts(chat_id):
             return
-        self._shelf.archive(chat_id, archived := not self._chats.record(chat_id).archived)
-        self._session.reload()
+        archived = not self._chats.record(chat_id).archived
         told = tr("Chat archived.") if archived else tr("Chat taken out of the archive.")
-        self._session.told.emit(told, partial(self.toggle_archive, chat_id))
+        self._with_undo(partial(self._shelf.archive, chat_id, archived), told, self.toggle_archive, chat_id)
 
     def delete(self, chat_id: str) -> None:
         self._session.replies.stop(chat_id)
-        self._chats.delete(chat_id)
-        self._session.reload()
-        self._session.told.emit(tr("Chat moved to the trash."), partial(self.restore, chat_id))
+        told = tr("Chat moved to the trash.")
+        self._with_undo(partial(self._chats.delete, chat_id), told, self.restore, chat_id)
 
     def restore(self, chat_id: str) -> None:
-        self._session.open(self._chats.undelete(chat_id))
-        self._session.reload()
+        self._session.write_and_open(partial(self._chats.undelete, chat_id))
 
     def erase(self, chat_id: str) -> None:
         self._slowly(partial(self._chats.delete, chat_id, forever=True), tr("Chat deleted for good."))
 
     def empty_trash(self) -> None:
         self._slowly(self._shelf.empty_trash, tr("The trash is empty."))
+
+    def _with_undo(
+        self, change: Callable[[], None], told: str, undo: Callable[[str], None], chat_id: str
+    ) -> None:
+        self._session.write(change, lambda: self._session.told.emit(told, partial(undo, chat_id)))
 
     def _lasts(self, chat_id: str) -> bool:
         if is_temporary(chat_id):

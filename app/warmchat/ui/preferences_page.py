@@ -1,6 +1,8 @@
 """Choices for all chats: the look, how idle time is used, and the disk cache."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
@@ -14,6 +16,7 @@ from warmchat.ui.session import Session
 from warmchat.ui.widgets import centred, column, frame, label, scrolling
 from warmchat.words import tr
 
+T = TypeVar("T")
 THEMES = {"system": tr("Follow the system"), "light": tr("Light"), "dark": tr("Dark")}
 READ_AHEAD = {"always": tr("Always"), "plugged_in": tr("When plugged in"), "never": tr("Never")}
 READ_AHEAD_NOTE = tr(
@@ -25,23 +28,25 @@ UNLOAD_NOTE = tr("Frees its memory. It loads again as you type, and no chat has 
 
 class PreferencesPage(QWidget):
     def __init__(self, session: Session, on_unload_time: Callable[[], None]) -> None:
+        def store(setter: Callable[[T], None], value: T, done: Callable[[], None] = lambda: None) -> None:
+            session.writes.run(partial(setter, value), lambda _: done())
+
         super().__init__()
         self.cache = CacheUse(session)
         preferences = session.app.preferences
         self.read_ahead = Choice(tr("Read ahead"), READ_AHEAD)
         self.read_ahead.show_value(preferences.read_ahead())
-        self.read_ahead.chosen.connect(preferences.set_read_ahead)
+        self.read_ahead.chosen.connect(partial(store, preferences.set_read_ahead))
         self.unload = Choice(tr("Unload an idle model"), UNLOAD)
         self.unload.show_value(preferences.unload_minutes())
-        self.unload.chosen.connect(preferences.set_unload_minutes)
-        self.unload.chosen.connect(lambda: on_unload_time())
+        self.unload.chosen.connect(partial(store, preferences.set_unload_minutes, done=on_unload_time))
         self.theme = Choice(tr("Theme"), THEMES)
         self.zoom = Choice(tr("Text size"), {zoom: f"{zoom}%" for zoom in ZOOMS})
         self.theme.chosen.connect(session.set_theme)
         self.zoom.chosen.connect(session.set_zoom)
         self.language = Choice(tr("Language"), {"system": THEMES["system"], **LANGUAGES})
         self.language.show_value(preferences.language())
-        self.language.chosen.connect(preferences.set_language)
+        self.language.chosen.connect(partial(store, preferences.set_language))
         for choice in (self.read_ahead, self.unload, self.theme, self.zoom, self.language):
             choice.setFixedWidth(170)
         theme.appearance().changed.connect(self._show_appearance)

@@ -1,13 +1,15 @@
 """The open chat, and what the user does to it. Views draw themselves from here."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
 
 from warmchat.chat.app import App
+from warmchat.chat.chat_locks import ChatLock
 from warmchat.chat.fallback import FellBackError
-from warmchat.chat.open_chat import OpenChat, with_system_prompt
+from warmchat.chat.open_chat import OpenChat, chat_id_for, with_system_prompt
 from warmchat.chat.turns import Turn
 from warmchat.errors import WarmchatError
 from warmchat.ui import theme
@@ -15,8 +17,11 @@ from warmchat.ui.forecaster import Forecaster
 from warmchat.ui.idle_work import DraftReader, Warmer
 from warmchat.ui.replies import Replies
 from warmchat.ui.scheduler import Scheduler
+from warmchat.ui.writes import Failed, Writes, reraise
 from warmchat.words import tr
-from warmchat_storage.records import Attachment
+from warmchat_storage.database import waiting_at_most
+from warmchat_storage.errors import BusyError
+from warmchat_storage.records import Attachment, Message
 
 SETTLE_MS = 700
 
@@ -27,6 +32,7 @@ class Session(QObject):
     opened = Signal()
     stored = Signal(str, str)  # a new chat has had its first message: its id before, and now
     changed = Signal()  # the open chat's messages, settings or reply
+    edit_stored = Signal(str, object)  # the chat's id, and the edited text
     list_changed = Signal()
     told = Signal(str, object)  # a sentence, and how to undo what it tells of, or None
 
@@ -36,7 +42,13 @@ class Session(QObject):
         self.app, self.prompts = app, prompts
         self.scheduler = Scheduler(self)
         self.scheduler.failed.connect(self._on_failure)
-        self.replies = Replies(app, self.scheduler)
+        self.writes = Writes(self)
+        self.writes.delayed.connect(
+            lambda: self.told.emit(
+                tr("Your chats are busy with another task. This is saved when it ends."), None
+            )
+        )
+        self.replies = Replies(app, self.scheduler, self.writes)
         self.replies.changed.connect(self._on_reply)
         self.replies.saved.connect(self.list_changed)
         self.replies.noticed.connect(lambda text: self.told.emit(text, None))
@@ -73,16 +85,21 @@ class Session(QObject):
         self.chat = chat
         self.changed.emit()
 
-    def open_at(self, message_id: str) -> None:
-        """Shows its branch, unless a reply is being written on another."""
+    def open_at(self, message_id: str, then: Callable[[], None]) -> None:
+        """Open a message's chat on that message's branch, unless a reply is being written on another."""
+
+        def show(_: object = None) -> None:
+            self.open(chat.id)
+            then()
+
         chat, message = self.app.chats.locate(message_id)
         if message not in chat.branch and not self.replies.turn(chat.id):
-            self.app.chats.switch(message_id)
-        self.open(chat.id)
+            self.writes.run(partial(self.app.chats.switch, message_id), show)
+        else:
+            show()
 
     def fork(self, message_id: str) -> None:
-        self.open(self.app.shelf.fork(message_id))
-        self.list_changed.emit()
+        self.write_and_open(partial(self.app.shelf.fork, message_id))
 
     def reload(self) -> None:
         chats = self.app.chats
@@ -95,88 +112,141 @@ class Session(QObject):
         self.changed.emit()
         self.list_changed.emit()
 
-    def send(self, text: str, attachments: Sequence[Attachment], on_stored: Callable[[], None]) -> None:
-        self._before_writing()
-        chats = self.app.chats
-        if self.saved:
-            message = chats.send(self.chat.id, text, attachments)
-        else:
-            system, temporary = self.chat.branch[0].text, self.chat.record.temporary
-            message = chats.start(self.chat.settings, system, text, attachments, temporary=temporary)
-            if not temporary:
+    def write(self, change: Callable[[], object], done: Callable[[], object] | None = None) -> None:
+        """Store a change, and show the chat and the list as they then are."""
+
+        def stored(_: object) -> None:
+            self.reload()
+            if done:
+                done()
+
+        self.writes.run(change, stored)
+
+    def write_and_open(self, change: Callable[[], str]) -> None:
+        """Store a change that returns a chat's id, and open that chat."""
+
+        def stored(chat_id: str) -> None:
+            self.open(chat_id)
+            self.list_changed.emit()
+
+        self.writes.run(change, stored)
+
+    def send(
+        self,
+        text: str,
+        attachments: Sequence[Attachment],
+        on_stored: Callable[[], None],
+        on_failed: Failed = reraise,
+    ) -> None:
+        """Store a message, call `on_stored`, and ask for a reply."""
+        self.acting.emit()
+        chat, chats, is_new = self.chat, self.app.chats, not self.saved
+        chat_id = chat_id_for(temporary=chat.record.temporary) if is_new else chat.id
+
+        def store() -> Message:
+            if is_new:
+                return chats.start(chat.settings, chat.branch[0].text, text, attachments, chat_id=chat_id)
+            return chats.send(chat_id, text, attachments)
+
+        def stored(message: Message, lock: ChatLock) -> None:
+            if is_new and not chat.record.temporary:
                 self.prompts.pop("", None)
-        on_stored()
-        self.answer(message.id)  # first, so that the engine need not wait for the drawing
-        if message.chat_id != self.chat.id:
-            self.stored.emit(self.chat.id, message.chat_id)
-            self.open(message.chat_id)
+            on_stored()
+            # The reply is asked for first, so that the engine need not wait for the drawing.
+            self.replies.start(chat_id, partial(self.app.turns.answer, message.id), lock, on_failed)
+            if is_new and self.chat.id == chat.id:
+                self.stored.emit(chat.id, chat_id)
+                self.open(chat_id)
+
+        self.replies.write_locked(chat_id, store, stored, on_failed)
 
     def answer(self, message_id: str, versions: int = 1) -> None:
-        self._before_writing()
-        self.replies.start(self.app.turns.answer(message_id, versions=versions))
+        self.acting.emit()
+        self.replies.start(self.chat.id, partial(self.app.turns.answer, message_id, versions=versions))
 
     def regenerate(self) -> None:
         if not self.turn and (last := self.chat.branch[-1]).role != "system":
             self.answer(last.id)
 
     def go_on(self, message_id: str) -> None:
-        self._before_writing()
-        self.replies.start(self.app.turns.go_on(message_id))
+        self.acting.emit()
+        self.replies.start(self.chat.id, partial(self.app.turns.go_on, message_id))
 
     def stop(self) -> None:
         self.replies.stop(self.chat.id)
 
     def edit(self, message_id: str, text: str, *, keep_later: bool = False) -> None:
-        if not self.saved:
-            self.set_system_prompt(text)
-            return
-        self._before_writing()
-        version = self.app.chats.edit(message_id, text, keep_later=keep_later)
-        if version.role == "user":
-            self.answer(version.id)
+        """Store a new version of a message. A user's message then gets a reply."""
+
+        def stored(version: Message, lock: ChatLock) -> None:
+            if version.role == "user":
+                self.replies.start(version.chat_id, partial(self.app.turns.answer, version.id), lock)
+            else:
+                lock.release()
+                self._after_change(version.chat_id)
+            self.edit_stored.emit(version.chat_id, text)
+
+        if self.saved:
+            self.acting.emit()
+            edit = partial(self.app.chats.edit, message_id, text, keep_later=keep_later)
+            self.replies.write_locked(self.chat.id, edit, stored)
         else:
-            self._after_change()
+            self.set_system_prompt(text)
+            self.edit_stored.emit(self.chat.id, text)
 
     def switch(self, message_id: str) -> None:
         if turn := self.turn:  # among the versions that are being written
             turn.shown = [version.id for version in turn.versions].index(message_id)
+            self.reload()
         else:
-            self.app.chats.switch(message_id)
-        self._after_change()
+            self._change_branch(partial(self.app.chats.switch, message_id))
 
     def pin(self, message_id: str, pinned: bool) -> None:
-        self.app.chats.pin(message_id, pinned)
-        self.reload()
+        self.write(partial(self.app.chats.pin, message_id, pinned))
 
     def delete_message(self, message_id: str) -> None:
-        self.app.chats.delete_message(message_id)
-        self._after_change()
-        self.told.emit(tr("Message deleted."), lambda: self._undelete(message_id))
+        undo = partial(self.write_and_open, partial(self.app.chats.undelete_message, message_id))
+        told = partial(self.told.emit, tr("Message deleted."), undo)
+        self._change_branch(partial(self.app.chats.delete_message, message_id), told)
 
     def change_settings(self, changes: Mapping[str, Any]) -> None:
-        """For this chat. New chats start with the model last chosen."""
-        if self.saved:
-            self.app.chats.change_settings(self.chat.id, changes, follow=True)
-        else:
+        """Change the open chat's settings. New chats start with the model last chosen."""
+        chat_id, saved = self.chat.id, self.saved
+
+        def store() -> None:
+            if saved:
+                self.app.chats.change_settings(chat_id, changes, follow=True)
+            if "model" in changes:
+                self.app.defaults.set_last_model(changes["model"])
+
+        if not saved:
             self.chat = self.app.chats.changed(self.chat, changes, follow=True)
-        if "model" in changes:
-            self.app.defaults.set_last_model(changes["model"])
-        self.reload()
+        self.write(store)
 
     def set_system_prompt(self, text: str) -> None:
+        chat_id = self.chat.id
+
+        def stored(_: None, lock: ChatLock) -> None:
+            lock.release()
+            if self.prompts.get(chat_id) == text:
+                del self.prompts[chat_id]
+            self._after_change(chat_id)
+
         if self.saved:
-            self.app.chats.set_system_prompt(self.chat.id, text)
+            self.replies.write_locked(
+                chat_id, partial(self.app.chats.set_system_prompt, chat_id, text), stored
+            )
         else:
             self.chat = with_system_prompt(self.chat, text)
             self.prompts.update({} if self.chat.record.temporary else {"": text})
-        self._after_change()
+            self.reload()
 
     def set_theme(self, name: str) -> None:
-        self.app.preferences.set_theme(name)
+        self.writes.run(partial(self.app.preferences.set_theme, name))
         theme.appearance().choose(name)
 
     def set_zoom(self, percent: int) -> None:
-        self.app.preferences.set_zoom(percent)
+        self.writes.run(partial(self.app.preferences.set_zoom, percent))
         theme.appearance().set_zoom(percent)
 
     def _blank(self, *, temporary: bool = False) -> OpenChat:
@@ -194,17 +264,21 @@ class Session(QObject):
         if not (failure and failure.error is error):  # then the transcript says it
             self.told.emit(str(error), None)
 
-    def _before_writing(self) -> None:
-        self.acting.emit()
-        self.replies.save_unsaved(self.chat.id)
+    def _change_branch(self, change: Callable[[], None], done: Callable[[], object] = lambda: None) -> None:
+        chat_id = self.chat.id
 
-    def _after_change(self) -> None:
-        self.replies.save_unsaved(self.chat.id)
-        self.replies.failures.pop(self.chat.id, None)
-        self.reload()
+        def store() -> None:
+            self.replies.store_unsaved(chat_id)
+            change()
 
-    def _undelete(self, message_id: str) -> None:
-        self.open(self.app.chats.undelete_message(message_id))
+        def stored(_: None) -> None:
+            self._after_change(chat_id)
+            done()
+
+        self.writes.run(store, stored)
+
+    def _after_change(self, chat_id: str) -> None:
+        self.replies.failures.pop(chat_id, None)
         self.reload()
 
     def _on_reply(self, chat_id: str) -> None:
@@ -214,5 +288,11 @@ class Session(QObject):
             self.list_changed.emit()
 
     def _on_written(self) -> None:
-        if self.app.chats.written_elsewhere():
-            self.reload()
+        try:
+            with waiting_at_most(0):
+                changed = self.app.chats.written_elsewhere()
+        except BusyError:
+            self._settle.start()
+        else:
+            if changed:
+                self.reload()

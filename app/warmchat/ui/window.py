@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QMainWindow
 
-from warmchat.chat.app import FAULTS, App
+from warmchat.chat.app import App
 from warmchat.errors import WarmchatError
 from warmchat.ui import theme
 from warmchat.ui.columns import Columns
@@ -77,9 +77,11 @@ class Window(QMainWindow):
         self.show_page(CHAT if chat_id or self.session.chat.settings.model else "models")
 
     def open_message(self, message_id: str, sought: re.Pattern[str]) -> None:
-        self.session.open_at(message_id)
-        self.show_page(CHAT)
-        self.transcript.mark(sought, message_id)
+        def show() -> None:
+            self.show_page(CHAT)
+            self.transcript.mark(sought, message_id)
+
+        self.session.open_at(message_id, show)
 
     def show_page(self, name: str) -> None:
         page = self.pages.turn_to(name)
@@ -141,16 +143,24 @@ class Window(QMainWindow):
             super().keyPressEvent(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        try:
-            self.session.acting.emit()
-            self.session.replies.save_unsaved()
-            self.composer.keep_draft()
-        except FAULTS as error:
-            if not self._warned:
-                self._warned = True
-                self.toast.say(joined(str(error), tr("Copy the text that you need; closing again loses it.")))
-                event.ignore()
-        self._state.remember(self, self.session)
+        """Close once all text is stored. If it cannot be, warn first, and close at the second attempt."""
+
+        def store() -> None:
+            session.replies.store_unsaved()
+            session.app.drafts.save()
+
+        session, warned = self.session, self._warned
+        session.acting.emit()
+        self.composer.hold_draft()
+        self._state.remember(self, session)
+        session.writes.run(store, failed=self._warn_of_loss)
+        if not warned and (self._warned or not session.writes.idle):
+            event.ignore()
+            session.writes.run(lambda: None, lambda _: self._warned or self.close())
+
+    def _warn_of_loss(self, error: Exception) -> None:
+        self._warned = True
+        self.toast.say(joined(str(error), tr("Copy the text that you need; closing again loses it.")))
 
     def _take_files(self, paths: list[str]) -> None:
         """An export is imported, and anything else is attached."""

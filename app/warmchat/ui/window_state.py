@@ -1,13 +1,14 @@
 """What the window remembers of itself."""
 
-from contextlib import suppress
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Self
 
 from PySide6.QtCore import QByteArray, QSize
 from PySide6.QtWidgets import QWidget
 
-from warmchat.chat.app import FAULTS, App
+from warmchat.chat.app import App
 from warmchat.chat.preferences import Preferences
 from warmchat.ui.session import Session
 from warmchat_storage.records import is_temporary
@@ -44,8 +45,8 @@ class WindowState:
         self.geometry = window.saveGeometry().toBase64().toStdString()
         if not session.chat.record.temporary:
             self.chat = session.chat.id if session.saved else ""
-        with suppress(*FAULTS):  # it is only a convenience
-            self._save(session.app)
+        # A failure is not reported, since this state is only a convenience.
+        session.writes.run(partial(deepcopy(self)._save, session.app), failed=lambda error: None)
 
     def _save(self, app: App) -> None:
         """Without what was typed in a chat that is temporary, or has been erased."""

@@ -108,6 +108,10 @@
 <translation>此对话中有一条回复的 token ID 已损坏；请编辑或重新生成。</translation>
 </message>
 <message>
+<source>A reply is being written in this chat, perhaps by another program. Try again when it has ended.</source>
+<translation>这个对话正在生成回复，可能来自另一个程序。请等它结束后再试。</translation>
+</message>
+<message>
 <source>A reply is still being written. Wait for it, or stop it with Esc.</source>
 <translation>回复还在生成。请稍候，或按 Esc 停止。</translation>
 </message>
@@ -134,10 +138,6 @@
 <message>
 <source>A title has 1 to {} characters.</source>
 <translation>标题须为 1 到 {} 个字符。</translation>
-</message>
-<message>
-<source>A variable's name is in capitals, like MY_SERVER_KEY; the key itself does not go here.</source>
-<translation>变量名应为大写，如 MY_SERVER_KEY；不要在这里填写密钥本身。</translation>
 </message>
 <message>
 <source>A {} V cache needs flash attention on or auto.</source>
@@ -190,10 +190,6 @@
 <message>
 <source>Always</source>
 <translation>总是</translation>
-</message>
-<message>
-<source>An address is stored, so it cannot hold a password or a query; give the key apart.</source>
-<translation>地址会被保存，因此不能包含密码或查询参数；请单独提供密钥。</translation>
 </message>
 <message>
 <source>An attachment is still being read.</source>
@@ -680,6 +676,10 @@
 <translation>清空…</translation>
 </message>
 <message>
+<source>Enter the variable's name in capitals, like MY_SERVER_KEY; the key itself does not go here.</source>
+<translation>请填写大写的变量名，如 MY_SERVER_KEY，而不是密钥本身。</translation>
+</message>
+<message>
 <source>Erasing…</source>
 <translation>正在彻底删除…</translation>
 </message>
@@ -848,8 +848,8 @@
 <translation>根据对话猜出并已核对：{:,} 个 token</translation>
 </message>
 <message>
-<source>HF_HUB_OFFLINE is set, so {} is not asked.</source>
-<translation>已设置 HF_HUB_OFFLINE，因此不会访问 {}。</translation>
+<source>HF_HUB_OFFLINE is set, so Warmchat does not connect to {}.</source>
+<translation>已设置 HF_HUB_OFFLINE，因此 Warmchat 不会连接 {}。</translation>
 </message>
 <message>
 <source>Higher is more varied, and 0 always takes the likeliest token.</source>
@@ -1912,6 +1912,14 @@
 <translation>超出了 {}。</translation>
 </message>
 <message>
+<source>The API key contains spaces or other invalid characters; copy it again.</source>
+<translation>API 密钥中含有空格或其他无效字符；请重新复制。</translation>
+</message>
+<message>
+<source>The address is saved, so it cannot hold a password or a query; give the API key separately.</source>
+<translation>地址会被保存，因此不能包含密码或查询参数；请单独提供 API 密钥。</translation>
+</message>
+<message>
 <source>The backup is made and checked.</source>
 <translation>备份已完成并通过校验。</translation>
 </message>
@@ -1984,7 +1992,7 @@
 <translation>下载的 {} 已损坏：哈希值不符。请重试。</translation>
 </message>
 <message>
-<source>The download of {} broke off; try again to go on from there.</source>
+<source>The download of {} was interrupted; try again to resume it.</source>
 <translation>{} 的下载中断了；重试即可从断点继续。</translation>
 </message>
 <message>
@@ -2008,16 +2016,20 @@
 <translation>引擎已更新，而每个版本各有自己的缓存。</translation>
 </message>
 <message>
+<source>The environment variable {} is not set; set it to the API key for {}.</source>
+<translation>未设置环境变量 {}；请把它设为 {} 的 API 密钥。</translation>
+</message>
+<message>
+<source>The factor has no effect while RoPE scaling is off.</source>
+<translation>关闭 RoPE 缩放时，倍数不起作用。</translation>
+</message>
+<message>
 <source>The file is cut off here.</source>
 <translation>文件在此处被截断。</translation>
 </message>
 <message>
 <source>The file of your chats was damaged, and has been set aside unchanged as {}. Warmchat can bring back what is still readable in it, and the rest from the newest backup.</source>
 <translation>对话文件已损坏，已原样另存为 {}。Warmchat 可以找回其中仍可读取的内容，其余的从最新备份中恢复。</translation>
-</message>
-<message>
-<source>The key has spaces or other characters that no key has; copy it again.</source>
-<translation>密钥中含有空格或其他不该有的字符；请重新复制。</translation>
 </message>
 <message>
 <source>The largest here, yet quick: it uses 3B of its weights for each token.</source>
@@ -2148,10 +2160,6 @@
 <translation>没有可用来打开窗口的显示器；`warmchat --help` 会列出所有命令。</translation>
 </message>
 <message>
-<source>There is no factor without RoPE scaling.</source>
-<translation>不做 RoPE 缩放时没有倍数。</translation>
-</message>
-<message>
 <source>There is no message before this reply to answer.</source>
 <translation>这条回复之前没有可回答的消息。</translation>
 </message>
@@ -2206,6 +2214,10 @@
 <message>
 <source>This chat leaves your computer: it is sent to {}.</source>
 <translation>此对话会离开你的电脑，发送至 {}。</translation>
+</message>
+<message>
+<source>This chat was erased while the model was working on it, so nothing was kept.</source>
+<translation>模型处理期间，这个对话已被彻底删除，因此没有保留任何内容。</translation>
 </message>
 <message>
 <source>This kind of model cannot be rewound, so it went on from the nearest checkpoint.</source>
@@ -2592,6 +2604,10 @@
 <translation>你停止了这条回复。</translation>
 </message>
 <message>
+<source>Your chats are busy with another task. This is saved when it ends.</source>
+<translation>另一项任务正在使用对话数据，结束后会自动保存这次更改。</translation>
+</message>
+<message>
 <source>Your chats will be listed here.</source>
 <translation>你的对话会列在这里。</translation>
 </message>
@@ -2804,10 +2820,6 @@
 <translation>{} 返回了 404：{}。请检查地址和模型名称。</translation>
 </message>
 <message>
-<source>{} answered with something else than the hub's data.</source>
-<translation>{} 返回的不是模型仓库的数据。</translation>
-</message>
-<message>
 <source>{} answered {} for {}.</source>
 <translation>{} 返回了 {}（{}）。</translation>
 </message>
@@ -2832,6 +2844,10 @@
 <translation>{} 命中 {} 的缓存</translation>
 </message>
 <message>
+<source>{} contains no model weights.</source>
+<translation>{} 中没有模型权重。</translation>
+</message>
+<message>
 <source>{} could not be written: {}.</source>
 <translation>无法写入 {}：{}。</translation>
 </message>
@@ -2848,7 +2864,7 @@
 <translation>{} 的响应不像 OpenAI 兼容的服务器；请检查地址。</translation>
 </message>
 <message>
-<source>{} does not speak https; try its address with http.</source>
+<source>{} does not support https; try its address with http.</source>
 <translation>{} 不支持 https；请改用 http 地址。</translation>
 </message>
 <message>
@@ -2900,16 +2916,12 @@
 <translation>{} 中没有 ChatGPT、Claude、llama.cpp、LM Studio、Jan、Open WebUI 或 Warmchat 的对话，也没有消息列表。</translation>
 </message>
 <message>
-<source>{} holds no model's weights.</source>
-<translation>{} 中没有模型权重。</translation>
-</message>
-<message>
 <source>{} is a damaged PDF.</source>
 <translation>{} 是损坏的 PDF。</translation>
 </message>
 <message>
-<source>{} is a draft model, which only guesses ahead for another; choose that other one.</source>
-<translation>{} 是草稿模型，只为另一个模型做预测；请选择那个主模型。</translation>
+<source>{} is a draft model, which only speeds up another model; choose the main model.</source>
+<translation>{} 是草稿模型，只用于给另一个模型加速；请选择主模型。</translation>
 </message>
 <message>
 <source>{} is a folder or a device, not a GGUF model file.</source>
@@ -3008,10 +3020,6 @@
 <translation>{} 尚未下载；请运行 `warmchat models get {}`。</translation>
 </message>
 <message>
-<source>{} is not set, and should hold the key for {}.</source>
-<translation>未设置 {}，它应当保存 {} 的密钥。</translation>
-</message>
-<message>
 <source>{} is not text in an encoding that can be read; save it as UTF-8 first.</source>
 <translation>{} 的文字编码无法识别；请先另存为 UTF-8。</translation>
 </message>
@@ -3060,7 +3068,7 @@
 <translation>{} 需要 {} 磁盘空间，目前只剩 {}。</translation>
 </message>
 <message>
-<source>{} no longer has that file or revision; search for it anew.</source>
+<source>{} no longer has that file or revision; search for it again.</source>
 <translation>{} 中已没有该文件或版本；请重新搜索。</translation>
 </message>
 <message>
@@ -3106,6 +3114,10 @@
 <message>
 <source>{} saves {} with {}.</source>
 <translation>{} 节省 {}，{}。</translation>
+</message>
+<message>
+<source>{} sent an answer that is not Hugging Face data.</source>
+<translation>{} 返回的不是 Hugging Face 的数据。</translation>
 </message>
 <message>
 <source>{} sent to {}</source>

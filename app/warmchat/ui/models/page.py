@@ -1,5 +1,6 @@
 """The page's three tabs."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
@@ -66,6 +67,6 @@ class ModelsPage(QWidget):
             self._session.told.emit(tr("{} is ready in the model picker.", title(path)[0]), None)
 
     def _use(self, model: str) -> None:
-        self._session.app.library.remember(model)
+        self._session.writes.run(partial(self._session.app.library.remember, model))
         self._session.change_settings({"model": model})
         self.chosen.emit()

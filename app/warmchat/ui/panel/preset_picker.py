@@ -1,12 +1,12 @@
 """Named presets of system prompt and sampling."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from warmchat.chat.presets import LONGEST_NAME, Preset
-from warmchat.errors import WarmchatError
 from warmchat.ui.panel.controls import Choice
 from warmchat.ui.session import Session
 from warmchat.ui.widgets import button, column, icon_button, label, row, say
@@ -52,25 +52,27 @@ class PresetPicker(QWidget):
         self.delete_button.setEnabled(bool(matching))
 
     def _save(self) -> None:
+        def saved(name: str) -> None:
+            say(self.note, NOTE, "note")
+            self.name.clear()
+            self.refresh()
+            self.choice.show_value(name)
+            if name in before:
+                self._session.told.emit(tr("Preset replaced."), lambda: self._restore(before[name]))
+
         before = {preset.name: preset for preset in self._presets.all()}
-        try:
-            name = self._presets.save(self.name.text(), self._system(), self._session.chat.settings)
-        except WarmchatError as error:
-            say(self.note, str(error), "warning")
-            return
-        say(self.note, NOTE, "note")
-        self.name.clear()
-        self.refresh()
-        self.choice.show_value(name)
-        if name in before:
-            self._session.told.emit(tr("Preset replaced."), lambda: self._restore(before[name]))
+        save = partial(self._presets.save, self.name.text(), self._system(), self._session.chat.settings)
+        self._session.writes.run(save, saved, lambda error: say(self.note, str(error), "warning"))
 
     def _delete(self) -> None:
+        def deleted(_: None) -> None:
+            self.refresh()
+            self._session.told.emit(tr("Preset deleted."), lambda: self._restore(preset))
+
         preset = self._presets.get(self.choice.currentData())
-        self._presets.delete(preset.name)
-        self.refresh()
-        self._session.told.emit(tr("Preset deleted."), lambda: self._restore(preset))
+        self._session.writes.run(partial(self._presets.delete, preset.name), deleted)
 
     def _restore(self, preset: Preset) -> None:
-        self._presets.save(preset.name, preset.system, self._session.chat.settings.under(preset.sampling))
-        self.refresh()
+        settings = self._session.chat.settings.under(preset.sampling)
+        save = partial(self._presets.save, preset.name, preset.system, settings)
+        self._session.writes.run(save, lambda _: self.refresh())

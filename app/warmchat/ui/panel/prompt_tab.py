@@ -1,5 +1,7 @@
 """The system prompt."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from warmchat.chat.messages import edited
@@ -83,11 +85,13 @@ class PromptTab(QWidget):
 
     def _apply(self) -> None:
         if self.for_new_chats.isChecked():
-            self._session.app.preferences.set_system_prompt(self.box.text())
-        self._unapplied.pop(self._session.chat.id, None)
+            self._store_default(self.box.text())
         self._session.set_system_prompt(self.box.text())
 
     def _set_default(self, on: bool) -> None:
-        self._session.app.preferences.set_system_prompt(self.box.text() if on else "")
+        self._store_default(self.box.text() if on else "")
         if self.apply_button.isEnabled():
             self._apply()
+
+    def _store_default(self, text: str) -> None:
+        self._session.writes.run(partial(self._session.app.preferences.set_system_prompt, text))

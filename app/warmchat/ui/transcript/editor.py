@@ -21,7 +21,6 @@ from warmchat_storage.records import Message
 
 class Editor(RowView):
     cancelled = Signal()
-    ended = Signal()
 
     def __init__(self, session: Session, edit: EditRow, text: str) -> None:
         super().__init__()
@@ -35,7 +34,7 @@ class Editor(RowView):
         self.submit = button(
             tr("Send") if edit.message.role == "user" else tr("Save"), self._submit, "primary"
         )
-        self.cancel = button(tr("Cancel"), self._cancel, "quiet")
+        self.cancel = button(tr("Cancel"), self.cancelled.emit, "quiet")
         footer = row(self.note, self.keep_later, self.cancel, self.submit)
         footer.setStretch(0, 1)
         files = (row(Chip(file.name, file), STRETCH) for file in edit.message.attachments)
@@ -53,9 +52,8 @@ class Editor(RowView):
         )
         self._forecaster.failed.connect(lambda error: say(self.note, str(error), "warning"))
         self.destroyed.connect(self._forecaster.forget)
-        self.ended.connect(session.draft_reader.withdraw)
         self.box.submitted.connect(self._submit)
-        self.box.escaped.connect(self._cancel)
+        self.box.escaped.connect(self.cancelled)
         self.box.textChanged.connect(self._ask)
         self.box.textChanged.connect(self._read_ahead)
         self.keep_later.toggled.connect(self._ask)
@@ -82,10 +80,6 @@ class Editor(RowView):
         keep = self.keep_later.isChecked()
         return lambda: [*chat.tree.before(old), *edited(chat.tree, old, text, keep_later=keep)]
 
-    def _cancel(self) -> None:
-        self.cancelled.emit()
-        self.ended.emit()
-
     def _submit(self) -> None:
         if not self.submit.isEnabled() or self._session.turn:
             return
@@ -93,8 +87,6 @@ class Editor(RowView):
             self._session.edit(self._message.id, self.box.text(), keep_later=self.keep_later.isChecked())
         except FAULTS as error:
             say(self.note, str(error), "warning")
-        else:
-            self.ended.emit()
 
 
 def describe_edit(reading: Reading) -> str:

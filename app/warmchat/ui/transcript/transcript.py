@@ -57,6 +57,7 @@ class Transcript(VirtualList):
         session.opened.connect(lambda: self.mark(None))
         session.opened.connect(self.reset)
         session.changed.connect(self.refresh)
+        session.edit_stored.connect(self._on_edit_stored)
         session.replies.grew.connect(self._show_growth)
         session.scheduler.progressed.connect(self._show_turn)
 
@@ -193,7 +194,7 @@ class Transcript(VirtualList):
             lambda: QTimer.singleShot(0, editor, partial(self._keep_in_sight, row.key))
         )
         editor.cancelled.connect(partial(self._offer_back, row.message))
-        editor.ended.connect(partial(self._end_edit, chat_id))
+        editor.cancelled.connect(partial(self._end_edit, chat_id))
         return editor
 
     def _keep_in_sight(self, key: str) -> None:
@@ -208,8 +209,14 @@ class Transcript(VirtualList):
         if (edit := self.edits[message.chat_id])[1] != message.text:
             self._session.told.emit(tr("Edit discarded."), resume)
 
+    def _on_edit_stored(self, chat_id: str, text: str) -> None:
+        """If storing had to wait and the user typed on, the edit box stays open."""
+        if chat_id in self.edits and self.edits[chat_id][1] == text:
+            self._end_edit(chat_id)
+
     def _end_edit(self, chat_id: str) -> None:
         self.edits.pop(chat_id, None)
+        self._session.draft_reader.withdraw()
         self.edit_ended.emit()
         self.refresh()
 

@@ -1,0 +1,78 @@
+"""One writer at a time for each chat, across all programs that use the data folder.
+
+A reply gets its row only with its first token. A message sent before that would become a sibling of the
+reply, and one of the two would vanish from sight. So a chat is locked from a send until its reply ends.
+"""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+from weakref import WeakValueDictionary
+
+from warmchat.errors import ChatBusyError
+from warmchat_storage.records import is_temporary
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+
+class ChatLock:
+    """A lock that is held. Any thread may release it, and the system does if the program dies."""
+
+    def __init__(self, file: "BaseFileLock | None") -> None:
+        self._file, self.is_held = file, True
+
+    def release(self) -> None:
+        """Does nothing the second time."""
+        self.is_held = False
+        if self._file:
+            self._file.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+
+class ChatLocks:
+    """Hands out the locks. Each is a file, except that of a temporary chat, which no other program sees."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._temporary = WeakValueDictionary[str, ChatLock]()
+
+    def take(self, chat_id: str, on_wait: Callable[[], None] | None = None) -> ChatLock:
+        """If the chat is locked, call `on_wait` and wait. With no `on_wait`, raise ChatBusyError instead."""
+        if not is_temporary(chat_id):
+            return ChatLock(self._lock_file(chat_id, on_wait))
+        if (held := self._temporary.get(chat_id)) and held.is_held:
+            raise _busy()
+        self._temporary[chat_id] = lock = ChatLock(None)
+        return lock
+
+    def _lock_file(self, chat_id: str, on_wait: Callable[[], None] | None) -> "BaseFileLock | None":
+        """Returns None if the disk refuses the file. The send goes on without the lock."""
+        from filelock import FileLock, Timeout  # slow to import, so the launch does without it
+
+        name = hashlib.sha256(chat_id.encode(errors="replace")).hexdigest()[:32]  # an imported id is any text
+        with suppress(OSError):
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            file = FileLock(self._folder / name, mode=0o600, thread_local=False)
+            try:
+                file.acquire(blocking=False)
+            except Timeout:
+                if not on_wait:
+                    raise _busy() from None
+                on_wait()
+                file.acquire()
+            return file
+        return None
+
+
+def _busy() -> ChatBusyError:
+    return ChatBusyError(
+        "A reply is being written in this chat, perhaps by another program. Try again when it has ended."
+    )

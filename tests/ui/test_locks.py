@@ -1,0 +1,117 @@
+"""The window never waits for a lock. What the user does meanwhile is stored, in order, once the lock goes."""
+
+import threading
+from contextlib import contextmanager
+
+import pytest
+from PySide6.QtCore import QTimer
+
+from tests.support.running import locked
+from warmchat.chat.drafts import Draft
+from warmchat_storage.database import Database
+
+
+@contextmanager
+def erasing(user, monkeypatch):
+    """Erase a chat in the window, and hold the rewrite of chats.db open."""
+    begun, may_end, shrink = threading.Event(), threading.Event(), Database.shrink
+
+    def held(database, *, rewrite=False):
+        if rewrite:
+            begun.set()
+            assert may_end.wait(20), "the window waited for the rewrite"
+        shrink(database, rewrite=rewrite)
+
+    monkeypatch.setattr(Database, "shrink", held)
+    user.window.organiser.erase(user.app.chats.start(user.session.chat.settings, "", "Erase me").chat_id)
+    user.wait(begun.is_set)
+    try:
+        yield
+    finally:
+        may_end.set()
+
+
+@pytest.fixture(params=["erasing", "another program"])
+def busy(request, scripted, monkeypatch):
+    """Makes a block within which chats.db cannot be written."""
+    monkeypatch.setattr("warmchat_storage.database.BUSY_SECONDS", 20)
+    if request.param == "erasing":
+        return lambda: erasing(scripted, monkeypatch)
+    return lambda: locked(scripted.app.paths.chats_db)
+
+
+def ticks(user):
+    fired = []
+    QTimer.singleShot(0, lambda: fired.append(True))
+    user.wait(lambda: fired)
+
+
+@pytest.mark.parametrize("is_new", [False, True], ids=["stored chat", "new chat"])
+def test_a_message_stays_in_the_box_until_it_can_be_stored(scripted, busy, is_new):
+    earlier = [] if is_new else ["First", "Yes."]
+    if earlier:
+        scripted.converse(*earlier)
+    with busy():
+        scripted.composer.box.insertPlainText("Second")
+        scripted.composer.keep_draft()
+        scripted.session._on_written()
+        for _ in range(2):
+            scripted.press(scripted.composer.box)
+        ticks(scripted)
+        assert (scripted.composer.box.text(), scripted.texts()) == ("Second", earlier)
+
+    scripted.wait(lambda: scripted.texts() == [*earlier, "Second", "Yes."])
+    scripted.settle()
+    assert (scripted.composer.box.text(), len(scripted.app.chats.summaries())) == ("", 1)
+    assert scripted.app.drafts.of(scripted.session.chat) == Draft()
+    assert not scripted.composer.box.isReadOnly()
+
+
+def test_changes_are_stored_in_order_and_in_the_chat_that_they_were_made_in(scripted, busy):
+    session, organiser = scripted.session, scripted.window.organiser
+    other = scripted.converse("Other", "Yes.")
+    scripted.window.open_chat(None)
+    chat_id = scripted.converse("First", "Yes.")
+    with busy():
+        for top_k in (3, 4):
+            session.change_settings({"top_k": top_k})
+        session.pin(session.chat.branch[1].id, True)
+        session.set_theme("dark")
+        organiser.rename(chat_id, "Renamed")
+        scripted.send("Second")
+        scripted.window.open_chat(other)
+        scripted.composer.box.insertPlainText("A draft")
+        ticks(scripted)
+
+    scripted.wait(lambda: len(scripted.app.chats.open(chat_id).branch) == 5)
+    scripted.settle()
+    chat = scripted.app.chats.open(chat_id)
+    assert (chat.settings.top_k, chat.record.title, chat.branch[1].pinned) == (4, "Renamed", True)
+    assert (scripted.app.preferences.theme(), scripted.app.drafts.of(chat)) == ("dark", Draft())
+    assert (session.chat.id, scripted.composer.box.text()) == (other, "A draft")
+    session.set_theme("light")
+
+
+def test_the_window_closes_once_the_draft_is_stored(scripted, busy):
+    chat_id = scripted.converse("First", "Yes.")
+    with busy():
+        scripted.composer.box.insertPlainText("Do not lose me")
+        assert not scripted.window.close()
+        ticks(scripted)
+    scripted.wait(scripted.window.isHidden)
+    assert scripted.app.chats.record(chat_id).draft == "Do not lose me"
+
+
+def test_a_message_is_held_back_while_another_program_writes_a_reply_in_the_chat(scripted, warmchat, endless):
+    chat_id = scripted.converse("First", "Yes.")
+    with warmchat.start("ask", "Theirs", "--chat", chat_id, "--model", endless, "--max-tokens", -1) as other:
+        try:
+            other.stdout.read(1)
+            scripted.send("Mine")
+            assert "reply is being written" in scripted.composer.problem.text()
+            assert scripted.composer.box.text() == "Mine"
+        finally:
+            other.kill()
+    scripted.press(scripted.composer.box)
+    scripted.settle()
+    assert scripted.texts()[2::2] == ["Theirs", "Mine"]
