@@ -100,7 +100,7 @@ def pinned(package: str) -> str:
 
 
 def check_compiler() -> None:
-    from warmchat.system_packages import COMPILER, install_command
+    from warmchat.base.system_packages import COMPILER, install_command
 
     if sys.platform == "darwin":  # there, c++ exists even when it only offers to install itself
         found = subprocess.run(["xcode-select", "-p"], capture_output=True).returncode == 0
@@ -113,7 +113,7 @@ def check_compiler() -> None:
 
 
 def check_qt_libraries(*, offscreen: bool) -> None:
-    from warmchat.system_packages import missing_qt_libraries
+    from warmchat.base.system_packages import missing_qt_libraries
 
     if problem := missing_qt_libraries(offscreen=offscreen):
         fail(problem)

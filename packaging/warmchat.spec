@@ -10,7 +10,7 @@ from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy
 sys.path.insert(0, SPECPATH)
 import licences
 
-from warmchat.chat.diagnostics import PACKAGES
+from warmchat.chat.upkeep.diagnostics import PACKAGES
 
 ROOT, WORK = Path(SPECPATH).parent, Path(workpath)
 # Qt's plugins that the window never uses, and that bring large libraries along.

@@ -26,8 +26,8 @@ from tests.support.driver import Driver  # noqa: E402
 from tests.support.hub import Hub  # noqa: E402
 from tests.support.tiny_models import KINDS, make_model  # noqa: E402
 from tests.support.vllm import Vllm  # noqa: E402
+from warmchat.base.paths import Paths  # noqa: E402
 from warmchat.chat.app import App  # noqa: E402
-from warmchat.paths import Paths  # noqa: E402
 from warmchat_storage.cache_store import CacheStore  # noqa: E402
 
 USERS_OWN = (
@@ -106,7 +106,7 @@ def vllm():
 @pytest.fixture
 def eager_guesses(monkeypatch):
     """As on a machine where a batch of 8 costs next to nothing, whatever this one's clock says."""
-    monkeypatch.setattr("warmchat.engine.speculation.Costs.by_size", lambda _: {4: 0.9, 8: 0.9})
+    monkeypatch.setattr("warmchat.engine.generate.speculation.Costs.by_size", lambda _: {4: 0.9, 8: 0.9})
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from warmchat.heap import lasting
+from warmchat.base.gc_freeze import lasting
 
 ENGINE_FLAG = "--engine"  # a bundle has no Python to run a module with, so it starts itself
 
@@ -13,7 +13,7 @@ def main() -> None:
         _hide_bundled_libraries()
     with lasting():
         if sys.argv[1:2] == [ENGINE_FLAG]:
-            from warmchat.engine.main import main as run
+            from warmchat.engine.process.main import main as run
         else:
             from warmchat.cli.main import main as run
     run()

@@ -10,11 +10,11 @@ import llama_cpp as ll
 
 from tests.benchmarks.material import CONTEXT
 from tests.benchmarks.timing import Arrivals, milliseconds
-from warmchat.engine import native
-from warmchat.engine.model import Model
+from warmchat.engine.llama import native
+from warmchat.engine.llama.model import Model
+from warmchat.messages.parts import History, PromptMessage
 from warmchat.models.header import read_header
 from warmchat.prompt.builder import PromptBuilder
-from warmchat.prompt.messages import History, PromptMessage
 
 BATCH = 512
 

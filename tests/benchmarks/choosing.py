@@ -16,16 +16,16 @@ from tests.benchmarks.material import Prose, model_file
 from tests.benchmarks.ours import Ours
 from tests.benchmarks.page import Page, table
 from tests.benchmarks.report import DOCS
+from warmchat.base.units import format_size
 from warmchat.chat.advice import advise_speed, advise_type
-from warmchat.engine.model import Model
-from warmchat.engine.survey import shape_of
+from warmchat.engine.llama.dry_run import shape_of
+from warmchat.engine.llama.model import Model
 from warmchat.engine.trials.quality import compare
-from warmchat.engine.trials.rig import Lab, Rig
-from warmchat.explanations import listed
+from warmchat.engine.trials.trial_slot import Lab, Rig
 from warmchat.models.header import read_header
 from warmchat.models.known_shapes import KnownShapes
-from warmchat.settings import Settings
-from warmchat.units import format_size
+from warmchat.settings.labels import listed
+from warmchat.settings.values import Settings
 
 PEAKS = (
     ("smollm2-135m", {"ctx_size": 8192}),

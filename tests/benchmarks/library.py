@@ -18,12 +18,12 @@ from tests.benchmarks.page import Page, table
 from tests.benchmarks.report import DOCS
 from tests.benchmarks.timing import milliseconds
 from tests.support import downloads
+from warmchat.base.errors import CancelledError
+from warmchat.base.paths import Paths
 from warmchat.chat.app import App
-from warmchat.errors import CancelledError
 from warmchat.models.catalogue import catalogue
 from warmchat.models.header import read_header
 from warmchat.models.store import ModelStore
-from warmchat.paths import Paths
 
 MODELS, VOCABULARY, TENSORS, RUNS = 100, 250_000, 400, 5
 

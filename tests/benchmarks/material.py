@@ -9,7 +9,7 @@ import llama_cpp as ll
 from gguf import GGMLQuantizationType
 
 from tests.support import downloads
-from warmchat.engine import native
+from warmchat.engine.llama import native
 from warmchat.models.convert import convert
 
 MODELS = {"smollm2-360m": "360M q8_0", "smollm2-1.7b": "1.7B Q4_K_M"}

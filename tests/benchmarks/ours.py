@@ -5,12 +5,12 @@ from threading import Event as Flag
 
 from tests.benchmarks.material import CONTEXT
 from tests.benchmarks.timing import Arrivals
+from warmchat.base.paths import Paths
 from warmchat.chat.app import App
-from warmchat.chat.messages import written
 from warmchat.chat.open_chat import unsaved_chat
 from warmchat.engine.protocol import Prefilled, Token
-from warmchat.paths import Paths
-from warmchat.settings import Settings
+from warmchat.messages.versions import written
+from warmchat.settings.values import Settings
 from warmchat_storage.chat_store import ChatStore
 
 

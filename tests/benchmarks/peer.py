@@ -15,7 +15,7 @@ import psutil
 from tests.benchmarks.material import CONTEXT
 from tests.benchmarks.timing import Arrivals
 from tests.support import downloads
-from warmchat.engine.native import physical_cores
+from warmchat.engine.llama.native import physical_cores
 
 FLAGS = (
     "-DCMAKE_BUILD_TYPE=Release", "-DLLAMA_BUILD_TESTS=OFF", "-DLLAMA_BUILD_EXAMPLES=OFF",

@@ -8,8 +8,8 @@ from threading import Timer
 from tests.benchmarks.material import QUICK_RUNS, STORY
 from tests.benchmarks.timing import drop_from_page_cache, milliseconds
 from tests.benchmarks.typist import KEYS_A_SECOND, Typist
+from warmchat.base.progress import Progress
 from warmchat.engine.protocol import Token
-from warmchat.progress import Progress
 
 
 def cold(bench):

@@ -22,13 +22,13 @@ from tests.benchmarks.page import Page, table
 from tests.benchmarks.report import DOCS
 from tests.benchmarks.timing import milliseconds
 from tests.support.scripted_engine import ScriptedEngine
+from warmchat.base.gc_freeze import lasting
+from warmchat.base.paths import Paths
 from warmchat.chat.app import App
-from warmchat.chat.messages import written
 from warmchat.chat.open_chat import unsaved_chat
 from warmchat.chat.stats import ReplyStats
-from warmchat.heap import lasting
-from warmchat.paths import Paths
-from warmchat.settings import Settings
+from warmchat.messages.versions import written
+from warmchat.settings.values import Settings
 from warmchat.ui.window import Window
 from warmchat_storage.chat_store import ChatStore
 

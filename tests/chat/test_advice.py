@@ -1,12 +1,12 @@
 import pytest
 
 from warmchat.chat.advice import advise_speed, advise_type
-from warmchat.engine.trials.results import Answer, Compared, Speed, Timing, Tuned, TypeResult
+from warmchat.engine.trial_results import Answer, Compared, Speed, Timing, Tuned, TypeResult
 from warmchat.models.estimate import Planner
 from warmchat.models.header import Header
 from warmchat.models.memory import Machine
 from warmchat.models.shape import Cache, Shape
-from warmchat.settings import Settings
+from warmchat.settings.values import Settings
 
 
 def found(name, divergence=0.0, right=4, repetition=0.1, speed=50):

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from warmchat.errors import WarmchatError
-from warmchat.settings import Settings
-from warmchat.text import LONGEST_MESSAGE
+from warmchat.base.errors import WarmchatError
+from warmchat.messages.text import LONGEST_MESSAGE
+from warmchat.settings.values import Settings
 
 
 def start(app, *texts):

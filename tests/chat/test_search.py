@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from warmchat.settings import Settings
+from warmchat.settings.values import Settings
 
 TEXTS = [
     "我想去成都旅游",

@@ -1,6 +1,6 @@
 from tests.support.driver import prose
 from tests.support.tiny_models import make_hollow_llama_2_7b
-from warmchat.settings import Settings
+from warmchat.settings.values import Settings
 
 
 def test_estimate_loads_nothing_and_offers_remedies(warmchat, tmp_path):

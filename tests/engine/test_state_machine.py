@@ -15,10 +15,10 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from tests.support.driver import Driver, prose
 from tests.support.marks import every_kind
+from warmchat.base.errors import ContextFullError
+from warmchat.base.progress import Progress, Stage
 from warmchat.chat.turns import can_continue
 from warmchat.engine.protocol import Token
-from warmchat.errors import ContextFullError
-from warmchat.progress import Progress, Stage
 from warmchat.prompt.template import CHATML
 from warmchat_storage.cache_store import CacheStore
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.documents import docx, pdf
-from warmchat.errors import WarmchatError
+from warmchat.base.errors import WarmchatError
 from warmchat.exchange.attachments import LARGEST_FILE, decode, read_attachment
 
 CHINESE = "会议记录：我们决定下周一开始新的项目。\n请大家提前准备好材料。\n"

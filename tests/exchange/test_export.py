@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tests.support.driver import keep_draft
+from warmchat.base.errors import WarmchatError
+from warmchat.base.paths import Paths
 from warmchat.chat.app import App
 from warmchat.chat.drafts import Draft
-from warmchat.errors import WarmchatError
-from warmchat.paths import Paths
-from warmchat.settings import Settings
+from warmchat.settings.values import Settings
 from warmchat_storage.records import Attachment
 
 HOSTILE = (

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.support import exports
 from tests.support.exports import NEW, OLD, QUESTION, THANKS, THOUGHT, T, chatgpt
-from warmchat.errors import CancelledError, WarmchatError
+from warmchat.base.errors import CancelledError, WarmchatError
 from warmchat.exchange.importing import files, items
 
 

@@ -8,11 +8,11 @@ import pytest
 from tests.support.command_line import CommandLine
 from tests.support.texts import AWKWARD
 from tests.support.vllm import MODEL, delta
+from warmchat.base.errors import MessageTooLongError
 from warmchat.chat.app import App
 from warmchat.cli import main
-from warmchat.errors import MessageTooLongError
-from warmchat.settings import Settings
-from warmchat.text import LONGEST_MESSAGE, storable
+from warmchat.messages.text import LONGEST_MESSAGE, storable
+from warmchat.settings.values import Settings
 
 
 def test_awkward_text_is_stored_found_and_sent(drive):

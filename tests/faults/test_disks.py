@@ -7,9 +7,9 @@ from threading import Event as Flag
 import pytest
 
 from tests.support.driver import Driver, prose
+from warmchat.base.paths import Paths
 from warmchat.chat.app import App
-from warmchat.paths import Paths
-from warmchat.settings import Settings
+from warmchat.settings.values import Settings
 from warmchat_storage import health
 from warmchat_storage.errors import StorageError
 

@@ -7,7 +7,7 @@ from tests.support.driver import keep_draft, prose
 from tests.support.files import holding
 from warmchat.cache.tokens import pack
 from warmchat.chat.drafts import Draft
-from warmchat.settings import Settings
+from warmchat.settings.values import Settings
 from warmchat_storage import health
 from warmchat_storage.cache_store import CacheStore
 from warmchat_storage.records import Attachment, Segment, Snapshot

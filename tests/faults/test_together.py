@@ -2,12 +2,12 @@ import json
 import subprocess
 import sys
 
-from warmchat.settings import Settings
+from warmchat.settings.values import Settings
 
 WRITER = """
 import sys
 from warmchat.chat.app import App
-from warmchat.paths import Paths
+from warmchat.base.paths import Paths
 app, (chat_id, name) = App(Paths.default()), sys.argv[1:]
 for number in range(1, 21):
     app.chats.send(chat_id, f"{name} {number}")

@@ -7,10 +7,10 @@ from itertools import count
 from pathlib import Path
 from threading import Event as Flag
 
+from warmchat.base.errors import EngineDiedError
+from warmchat.base.paths import Paths
 from warmchat.chat.app import App
 from warmchat.engine.protocol import Finished, Token
-from warmchat.errors import EngineDiedError
-from warmchat.paths import Paths
 
 
 def tell(**news):

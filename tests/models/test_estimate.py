@@ -10,17 +10,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.tiny_models import make_hollow_llama_2_7b, make_model
-from warmchat.engine import native
-from warmchat.engine.context import Context
-from warmchat.engine.model import Model
-from warmchat.engine.survey import shape_of
+from warmchat.engine.llama import native
+from warmchat.engine.llama.context import Context
+from warmchat.engine.llama.dry_run import shape_of
+from warmchat.engine.llama.model import Model
 from warmchat.models.estimate import Planner
 from warmchat.models.header import read_header
 from warmchat.models.known_shapes import KnownShapes
 from warmchat.models.limits import cache_type_problem
 from warmchat.models.memory import Device, Machine
 from warmchat.models.shape import Shape
-from warmchat.settings import CACHE_TYPES, Settings
+from warmchat.settings.values import CACHE_TYPES, Settings
 
 GIB = 2**30
 MODELS = {

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from warmchat.errors import ModelError
+from warmchat.base.errors import ModelError
 from warmchat.models.header import BLOCKS, read_header
 
 

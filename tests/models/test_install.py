@@ -7,11 +7,11 @@ from tests.support import downloads
 from tests.support.hub import FILE, REPOSITORY
 from tests.support.tiny_models import make_model
 from tests.support.waiting import until
-from warmchat.chat.downloads import choose
-from warmchat.errors import CancelledError, ModelError
+from warmchat.base.errors import CancelledError, ModelError
+from warmchat.base.progress import Progress, Stage
+from warmchat.chat.models.downloads import choose
 from warmchat.models.catalogue import catalogue
 from warmchat.models.header import read_header
-from warmchat.progress import Progress, Stage
 
 
 @pytest.fixture

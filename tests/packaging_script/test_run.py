@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from warmchat import system_packages
+from warmchat.base import system_packages
 
 ROOT = Path(__file__).parents[2]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the advice differs by system")

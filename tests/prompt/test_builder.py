@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
-from warmchat.engine import native
-from warmchat.engine.vocabulary import NativeVocabulary
+from warmchat.engine.llama import native
+from warmchat.engine.llama.vocabulary import NativeVocabulary
+from warmchat.messages.parts import History, PromptMessage
 from warmchat.prompt.builder import PromptBuilder
-from warmchat.prompt.messages import History, PromptMessage
 from warmchat.prompt.vocabulary import spell
 
 # Each vocabulary with a template of its family, and the BOS tokens that a prompt must have.

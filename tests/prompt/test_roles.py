@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from warmchat.engine.protocol import Generate, Job
+from warmchat.messages.parts import History, PromptMessage
 from warmchat.prompt.fitting import Fitter
 from warmchat.prompt.markers import Markers
-from warmchat.prompt.messages import History, PromptMessage
 from warmchat.prompt.rendering import render
 from warmchat.prompt.template import CHATML, ChatTemplate
-from warmchat.servers.api import ServedModel
-from warmchat.servers.requests import body
-from warmchat.settings import Settings
+from warmchat.remote.http_client import ServedModel
+from warmchat.remote.requests import body
+from warmchat.settings.values import Settings
 
 roles = st.lists(st.sampled_from(["system", "user", "assistant"]), max_size=7).map(lambda r: [*r, "user"])
 ALTERNATING = (

@@ -11,14 +11,14 @@ from threading import Event as Flag
 import llama_cpp as ll
 
 from tests.support.files import sql
+from warmchat.base.paths import Paths
 from warmchat.chat.app import App
-from warmchat.chat.messages import written
 from warmchat.chat.stats import ReplyStats
-from warmchat.engine.dispatcher import Dispatcher
 from warmchat.engine.protocol import Done, Finished, Forecast, Generate, Notice, Prefilled, Queued, Unread
-from warmchat.paths import Paths
+from warmchat.engine.schedule.dispatcher import Dispatcher
+from warmchat.messages.versions import written
 from warmchat.prompt.vocabulary import spell
-from warmchat.settings import Settings
+from warmchat.settings.values import Settings
 from warmchat_storage.cache_store import CacheStore
 
 # The most that batching alone moves a log-probability on the tiny models. A quantised cache

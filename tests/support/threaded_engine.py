@@ -4,8 +4,8 @@ from queue import SimpleQueue
 from threading import Event as Flag
 from threading import Thread
 
-from warmchat.engine.dispatcher import Dispatcher
 from warmchat.engine.protocol import Done
+from warmchat.engine.schedule.dispatcher import Dispatcher
 from warmchat_storage.cache_store import CacheStore
 
 

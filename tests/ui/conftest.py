@@ -8,14 +8,14 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox
 
 from tests.support.scripted_engine import ScriptedEngine
+from warmchat.base.paths import Paths
 from warmchat.chat.app import App
 from warmchat.chat.stats import ReplyStats
-from warmchat.engine.survey import shape_of
+from warmchat.engine.llama.dry_run import shape_of
 from warmchat.models.header import read_header
 from warmchat.models.known_shapes import KnownShapes
-from warmchat.paths import Paths
-from warmchat.settings import Settings
-from warmchat.ui import theme
+from warmchat.settings.values import Settings
+from warmchat.ui.widgets import theme
 from warmchat.ui.window import Window
 from warmchat_storage.chat_databases import ChatDatabases
 from warmchat_storage.database import wait_limit

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.waiting import until
 from warmchat.chat.stats import ReplyStats
-from warmchat.settings import Settings
+from warmchat.settings.values import Settings
 
 pytestmark = pytest.mark.skipif(
     not all(map(shutil.which, ("Xvfb", "xdotool"))), reason="needs Xvfb and xdotool"

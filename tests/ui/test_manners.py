@@ -8,7 +8,9 @@ from PySide6.QtGui import QAccessible, QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 import warmchat_assets
-from warmchat.ui import language, launch, theme
+from warmchat.ui import launch
+from warmchat.ui.state import language
+from warmchat.ui.widgets import theme
 
 PAGES = ("models", "preferences", "quality", "shortcuts", "chat")
 

@@ -2,8 +2,8 @@
 
 from enum import StrEnum
 
+from warmchat.base.i18n import later, tr
 from warmchat.cache.fingerprint import Fingerprint
-from warmchat.words import later, tr
 
 
 class Miss(StrEnum):

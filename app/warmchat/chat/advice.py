@@ -5,12 +5,12 @@ from enum import Enum, auto
 from statistics import median
 from typing import Any
 
-from warmchat.engine.trials.results import Compared, Speed, Timing, Tuned, TypeResult
-from warmchat.explanations import listed
+from warmchat.base.i18n import joined, tr
+from warmchat.base.units import format_size
+from warmchat.engine.trial_results import Compared, Speed, Timing, Tuned, TypeResult
 from warmchat.models.estimate import Estimate, Planner
-from warmchat.settings import Settings
-from warmchat.units import format_size
-from warmchat.words import joined, tr
+from warmchat.settings.labels import listed
+from warmchat.settings.values import Settings
 
 SLIGHT_DIVERGENCE, SERIOUS_DIVERGENCE = 0.01, 0.08
 SERIOUS_REPETITION = 0.35  # above f16's; one sampled reply differs from the next by less

@@ -1,30 +1,30 @@
 """The parts of a running Warmchat, wired together."""
 
+from warmchat.base.errors import WarmchatError
+from warmchat.base.paths import Paths
 from warmchat.chat.chat_locks import ChatLocks
 from warmchat.chat.chats import Chats
-from warmchat.chat.connections import Connections
-from warmchat.chat.defaults import Defaults
-from warmchat.chat.disk_cache import DiskCache
-from warmchat.chat.downloads import Downloads
 from warmchat.chat.drafts import Drafts
 from warmchat.chat.engines import Engines
-from warmchat.chat.fallback import Fallback
-from warmchat.chat.history import PastReplies
-from warmchat.chat.library import Library
-from warmchat.chat.planning import Planning
+from warmchat.chat.models.connections import Connections
+from warmchat.chat.models.defaults import Defaults
+from warmchat.chat.models.downloads import Downloads
+from warmchat.chat.models.library import Library
+from warmchat.chat.models.planning import Planning
+from warmchat.chat.past_replies import PastReplies
 from warmchat.chat.preferences import Preferences
 from warmchat.chat.presets import Presets
-from warmchat.chat.safekeeping import Safekeeping, open_store
+from warmchat.chat.recovery import Fallback
 from warmchat.chat.search import Search
 from warmchat.chat.shelf import Shelf
-from warmchat.chat.transfers import Transfers
 from warmchat.chat.trials import Trials
 from warmchat.chat.turns import Turns
+from warmchat.chat.upkeep.backups import Safekeeping, open_store
+from warmchat.chat.upkeep.disk_cache import DiskCache
+from warmchat.chat.upkeep.import_export import Transfers
 from warmchat.engine.client import Engine, EngineProcess
-from warmchat.errors import WarmchatError
 from warmchat.models.store import ModelStore
-from warmchat.paths import Paths
-from warmchat.servers.engine import ServerEngine
+from warmchat.remote.engine import ServerEngine
 from warmchat_storage.errors import StorageError
 
 # What gets one sentence. Anything else is a bug, and gets a traceback.

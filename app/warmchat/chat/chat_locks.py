@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from weakref import WeakValueDictionary
 
-from warmchat.errors import ChatBusyError
+from warmchat.base.errors import ChatBusyError
 from warmchat_storage.records import is_temporary
 
 if TYPE_CHECKING:

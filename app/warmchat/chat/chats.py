@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import filterfalse
 from typing import Any
 
-from warmchat.chat.defaults import Defaults, model_of
-from warmchat.chat.disk_cache import DiskCache
-from warmchat.chat.messages import edited, written
+from warmchat.base.errors import WarmchatError
+from warmchat.chat.models.defaults import Defaults, model_of
 from warmchat.chat.open_chat import OpenChat, chat_id_for, unsaved_chat
-from warmchat.errors import WarmchatError
-from warmchat.settings import Settings, damage, sound
-from warmchat.text import storable, title_from
-from warmchat.tree import Tree
+from warmchat.chat.upkeep.disk_cache import DiskCache
+from warmchat.messages.text import storable, title_from
+from warmchat.messages.tree import Tree
+from warmchat.messages.versions import edited, written
+from warmchat.settings.values import Settings, damage, sound
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.records import Attachment, Chat, ChatSummary, Message, is_temporary
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from threading import Lock
 
 from warmchat.chat.open_chat import OpenChat
-from warmchat.text import storable
+from warmchat.messages.text import storable
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.records import Attachment
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from datetime import date
 
+from warmchat.base.errors import ModelError
 from warmchat.cache.tokens import unpack
 from warmchat.chat.open_chat import OpenChat
 from warmchat.chat.stats import ReplyStats
 from warmchat.engine.protocol import Job
-from warmchat.errors import ModelError
+from warmchat.messages.parts import History, PromptMessage
 from warmchat.models.names import name_of
-from warmchat.prompt.messages import History, PromptMessage
 from warmchat.prompt.turns import unseen
-from warmchat.settings import Settings
+from warmchat.settings.values import Settings
 from warmchat_storage.records import Message
 
 REASONING = {"auto": None, "on": True, "off": False}

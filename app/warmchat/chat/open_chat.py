@@ -6,10 +6,10 @@ from datetime import date
 from functools import cached_property
 from typing import Any
 
-from warmchat.chat.messages import new_id, written
-from warmchat.settings import Settings
-from warmchat.text import check_length, storable
-from warmchat.tree import Tree
+from warmchat.messages.text import check_length, storable
+from warmchat.messages.tree import Tree
+from warmchat.messages.versions import new_id, written
+from warmchat.settings.values import Settings
 from warmchat_storage.records import TEMPORARY, Chat, Message
 
 

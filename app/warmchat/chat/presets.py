@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from warmchat.errors import WarmchatError
-from warmchat.settings import SAMPLING, Settings, damage, sound
-from warmchat.text import storable
+from warmchat.base.errors import WarmchatError
+from warmchat.messages.text import storable
+from warmchat.settings.values import SAMPLING, Settings, damage, sound
 from warmchat_storage.chat_store import ChatStore
 
 LONGEST_NAME = 60

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from threading import Event as Flag
 
-from warmchat.chat.disk_cache import DiskCache
+from warmchat.base.errors import ChatErasedError
+from warmchat.chat.upkeep.disk_cache import DiskCache
 from warmchat.engine.client import Engine
 from warmchat.engine.protocol import Accepted, Event, Finished, Generate, Job, Prepare, unwrap
-from warmchat.errors import ChatErasedError
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import StorageError
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from warmchat.text import storable
+from warmchat.messages.text import storable
 from warmchat_storage.chat_store import ChatStore
 
 LONGEST_QUERY = 500

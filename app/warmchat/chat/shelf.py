@@ -3,12 +3,12 @@
 import time
 from dataclasses import replace
 
+from warmchat.base.errors import WarmchatError
+from warmchat.base.i18n import tr
 from warmchat.chat.chats import Chats
-from warmchat.chat.messages import new_id
 from warmchat.chat.open_chat import chat_id_for
-from warmchat.errors import WarmchatError
-from warmchat.text import LONGEST_TITLE, storable
-from warmchat.words import tr
+from warmchat.messages.text import LONGEST_TITLE, storable
+from warmchat.messages.versions import new_id
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.records import Message
 

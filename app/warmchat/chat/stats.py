@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
+from warmchat.base.i18n import later, tr
+from warmchat.base.units import format_milliseconds, tokens
 from warmchat.cache.misses import Miss
-from warmchat.settings import server_of
-from warmchat.units import format_milliseconds, tokens
-from warmchat.words import later, tr
+from warmchat.settings.values import server_of
 from warmchat_storage.records import Message
 
 STATUS_NOTES = {

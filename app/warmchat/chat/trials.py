@@ -9,7 +9,7 @@ from warmchat.chat.jobs import for_prompt, make_job
 from warmchat.chat.open_chat import OpenChat, unsaved_chat
 from warmchat.engine.client import Engine
 from warmchat.engine.protocol import CheckQuality, Event, Job, Tune
-from warmchat.settings import Settings
+from warmchat.settings.values import Settings
 
 TUNING_SECONDS = 60
 ENOUGH_TEXT = 20_000  # characters

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from threading import Event as Flag
 from typing import Any
 
+from warmchat.base.errors import ChatErasedError, MessageTooLongError, WarmchatError
 from warmchat.chat.chats import Chats
-from warmchat.chat.disk_cache import DiskCache
 from warmchat.chat.jobs import for_prompt, make_job
-from warmchat.chat.library import Library
-from warmchat.chat.messages import new_id
+from warmchat.chat.models.library import Library
 from warmchat.chat.open_chat import OpenChat
 from warmchat.chat.preferences import Preferences
 from warmchat.chat.reply import Reply
 from warmchat.chat.save_guard import SaveGuard
+from warmchat.chat.upkeep.disk_cache import DiskCache
 from warmchat.engine.client import Engine
 from warmchat.engine.protocol import (
     Accepted,
@@ -29,9 +29,9 @@ from warmchat.engine.protocol import (
     Saving,
     unwrap,
 )
-from warmchat.errors import ChatErasedError, MessageTooLongError, WarmchatError
-from warmchat.prompt.messages import PromptMessage
-from warmchat.settings import Settings
+from warmchat.messages.parts import PromptMessage
+from warmchat.messages.versions import new_id
+from warmchat.settings.values import Settings
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import StorageError
 from warmchat_storage.records import Message, is_temporary

@@ -4,10 +4,10 @@ from dataclasses import asdict
 
 import click
 
+from warmchat.base.errors import SettingError, WarmchatError
+from warmchat.base.units import parse_size
 from warmchat.chat.app import App
 from warmchat.cli.console import emit, json_option, open_app
-from warmchat.errors import SettingError, WarmchatError
-from warmchat.units import parse_size
 
 LIMIT_WORDS = {"off": 0, "auto": None}
 

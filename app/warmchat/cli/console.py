@@ -10,10 +10,10 @@ from threading import Event as Flag
 
 import click
 
+from warmchat.base.paths import Paths
+from warmchat.base.progress import Progress
 from warmchat.chat.app import App
-from warmchat.paths import Paths
-from warmchat.progress import Progress
-from warmchat.text import LONE_SURROGATE
+from warmchat.messages.text import LONE_SURROGATE
 from warmchat_storage.errors import NoRoomError
 
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

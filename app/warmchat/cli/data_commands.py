@@ -6,14 +6,14 @@ from pathlib import Path
 
 import click
 
-from warmchat.chat import diagnostics
-from warmchat.chat.safekeeping import SetAsideError
-from warmchat.chat.transfers import FORMATS
+from warmchat.base.errors import CancelledError, WarmchatError
+from warmchat.base.paths import Paths
+from warmchat.base.progress import Progress
+from warmchat.base.units import format_size
+from warmchat.chat.upkeep import diagnostics
+from warmchat.chat.upkeep.backups import SetAsideError
+from warmchat.chat.upkeep.import_export import FORMATS
 from warmchat.cli.console import ProgressLine, emit, json_option, open_app, show, stop_on_interrupt
-from warmchat.errors import CancelledError, WarmchatError
-from warmchat.paths import Paths
-from warmchat.progress import Progress
-from warmchat.units import format_size
 
 ANY_PATH = click.Path(path_type=Path, readable=False)
 MOST_LISTED = 20

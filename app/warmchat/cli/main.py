@@ -5,11 +5,11 @@ from typing import NoReturn
 
 import click
 
-from warmchat import crash_log
+from warmchat.base import crash_log
+from warmchat.base.errors import CancelledError
+from warmchat.base.paths import Paths
 from warmchat.chat.app import FAULTS
-from warmchat.chat.safekeeping import SetAsideError
-from warmchat.errors import CancelledError
-from warmchat.paths import Paths
+from warmchat.chat.upkeep.backups import SetAsideError
 from warmchat_storage.errors import DamagedError
 
 INTERRUPTED = 130

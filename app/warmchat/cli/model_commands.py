@@ -7,17 +7,17 @@ from typing import Any
 
 import click
 
+from warmchat.base.errors import ModelError
+from warmchat.base.units import format_size
 from warmchat.chat.app import App
-from warmchat.chat.downloads import choose
+from warmchat.chat.models.downloads import choose
 from warmchat.cli.console import ProgressLine, emit, json_option, note, open_app, table
-from warmchat.errors import ModelError
 from warmchat.models.catalogue import STARTER, Entry, catalogue, recommended
 from warmchat.models.fit import Fit, Room
 from warmchat.models.header import read_header
 from warmchat.models.kinds import MEMORY_KINDS
 from warmchat.models.listing import Listed
 from warmchat.models.names import name_of
-from warmchat.units import format_size
 
 
 @click.group(invoke_without_command=True)

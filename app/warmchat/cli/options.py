@@ -10,8 +10,8 @@ import click
 from warmchat.chat.app import App
 from warmchat.cli.console import json_option
 from warmchat.exchange.attachments import read_text
-from warmchat.explanations import EXPLANATIONS
-from warmchat.settings import CHOICES, RANGES, OnServer, fault, flag
+from warmchat.settings.labels import EXPLANATIONS
+from warmchat.settings.values import CHOICES, RANGES, OnServer, fault, flag
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import click
 
+from warmchat.base.errors import SettingError
+from warmchat.base.units import format_size
 from warmchat.chat.app import App
 from warmchat.chat.open_chat import OpenChat
 from warmchat.cli.console import emit, note, open_app, table
 from warmchat.cli.model_commands import offer_starter
 from warmchat.cli.options import F, changes_in, setting_options
-from warmchat.errors import SettingError
 from warmchat.models.estimate import Estimate, Planner
 from warmchat.models.limits import cache_type_problem
-from warmchat.settings import LOADING, Settings, flag
-from warmchat.units import format_size
+from warmchat.settings.values import LOADING, Settings, flag
 
 PARTS = {
     "weights": "weights_bytes", "kv": "kv_bytes", "working": "compute_bytes", "total": "total_bytes",

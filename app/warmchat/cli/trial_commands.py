@@ -8,17 +8,17 @@ from typing import Any, TypeVar
 
 import click
 
+from warmchat.base.progress import Progress
+from warmchat.base.units import format_size
 from warmchat.chat.advice import SpeedAdvice, TypeAdvice, advise_speed, advise_type
 from warmchat.chat.trials import TUNING_SECONDS
 from warmchat.cli.console import ProgressLine, emit, open_app, table
 from warmchat.cli.options import setting_options
 from warmchat.cli.planning_commands import chat_option, chat_with
 from warmchat.engine.protocol import Event
-from warmchat.engine.trials.results import Compared, Tuned
-from warmchat.explanations import listed
-from warmchat.progress import Progress
-from warmchat.settings import LOADING
-from warmchat.units import format_size
+from warmchat.engine.trial_results import Compared, Tuned
+from warmchat.settings.labels import listed
+from warmchat.settings.values import LOADING
 
 T = TypeVar("T")
 

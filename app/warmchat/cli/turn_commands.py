@@ -14,7 +14,7 @@ from warmchat.cli.model_commands import offer_starter
 from warmchat.cli.options import TurnOptions, turn_options
 from warmchat.cli.turn_output import reply_to
 from warmchat.exchange.attachments import LARGEST_FILE, decode, read_attachment
-from warmchat.settings import FOR_SERVERS, MOST_PARALLEL, flag, server_of
+from warmchat.settings.values import FOR_SERVERS, MOST_PARALLEL, flag, server_of
 
 
 @click.command()

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from warmchat.base.errors import CancelledError, ChatErasedError, ContextFullError, WarmchatError
+from warmchat.base.progress import Progress
 from warmchat.chat.app import FAULTS, App
 from warmchat.chat.chat_locks import ChatLock
 from warmchat.chat.reply import Reply
@@ -13,8 +15,6 @@ from warmchat.chat.turns import Turn
 from warmchat.cli.console import ProgressLine, emit, note, show, stop_on_interrupt
 from warmchat.cli.options import TurnOptions
 from warmchat.engine.protocol import Event, Finished, Notice, Token, unwrap
-from warmchat.errors import CancelledError, ChatErasedError, ContextFullError, WarmchatError
-from warmchat.progress import Progress
 from warmchat_storage.records import Message
 
 FIGURES = (

@@ -13,7 +13,9 @@ from threading import Event as Flag
 from threading import Lock, Thread
 from typing import Protocol
 
-from warmchat import crash_log
+from warmchat.base import crash_log
+from warmchat.base.errors import EngineDiedError, PromptError, WarmchatError
+from warmchat.base.paths import Paths
 from warmchat.engine.protocol import (
     TEMPLATE_HUNG,
     Command,
@@ -27,8 +29,6 @@ from warmchat.engine.protocol import (
     receive,
     send,
 )
-from warmchat.errors import EngineDiedError, PromptError, WarmchatError
-from warmchat.paths import Paths
 
 # Time is counted in ticks, not read from a clock, so that a laptop's sleep is no hang.
 TICK_SECONDS = 0.05

@@ -7,16 +7,16 @@ from enum import Enum
 from pathlib import Path
 from typing import IO, Any, Literal
 
+from warmchat.base.errors import WarmchatError
+from warmchat.base.i18n import later
+from warmchat.base.progress import Progress
 from warmchat.cache.misses import Miss
-from warmchat.engine.trials.results import Compared, Tuned
-from warmchat.errors import WarmchatError
+from warmchat.engine.trial_results import Compared, Tuned
+from warmchat.messages.parts import History, PromptMessage
 from warmchat.models.memory import Device
 from warmchat.models.shape import Shape
-from warmchat.progress import Progress
-from warmchat.prompt.messages import History, PromptMessage
 from warmchat.prompt.reasoning import Convention
-from warmchat.settings import Settings
-from warmchat.words import later
+from warmchat.settings.values import Settings
 
 Source = Literal["memory", "disk", "server", "none"]
 FinishReason = Literal["stop", "length", "cancelled"]

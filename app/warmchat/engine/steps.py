@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from threading import Event as Flag
 from typing import TypeVar
 
+from warmchat.base.progress import Report
 from warmchat.cache.tokens import Tokens
-from warmchat.engine.chain import Chain
-from warmchat.engine.context import Logits
+from warmchat.engine.disk.branch_writer import Chain
+from warmchat.engine.disk.saver import Saver
+from warmchat.engine.disk.writer import Writer
+from warmchat.engine.llama.context import Logits
 from warmchat.engine.protocol import Emit
-from warmchat.engine.saver import Saver
-from warmchat.engine.seat import Seat
-from warmchat.engine.writer import Writer
-from warmchat.progress import Report
+from warmchat.engine.slots.lease import Seat
 from warmchat_storage.cache_store import CacheStore
 from warmchat_storage.errors import BusyError
 

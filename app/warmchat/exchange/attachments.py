@@ -6,8 +6,8 @@ from collections.abc import Generator, Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from warmchat.errors import WarmchatError
-from warmchat.units import format_size
+from warmchat.base.errors import WarmchatError
+from warmchat.base.units import format_size
 from warmchat_storage.records import Attachment
 
 LARGEST_FILE, LARGEST_DOCUMENT = 2**22, 2**26  # in bytes: a text file, and a PDF or docx

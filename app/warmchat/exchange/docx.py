@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile
 
-from warmchat.errors import WarmchatError
-from warmchat.units import format_size
+from warmchat.base.errors import WarmchatError
+from warmchat.base.units import format_size
 
 LARGEST_PART = 2**26  # bytes, unpacked
 PARTS = ("word/document.xml", "word/footnotes.xml", "word/endnotes.xml")

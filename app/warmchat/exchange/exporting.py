@@ -7,10 +7,10 @@ from html import escape
 
 from markdown_it import MarkdownIt
 
+from warmchat.base.i18n import tr
 from warmchat.exchange import html_page, own_format
 from warmchat.exchange.html_page import shown, speaker
-from warmchat.text import LONE_SURROGATE, fenced
-from warmchat.words import tr
+from warmchat.messages.text import LONE_SURROGATE, fenced
 from warmchat_storage.records import WholeChat
 
 PARSER = MarkdownIt("commonmark", {"maxNesting": 40})

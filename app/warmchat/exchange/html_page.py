@@ -5,11 +5,11 @@ from html import escape
 from itertools import chain
 
 import warmchat_assets
+from warmchat.base.i18n import tr
 from warmchat.markdown.inline import SLOT
 from warmchat.markdown.pieces import Parsed, Piece
-from warmchat.text import storable
-from warmchat.tree import Tree
-from warmchat.words import tr
+from warmchat.messages.text import storable
+from warmchat.messages.tree import Tree
 from warmchat_storage.records import Message, WholeChat
 
 HEAD = """<!DOCTYPE html>

@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import date
 from typing import Any, TypeVar
 
-from warmchat.errors import WarmchatError
-from warmchat.text import storable
+from warmchat.base.errors import WarmchatError
+from warmchat.messages.text import storable
 from warmchat_storage.records import TEMPORARY, Attachment, Chat, Message, WholeChat, checked
 
 FORMAT, VERSION = "warmchat", 1

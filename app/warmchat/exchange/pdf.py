@@ -7,7 +7,7 @@ from threading import Lock
 import pypdfium2
 from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
 
-from warmchat.errors import WarmchatError
+from warmchat.base.errors import WarmchatError
 
 MOST_PAGES = 2000
 LINE_END_HYPHENS = dict.fromkeys((0xFFFE, 2))

@@ -10,7 +10,7 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from warmchat.progress import Progress, Report, Stage
+from warmchat.base.progress import Progress, Report, Stage
 
 Kind = gguf.GGMLQuantizationType
 ROWS = 1024  # rows converted at once; must cover a whole number of attention heads

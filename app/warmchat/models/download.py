@@ -13,10 +13,10 @@ from huggingface_hub import get_session, hf_hub_url
 from huggingface_hub.utils._headers import build_hf_headers
 from huggingface_hub.utils._http import hf_raise_for_status
 
-from warmchat.errors import ModelError
+from warmchat.base.errors import ModelError
+from warmchat.base.progress import Progress, Report, Speedometer, Stage
 from warmchat.models.catalogue import Entry, RemoteFile
 from warmchat.models.hub import TIMEOUT_SECONDS, explained
-from warmchat.progress import Progress, Report, Speedometer, Stage
 
 CHUNK = 2**22
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
+from warmchat.base.i18n import tr
 from warmchat.models.header import Header
 from warmchat.models.limits import cache_type_problem
 from warmchat.models.memory import Machine
 from warmchat.models.shape import Shape
-from warmchat.settings import CACHE_TYPES, FIRST_AUTO_CONTEXT, RANGES, USUAL_BATCH, Settings
-from warmchat.words import tr
+from warmchat.settings.values import CACHE_TYPES, FIRST_AUTO_CONTEXT, RANGES, USUAL_BATCH, Settings
 
 RAM = "RAM"
 CONTEXT_STEP, SMALLEST_AUTO_CONTEXT = 256, 2048

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from warmchat.base.i18n import later
 from warmchat.models.estimate import ENGINE_BYTES
 from warmchat.models.header import Header
 from warmchat.models.shape import Shape
-from warmchat.settings import FIRST_AUTO_CONTEXT, Settings
-from warmchat.words import later
+from warmchat.settings.values import FIRST_AUTO_CONTEXT, Settings
 
 USABLE = 0.75  # the share of total memory that is free once other programs are closed
 CACHE_SHARE = 0.15  # the KV cache's assumed size relative to the weights, if the header does not give it

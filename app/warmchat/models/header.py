@@ -13,7 +13,7 @@ from typing import Any
 
 import xxhash
 
-from warmchat.errors import ModelError
+from warmchat.base.errors import ModelError
 from warmchat.models.shards import shards_of
 
 STRING, ARRAY = 8, 9

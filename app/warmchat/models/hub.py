@@ -14,7 +14,7 @@ from huggingface_hub.hf_api import RepoSibling
 from huggingface_hub.utils._headers import build_hf_headers
 from huggingface_hub.utils._http import hf_raise_for_status
 
-from warmchat.errors import ModelError
+from warmchat.base.errors import ModelError
 from warmchat.models.catalogue import Entry, RemoteFile
 from warmchat.models.names import SHARD_SUFFIX
 from warmchat.models.shards import shards_of

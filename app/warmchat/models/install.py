@@ -4,12 +4,12 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from warmchat.errors import ModelError
+from warmchat.base.errors import ModelError
+from warmchat.base.progress import Report
+from warmchat.base.units import format_size
 from warmchat.models.catalogue import Entry
 from warmchat.models.download import download_all
 from warmchat.models.store import ModelStore
-from warmchat.progress import Report
-from warmchat.units import format_size
 
 Quantise = Callable[[Path, Path, Report], None]  # converts f16 to Q4_K_M, which needs llama.cpp
 

@@ -4,9 +4,9 @@ import json
 from functools import cache
 
 import warmchat_assets
-from warmchat.errors import ModelError
+from warmchat.base.errors import ModelError
+from warmchat.base.i18n import later
 from warmchat.models.header import Header
-from warmchat.words import later
 
 MEMORY_KINDS = {
     "plain": later("Plain"), "window": later("Sliding window"), "hybrid": later("Hybrid"),

@@ -9,10 +9,7 @@ from pathlib import Path
 import xxhash
 
 from warmchat.models.header import Header
-from warmchat.models.shape import (
-    Cache,
-    Shape,
-)
+from warmchat.models.shape import Cache, Shape
 
 
 class KnownShapes:

@@ -1,11 +1,11 @@
 """Finds settings that cannot work, or have no effect, with a model or on this computer, and says why."""
 
+from warmchat.base.i18n import tr
+from warmchat.base.units import format_size
 from warmchat.models import memory
 from warmchat.models.header import Header
 from warmchat.models.shape import Shape
-from warmchat.settings import CACHE_BLOCK, NEEDS_FLASH_ATTENTION, Settings, is_quantised
-from warmchat.units import format_size
-from warmchat.words import tr
+from warmchat.settings.values import CACHE_BLOCK, NEEDS_FLASH_ATTENTION, Settings, is_quantised
 
 FP8 = "f8_e4m3"
 

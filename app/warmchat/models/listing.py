@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from warmchat.errors import ModelError
+from warmchat.base.errors import ModelError
 from warmchat.models.fit import Fit, Room
 from warmchat.models.header import read_header
 from warmchat.models.kinds import check_can_chat, kind_of

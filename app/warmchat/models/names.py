@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from warmchat.models import ollama
-from warmchat.settings import server_of
+from warmchat.settings.values import server_of
 
 QUANTISATION = re.compile(
     r"(?<![A-Za-z0-9])((?:UD-)?(?:[IT]?Q\d(?:_[A-Z0-9]{1,3}){1,3}|BF16|FP?16|F32|MXFP4(?:_MOE)?))(?![A-Za-z0-9])",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from warmchat.models.header import Header
-from warmchat.settings import CACHE_BLOCK, CACHE_TYPES, USUAL_BATCH, Settings
+from warmchat.settings.values import CACHE_BLOCK, CACHE_TYPES, USUAL_BATCH, Settings
 
 CELL_PADDING = 256
 SMALL_CONTEXT, LARGE_CONTEXT = 4096, 65536  # the sizes at which compute buffers are measured

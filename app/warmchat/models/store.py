@@ -10,7 +10,7 @@ from pathlib import Path
 
 import xxhash
 
-from warmchat.errors import ModelError
+from warmchat.base.errors import ModelError
 from warmchat.models.catalogue import Entry
 from warmchat.models.shards import shards_of
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, lru_cache
 
-from warmchat.errors import PromptError
+from warmchat.base.errors import PromptError
+from warmchat.messages.parts import History, PromptMessage
 from warmchat.prompt import reasoning
 from warmchat.prompt.markers import Markers
-from warmchat.prompt.messages import History, PromptMessage
 from warmchat.prompt.rendering import Rendered, render, unused_characters
 from warmchat.prompt.template import ChatTemplate
 from warmchat.prompt.tokenizing import Produced, Tokenizer

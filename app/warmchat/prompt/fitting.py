@@ -4,11 +4,11 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 
-from warmchat.errors import ContextFullError, MessageTooLongError
+from warmchat.base.errors import ContextFullError, MessageTooLongError
+from warmchat.base.i18n import later
+from warmchat.messages.parts import History, PromptMessage
 from warmchat.prompt.builder import Prompt
-from warmchat.prompt.messages import History, PromptMessage
 from warmchat.prompt.turns import system_prompt_length, turn_starts, unseen
-from warmchat.words import later
 
 REPLY_ROOM = 1024
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
-from warmchat.errors import PromptError
+from warmchat.base.errors import PromptError
+from warmchat.messages.parts import History, PromptMessage
 from warmchat.prompt.markers import Markers
-from warmchat.prompt.messages import History, PromptMessage
 from warmchat.prompt.template import ChatTemplate
 from warmchat.prompt.turns import system_prompt_length
 

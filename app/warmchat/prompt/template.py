@@ -13,7 +13,7 @@ from jinja2.parser import Parser
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from warmchat.errors import PromptError
+from warmchat.base.errors import PromptError
 
 CHATML = (
     "{% for message in messages %}"

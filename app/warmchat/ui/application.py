@@ -8,13 +8,14 @@ from threading import Thread
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QMessageBox
 
+from warmchat.base.gc_freeze import lasting
+from warmchat.base.paths import Paths
 from warmchat.chat.app import App
-from warmchat.chat.safekeeping import SetAsideError
-from warmchat.heap import lasting
-from warmchat.paths import Paths
-from warmchat.ui import faults, language
-from warmchat.ui.background import Background
+from warmchat.chat.upkeep.backups import SetAsideError
+from warmchat.ui import faults
 from warmchat.ui.single_instance import SingleInstance
+from warmchat.ui.state import language
+from warmchat.ui.state.background import Background
 
 PRELOAD_MS = 500
 

@@ -3,8 +3,8 @@
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QAbstractButton, QFrame, QWidget
 
-from warmchat.ui.pages import CHAT, Pages
-from warmchat.ui.widgets import row
+from warmchat.ui.page_stack import CHAT, Pages
+from warmchat.ui.widgets.basic import row
 from warmchat.ui.window_state import WindowState
 
 NARROW = 1000  # below this, the sidebar makes way for the settings panel

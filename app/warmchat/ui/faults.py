@@ -5,11 +5,11 @@ import threading
 from collections.abc import Callable
 from functools import partial
 
-from warmchat import crash_log
+from warmchat.base import crash_log
+from warmchat.base.i18n import joined, tr
+from warmchat.base.paths import Paths
 from warmchat.chat.app import FAULTS
-from warmchat.paths import Paths
-from warmchat.ui.background import Background
-from warmchat.words import joined, tr
+from warmchat.ui.state.background import Background
 from warmchat_storage.errors import DamagedError
 
 

@@ -5,13 +5,13 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QMenu
 
+from warmchat.base.i18n import tr
 from warmchat.models.names import title
-from warmchat.settings import server_of
-from warmchat.ui import theme
-from warmchat.ui.labels import ElidedLabel
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import button, icon_button, label, literal, row, say, tooltip
-from warmchat.words import tr
+from warmchat.settings.values import server_of
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import button, icon_button, label, literal, row, say, tooltip
+from warmchat.ui.widgets.labels import ElidedLabel
 
 
 class Header(QFrame):

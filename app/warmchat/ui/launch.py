@@ -3,8 +3,8 @@
 import os
 import sys
 
-from warmchat.errors import WarmchatError
-from warmchat.system_packages import missing_qt_libraries
+from warmchat.base.errors import WarmchatError
+from warmchat.base.system_packages import missing_qt_libraries
 
 DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
+from warmchat.base.i18n import tr
 from warmchat.chat.preferences import ZOOMS
-from warmchat.ui import theme
 from warmchat.ui.data.exporter import KINDS
-from warmchat.ui.preferences_page import THEMES
+from warmchat.ui.pages.preferences_page import THEMES
 from warmchat.ui.sidebar.entries import Place
-from warmchat.words import tr
+from warmchat.ui.widgets import theme
 
 if TYPE_CHECKING:
     from warmchat.ui.window import Window

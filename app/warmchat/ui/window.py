@@ -9,37 +9,37 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QMainWindow
 
+from warmchat.base.errors import WarmchatError
+from warmchat.base.i18n import joined, tr
 from warmchat.chat.app import App
-from warmchat.errors import WarmchatError
-from warmchat.ui import theme
 from warmchat.ui.columns import Columns
-from warmchat.ui.composer import Composer
+from warmchat.ui.composer.composer import Composer
 from warmchat.ui.data.backups_page import BackupsPage
 from warmchat.ui.data.daily_backup import DailyBackup
 from warmchat.ui.data.diagnostics_page import DiagnosticsPage
 from warmchat.ui.data.exporter import Exporter
 from warmchat.ui.data.import_page import ImportPage
-from warmchat.ui.focus import move_focus, pass_on
 from warmchat.ui.header import Header
 from warmchat.ui.menus import Menus
 from warmchat.ui.models.page import ModelsPage
-from warmchat.ui.organiser import Organiser
-from warmchat.ui.pages import CHAT, Pages
+from warmchat.ui.page_stack import CHAT, Pages
+from warmchat.ui.pages.preferences_page import PreferencesPage
+from warmchat.ui.pages.quality_page import QualityPage
+from warmchat.ui.pages.shortcuts_page import ShortcutsPage
 from warmchat.ui.panel.panel import SettingsPanel
-from warmchat.ui.preferences_page import PreferencesPage
-from warmchat.ui.quality_page import QualityPage
-from warmchat.ui.session import Session
-from warmchat.ui.shortcuts_page import ShortcutsPage
 from warmchat.ui.sidebar.entries import Place
 from warmchat.ui.sidebar.sidebar import Sidebar
-from warmchat.ui.text_box import local_files
-from warmchat.ui.toast import Toast
+from warmchat.ui.state.organiser import Organiser
+from warmchat.ui.state.session import Session
+from warmchat.ui.state.unloader import Unloader
 from warmchat.ui.transcript.find_bar import FindBar
 from warmchat.ui.transcript.transcript import Transcript
-from warmchat.ui.unloader import Unloader
-from warmchat.ui.widgets import centred, column, frame
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import centred, column, frame
+from warmchat.ui.widgets.focus import move_focus, pass_on
+from warmchat.ui.widgets.text_box import local_files
+from warmchat.ui.widgets.toast import Toast
 from warmchat.ui.window_state import WindowState
-from warmchat.words import joined, tr
 
 
 class Window(QMainWindow):

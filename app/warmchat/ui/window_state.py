@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from warmchat.chat.app import App
 from warmchat.chat.preferences import Preferences
-from warmchat.ui.session import Session
+from warmchat.ui.state.session import Session
 from warmchat_storage.records import is_temporary
 
 

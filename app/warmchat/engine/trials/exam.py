@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import date
 
+from warmchat.base.i18n import later
+from warmchat.messages.parts import History, PromptMessage
 from warmchat.prompt.builder import PromptBuilder
-from warmchat.prompt.messages import History, PromptMessage
-from warmchat.words import later
 
 FACTS = "Remember this: the harbour master is called Ottoline Brack, and the gate's code is 48213.\n\n"
 LONG_REPLY = "Now write a long story about a night market, with many characters."

@@ -8,19 +8,19 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
+from warmchat.base.errors import WarmchatError
+from warmchat.base.progress import Progress, Stage
 from warmchat.cache.tokens import Tokens, common_length
-from warmchat.engine.context import Logits
-from warmchat.engine.pace import SMALLEST_TILED
-from warmchat.engine.sampler import Sampler
+from warmchat.engine.llama.context import Logits
+from warmchat.engine.llama.sampler import Sampler
+from warmchat.engine.slots.pace import SMALLEST_TILED
 from warmchat.engine.steps import Steps
+from warmchat.engine.trial_results import Answer, Compared, Speed, TypeResult
 from warmchat.engine.trials import exam, speed
-from warmchat.engine.trials.results import Answer, Compared, Speed, TypeResult
-from warmchat.engine.trials.rig import Lab, Rig
-from warmchat.errors import WarmchatError
+from warmchat.engine.trials.trial_slot import Lab, Rig
 from warmchat.models.limits import cache_type_problem
-from warmchat.progress import Progress, Stage
 from warmchat.prompt.vocabulary import spell
-from warmchat.settings import MAIN_TYPES, Settings
+from warmchat.settings.values import MAIN_TYPES, Settings
 
 TEXT_TOKENS, REPLY_TOKENS, CONTEXT = 1000, 500, 2048
 SPEED_ROUNDS = 2

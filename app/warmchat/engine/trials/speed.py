@@ -6,12 +6,12 @@ from statistics import median
 
 import psutil
 
-from warmchat.engine.context import PARTIAL
-from warmchat.engine.pace import SMALLEST_TILED, slice_length
+from warmchat.engine.llama.context import PARTIAL
+from warmchat.engine.slots.pace import SMALLEST_TILED, slice_length
 from warmchat.engine.steps import Steps
-from warmchat.engine.trials.results import Speed
-from warmchat.engine.trials.rig import Lab, Rig
-from warmchat.settings import RANGES, Settings
+from warmchat.engine.trial_results import Speed
+from warmchat.engine.trials.trial_slot import Lab, Rig
+from warmchat.settings.values import RANGES, Settings
 
 SEED, STEPS = 16, 7
 SHALLOWEST = 256

@@ -5,13 +5,13 @@ from dataclasses import replace
 from itertools import cycle, islice
 from typing import Any
 
-from warmchat.engine import native
+from warmchat.base.progress import Progress, Stage
+from warmchat.engine.llama import native
 from warmchat.engine.steps import Steps
-from warmchat.engine.trials.results import Speed, Timing, Tuned
-from warmchat.engine.trials.rig import Lab
+from warmchat.engine.trial_results import Speed, Timing, Tuned
 from warmchat.engine.trials.speed import SEED, STEPS, batch_length, measure, usable_depth
-from warmchat.progress import Progress, Stage
-from warmchat.settings import Settings, is_quantised
+from warmchat.engine.trials.trial_slot import Lab
+from warmchat.settings.values import Settings, is_quantised
 
 DEPTH = 4096
 CPU_BATCHES, GPU_BATCHES = (64, 256, 128, 512), (256, 1024, 512, 2048)

@@ -10,9 +10,9 @@ from datetime import date
 
 from xxhash import xxh3_64_hexdigest
 
-from warmchat.errors import WarmchatError
+from warmchat.base.errors import WarmchatError
 from warmchat.exchange.importing.model import FILES, IMAGES, LATE_SYSTEM, OTHER, Conversation, Node, Read
-from warmchat.text import LONGEST_TITLE, check_length, title_from
+from warmchat.messages.text import LONGEST_TITLE, check_length, title_from
 from warmchat_storage.records import Chat, Message, WholeChat
 
 STAND_INS = {IMAGES: "[image]", FILES: "[file]"}  # the text of a message that had only these

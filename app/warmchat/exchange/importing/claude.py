@@ -13,7 +13,7 @@ from warmchat.exchange.importing.values import (
     role,
     text,
 )
-from warmchat.text import fenced
+from warmchat.messages.text import fenced
 
 # Older exports leave tags for reasoning and artifacts in a reply's text.
 TAGGED = re.compile(r"<(antThinking|antArtifact)\b([^<>]*)>((?:[^<]++|<(?!/?ant[TA]))*+)</\1>")

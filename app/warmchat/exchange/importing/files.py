@@ -12,8 +12,8 @@ from tempfile import TemporaryFile
 from typing import IO
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from warmchat.errors import WarmchatError
-from warmchat.units import format_size
+from warmchat.base.errors import WarmchatError
+from warmchat.base.units import format_size
 
 LARGEST_EXPANSION, DEEPEST_ARCHIVE = 2**32, 2
 # JSON compresses about tenfold. An archive that expands more than MOST_RATIO times, to over SMALL bytes, is

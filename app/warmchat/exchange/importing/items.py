@@ -11,8 +11,8 @@ from contextlib import suppress
 from itertools import chain
 from typing import IO
 
-from warmchat.errors import WarmchatError
-from warmchat.units import format_size
+from warmchat.base.errors import WarmchatError
+from warmchat.base.units import format_size
 
 CHUNK, LARGEST_ITEM, DEEPEST = 2**20, 2**27, 200
 HOPELESS = 100_000  # at this nesting depth, give up on the file instead of looking for the item's end

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from warmchat.words import later
+from warmchat.base.i18n import later
 from warmchat_storage.records import Attachment, WholeChat
 
 # The kinds of content that cannot be imported. These are the keys of `left_out`.

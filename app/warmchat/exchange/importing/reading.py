@@ -7,7 +7,9 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-from warmchat.errors import WarmchatError
+from warmchat.base.errors import WarmchatError
+from warmchat.base.i18n import tr
+from warmchat.base.progress import Progress, Report, Stage
 from warmchat.exchange.attachments import LARGEST_FILE
 from warmchat.exchange.importing import jan, llama_cpp, message_list
 from warmchat.exchange.importing.assembly import assemble
@@ -16,8 +18,6 @@ from warmchat.exchange.importing.items import LARGEST_ITEM, items, too_deep, too
 from warmchat.exchange.importing.model import Read
 from warmchat.exchange.importing.shapes import is_line, reader_for
 from warmchat.exchange.importing.values import Json, mapping, objects, text
-from warmchat.progress import Progress, Report, Stage
-from warmchat.words import tr
 
 Skipped = list[tuple[str, str]]
 LM_STUDIO_FILE = re.compile(r"(\d{1,18})\.conversation\.json")  # named by the chat's id, which is a time

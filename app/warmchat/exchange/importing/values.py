@@ -7,7 +7,7 @@ from html import unescape
 from typing import Any
 
 from warmchat.exchange.importing.model import FILES, IMAGES, OTHER, TOOLS, Node
-from warmchat.text import storable
+from warmchat.messages.text import storable
 from warmchat_storage.records import LARGEST_NUMBER, Attachment
 
 Json = dict[str, Any]

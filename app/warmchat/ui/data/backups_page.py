@@ -7,12 +7,12 @@ from PySide6.QtCore import QDateTime, QLocale, QUrl
 from PySide6.QtGui import QDesktopServices, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from warmchat.chat.safekeeping import Restored
-from warmchat.ui.background import Background
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, button, column, empty, frame, label, page, row, say
-from warmchat.units import format_size
-from warmchat.words import tr
+from warmchat.base.i18n import tr
+from warmchat.base.units import format_size
+from warmchat.chat.upkeep.backups import Restored
+from warmchat.ui.state.background import Background
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import STRETCH, button, column, empty, frame, label, page, row, say
 
 INTRO = tr(
     "A backup is made and checked on each day that you use Warmchat, and the last seven are kept. "

@@ -2,8 +2,8 @@
 
 from PySide6.QtCore import QTimer
 
-from warmchat.ui.background import Background
-from warmchat.ui.session import Session
+from warmchat.ui.state.background import Background
+from warmchat.ui.state.session import Session
 
 FIRST_MS, EVERY_MS = 20_000, 3_600_000
 

@@ -3,12 +3,12 @@
 from PySide6.QtGui import QGuiApplication, QShowEvent
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from warmchat.chat.diagnostics import describe, diagnose
-from warmchat.ui import theme
-from warmchat.ui.background import Background
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import button, label, page, row
-from warmchat.words import tr
+from warmchat.base.i18n import tr
+from warmchat.chat.upkeep.diagnostics import describe, diagnose
+from warmchat.ui.state.background import Background
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import button, label, page, row
 
 
 class DiagnosticsPage(QWidget):

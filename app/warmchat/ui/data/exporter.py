@@ -6,11 +6,11 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from warmchat.chat.transfers import FORMATS
-from warmchat.progress import Report
-from warmchat.ui.background import LongWork
-from warmchat.ui.session import Session
-from warmchat.words import tr
+from warmchat.base.i18n import tr
+from warmchat.base.progress import Report
+from warmchat.chat.upkeep.import_export import FORMATS
+from warmchat.ui.state.background import LongWork
+from warmchat.ui.state.session import Session
 
 KINDS = {
     "markdown": tr("As Markdown…"),

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
 
-from warmchat.chat.transfers import Imported
-from warmchat.errors import CancelledError
-from warmchat.progress import Progress
-from warmchat.ui.background import LongWork
-from warmchat.ui.painted import Bar
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, button, column, frame, label, page, row, say
-from warmchat.words import tr
+from warmchat.base.errors import CancelledError
+from warmchat.base.i18n import tr
+from warmchat.base.progress import Progress
+from warmchat.chat.upkeep.import_export import Imported
+from warmchat.ui.state.background import LongWork
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import STRETCH, button, column, frame, label, page, row, say
+from warmchat.ui.widgets.painted import Bar
 
 INTRO = tr(
     "From ChatGPT, Claude, llama.cpp, LM Studio, Jan, Open WebUI or Warmchat, or a list of messages. "

@@ -5,16 +5,16 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
-from warmchat.chat.downloads import Downloads
-from warmchat.errors import CancelledError
+from warmchat.base.errors import CancelledError
+from warmchat.base.i18n import tr
+from warmchat.base.progress import Progress
+from warmchat.base.units import format_size
+from warmchat.chat.models.downloads import Downloads
 from warmchat.models.catalogue import Entry
-from warmchat.progress import Progress
-from warmchat.ui.background import LongWork
-from warmchat.ui.labels import ElidedLabel
-from warmchat.ui.painted import Bar
-from warmchat.ui.widgets import button, column, label, row, say
-from warmchat.units import format_size
-from warmchat.words import tr
+from warmchat.ui.state.background import LongWork
+from warmchat.ui.widgets.basic import button, column, label, row, say
+from warmchat.ui.widgets.labels import ElidedLabel
+from warmchat.ui.widgets.painted import Bar
 
 
 class DownloadCard(QFrame):

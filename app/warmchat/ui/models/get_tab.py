@@ -7,13 +7,13 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from warmchat.base.i18n import tr
 from warmchat.models.catalogue import STARTER, Entry, catalogue, recommended
 from warmchat.ui.models.download_card import DownloadCard
 from warmchat.ui.models.hub_search import HubSearch
 from warmchat.ui.models.offer_card import OfferCard
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, button, column, empty, label, row, scrolling
-from warmchat.words import tr
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import STRETCH, button, column, empty, label, row, scrolling
 
 INTRO = tr("A downloaded model runs on this computer, and your chats never leave it.")
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, TypeVar
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from warmchat.chat.downloads import Downloads, choose
+from warmchat.base.i18n import tr
+from warmchat.chat.models.downloads import Downloads, choose
 from warmchat.models.catalogue import Entry
-from warmchat.ui import theme
-from warmchat.ui.background import Background
-from warmchat.ui.widgets import button, column, empty, label, row, say
-from warmchat.words import tr
+from warmchat.ui.state.background import Background
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import button, column, empty, label, row, say
 
 if TYPE_CHECKING:
     from warmchat.models.hub import Repository

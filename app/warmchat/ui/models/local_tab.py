@@ -6,16 +6,26 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
-from warmchat.chat.library import ADDED
+from warmchat.base.i18n import joined, tr
+from warmchat.base.units import format_size
+from warmchat.chat.models.library import ADDED
 from warmchat.models.kinds import MEMORY_KINDS
 from warmchat.models.listing import Listed
-from warmchat.ui import theme
-from warmchat.ui.background import Background
 from warmchat.ui.models.model_table import ADVICE, ModelTable
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, button, column, icon_button, label, literal, popup_menu, row, say
-from warmchat.units import format_size
-from warmchat.words import joined, tr
+from warmchat.ui.state.background import Background
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import (
+    STRETCH,
+    button,
+    column,
+    icon_button,
+    label,
+    literal,
+    popup_menu,
+    row,
+    say,
+)
 
 NONE_FOUND = tr(
     "No models were found. Those of LM Studio, Ollama, Jan, GPT4All, llama.cpp and Hugging Face show here by "

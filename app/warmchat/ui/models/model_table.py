@@ -6,14 +6,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
+from warmchat.base.i18n import tr
+from warmchat.base.units import format_size
 from warmchat.models.fit import Fit
 from warmchat.models.kinds import MEMORY_KINDS
 from warmchat.models.listing import Listed
 from warmchat.models.names import title
-from warmchat.ui import theme
-from warmchat.ui.widgets import tooltip
-from warmchat.units import format_size
-from warmchat.words import tr
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import tooltip
 
 HEADS = (tr("Name"), tr("Size"), tr("Quant."), tr("Context"), tr("Cache kind"), tr("Fit"), tr("From"))
 NARROW, DETAILS = 660, (3, 4, 6)  # below that width, these columns make way for the names

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
+from warmchat.base.i18n import tr
+from warmchat.base.units import format_size
 from warmchat.models.catalogue import Entry
 from warmchat.models.fit import Fit, Room
 from warmchat.models.store import ModelStore
-from warmchat.ui.labels import FittedLabel
 from warmchat.ui.models.model_table import ADVICE
 from warmchat.ui.panel.controls import Choice
-from warmchat.ui.widgets import STRETCH, button, column, label, row, say
-from warmchat.units import format_size
-from warmchat.words import tr
+from warmchat.ui.widgets.basic import STRETCH, button, column, label, row, say
+from warmchat.ui.widgets.labels import FittedLabel
 
 
 class OfferCard(QFrame):

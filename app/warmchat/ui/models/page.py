@@ -7,13 +7,13 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTabWidget, QWidget
 
+from warmchat.base.i18n import tr
 from warmchat.models.names import title
 from warmchat.ui.models.get_tab import GetTab
 from warmchat.ui.models.local_tab import LocalTab
 from warmchat.ui.models.servers_tab import ServersTab
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import centred, column, frame, label
-from warmchat.words import tr
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import centred, column, frame, label
 
 
 class ModelsPage(QWidget):

@@ -7,17 +7,17 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QWidget
 
-from warmchat.chat.connections import Connections
-from warmchat.servers.connection import Connection
-from warmchat.settings import OnServer
-from warmchat.ui.background import Background
-from warmchat.ui.labels import ElidedLabel
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, button, column, frame, icon_button, label, row, say, scrolling
-from warmchat.words import tr
+from warmchat.base.i18n import tr
+from warmchat.chat.models.connections import Connections
+from warmchat.remote.connection import Connection
+from warmchat.settings.values import OnServer
+from warmchat.ui.state.background import Background
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import STRETCH, button, column, frame, icon_button, label, row, say, scrolling
+from warmchat.ui.widgets.labels import ElidedLabel
 
 if TYPE_CHECKING:
-    from warmchat.servers.api import ServedModel
+    from warmchat.remote.http_client import ServedModel
 
 INTRO = tr(
     "For models that outgrow this computer: vLLM, llama-server, or any OpenAI-compatible address. A chat "

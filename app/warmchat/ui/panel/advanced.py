@@ -3,16 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from warmchat.explanations import EXPLANATIONS
+from warmchat.base.i18n import joined, tr
 from warmchat.models.limits import cache_type_problem, mlock_problem, shares_key_and_value
-from warmchat.settings import CHOICES, LOADING
+from warmchat.settings.labels import EXPLANATIONS
+from warmchat.settings.values import CHOICES, LOADING
 from warmchat.ui.panel.controls import Choice
 from warmchat.ui.panel.plan import Plan
 from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.panel.tab import Tab
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import column
-from warmchat.words import joined, tr
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import column
 
 TYPES = ("cache_type_k", "cache_type_v")
 

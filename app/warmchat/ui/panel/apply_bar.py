@@ -2,14 +2,14 @@
 
 from PySide6.QtWidgets import QFrame
 
+from warmchat.base.i18n import joined, tr
+from warmchat.base.units import format_duration, tokens
 from warmchat.engine.protocol import Forecast
-from warmchat.explanations import listed
+from warmchat.settings.labels import listed
 from warmchat.ui.panel.plan import Plan
 from warmchat.ui.panel.proposal import Proposal
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, button, column, label, row, say
-from warmchat.units import format_duration, tokens
-from warmchat.words import joined, tr
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import STRETCH, button, column, label, row, say
 
 
 class ApplyBar(QFrame):

@@ -2,13 +2,10 @@
 
 from bisect import bisect_left
 
-from warmchat.chat.disk_cache import CacheStats
+from warmchat.base.i18n import joined, tr
+from warmchat.chat.upkeep.disk_cache import CacheStats
 from warmchat.models.estimate import Planner
-from warmchat.settings import RANGES, Settings
-from warmchat.ui import theme
-from warmchat.ui.background import Background
-from warmchat.ui.deferred import Deferred
-from warmchat.ui.painted import Bar
+from warmchat.settings.values import RANGES, Settings
 from warmchat.ui.panel.advanced import Advanced
 from warmchat.ui.panel.controls import Choice, Slider
 from warmchat.ui.panel.memory_use import MemoryUse
@@ -16,9 +13,12 @@ from warmchat.ui.panel.plan import Plan
 from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.panel.tab import Tab
 from warmchat.ui.panel.type_cards import TypeCards
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, button, column, label, row, say, scrolling
-from warmchat.words import joined, tr
+from warmchat.ui.state.background import Background
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import STRETCH, button, column, label, row, say, scrolling
+from warmchat.ui.widgets.deferred import Deferred
+from warmchat.ui.widgets.painted import Bar
 
 OVERFLOW_NOTES = {
     "drop": tr("Old turns go in large steps. The system prompt and pinned turns stay."),

@@ -9,11 +9,11 @@ from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QStandardItemModel, QWheelEvent
 from PySide6.QtWidgets import QBoxLayout, QComboBox, QLineEdit, QSlider, QWidget
 
-from warmchat.explanations import EXPLANATIONS, shown
-from warmchat.settings import RANGES, fault
-from warmchat.ui.text_box import TextField
-from warmchat.ui.widgets import STRETCH, column, label, row
-from warmchat.words import tr
+from warmchat.base.i18n import tr
+from warmchat.settings.labels import EXPLANATIONS, shown
+from warmchat.settings.values import RANGES, fault
+from warmchat.ui.widgets.basic import STRETCH, column, label, row
+from warmchat.ui.widgets.text_box import TextField
 
 WIDTH = 96
 THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")

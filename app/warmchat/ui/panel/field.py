@@ -6,12 +6,12 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QToolButton, QWidget
 
-from warmchat.explanations import EXPLANATIONS, shown
-from warmchat.settings import CHOICES, RANGES
-from warmchat.ui import theme
+from warmchat.base.i18n import tr
+from warmchat.settings.labels import EXPLANATIONS, shown
+from warmchat.settings.values import CHOICES, RANGES
 from warmchat.ui.panel.controls import WIDTH, Choice, Number, StopStrings
-from warmchat.ui.widgets import STRETCH, column, label, row, say, tooltip
-from warmchat.words import tr
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import STRETCH, column, label, row, say, tooltip
 
 WIDE = ("stop", "overflow")
 

@@ -6,16 +6,16 @@ from pathlib import Path
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from warmchat.chat.history import Record, as_csv, seconds_saved
-from warmchat.explanations import EXPLANATIONS, shown
-from warmchat.settings import Settings
-from warmchat.ui.background import Background
+from warmchat.base.i18n import tr
+from warmchat.base.units import format_duration, format_milliseconds, format_size
+from warmchat.chat.past_replies import Record, as_csv, seconds_saved
+from warmchat.settings.labels import EXPLANATIONS, shown
+from warmchat.settings.values import Settings
 from warmchat.ui.panel.controls import Choice
-from warmchat.ui.plots import DotPlot, Format
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, button, column, label, row, say
-from warmchat.units import format_duration, format_milliseconds, format_size
-from warmchat.words import tr
+from warmchat.ui.state.background import Background
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import STRETCH, button, column, label, row, say
+from warmchat.ui.widgets.plots import DotPlot, Format
 
 FIGURES: dict[str, tuple[str, Format]] = {
     "tokens_per_second": (tr("Writing speed"), "{:,.1f} tok/s".format),

@@ -6,12 +6,12 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from warmchat.base.i18n import tr
+from warmchat.base.units import format_size
 from warmchat.models.estimate import RAM, Estimate, Remedy, Use
-from warmchat.ui.labels import FittedLabel
-from warmchat.ui.painted import Bar
-from warmchat.ui.widgets import STRETCH, button, column, empty, label, row, say, tooltip
-from warmchat.units import format_size
-from warmchat.words import tr
+from warmchat.ui.widgets.basic import STRETCH, button, column, empty, label, row, say, tooltip
+from warmchat.ui.widgets.labels import FittedLabel
+from warmchat.ui.widgets.painted import Bar
 
 PARTS = {
     "weights": (tr("Weights"), "weights"),

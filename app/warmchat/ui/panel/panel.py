@@ -4,8 +4,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QTabWidget
 
-from warmchat.ui.deferred import Deferred
-from warmchat.ui.forecaster import Forecaster
+from warmchat.base.i18n import tr
 from warmchat.ui.panel.apply_bar import ApplyBar
 from warmchat.ui.panel.context_tab import ContextTab
 from warmchat.ui.panel.plan import Plan
@@ -15,9 +14,10 @@ from warmchat.ui.panel.sampling_tab import SamplingTab
 from warmchat.ui.panel.scope_bar import ScopeBar
 from warmchat.ui.panel.server_tab import ServerTab
 from warmchat.ui.panel.tuning_tab import TuningTab
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import column
-from warmchat.words import tr
+from warmchat.ui.state.forecaster import Forecaster
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import column
+from warmchat.ui.widgets.deferred import Deferred
 
 MEMORY_MS = 3000
 

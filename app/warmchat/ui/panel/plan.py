@@ -7,8 +7,8 @@ from PySide6.QtCore import QObject, Signal
 
 from warmchat.engine.protocol import Forecast
 from warmchat.models.estimate import Planner
-from warmchat.ui.background import Background
-from warmchat.ui.session import Session
+from warmchat.ui.state.background import Background
+from warmchat.ui.state.session import Session
 
 NOTICEABLE = 0.02  # of the available memory; smaller movements would only make the figures flicker
 

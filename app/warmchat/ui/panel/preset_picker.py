@@ -6,11 +6,11 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from warmchat.base.i18n import tr
 from warmchat.chat.presets import LONGEST_NAME, Preset
 from warmchat.ui.panel.controls import Choice
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import button, column, icon_button, label, row, say
-from warmchat.words import tr
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import button, column, icon_button, label, row, say
 
 NOTE = tr("A preset keeps this system prompt and the sampling, for any chat.")
 

@@ -4,14 +4,14 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from warmchat.chat.messages import edited
+from warmchat.base.i18n import tr
 from warmchat.chat.presets import Preset
+from warmchat.messages.versions import edited
 from warmchat.ui.panel.preset_picker import PresetPicker
-from warmchat.ui.session import Session
-from warmchat.ui.text_box import TextField
+from warmchat.ui.state.session import Session
 from warmchat.ui.transcript.editor import describe_edit
-from warmchat.ui.widgets import STRETCH, button, column, label, row, say, scrolling
-from warmchat.words import tr
+from warmchat.ui.widgets.basic import STRETCH, button, column, label, row, say, scrolling
+from warmchat.ui.widgets.text_box import TextField
 
 EXPLANATION = tr(
     "Instructions that the model reads before the chat. Changing them adds a version; the old one stays."

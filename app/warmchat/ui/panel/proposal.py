@@ -5,8 +5,8 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from warmchat.settings import LOADING, Settings
-from warmchat.ui.session import Session
+from warmchat.settings.values import LOADING, Settings
+from warmchat.ui.state.session import Session
 
 
 class Proposal(QObject):

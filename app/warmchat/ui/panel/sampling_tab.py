@@ -1,14 +1,14 @@
 """How each token is chosen."""
 
-from warmchat.chat.defaults import recommended
-from warmchat.explanations import EXPLANATIONS, shown
-from warmchat.settings import FOR_SERVERS, SAMPLING
+from warmchat.base.i18n import tr
+from warmchat.chat.models.defaults import recommended
+from warmchat.settings.labels import EXPLANATIONS, shown
+from warmchat.settings.values import FOR_SERVERS, SAMPLING
 from warmchat.ui.panel.plan import Plan
 from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.panel.tab import Tab
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, column, scrolling
-from warmchat.words import tr
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import STRETCH, column, scrolling
 
 
 class SamplingTab(Tab):

@@ -4,12 +4,12 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame
 
-from warmchat.explanations import listed, title
-from warmchat.settings import FOR_SERVERS, Settings
+from warmchat.base.i18n import joined, tr
+from warmchat.settings.labels import listed, title
+from warmchat.settings.values import FOR_SERVERS, Settings
 from warmchat.ui.panel.proposal import Proposal
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, button, column, label, row, say, tooltip
-from warmchat.words import joined, tr
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import STRETCH, button, column, label, row, say, tooltip
 
 MOST_NAMED = 3
 

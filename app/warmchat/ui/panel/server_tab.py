@@ -1,12 +1,12 @@
 """Takes the place of the local settings while a chat runs on a server."""
 
+from warmchat.base.i18n import tr
 from warmchat.ui.panel.controls import Choice
 from warmchat.ui.panel.plan import Plan
 from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.panel.tab import Tab
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, column, label
-from warmchat.words import tr
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import STRETCH, column, label
 
 OVERFLOW_NOTES = {
     "drop": tr(

@@ -2,13 +2,13 @@
 
 from PySide6.QtWidgets import QWidget
 
-from warmchat.errors import SettingError
+from warmchat.base.errors import SettingError
 from warmchat.models.limits import idle_settings
 from warmchat.ui.panel.controls import Choice
 from warmchat.ui.panel.field import Field
 from warmchat.ui.panel.plan import Plan
 from warmchat.ui.panel.proposal import Proposal
-from warmchat.ui.session import Session
+from warmchat.ui.state.session import Session
 
 
 class Tab(QWidget):

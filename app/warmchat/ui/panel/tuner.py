@@ -5,14 +5,14 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from warmchat.base.i18n import tr
 from warmchat.chat.advice import SpeedAdvice, advise_speed
-from warmchat.engine.trials.results import Tuned
-from warmchat.explanations import listed
+from warmchat.engine.trial_results import Tuned
+from warmchat.settings.labels import listed
 from warmchat.ui.panel.proposal import Proposal
-from warmchat.ui.session import Session
-from warmchat.ui.trial_runner import Run, TrialRunner
-from warmchat.ui.widgets import STRETCH, button, column, empty, frame, label, row
-from warmchat.words import tr
+from warmchat.ui.panel.trial_runner import Run, TrialRunner
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import STRETCH, button, column, empty, frame, label, row
 
 NOTE = tr(
     "Tries threads, batch sizes and flash attention one at a time, as if deep in a chat. It takes a minute."

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QWidget
 from warmchat.ui.panel.history_view import HistoryView
 from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.panel.tuner import Tuner
-from warmchat.ui.session import Session
-from warmchat.ui.widgets import STRETCH, column, scrolling
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets.basic import STRETCH, column, scrolling
 
 
 class TuningTab(QWidget):

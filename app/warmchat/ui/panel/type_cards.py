@@ -5,13 +5,13 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QPushButton, QWidget
 
+from warmchat.base.i18n import tr
+from warmchat.base.units import format_size
 from warmchat.models.estimate import Planner
 from warmchat.models.limits import cache_type_problem, idle_settings
-from warmchat.settings import Settings
+from warmchat.settings.values import Settings
 from warmchat.ui.panel.field import OwnMark
-from warmchat.ui.widgets import STRETCH, button, column, label, row, say
-from warmchat.units import format_size
-from warmchat.words import tr
+from warmchat.ui.widgets.basic import STRETCH, button, column, label, row, say
 
 SIZES = {"f16": tr("exact"), "q8_0": tr("about half"), "q4_0": tr("about a third")}
 NOTE = tr("Smaller types save memory, but cost some quality and, without a GPU, speed.")

@@ -6,11 +6,11 @@ from PySide6.QtCore import QPoint, QStringListModel, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QAbstractItemDelegate, QListView, QWidget
 
-from warmchat.ui import theme
+from warmchat.base.i18n import tr
 from warmchat.ui.sidebar.entries import Entry
 from warmchat.ui.sidebar.painting import EntryPainter, Index, icon_area
-from warmchat.ui.widgets import tooltip
-from warmchat.words import tr
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import tooltip
 
 CHAT = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsEditable
 Role = Qt.ItemDataRole

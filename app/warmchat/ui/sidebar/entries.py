@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QDate, QLocale
 
+from warmchat.base.i18n import tr
 from warmchat.chat.search import Found
-from warmchat.settings import server_of
-from warmchat.words import tr
+from warmchat.settings.values import server_of
 from warmchat_storage.records import ChatSummary, is_temporary
 
 

@@ -6,9 +6,9 @@ from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QRectF, QS
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
-from warmchat.ui import theme
+from warmchat.base.i18n import tr
 from warmchat.ui.sidebar.entries import Entry
-from warmchat.words import tr
+from warmchat.ui.widgets import theme
 
 Index = QModelIndex | QPersistentModelIndex
 ROW_HEIGHT, RESULT_HEIGHT, ICON = 32, 48, 14

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
+from warmchat.base.i18n import tr
 from warmchat.ui.sidebar.entries import Place
-from warmchat.ui.widgets import STRETCH, button, column, frame, icon_button, label, row
-from warmchat.words import tr
+from warmchat.ui.widgets.basic import STRETCH, button, column, frame, icon_button, label, row
 
 
 class PlaceBar(QWidget):

@@ -7,16 +7,16 @@ from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
+from warmchat.base.i18n import tr
 from warmchat.chat.search import LONGEST_QUERY, pattern
-from warmchat.ui import theme
-from warmchat.ui.background import Background
-from warmchat.ui.organiser import Organiser
-from warmchat.ui.session import Session
 from warmchat.ui.sidebar.chat_list import ChatList
 from warmchat.ui.sidebar.entries import Entry, Place, grouped, results
 from warmchat.ui.sidebar.place_bar import PlaceBar
-from warmchat.ui.widgets import button, column, icon_button, popup_menu, row
-from warmchat.words import tr
+from warmchat.ui.state.background import Background
+from warmchat.ui.state.organiser import Organiser
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import button, column, icon_button, popup_menu, row
 from warmchat_storage.records import Chat, is_temporary
 
 MOST_RESULTS = 200

@@ -6,8 +6,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter, QTextCursor, QTextDocument, QTextOption
 
 from warmchat.markdown.pieces import Piece
-from warmchat.ui import theme
-from warmchat.ui.widgets import wrapping_for
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import wrapping_for
 
 DEEPEST_INDENT = 8
 INDENTS = {">": 1.0, "-": 1.7}  # in heights of the font

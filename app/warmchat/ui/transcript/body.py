@@ -15,13 +15,13 @@ from PySide6.QtGui import (
     QWheelEvent,
 )
 
+from warmchat.base.i18n import tr
 from warmchat.markdown.pieces import LINK_SCHEMES
 from warmchat.ui.transcript.blocks import Block
 from warmchat.ui.transcript.code import Code
 from warmchat.ui.transcript.prose import Prose
 from warmchat.ui.transcript.selectable import NOWHERE, Selectable
-from warmchat.ui.widgets import literal, popup_menu, tooltip
-from warmchat.words import tr
+from warmchat.ui.widgets.basic import literal, popup_menu, tooltip
 
 COPIED_MS = 1500
 STEP = 60  # pixels, for a key or a notch of the wheel

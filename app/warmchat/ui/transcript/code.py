@@ -12,11 +12,11 @@ from pygments.util import ClassNotFound
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QTextCharFormat, QTextCursor, QTextLayout, QTextOption
 
+from warmchat.base.i18n import tr
 from warmchat.markdown.pieces import Piece
-from warmchat.ui import theme
 from warmchat.ui.transcript.blocks import Block, qt_length
 from warmchat.ui.transcript.helper import Helper
-from warmchat.words import tr
+from warmchat.ui.widgets import theme
 
 HEADING, PADDING = 30, 14
 LONGEST_COLOURED_LINE = 2000  # some lexers take time with the square of a line's length

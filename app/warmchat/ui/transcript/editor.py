@@ -5,17 +5,17 @@ from collections.abc import Callable
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox
 
+from warmchat.base.i18n import tr
 from warmchat.cache.misses import Miss
 from warmchat.chat.app import FAULTS
-from warmchat.chat.messages import edited
 from warmchat.engine.protocol import Reading
-from warmchat.ui.chips import Chip
-from warmchat.ui.session import Session
-from warmchat.ui.text_box import TextBox
+from warmchat.messages.versions import edited
+from warmchat.ui.state.session import Session
 from warmchat.ui.transcript.rows import EditRow, Row
 from warmchat.ui.transcript.virtual_list import OUTDENT, RowView
-from warmchat.ui.widgets import STRETCH, button, column, frame, label, row, say
-from warmchat.words import tr
+from warmchat.ui.widgets.basic import STRETCH, button, column, frame, label, row, say
+from warmchat.ui.widgets.chips import Chip
+from warmchat.ui.widgets.text_box import TextBox
 from warmchat_storage.records import Message
 
 

@@ -6,10 +6,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
-from warmchat.ui.session import Session
+from warmchat.base.i18n import tr
+from warmchat.ui.state.session import Session
 from warmchat.ui.transcript.transcript import Transcript
-from warmchat.ui.widgets import icon_button, label, row
-from warmchat.words import tr
+from warmchat.ui.widgets.basic import icon_button, label, row
 
 
 class FindBar(QFrame):

@@ -8,14 +8,14 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
+from warmchat.base.i18n import joined, tr
+from warmchat.base.units import format_size
 from warmchat.chat.stats import ReplyStats, status_note
 from warmchat.models.names import name_of
-from warmchat.ui import theme
-from warmchat.ui.labels import FittedLabel
-from warmchat.ui.painted import Glyph
-from warmchat.ui.session import Session
+from warmchat.ui.state.session import Session
 from warmchat.ui.transcript.rows import MessageRow
-from warmchat.ui.widgets import (
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import (
     STRETCH,
     button,
     column,
@@ -27,8 +27,8 @@ from warmchat.ui.widgets import (
     say,
     tooltip,
 )
-from warmchat.units import format_size
-from warmchat.words import joined, tr
+from warmchat.ui.widgets.labels import FittedLabel
+from warmchat.ui.widgets.painted import Glyph
 
 VERSION_COUNTS = (2, 4)
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter

@@ -4,9 +4,9 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
+from warmchat.base.i18n import tr
 from warmchat.chat.open_chat import OpenChat
-from warmchat.ui import theme
-from warmchat.words import tr
+from warmchat.ui.widgets import theme
 
 USUAL = (
     "fire-fill",

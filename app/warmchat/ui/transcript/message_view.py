@@ -8,18 +8,18 @@ from PySide6.QtCore import QEvent, QObject, QRectF, Qt
 from PySide6.QtGui import QFocusEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QGraphicsOpacityEffect, QLayout
 
+from warmchat.base.i18n import tr
+from warmchat.base.units import format_seconds
 from warmchat.chat.stats import ReplyStats
 from warmchat.markdown.pieces import Parsed, Piece
-from warmchat.ui import theme
-from warmchat.ui.chips import Chip
-from warmchat.ui.session import Session
+from warmchat.ui.state.session import Session
 from warmchat.ui.transcript.body import Body
 from warmchat.ui.transcript.footer import Footer
 from warmchat.ui.transcript.rows import MessageRow, Row
 from warmchat.ui.transcript.virtual_list import OUTDENT, RowView
-from warmchat.ui.widgets import STRETCH, button, column, label, row
-from warmchat.units import format_seconds
-from warmchat.words import tr
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import STRETCH, button, column, label, row
+from warmchat.ui.widgets.chips import Chip
 from warmchat_storage.records import Message
 
 FOLDED_CHARACTERS, FOLDED_LINES = 900, 12

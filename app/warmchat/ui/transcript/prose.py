@@ -4,9 +4,9 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QFontMetricsF, QGuiApplication, QTextCursor, QTextDocument, QTextOption
 
 from warmchat.markdown.inline import SLOT, Formula, plain
-from warmchat.ui import theme
 from warmchat.ui.transcript.blocks import Block
 from warmchat.ui.transcript.formulas import Outline, outlines
+from warmchat.ui.widgets import theme
 
 CELL, TABLE_END = "\ufdd0", "\ufdd1"  # in a document's raw text
 FORMULA_SCALE = 1.13  # the maths font has a small x-height

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from warmchat.chat.fallback import FellBackError
+from warmchat.base.errors import ContextFullError, MessageTooLongError, ModelError, ServerError, SettingError
+from warmchat.base.i18n import joined, tr
 from warmchat.chat.jobs import out_of_sight
 from warmchat.chat.open_chat import OpenChat
+from warmchat.chat.recovery import FellBackError
 from warmchat.chat.turns import Turn, can_continue
-from warmchat.errors import ContextFullError, MessageTooLongError, ModelError, ServerError, SettingError
 from warmchat.models.names import name_of
-from warmchat.ui.replies import Failure
-from warmchat.words import joined, tr
+from warmchat.ui.state.replies import Failure
 from warmchat_storage.records import Message
 
 

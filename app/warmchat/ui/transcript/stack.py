@@ -17,11 +17,11 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from warmchat.markdown.pieces import Piece
-from warmchat.ui import theme
 from warmchat.ui.transcript.blocks import Block, Bubble, Rule
 from warmchat.ui.transcript.code import Code, lexers
 from warmchat.ui.transcript.formulas import outlines
 from warmchat.ui.transcript.prose import Prose, Wide
+from warmchat.ui.widgets import theme
 
 KINDS: dict[str, type[Block]] = {
     "prose": Prose, "table": Wide, "math": Wide, "code": Code, "rule": Rule, "plain": Block, "bubble": Bubble,

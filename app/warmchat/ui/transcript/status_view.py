@@ -5,11 +5,11 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 
-from warmchat.ui.painted import Bar
+from warmchat.base.i18n import tr
 from warmchat.ui.transcript.rows import Row, StatusRow
 from warmchat.ui.transcript.virtual_list import OUTDENT, RowView
-from warmchat.ui.widgets import STRETCH, button, column, empty, frame, label, row
-from warmchat.words import tr
+from warmchat.ui.widgets.basic import STRETCH, button, column, empty, frame, label, row
+from warmchat.ui.widgets.painted import Bar
 
 Remedy = tuple[str, Callable[[], None]]
 

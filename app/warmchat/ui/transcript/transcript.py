@@ -6,11 +6,11 @@ from functools import partial
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QGuiApplication, QKeyEvent, QPaintEvent
 
+from warmchat.base.i18n import tr
+from warmchat.base.progress import Progress
 from warmchat.chat.turns import Turn
 from warmchat.engine.protocol import Wait
-from warmchat.progress import Progress
-from warmchat.ui import theme
-from warmchat.ui.session import Session
+from warmchat.ui.state.session import Session
 from warmchat.ui.transcript.editor import Editor
 from warmchat.ui.transcript.greeting import paint_greeting
 from warmchat.ui.transcript.message_view import MessageView
@@ -26,8 +26,8 @@ from warmchat.ui.transcript.rows import (
 )
 from warmchat.ui.transcript.status_view import Remedy, StatusView
 from warmchat.ui.transcript.virtual_list import RowView, VirtualList
-from warmchat.ui.widgets import icon_button
-from warmchat.words import tr
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import icon_button
 from warmchat_storage.records import Message
 
 

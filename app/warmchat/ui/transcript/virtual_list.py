@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from warmchat.ui.transcript.rows import EditRow, Row
-from warmchat.ui.widgets import COLUMN_WIDTH
+from warmchat.ui.widgets.basic import COLUMN_WIDTH
 
 MARGIN, GAP = 12, 4
 OUTDENT = 8  # rows are this much wider on each side than the text, for a focus ring

@@ -1,0 +1,68 @@
+"""How long work reports on itself."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+
+from warmchat.base.i18n import later, tr
+from warmchat.base.units import format_duration, format_size
+
+
+class Stage(Enum):
+    DOWNLOADING = later("Downloading")
+    CHECKING = later("Checking the download")
+    CONVERTING = later("Converting to GGUF")
+    QUANTISING = later("Quantising")
+    IMPORTING = later("Importing")
+    EXPORTING = later("Exporting")
+    LOADING = later("Loading the model")
+    HASHING = later("Checking that this is the same model")
+    PREFILLING = later("Reading the chat")
+    COMPARING = later("Comparing cache types")
+    TUNING = later("Trying settings")
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: Stage
+    done: int
+    total: int
+    per_second: float = 0  # where it is known
+
+    @property
+    def fraction(self) -> float:
+        return self.done / self.total if self.total else 0.0
+
+    def describe(self) -> str:
+        stage = tr(self.stage.value)
+        if self.stage is Stage.PREFILLING:
+            return tr("{}: {:,} of {:,} tokens", stage, self.done, self.total)
+        if self.stage is Stage.DOWNLOADING:
+            parts = [tr("{}: {} of {}", stage, format_size(self.done), format_size(self.total))]
+            if self.per_second:
+                left = format_duration((self.total - self.done) / self.per_second)
+                parts += [f"{format_size(self.per_second)}/s", tr("{} left", left)]
+            return " · ".join(parts)
+        return tr("{}: {:.0%}", stage, self.fraction)
+
+
+class Speedometer:
+    """Speed over the last few seconds."""
+
+    def __init__(self) -> None:
+        self._marks: deque[tuple[float, int]] = deque(maxlen=10)
+        self._speed = 0.0
+
+    def at(self, done: int) -> float:
+        now = time.monotonic()
+        if not self._marks or now - self._marks[-1][0] >= 0.5:
+            self._marks.append((now, done))
+            then, before = self._marks[0]
+            self._speed = (done - before) / (now - then) if now > then else 0
+        return self._speed
+
+
+# It may raise CancelledError, which is how the work is stopped.
+Report = Callable[[Progress], None]

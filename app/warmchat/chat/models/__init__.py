@@ -1,0 +1,1 @@
+"""The models that a chat can use: the library, downloads, servers, default settings and memory estimates."""

@@ -1,0 +1,100 @@
+"""Each model's own settings, which its chats follow unless they override them."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from warmchat.base.errors import ModelError
+from warmchat.chat.models.library import Library
+from warmchat.models.header import Header, read_header
+from warmchat.models.identity import stamp
+from warmchat.models.shards import shards_of
+from warmchat.settings.values import ONLY_LOCAL, Settings, damage, server_of, sound
+from warmchat_storage.chat_store import ChatStore
+
+RECOMMENDED = {  # under general.sampling in a GGUF file
+    "temp": "temp", "top_k": "top_k", "top_p": "top_p", "min_p": "min_p", "repeat_penalty": "penalty_repeat",
+}  # fmt: skip
+# A template was written for one chat, and the window has no way to show it.
+NEVER_DEFAULT = ("model", "chat_template")
+
+
+class Defaults:
+    """Warmchat's values lie under the model file's recommendations, and those under what the user saved."""
+
+    def __init__(self, store: ChatStore, library: Library) -> None:
+        self._store, self._library = store, library
+
+    def of(self, model: str) -> Settings:
+        return self.checked(model)[0]
+
+    def original(self, model: str) -> Settings:
+        """As they are until the user saves others."""
+        if server_of(model):  # its context is not ours to see, so turns go only when the user says so
+            return Settings(model=model, overflow="stop")
+        return Settings(model=model).under(recommended(model))
+
+    def checked(self, model: str) -> tuple[Settings, list[str]]:
+        """With what was wrong with the saved values."""
+        saved = self._saved(model)
+        return replace(self.original(model).under(saved), model=model), damage(saved)
+
+    def last_model(self, *, anywhere: bool = False) -> str:
+        """A local one, unless `anywhere`: only the window warns that a chat leaves the computer."""
+        last, on_server, shared = self._store.preferences("last_model", "last_on_server", "defaults")
+        if anywhere and isinstance(on_server, str) and server_of(on_server):
+            return on_server
+        model = model_of({"model": last}) or model_of(shared)
+        models = [] if Path(model).is_file() else self._library.at_hand()
+        return str(models[0]) if models else model
+
+    def set_last_model(self, model: str) -> None:
+        self._store.set_preference("last_on_server", model if server_of(model) else None)
+        if not server_of(model):
+            self._store.set_preference("last_model", model)
+
+    def save(self, settings: Settings) -> None:
+        """As the defaults of their model."""
+        values = settings.beyond(self.original(settings.model))
+        own = {name: value for name, value in values.items() if name not in NEVER_DEFAULT}
+        self._store.set_preference(f"defaults of {settings.model!a}", own)
+
+    def _saved(self, model: str) -> Any:
+        """A chats.db may hold one set of defaults for all models. It counts for the model that it names."""
+        saved, shared, parallel = self._store.preferences(
+            f"defaults of {model!a}", "defaults", "parallel_replies"
+        )
+        if saved is not None:
+            return saved
+        values = Settings().under(shared).beyond(Settings()) if model_of(shared) == model else {}
+        return values | sound({"parallel": parallel})
+
+
+def model_of(stored: object) -> str:
+    return str(sound(stored).get("model", ""))
+
+
+def recommended(model: str) -> dict[str, Any]:
+    """The sampling that the model's file asks for."""
+    with suppress(ModelError):
+        found = {
+            name: header_of(model).metadata.get(f"general.sampling.{key}")
+            for name, key in RECOMMENDED.items()
+        }
+        return sound({name: round(v, 4) if isinstance(v, float) else v for name, v in found.items()})
+    return {}
+
+
+def header_of(model: str) -> Header:
+    if not model:
+        raise ModelError("No model is chosen.")
+    if server := server_of(model):
+        raise ModelError(ONLY_LOCAL, server.host)
+    return _header(model, stamp(shards_of(Path(model))))
+
+
+@lru_cache(maxsize=16)
+def _header(model: str, _stamp: str) -> Header:
+    return read_header(Path(model))

@@ -1,0 +1,141 @@
+"""The models on this computer: our downloads, other apps' files, and what the user has added."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from warmchat.base.errors import ModelError
+from warmchat.base.i18n import later
+from warmchat.models import ollama, places
+from warmchat.models.catalogue import catalogue
+from warmchat.models.fit import Room
+from warmchat.models.header import read_header
+from warmchat.models.kinds import check_can_chat
+from warmchat.models.listing import Listed, describe, distinct
+from warmchat.models.names import SHARD_SUFFIX, name_of, quantisation_in
+from warmchat.models.shards import shards_of
+from warmchat.models.store import ModelStore
+from warmchat.settings.values import server_of
+from warmchat_storage.chat_store import ChatStore
+
+OWN, ADDED = "Warmchat", later("Added")
+
+
+class Library:
+    def __init__(self, store: ChatStore, models: ModelStore) -> None:
+        self._store, self._models = store, models
+
+    def listed(self, room: Room) -> list[Listed]:
+        """Those that can chat first."""
+        found = [describe(source, path, room) for source, path in distinct(self._files())]
+        return sorted(found, key=lambda each: (bool(each.problem), each.name.casefold()))
+
+    def at_hand(self) -> list[Path]:
+        """Those that were downloaded or have been used. It reads no header, and asks no other app."""
+        return [path for _, path in distinct(self._own_files())]
+
+    def used_on_servers(self) -> list[str]:
+        return [model for model in self._saved("opened_models") if server_of(model)]
+
+    def folders(self) -> list[Path]:
+        return list(map(Path, self._saved("model_folders")))
+
+    def find(self, path_or_name: str) -> Path:
+        """A path is returned even if nothing is there: loading it will say so."""
+        if (path := Path(path_or_name).expanduser().absolute()).exists():
+            return path
+        wanted = path_or_name.lower()
+        entry = catalogue().get(wanted)
+        if held := list(filter(self._models.has, entry.quantisations() if entry else ())):
+            return self._models.path(held[0])
+        for files in (self._own_files, self._files):
+            if matches := [file for _, file in distinct(files()) if wanted in _names(file)]:
+                if len(matches) > 1:
+                    raise ModelError(
+                        "Several models are called {}; give a path: {}.",
+                        path_or_name,
+                        " or ".join(map(str, matches)),
+                    )
+                return matches[0]
+        if entry:
+            raise ModelError("{} is not downloaded; run `warmchat models get {}`.", entry.title, entry.name)
+        if not wanted.endswith(".gguf") and len(Path(path_or_name).parts) < 2:
+            raise ModelError("No model is called {}; `warmchat models` lists them.", path_or_name)
+        return path
+
+    def add(self, path: Path) -> Path:
+        """A model or a folder of them, which stays where it is."""
+        path = path.expanduser().absolute()
+        if path.is_dir() and (any(places.files_in(path)) or not any(path.glob("*.safetensors"))):
+            self._keep("model_folders", str(path))
+            return path
+        check_can_chat(header := read_header(path))
+        self.remember(str(header.shards[0]))
+        return header.shards[0]
+
+    def remember(self, model: str) -> None:
+        self._keep("opened_models", model)
+
+    def is_download(self, path: Path) -> bool:
+        return self._models.is_download(path)
+
+    def remove(self, path: Path) -> bool:
+        """Whether it was deleted. Anything that Warmchat did not download is at most taken off the list."""
+        path = shards_of(path)[0]
+        if deleted := self.is_download(path):
+            self._models.delete(path)
+        elif path not in self.folders():
+            for source, _ in (each for each in self._unopened_files() if shards_of(each[1])[0] == path):
+                raise _not_ours(source, path)
+            if str(path) not in self._saved("opened_models"):
+                raise ModelError("There is no model or folder {} in the library.", path)
+        for name in ("opened_models", "model_folders"):
+            self._store.set_preference(name, [kept for kept in self._saved(name) if kept != str(path)])
+        return deleted
+
+    def _files(self) -> Iterator[tuple[str, Path]]:
+        yield from self._unopened_files()
+        yield from self._opened_files()
+
+    def _unopened_files(self) -> Iterator[tuple[str, Path]]:
+        yield from ((OWN, file) for file in places.files_in(self._models.folder))
+        yield from places.of_other_apps()
+        yield from ((ADDED, file) for file in places.files_in(*self.folders()))
+
+    def _own_files(self) -> Iterator[tuple[str, Path]]:
+        yield from ((OWN, file) for file in places.files_in(self._models.folder))
+        yield from self._opened_files()
+
+    def _opened_files(self) -> Iterator[tuple[str, Path]]:
+        return ((ADDED, Path(model)) for model in self._saved("opened_models") if not server_of(model))
+
+    def _keep(self, name: str, value: str) -> None:
+        if value not in self._saved(name):
+            self._store.atomically(
+                lambda: self._store.set_preference(name, list(dict.fromkeys([*self._saved(name), value])))
+            )
+
+    def _saved(self, name: str) -> list[str]:
+        saved = self._store.preference(name)
+        return [value for value in saved if isinstance(value, str)] if isinstance(saved, list) else []
+
+
+def _names(file: Path) -> set[str]:
+    name, repository = name_of(file), "/".join(file.parts[-3:-1])
+    tags = (form for tag in ollama.names_of(file) for form in (tag, tag.removesuffix(":latest")))
+    names = (
+        file.name,
+        name,
+        SHARD_SUFFIX.sub("", name),
+        repository,
+        f"{repository}:{quantisation_in(name)}",
+        *tags,
+    )
+    return {each.lower() for each in names}
+
+
+def _not_ours(source: str, path: Path) -> ModelError:
+    if source in (OWN, ADDED):
+        return ModelError("Warmchat deletes only what it downloaded, so {} is left as it is.", path)
+    return ModelError(
+        "{} belongs to {}, and Warmchat deletes only what it downloaded.", name_of(path), source
+    )

@@ -1,0 +1,58 @@
+"""Gathers what an estimate needs, without loading the model."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from warmchat.base.errors import EngineDiedError, LoadError
+from warmchat.base.paths import Paths
+from warmchat.chat.models.defaults import header_of
+from warmchat.engine.client import Engine, errand
+from warmchat.engine.protocol import Survey, Surveyed
+from warmchat.models.estimate import Planner
+from warmchat.models.fit import Room
+from warmchat.models.kinds import check_can_chat
+from warmchat.models.known_shapes import KnownShapes
+from warmchat.models.memory import Machine, available_to, built_for_gpu, installed
+from warmchat.models.shape import Shape
+
+
+class Planning:
+    def __init__(self, paths: Paths, engine: Engine) -> None:
+        self._paths, self._engine = paths, engine
+
+    def room(self) -> Room:
+        """Takes a second the first time, where llama.cpp is built for a GPU."""
+        return Room(available_to(self._engine.pid) + self._video_memory, installed() + self._video_memory)
+
+    def planner(self, model: str) -> Planner:
+        """Takes about a second the first time for each model, and each time where there is a GPU."""
+        header = header_of(model)
+        shape, machine = KnownShapes(self._paths.cache).get(header), Machine(0)
+        try:
+            if not shape or shape.has_gpu:
+                survey = self._survey(model)
+                shape, machine = survey.shape, Machine(0, survey.devices)
+        except (LoadError, EngineDiedError):
+            if not (shape := Shape.guessed(header)):
+                check_can_chat(header)  # it may have a better reason
+                raise
+        assert shape
+        return self.refreshed(Planner(header, shape, machine))
+
+    def refreshed(self, planner: Planner) -> Planner:
+        """With the RAM that is available now."""
+        return replace(planner, machine=replace(planner.machine, available=available_to(self._engine.pid)))
+
+    @cached_property
+    def _video_memory(self) -> int:
+        with suppress(EngineDiedError):
+            devices = self._survey("").devices if built_for_gpu() else ()
+            return sum(device.available for device in devices if not device.shares_ram)
+        return 0
+
+    def _survey(self, model: str) -> Surveyed:
+        with errand(self._paths, Survey(model)) as events:
+            (found,) = events
+        assert isinstance(found, Surveyed)
+        return found

@@ -1,0 +1,93 @@
+"""What past replies cost, and what that says about the next."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from statistics import median
+
+from warmchat.chat.stats import ReplyStats
+from warmchat.messages.text import storable
+from warmchat.settings.values import LOADING, SAMPLING, Settings
+from warmchat_storage.chat_store import ChatStore
+
+RECENT = 200
+BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not read a CSV file as UTF-8
+FIGURES = (
+    "ttft_ms", "tokens_per_second", "prefill_per_second", "peak_bytes", "prompt_tokens", "reused_tokens",
+    "prefilled_tokens", "generated_tokens", "cache_source", "context_size",
+)  # fmt: skip
+COLUMNS = tuple(name for name in (*LOADING, *SAMPLING, "spec_type") if name != "stop")
+
+
+@dataclass(frozen=True)
+class Record:
+    at: float
+    chat_id: str
+    stats: ReplyStats
+
+    @property
+    def settings(self) -> Settings:
+        return Settings().under(self.stats.settings)
+
+
+class PastReplies:
+    def __init__(self, store: ChatStore) -> None:
+        self._store = store
+
+    def records(self, *, chat_id: str | None = None, most: int | None = None) -> list[Record]:
+        """Newest first. A reply that was copied to another branch counts once."""
+        rows = self._store.reply_stats(chat_id, most)
+        found = ((at, chat, ReplyStats.from_stored(stored)) for at, chat, stored in rows)
+        return list(
+            {
+                at: Record(at, chat, stats) for at, chat, stats in found if stats and not stats.imported_from
+            }.values()
+        )
+
+    def settings_that_worked(self, chat_id: str) -> list[Settings]:
+        """The chat's own first, then other chats'; each newest first."""
+        records = (*self.records(chat_id=chat_id, most=RECENT), *self.records(most=RECENT))
+        return [record.settings for record in records if record.stats.settings]
+
+    def reading_speeds(self, model: str) -> dict[str, float]:
+        """Tokens a second, by cache type."""
+        found = defaultdict(list)
+        for record in self.records(most=RECENT):
+            if record.stats.prefill_per_second and (settings := record.settings).model == model:
+                found[settings.cache_type].append(record.stats.prefill_per_second)
+        return {cache_type: median(speeds[:20]) for cache_type, speeds in found.items()}
+
+
+def seconds_saved(records: Sequence[Record]) -> float:
+    """How long the reused tokens would have taken to read, at the median speed of each model's reading."""
+    speeds = defaultdict(list)
+    for stats in (record.stats for record in records if record.stats.prefill_per_second):
+        speeds[stats.model].append(stats.prefill_per_second)
+    usual = {model: median(found) for model, found in speeds.items()}
+    return sum(
+        stats.reused_tokens / usual[stats.model] - stats.restore_ms / 1000
+        for stats in (record.stats for record in records)
+        if stats.model in usual and stats.reused_tokens
+    )
+
+
+def as_csv(records: Iterable[Record]) -> str:
+    """One line for each reply, oldest first, with no text of any chat."""
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(("time", "chat_id", "model", *FIGURES, *COLUMNS))
+    for record in sorted(records, key=lambda record: record.at):
+        stats = record.stats
+        time = datetime.fromtimestamp(record.at).astimezone().isoformat(timespec="seconds")
+        values = (stats.model, *(getattr(stats, name) for name in FIGURES), *map(stats.settings.get, COLUMNS))
+        writer.writerow((time, record.chat_id, *map(_cell, values)))
+    return BYTE_ORDER_MARK + storable(text.getvalue())
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that begins like a formula."""
+    if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")):
+        return "'" + value
+    return round(value, 4) if isinstance(value, float) else value

@@ -1,0 +1,1 @@
+"""Looking after the stored data: the disk cache, backups, import and export, and diagnostics."""

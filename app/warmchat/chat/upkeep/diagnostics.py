@@ -1,0 +1,139 @@
+"""What a bug report needs. It holds no text of any chat, and works when chats.db does not open."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from warmchat.base.errors import WarmchatError
+from warmchat.base.paths import Paths, free_bytes
+from warmchat.base.units import format_size
+from warmchat.engine.client import errand
+from warmchat.engine.protocol import Survey, Surveyed
+from warmchat_storage import health
+from warmchat_storage.backups import Backups
+from warmchat_storage.errors import StorageError
+from warmchat_storage.migrations import FORMATS, newer_error
+
+PACKAGES = ("warmchat", "llama-cpp-python", "PySide6-Essentials", "SQLAlchemy", "huggingface_hub")
+
+
+def diagnose(paths: Paths) -> dict[str, Any]:
+    engine, backups = _engine(paths), Backups(paths.chats_db)
+    databases = {"chats": _chats(paths.chats_db), "cache": _database(paths.cache_db)}
+    if str(databases["chats"]["problem"]).startswith("damaged"):
+        backups.suspect()
+        databases["chats"]["problem"] += "; the next start sets it aside, and offers your chats back"
+    problems = [engine["problem"], *(each["problem"] for each in databases.values())]
+    memory = psutil.virtual_memory()
+    folders = {
+        "data": paths.data,
+        "cache": paths.cache,
+        "models": paths.models,
+        "backups": backups.folder,
+        "logs": paths.logs,
+    }
+    return {
+        "ok": not any(problems),
+        "versions": {name: _version(name) for name in PACKAGES}
+        | {
+            "python": platform.python_version(),
+            "sqlite": health.SQLITE_VERSION,
+            "system": platform.platform(),
+        },
+        "cpu": {
+            "name": _processor(),
+            "cores": psutil.cpu_count(logical=False),
+            "features": engine["features"],
+        },
+        "gpus": engine["gpus"],
+        "engine_problem": engine["problem"],
+        "memory": {"total_bytes": memory.total, "available_bytes": memory.available},
+        "folders": {
+            name: {"path": str(path), "free_bytes": free_bytes(path)} for name, path in folders.items()
+        },
+        "databases": databases,
+        "backups": [file.name for file in backups.all()],
+        "set_aside": [file.name for file in backups.set_aside()],
+    }
+
+
+def describe(found: dict[str, Any]) -> str:
+    """In English, since it is meant to be passed on."""
+    return "\n".join(f"{name:<20}{text}" if name else "" for name, text in _lines(found))
+
+
+def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    cpu, memory = found["cpu"], found["memory"]
+    yield from found["versions"].items()
+    yield "", ""
+    yield "Processor", f"{cpu['name']}, {cpu['cores']} cores"
+    yield "Features in use", found["engine_problem"] or " ".join(cpu["features"])
+    gpus = (f"{gpu['name']}, {format_size(gpu['available_bytes'])} free" for gpu in found["gpus"])
+    yield "GPU", "; ".join(gpus) or "none that this build of llama.cpp can use"
+    yield (
+        "Memory",
+        f"{format_size(memory['available_bytes'])} available of {format_size(memory['total_bytes'])}",
+    )
+    yield "", ""
+    for name, folder in found["folders"].items():
+        yield f"Folder of {name}", f"{folder['path']} ({format_size(folder['free_bytes'])} free)"
+    yield "", ""
+    for name, database in found["databases"].items():
+        sound = f"sound, {format_size(database['bytes'])}" if database["bytes"] else "not made yet"
+        yield f"{name}.db", database["problem"] or sound
+    yield "Backups", ", ".join(found["backups"]) or "none yet"
+    if found["set_aside"]:
+        yield "Set aside", ", ".join(found["set_aside"])
+
+
+def _engine(paths: Paths) -> dict[str, Any]:
+    try:
+        with errand(paths, Survey()) as events:
+            (survey,) = events
+    except WarmchatError as error:
+        return {"features": [], "gpus": [], "problem": str(error)}
+    assert isinstance(survey, Surveyed)
+    switches = (part.rpartition(":")[2].partition("=") for part in survey.features.split("|"))
+    return {
+        "features": [name.strip() for name, _, value in switches if value.strip() == "1"],
+        "gpus": [{"name": each.name, "available_bytes": each.available} for each in survey.devices],
+        "problem": None,
+    }
+
+
+def _chats(path: Path) -> dict[str, Any]:
+    found, stored = _database(path), health.stored_format(path)
+    is_newer = stored is not None and stored not in FORMATS
+    return found | {"format": stored} | ({"ok": False, "problem": str(newer_error(path))} if is_newer else {})
+
+
+def _database(path: Path) -> dict[str, Any]:
+    try:
+        faults = health.faults(path)
+        problem = f"damaged ({faults[0]})" if faults else None
+    except StorageError as error:
+        problem = str(error)
+    return {
+        "path": str(path),
+        "bytes": path.stat().st_size if path.exists() else 0,
+        "ok": not problem,
+        "problem": problem,
+    }
+
+
+def _version(package: str) -> str:
+    with suppress(PackageNotFoundError):
+        return version(package)
+    return "unknown"
+
+
+def _processor() -> str:
+    with suppress(OSError, StopIteration):
+        lines = Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines()
+        return next(line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return platform.processor() or platform.machine()

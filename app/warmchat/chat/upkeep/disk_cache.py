@@ -1,0 +1,173 @@
+"""The cache as a user sees it: its size, its budget and which chats are warm."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from threading import Event as Flag
+
+from warmchat.base.errors import EngineDiedError, SettingError
+from warmchat.base.i18n import tr
+from warmchat.base.paths import Paths, free_bytes
+from warmchat.base.units import format_size
+from warmchat.cache.fingerprint import Fingerprint
+from warmchat.chat.models.defaults import Defaults, model_of
+from warmchat.chat.upkeep.cache_audit import audit
+from warmchat.engine.client import Engine
+from warmchat.engine.protocol import Command, Forget, LimitCache
+from warmchat.models.names import name_of
+from warmchat.settings.values import Settings
+from warmchat_storage.cache_store import CacheStore
+from warmchat_storage.chat_store import ChatStore
+from warmchat_storage.errors import DamagedError, StorageError
+from warmchat_storage.records import Chat, ChatSummary, Snapshot
+
+DEFAULT_LIMIT = 8 * 2**30
+RESERVE = 2**25  # bytes of the disk that the cache leaves alone
+SMALLEST_LIMIT = 2_000_000
+
+
+@dataclass(frozen=True)
+class CacheStats:
+    bytes: int
+    limit_bytes: int
+    segments: int
+
+    @property
+    def share(self) -> float:
+        return self.bytes / self.limit_bytes if self.limit_bytes else 0.0
+
+    def describe(self) -> str:
+        return (
+            tr("{} of {}", format_size(self.bytes), format_size(self.limit_bytes))
+            if self.limit_bytes
+            else tr("Off")
+        )
+
+
+@dataclass(frozen=True)
+class ChatUsage:
+    chat_id: str
+    title: str
+    model: str
+    cache_type: str
+    bytes: int
+
+
+class DiskCache:
+    def __init__(self, chats: ChatStore, paths: Paths, defaults: Defaults, engine: Engine) -> None:
+        self._chats, self._paths, self._defaults, self._engine = chats, paths, defaults, engine
+        self._store = CacheStore(paths.cache_db)
+
+    def chosen_limit(self) -> int | None:
+        limit = self._chats.preference("cache_limit")
+        return limit if isinstance(limit, int) and limit >= 0 else None
+
+    def limit(self) -> int:
+        """In bytes; 0 if nothing is saved."""
+        if (chosen := self.chosen_limit()) is not None:
+            return chosen
+        return min(DEFAULT_LIMIT, max(self._room() // 10, 1))
+
+    def limit_for(self, chat: Chat) -> int:
+        """On a disk that is filling up, the cache gives way to the chats."""
+        return 0 if chat.temporary else min(self.limit(), max(self._room() - RESERVE, 1))
+
+    def set_limit(self, limit: int | None) -> None:
+        """None returns to the default."""
+        if limit and limit < SMALLEST_LIMIT:
+            raise SettingError("The cache limit must be at least 2MB, or 0 to save nothing.")
+        self._chats.set_preference("cache_limit", limit)
+        self.limit_engine(self.limit())
+        self.evict()
+
+    def evict(self) -> None:
+        """Shrink the cache to its limit."""
+        with suppress(DamagedError):  # the whole file has gone, then
+            self._store.evict(self.limit())
+
+    def stats(self) -> CacheStats:
+        segments = 0
+        if self._store.size():
+            with suppress(DamagedError), self._store.reading() as reader:
+                segments = reader.segment_count()
+        return CacheStats(self._store.size(), self.limit(), segments)
+
+    def usage(self) -> list[ChatUsage]:
+        """Largest first."""
+        if not self._store.size():
+            return []
+        titles, rows = {chat.id: chat.title for chat in self._chats.summaries()}, []
+        with suppress(DamagedError), self._store.reading() as reader:
+            rows = [
+                ChatUsage(
+                    chat_id=row.chat_id,
+                    title=titles.get(row.chat_id, tr("(in the trash)")),
+                    model=name_of(row.origin["path"]),
+                    cache_type=row.origin["fingerprint"]["cache_type_k"],
+                    bytes=row.size,
+                )
+                for row in reader.usage()
+            ]
+        return sorted(rows, key=lambda row: -row.bytes)
+
+    def warm(self, chats: Iterable[ChatSummary]) -> set[str]:
+        """The chats whose latest turn is wholly on disk, for the model and cache type that they now use."""
+        saved = defaultdict(list)
+        if self._store.size():
+            with suppress(StorageError), self._store.reading() as reader:
+                for snapshot in reader.all_snapshots():
+                    saved[snapshot.message_id].append(snapshot)
+        defaults = cache(self._defaults.of)
+        return {
+            chat.id
+            for chat in chats
+            for snapshot in saved.get(chat.last_reply_id or "", ())
+            if _suits(snapshot, defaults(model_of(chat.settings)).under(chat.settings))
+        }
+
+    def verify(self) -> list[str]:
+        """What was wrong. It is removed, to be recomputed when needed."""
+        return audit(self._store) if self._store.size() else []
+
+    def forget(self, *chat_ids: str, if_present: bool = False) -> None:
+        """Remove the chats from cache.db. `if_present` is for `CacheStore.forget_chats`."""
+        with suppress(DamagedError):  # the whole file has gone, then
+            self._store.forget_chats(chat_ids, if_present=if_present)
+
+    def forget_in_engine(self, chat_ids: Sequence[str]) -> None:
+        """Stop the engine's work on these chats, and drop what it holds of them."""
+        self._command(Forget(tuple(chat_ids)))
+
+    def limit_engine(self, limit: int) -> None:
+        """Hold the requests that are under way to a new limit."""
+        self._command(LimitCache(limit))
+
+    def clear(self) -> None:
+        self._store.clear()
+
+    def _command(self, command: Command) -> None:
+        with suppress(EngineDiedError):  # an engine that has died saves nothing more
+            list(self._engine.run(command, Flag()))
+
+    def _room(self) -> int:
+        """The cache counts as free, or its own growth would lower its limit."""
+        return free_bytes(self._paths.cache) + self._store.size()
+
+
+def give_way(paths: Paths) -> bool:
+    """Delete the cache if it takes room that the chats need."""
+    store = CacheStore(paths.cache_db)
+    with suppress(OSError, StorageError):
+        shares_disk = paths.cache_db.stat().st_dev == paths.data.stat().st_dev
+        if shares_disk:
+            store.clear()
+        return shares_disk
+    return False
+
+
+def _suits(snapshot: Snapshot, settings: Settings) -> bool:
+    made = Fingerprint(**snapshot.origin["fingerprint"])
+    then = (made.cache_type_k, made.cache_type_v, made.flash_attn, made.rope)
+    return snapshot.complete and snapshot.origin["path"] == settings.model and settings.cache_kind == then

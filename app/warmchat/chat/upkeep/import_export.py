@@ -1,0 +1,147 @@
+"""Bringing chats in, and taking them out."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from warmchat.base.errors import CancelledError, WarmchatError
+from warmchat.base.i18n import tr
+from warmchat.base.paths import Paths
+from warmchat.base.progress import Progress, Report, Stage
+from warmchat.exchange.importing.model import Read
+from warmchat.messages.versions import new_id
+from warmchat_storage.chat_store import ChatStore
+from warmchat_storage.errors import ClashError
+from warmchat_storage.records import WholeChat
+
+# Of one transaction: large enough to be quick, and short enough that other writers hardly wait.
+BATCH_CHARACTERS, BATCH_MESSAGES = 2**20, 1000
+FORMATS = {"json": ".json", "markdown": ".md", "html": ".html"}
+
+
+@dataclass
+class Imported:
+    chats: int = 0
+    messages: int = 0
+    extended: int = 0  # chats that were here, and gained messages
+    unchanged: int = 0
+    sources: set[str] = field(default_factory=set)
+    skipped: list[tuple[str, str]] = field(default_factory=list)  # a name, and the reason
+    left_out: Counter[str] = field(default_factory=Counter)
+    cancelled: bool = False
+
+    def sentences(self) -> list[str]:
+        said = [
+            (True, tr("Chats imported: {:,}. Messages: {:,}.", self.chats, self.messages)),
+            (self.extended, tr("Chats that gained messages: {:,}.", self.extended)),
+            (self.unchanged, tr("Chats that were here already, or in the trash: {:,}.", self.unchanged)),
+            (
+                self.left_out,
+                tr(
+                    "Not carried over: {}.",
+                    tr(", ").join(f"{tr(what)} ({n:,})" for what, n in self.left_out.most_common()),
+                ),
+            ),
+            (self.skipped, tr("Skipped: {:,}.", len(self.skipped))),
+            (self.cancelled, tr("Cancelled. Importing it again goes on from here.")),
+        ]
+        return [sentence for applies, sentence in said if applies]
+
+
+class Transfers:
+    def __init__(self, store: ChatStore, paths: Paths) -> None:
+        self._store, self._paths = store, paths
+
+    def is_export(self, path: Path) -> bool:
+        from warmchat.exchange.importing.reading import is_export
+
+        return is_export(path)
+
+    def import_from(self, path: Path, report: Report) -> Imported:
+        """Each chat is stored whole or not at all."""
+        from warmchat.exchange.importing.reading import read  # slow to import, and seldom needed
+
+        result, batch, size = Imported(), list[Read](), 0.0
+        try:
+            for each in read(path, self._paths.data, report, result.skipped):
+                batch.append(each)
+                if (size := size + _weight(each.whole)) >= 1:
+                    self._store_batch(batch, result)
+                    batch, size = [], 0
+        except CancelledError:
+            result.cancelled = True
+        finally:
+            self._store_batch(batch, result)
+        if not (result.sources or result.cancelled):
+            if result.skipped:
+                raise WarmchatError("Nothing was imported. {}: {}", *result.skipped[0])
+            raise WarmchatError(
+                "{} holds no chats of ChatGPT, Claude, llama.cpp, LM Studio, Jan, Open WebUI or Warmchat,"
+                " and no list of messages.",
+                path.name,
+            )
+        return result
+
+    def everything(self) -> list[str]:
+        """The ids of what "all chats" means: the archive too, but not the trash or temporary ones."""
+        return [chat_id for chat_id, _ in self._store.titles()]
+
+    def exported(self, chat_ids: Sequence[str], kind: str, report: Report, *, several: bool) -> Iterator[str]:
+        """A piece at a time."""
+        from warmchat.exchange.exporting import export  # slow to import, and seldom needed
+
+        return export(self._wholes(chat_ids, report), kind, several=several)
+
+    def export_to(self, path: Path, pieces: Iterable[str]) -> None:
+        """A file that is there stays until the new one is whole."""
+        target = path.resolve()
+        own = (self._paths.data, self._paths.cache, self._store.backups.folder)
+        if target.parent in map(Path.resolve, own) and ".db" in target.name:
+            raise WarmchatError("{} is one of Warmchat's own files; choose another name.", path)
+        is_plain = target.is_file() or not target.exists()
+        partial = target.with_name(f".{new_id()}.export") if is_plain else target
+        try:
+            with partial.open("w", encoding="utf-8", newline="\n") as file:
+                file.writelines(pieces)
+            if is_plain:
+                partial.replace(target)
+        except OSError as error:
+            raise WarmchatError("{} could not be written: {}.", path, error.strerror) from error
+        finally:
+            if is_plain and partial.exists():
+                partial.unlink()
+
+    def _wholes(self, chat_ids: Sequence[str], report: Report) -> Iterator[WholeChat]:
+        for done, chat_id in enumerate(chat_ids):
+            report(Progress(Stage.EXPORTING, done, len(chat_ids)))
+            if chat := self._store.chat(chat_id):
+                yield WholeChat(chat, self._store.messages(chat_id), self._store.draft_attachments(chat_id))
+
+    def _store_batch(self, batch: Sequence[Read], result: Imported) -> None:
+        try:
+            merged = self._store.merge([each.whole for each in batch], newer=True) if batch else []
+        except ClashError:
+            if len(batch) == 1:
+                result.skipped.append(
+                    (batch[0].whole.chat.title, tr("Its messages have the ids of another chat's."))
+                )
+            else:
+                for each in batch:
+                    self._store_batch([each], result)
+            return
+        for each, (is_new, added) in zip(batch, merged, strict=True):
+            result.sources.add(each.source)
+            result.chats = result.chats + is_new
+            result.extended = result.extended + bool(added and not is_new)
+            result.unchanged += not added
+            result.messages += added
+            result.left_out += each.left_out if added else Counter()
+
+
+def _weight(whole: WholeChat) -> float:
+    """As a share of a batch."""
+    characters = sum(
+        len(m.text) + len(m.reasoning) + sum(len(f.text) for f in m.attachments) for m in whole.messages
+    )
+    return characters / BATCH_CHARACTERS + len(whole.messages) / BATCH_MESSAGES

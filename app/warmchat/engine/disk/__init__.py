@@ -1,0 +1,1 @@
+"""Moving KV state between a slot in memory and cache.db."""

@@ -1,0 +1,132 @@
+"""Storing one branch's segments, checkpoints and snapshot in cache.db."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import partial
+
+from warmchat.base import crash_log
+from warmchat.cache.segments import Step, checksum, covered, segment_key
+from warmchat.cache.tokens import Tokens, pack
+from warmchat.engine.disk.writer import Writer
+from warmchat_storage.cache_store import EMPTY_SIZE, CacheStore
+from warmchat_storage.errors import StorageError
+from warmchat_storage.records import Checkpoint, Segment, Snapshot
+
+QUEUE_BYTES = 2**24  # of one branch's data that may wait for the disk
+OVERSHOOT = 1.25  # the cache may pass its limit by this much in mid-save; evicting after each segment is slow
+PAGE_OVERHEAD = 2**15  # bytes that a stored value wastes of its last page, on average
+
+
+class Chain:
+    """Appends to one path of the prefix tree. Each method queues its write and returns at once.
+
+    Once a write fails or the budget is used up, nothing more is added, since it would have no parent.
+    """
+
+    def __init__(
+        self,
+        store: CacheStore,
+        writer: Writer,
+        stored: Sequence[Step[Segment]],
+        snapshot: Callable[[], Snapshot | None],
+        limit: Callable[[], int],
+    ) -> None:
+        """`stored` is the part of the branch that is on disk already.
+
+        `snapshot` may wait for the model's hash, and returns None if the hash cannot be trusted.
+        `limit` returns the cache's budget in bytes. It drops to 0 if the chat is erased or saving is off.
+        """
+        self._store, self._writer, self._snapshot, self._limit = store, writer, snapshot, limit
+        self.stored = stored
+        self._tip = stored[-1].segment.key if stored else None
+        self._checkpoints = {step.end: step.segment.key for step in stored if step.segment.checkpoint_size}
+        sizes = [size for step in stored for size in (step.segment.size, step.segment.checkpoint_size)]
+        self._size = EMPTY_SIZE + sum(map(_on_disk, sizes))
+        self._length = covered(stored)
+        self._queued_bytes = self._written_bytes = 0  # each is changed by one thread only
+        self._broken = False
+        self.error: Exception | None = None  # the first failure, for the user to be told
+        if stored:
+            self._submit(self._touch)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether more can be added."""
+        return not self._broken and self._limit() > 0
+
+    @property
+    def has_room(self) -> bool:
+        """Whether more may be queued. The limit keeps a slow disk from filling the memory."""
+        return self._queued_bytes - self._written_bytes < QUEUE_BYTES
+
+    def add_segment(self, tokens: Tokens, data: memoryview) -> None:
+        def add(snapshot: Snapshot) -> None:
+            parent, packed = snapshot.tip, pack(tokens)
+            key = segment_key(parent, packed)
+            segment = Segment(key, parent, packed, checksum(key, data), len(data))
+            self._broken = not self._store.add_segment(segment, data, snapshot)
+            if not self._broken:
+                self._tip, self._length = key, self._length + len(tokens)
+
+        self._submit(partial(self._add, add, len(data)), len(data))
+
+    def add_checkpoint(self, data: bytes | memoryview, *, lasting: bool) -> None:
+        """Add a checkpoint at the end of the last segment."""
+
+        def add(snapshot: Snapshot) -> None:
+            checkpoint = Checkpoint(snapshot.tip, checksum(snapshot.tip, data), memoryview(data), lasting)
+            self._broken = not self._store.add_checkpoint(checkpoint, snapshot)
+            self._checkpoints[self._length] = snapshot.tip
+
+        self._submit(partial(self._add, add, len(data)), len(data))
+
+    def finish(self, held: Collection[int], superseded: Sequence[str], *, complete: bool) -> None:
+        """Store the final snapshot, and evict down to the budget.
+
+        `held` has the positions of the checkpoints to keep. `superseded` is for `CacheStore.finish`.
+        """
+
+        def finish(snapshot: Snapshot) -> None:
+            # The last checkpoint always stays: a chat that the budget cut short would have no other.
+            last = max(self._checkpoints, default=None)
+            keys = [key for at, key in sorted(self._checkpoints.items()) if at in held or at == last]
+            if self._tip:
+                self._store.finish(replace(snapshot, complete=complete and self.is_open), keys, superseded)
+            self._store.evict(self._limit())
+
+        self._submit(finish)
+
+    def _add(self, add: Callable[[Snapshot], None], size: int, snapshot: Snapshot) -> None:
+        self._size += _on_disk(size)
+        self._broken |= self._size > self._limit()  # a chat larger than the budget keeps its beginning
+        if self.is_open:
+            add(snapshot)
+        if self.is_open and self._tip and self._store.size() > self._limit() * OVERSHOOT:
+            self._touch(snapshot)
+            self._store.evict(self._limit())
+
+    def _touch(self, _: Snapshot) -> None:
+        """Mark the stored part as just used, so that it is evicted last."""
+        if self._tip:
+            self._store.touch(self._tip)
+
+    def _submit(self, write: Callable[[Snapshot], None], size: int = 0) -> None:
+        self._queued_bytes += size
+        self._writer.submit(partial(self._write, write, size))
+
+    def _write(self, write: Callable[[Snapshot], None], size: int) -> None:
+        """Runs on the writer's thread."""
+        try:
+            if (snapshot := self._snapshot()) and self._limit():
+                write(replace(snapshot, tip=self._tip or snapshot.root))
+            else:
+                self._broken = True
+        except Exception as error:
+            failure = error if isinstance(error, StorageError) else crash_log.record_in_engine(error)
+            self._broken, self.error = True, self.error or failure
+        finally:
+            self._written_bytes += size
+
+
+def _on_disk(size: int) -> int:
+    return size + min(size, PAGE_OVERHEAD)

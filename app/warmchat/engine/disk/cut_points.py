@@ -1,0 +1,32 @@
+"""Where a prompt is cut for saving."""
+
+from warmchat.cache.checkpoints import CheckpointPlan, plan_checkpoints
+from warmchat.cache.segments import STRIDE
+from warmchat.engine.llama.model import MemoryKind
+from warmchat.engine.slots.lease import Seat
+from warmchat.prompt.builder import Prompt
+
+# A small segment restores through the processor's cache, but each costs a transaction to save.
+BEST_SEGMENT_BYTES, MOST_SEGMENT_BYTES, SHORT_SEGMENT = 2**21, 2**24, 64
+
+
+class Cuts:
+    """Where a prompt's segments end and its checkpoints stand."""
+
+    def __init__(self, seat: Seat, prompt: Prompt) -> None:
+        kind, context, length = seat.slot.kind, seat.slot.context, len(prompt.tokens)
+        self.plan = CheckpointPlan()
+        if kind.needs_checkpoints:
+            whole = kind is MemoryKind.WHOLE
+            self.plan = plan_checkpoints(prompt.turns, prompt.documents, length, seat.limit, whole=whole)
+        # Regenerating goes back to this one, and so does a template that rewrites the reply.
+        self.kept_in_memory = max((at for at in self.plan.recent if at < length), default=None)
+        self.boundaries = sorted({*prompt.boundaries, *self.plan.lasting, *self.plan.recent})
+        cell = max(sum(context.cell_sizes), 1)
+        by_size = int(min(max(BEST_SEGMENT_BYTES / cell, SHORT_SEGMENT), MOST_SEGMENT_BYTES / cell))
+        # A segment longer than the sliding window would be saved with holes.
+        self.stride = max(1, min(STRIDE, context.model.window or STRIDE, by_size))
+
+    def next_stop(self, position: int, end: int) -> int:
+        """Where a batch has to end, so that a checkpoint can be taken."""
+        return min([end, *(at for at in self.boundaries if at > position and at in self.plan)])

@@ -1,0 +1,1 @@
+"""Producing one reply: prefill, sampling loop, speculative decoding and context shifting."""

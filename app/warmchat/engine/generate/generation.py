@@ -1,0 +1,180 @@
+"""One reply, token by token."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+
+import psutil
+
+from warmchat.base.errors import CancelledError, ContextFullError
+from warmchat.engine.generate.prefill import Prefill
+from warmchat.engine.generate.speculation import SIZES, Lookup, Speculator
+from warmchat.engine.generate.stop_strings import Stops
+from warmchat.engine.llama.context import Logits
+from warmchat.engine.llama.model import MemoryKind
+from warmchat.engine.llama.sampler import Sampler, top_logprobs
+from warmchat.engine.protocol import Accepted, Finished, FinishReason, Generate, Notice, Prefilled, Token
+from warmchat.engine.slots.pool import CrowdedError
+from warmchat.engine.steps import Decode, Steps, Tools, Until, catch_up, finish_saving
+from warmchat.messages.parts import PromptMessage
+from warmchat.prompt.vocabulary import spell
+
+LEAD_IN = 8  # tokens of the prompt put before an earlier version, so that its beginning matches
+
+
+class Generation:
+    def __init__(self, tools: Tools, request: Generate) -> None:
+        self._tools, self._request, self._settings = tools, request, request.job.settings
+        self._seat, self._slot = tools.seat, tools.seat.slot
+        self._vocabulary = tools.seat.runtime.model.vocabulary
+        self._prefill = Prefill(tools, request.job, bypass=request.bypass_cache)
+        self._prompt = prompt = self._prefill.prompt
+        self._reply = prompt.tokens[prompt.reply_start :]
+        self._generated = self._guessed = 0
+        self._speculator: Speculator | None = None
+        self._saves = True
+        self._stops = Stops(self._settings.stop)
+        self._process, self._peak = psutil.Process(), 0
+
+    def run(self, began: float, load_ms: float, fork: Callable[[], None] | None) -> Steps[None]:
+        """`fork` is called while the slot holds just the prompt, for other versions to start from."""
+        emit, reply = self._tools.emit, tuple(self._reply)
+        emit(Accepted(self._vocabulary.digest, self._prompt.opened, reply, spell(self._vocabulary, reply)))
+        self._reading, self._saver = yield from self._prefill.run()
+        emit(Prefilled(self._reading))
+        if self._settings.overflow == "shift" and self._reading.cutoff and not self._slot.context.can_shift:
+            emit(Notice("This kind of model cannot shift its context, so old turns are dropped instead."))
+        logits = self._prompt_logits()
+        logprobs = top_logprobs(logits, self._request.logprobs)
+        if fork:
+            yield from self._save_prompt()
+            fork()
+        with closing(Sampler(self._vocabulary, self._settings, self._prompt.tokens)) as sampler:
+            token = sampler.sample(logits)
+            first = time.perf_counter()
+            reason = yield from self._write(sampler, token)
+        self._show(self._stops.flush())
+        steps = self._generated - (reason != "stop" or self._stops.reached)  # the first came with the prompt
+        speed, ttft_ms = steps / (time.perf_counter() - first), (first - began) * 1000
+        full = reason == "length" and self._generated != self._settings.max_tokens
+        costs = (load_ms, ttft_ms, speed, self._seat.pool.reading.tokens_per_second, self._peak)
+        emit(Finished(reason, self._generated, self._guessed, *costs, logprobs, full))
+        if self._saves:
+            # A cut reply may be continued, so it gets a checkpoint at its end.
+            yield from finish_saving(self._saver, complete=True, checkpoint=reason != "stop")
+            self._slot.settled = (self._request.job.reply_id, list(self._slot.tokens))
+
+    def _save_prompt(self) -> Steps[None]:
+        """Queue the prompt's segments before the other versions start, or each would save them again."""
+        self._saver.keep_up()
+        with suppress(CancelledError):
+            while not self._saver.copy():
+                yield Until(lambda: self._saver.has_room)
+
+    def _write(self, sampler: Sampler, token: int) -> Steps[FinishReason]:
+        """A cut reply's last token is left unread: going on needs a token to read, for its logits."""
+        while not self._vocabulary.ends_reply(token):
+            self._take(token)
+            if self._stops.reached:
+                break
+            if self._generated == self._settings.max_tokens:
+                return "length"
+            if self._tools.stop.is_set():
+                return "cancelled"
+            self._saver.keep_up()
+            try:
+                yield from catch_up(self._saver)
+                length = len(self._slot.tokens)
+                # Short of memory, a context grows without its state, which then comes from the disk.
+                if self._seat.make_room(length + 1) and len(self._slot.tokens) == length:
+                    token = yield from self._step(sampler, token)
+                else:
+                    yield from self._overflow()
+                    token = sampler.sample(self._prompt_logits())
+            except (ContextFullError, CrowdedError):
+                return "length"
+            except CancelledError:
+                return "cancelled"
+        return "stop"
+
+    def _take(self, token: int) -> None:
+        self._show(self._stops.take(Token(token, self._vocabulary.piece(token))))
+        self._reply.append(token)
+        self._generated += 1
+        if self._speculator:
+            self._speculator.see(token)
+
+    def _show(self, tokens: list[Token]) -> None:
+        for token in tokens:
+            self._tools.emit(token)
+        self._peak = max(self._peak, self._process.memory_info().rss)
+
+    def _step(self, sampler: Sampler, token: int) -> Steps[int]:
+        """Read a token, and perhaps guessed ones after it. Returns the first token that was not guessed."""
+        slot, alone = self._slot, self._seat.alone
+        guess = self._guess() if alone else []
+        began, start = time.perf_counter(), len(slot.tokens)
+        if guess and slot.kind.needs_checkpoints:
+            slot.mark()
+        rows = yield Decode(start, [token, *guess], 1 + len(guess), generating=True)
+        kept = 0
+        while (token := sampler.sample(rows[kept])) in guess[kept : kept + 1]:
+            if self._vocabulary.ends_reply(token) or self._stops.would_end(self._vocabulary.piece(token)):
+                break
+            self._take(token)
+            kept += 1
+        self._guessed += kept
+        if kept < len(guess):
+            yield from self._roll_back(start + 1 + kept)
+        if alone and self._seat.alone:
+            self._seat.pool.costs.record(1 + len(guess), time.perf_counter() - began)
+        return token
+
+    def _guess(self) -> list[int]:
+        slot, length = self._slot, len(self._slot.tokens)
+        if self._settings.spec_type == "none" or slot.kind is MemoryKind.WHOLE:
+            return []
+        if not self._speculator:
+            text = [*self._prompt.tokens[: self._prompt.reply_start], *self._reply]
+            self._speculator = Speculator(Lookup(self._earlier_versions(), text), self._seat.pool.costs)
+        most = self._saver.next_stop(min(length + SIZES[-1], self._seat.capacity)) - length - 1
+        if self._settings.max_tokens > 0:
+            most = min(most, self._settings.max_tokens - self._generated - 1)
+        return self._speculator.guess(most)
+
+    def _earlier_versions(self) -> Iterator[list[int]]:
+        lead_in = self._prompt.tokens[: self._prompt.reply_start][-LEAD_IN:]
+        for version in self._request.earlier_versions:
+            ours = version.tokens and version.tokenizer == self._vocabulary.digest
+            yield [*lead_in, *(version.tokens if ours else self._vocabulary.tokenize(version.text))]
+
+    def _roll_back(self, length: int) -> Steps[None]:
+        """A recurrent state goes back to before the guess, and reads the part that was right again."""
+        slot = self._slot
+        tokens = slot.tokens[:length]
+        slot.go_back(slot.resumable(length))
+        while (done := len(slot.tokens)) < length:
+            yield Decode(done, tokens[done : done + SIZES[-1]], 0)
+
+    def _prompt_logits(self) -> Logits:
+        assert self._slot.logits is not None
+        return self._slot.logits
+
+    def _overflow(self) -> Steps[None]:
+        """The reply has reached the end of the context: go on as a cut reply would, if the policy can."""
+        job = self._request.job
+        started = PromptMessage("assistant", "", tokens=tuple(self._reply), tokenizer=self._vocabulary.digest)
+        job = replace(job, history=replace(job.history, started=started), cutoff=self._reading.cutoff)
+        prefill = Prefill(self._tools, job, bypass=self._request.bypass_cache)
+        yield from finish_saving(self._saver, complete=False, checkpoint=False, stoppable=True)
+        self._saves = False  # should the reading be stopped, it has finished its own saver
+        later, self._saver = yield from prefill.run()
+        self._saves = True
+        self._reading = replace(
+            self._reading,
+            cutoff=later.cutoff,
+            dropped_messages=later.dropped_messages,
+            approximate=later.approximate,
+        )
+        self._tools.emit(Prefilled(self._reading))

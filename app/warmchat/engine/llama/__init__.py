@@ -1,0 +1,1 @@
+"""Thin wrappers around llama.cpp. No other folder imports llama_cpp."""

@@ -1,0 +1,173 @@
+"""A llama.cpp context: numbered sequences in one pool of cells."""
+
+import ctypes
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import llama_cpp as ll
+import numpy as np
+from numpy.typing import NDArray
+
+from warmchat.base.errors import CancelledError, ModelError, SettingError, WarmchatError
+from warmchat.cache.tokens import Tokens
+from warmchat.engine.llama import native
+from warmchat.engine.llama.model import MemoryKind, Model
+from warmchat.settings.values import Settings
+
+PARTIAL = 1  # only the state that cannot be rewound
+MOST_OUTPUTS = 80  # rows of logits in one batch: a guess, and the other replies
+FLASH_ATTENTION = {"auto": -1, "off": 0, "on": 1}
+ROPE_SCALING = {"auto": -1, "none": 0, "linear": 1, "yarn": 2}
+UNBOUND_TYPES = {"bf16": 30, "f8_e4m3": 43}
+CACHE_SIZE_LINE = re.compile(r"size = +([\d.]+) MiB \( *(\d+) cells")
+NO_ABORT = ll.ggml_abort_callback()
+ABORTED = 2
+
+Data = bytes | memoryview
+Logits = NDArray[np.float32]
+
+
+class Run(NamedTuple):
+    """One sequence's part of a batch."""
+
+    sequence: int
+    start: int
+    tokens: Tokens
+    outputs: int  # of how many of its last tokens the logits are wanted
+
+
+class Context:
+    def __init__(self, model: Model, settings: Settings, cells: int, sequences: int) -> None:
+        self.model, self.cells, self.sequences = model, cells, sequences
+        self.scratch = sequences  # a range is copied to or from a sequence by way of this one
+        parameters = parameters_for(settings, cells, sequences + model.kind.has_cells)
+        with native.listening() as log:
+            handle = ll.llama_init_from_model(model.handle, parameters)
+        if not handle:
+            raise SettingError("llama.cpp could not set up a context of {:,} tokens: {}.", cells, log.cause())
+        memory = ll.llama_get_memory(handle)
+        if not memory:
+            ll.llama_free(handle)
+            raise ModelError("{} is not a chat model.", model.header.shards[0])
+        self._pointers: tuple[ll.llama_context_p, ll.llama_memory_t] | None = (handle, memory)
+        self._batch = ll.llama_batch_init(parameters.n_batch, 0, 1)
+        # The full-attention cache is logged first; a sliding window's does not grow with the context.
+        sizes = CACHE_SIZE_LINE.findall("".join(log.lines)) if model.kind is not MemoryKind.RECURRENT else []
+        self.cell_sizes = [float(mib) * 2**20 / int(count) for mib, count in sizes]
+        self.can_shift = model.kind is MemoryKind.PLAIN and bool(ll.llama_memory_can_shift(memory))
+        self.no_checkpoint = self.get(self.scratch, PARTIAL) if model.kind is MemoryKind.HYBRID else None
+
+    def close(self) -> None:
+        """Free the context. Any later call raises, since llama.cpp would use the freed memory."""
+        handle, self._pointers = self.handle, None
+        ll.llama_batch_free(self._batch)
+        ll.llama_free(handle)
+
+    @property
+    def handle(self) -> ll.llama_context_p:
+        return self._open()[0]
+
+    @property
+    def _memory(self) -> ll.llama_memory_t:
+        return self._open()[1]
+
+    def _open(self) -> tuple[ll.llama_context_p, ll.llama_memory_t]:
+        if not self._pointers:
+            raise state_lost()
+        return self._pointers
+
+    def use_threads(self, count: int) -> None:
+        ll.llama_set_n_threads(self.handle, count, count)
+
+    def decode(self, runs: Sequence[Run], abort: Callable[[], bool] | None = None) -> list[list[Logits]]:
+        """The logits last until the next decode. `abort` is asked within the batch."""
+        self._open()
+        batch, index, wanted = self._batch, 0, []
+        for run in runs:
+            for position, token in enumerate(run.tokens, run.start):
+                batch.token[index], batch.pos[index], batch.logits[index] = token, position, False
+                batch.n_seq_id[index], batch.seq_id[index][0] = 1, run.sequence
+                index += 1
+            wanted.append(range(index - run.outputs, index))
+            for output in wanted[-1]:
+                batch.logits[output] = True
+        batch.n_tokens = index
+        callback = ll.ggml_abort_callback(lambda _: abort()) if abort else NO_ABORT
+        ll.llama_set_abort_callback(self.handle, callback, None)
+        status = ll.llama_decode(self.handle, batch)
+        ll.llama_set_abort_callback(self.handle, NO_ABORT, None)
+        if status == ABORTED:
+            raise CancelledError
+        if status:
+            raise WarmchatError("llama.cpp could not run the model (status {}).", status)
+        return [[self._logits(output) for output in outputs] for outputs in wanted]
+
+    def positions(self, sequence: int) -> range:
+        """On a sliding-window model, those in the window."""
+        first = ll.llama_memory_seq_pos_min(self._memory, sequence)
+        return range(max(first, 0), ll.llama_memory_seq_pos_max(self._memory, sequence) + 1)
+
+    def copy(self, source: int, target: int, start: int = -1, end: int = -1) -> None:
+        """The two then share their cells."""
+        ll.llama_memory_seq_cp(self._memory, source, target, start, end)
+
+    def remove(self, sequence: int, start: int = -1, end: int = -1) -> bool:
+        return bool(ll.llama_memory_seq_rm(self._memory, sequence, start, end))
+
+    def shift(self, sequence: int, start: int, by: int) -> None:
+        ll.llama_memory_seq_add(self._memory, sequence, start, -1, by)
+
+    def carry_out_shifts(self) -> None:
+        """llama.cpp leaves them to the next decode, and a state copied before that restores wrong."""
+        self.decode([Run(self.scratch, 0, [0], 0)])
+        self.remove(self.scratch)
+
+    def size(self, sequence: int, flags: int = 0) -> int:
+        return int(ll.llama_state_seq_get_size_ext(self.handle, sequence, flags))
+
+    def get(self, sequence: int, flags: int = 0) -> memoryview:
+        data = np.empty(self.size(sequence, flags), np.uint8).data
+        copied = ll.llama_state_seq_get_data_ext(self.handle, _pointer(data), len(data), sequence, flags)
+        if copied != len(data):
+            raise WarmchatError("llama.cpp could not copy its state out.")
+        return data
+
+    def set(self, sequence: int, data: Data, flags: int = 0) -> bool:
+        size = len(data)
+        return (
+            size > 0
+            and ll.llama_state_seq_set_data_ext(self.handle, _pointer(data), size, sequence, flags) == size
+        )
+
+    def _logits(self, index: int) -> Logits:
+        row = ll.llama_get_logits_ith(self.handle, index)
+        return np.ctypeslib.as_array(row, (self.model.vocabulary.size,))
+
+
+def state_lost() -> WarmchatError:
+    return WarmchatError("llama.cpp lost this chat's state while making room for another.")
+
+
+def _pointer(data: Data) -> "ctypes.Array[ctypes.c_uint8]":
+    return (ctypes.c_uint8 * len(data)).from_address(np.frombuffer(data, np.uint8).ctypes.data)
+
+
+def parameters_for(settings: Settings, cells: int, sequences: int) -> ll.llama_context_params:
+    parameters: ll.llama_context_params = ll.llama_context_default_params()
+    parameters.n_ctx = cells
+    parameters.n_batch, parameters.n_ubatch = settings.batches
+    parameters.n_outputs_max = MOST_OUTPUTS
+    parameters.n_seq_max = sequences
+    parameters.kv_unified = True
+    parameters.swa_full = False
+    parameters.flash_attn_type = FLASH_ATTENTION[settings.flash_attn]
+    parameters.type_k, parameters.type_v = map(_ggml_type, (settings.cache_type_k, settings.cache_type_v))
+    parameters.rope_scaling_type = ROPE_SCALING[settings.rope_scaling]
+    parameters.rope_freq_base = settings.rope_freq_base
+    parameters.rope_freq_scale = 1 / settings.rope_scale if settings.rope_scale else 0
+    return parameters
+
+
+def _ggml_type(name: str) -> int:
+    return UNBOUND_TYPES.get(name) or int(getattr(ll, f"GGML_TYPE_{name.upper()}"))

@@ -1,0 +1,119 @@
+"""A model's weights, loaded."""
+
+import os
+from enum import Enum, auto
+
+import llama_cpp as ll
+
+from warmchat.base.errors import CancelledError, LoadError, ModelError
+from warmchat.base.progress import Progress, Report, Stage
+from warmchat.engine.llama import native
+from warmchat.engine.llama.vocabulary import NativeVocabulary
+from warmchat.models import ollama
+from warmchat.models.header import Header
+from warmchat.models.names import name_of
+from warmchat.models.shape import cells
+
+# Hybrids that llama.cpp keeps in its ordinary hybrid memory. Some others abort on a ranged copy,
+# and nothing in the API tells them apart.
+RANGED_HYBRIDS = frozenset({
+    "falcon-h1", "granitehybrid", "jamba", "lfm2", "lfm2moe", "nemotron_h", "nemotron_h_moe",
+    "plamo2", "qwen35", "qwen35moe", "qwen3next",
+})  # fmt: skip
+LOAD_MODES = {  # by whether the file is mapped, and whether it is locked
+    (False, False): ll.LLAMA_LOAD_MODE_NONE,
+    (True, False): ll.LLAMA_LOAD_MODE_AUTO,
+    (False, True): ll.LLAMA_LOAD_MODE_MLOCK,
+    (True, True): ll.LLAMA_LOAD_MODE_MMAP_MLOCK,
+}
+
+
+class MemoryKind(Enum):
+    PLAIN = auto()
+    WINDOW = auto()  # some layers keep only the last tokens
+    HYBRID = auto()  # attention in segments, recurrent state in checkpoints
+    RECURRENT = auto()  # checkpoints alone
+    WHOLE = auto()  # cannot be copied in ranges, so each checkpoint is the whole sequence
+
+    @property
+    def has_cells(self) -> bool:
+        """Whether segments carry KV data."""
+        return self in (MemoryKind.PLAIN, MemoryKind.WINDOW, MemoryKind.HYBRID)
+
+    @property
+    def needs_checkpoints(self) -> bool:
+        return self in (MemoryKind.HYBRID, MemoryKind.RECURRENT, MemoryKind.WHOLE)
+
+
+class Model:
+    def __init__(
+        self,
+        header: Header,
+        gpu_layers: int,
+        report: Report,
+        *,
+        mapped: bool = True,
+        locked: bool = False,
+        dry: bool = False,
+    ) -> None:
+        """A `dry` model has no weights, and can only say what its contexts would take."""
+        native.start()
+        self.header, self.on_gpu = header, gpu_layers > 0
+        parameters = ll.llama_model_default_params()
+        parameters.n_gpu_layers, parameters.no_alloc = gpu_layers, dry
+        parameters.load_mode = LOAD_MODES[mapped and not dry, locked]
+        self.handle = _load(header, parameters, report)
+        self.vocabulary_size: int = ll.llama_vocab_n_tokens(ll.llama_model_get_vocab(self.handle))
+        self.window: int = ll.llama_model_n_swa(self.handle)
+        self.kind = self._kind()
+        self.template = (ll.llama_model_chat_template(self.handle, None) or b"").decode(errors="replace")
+        if not dry:
+            self.vocabulary = NativeVocabulary(self.handle)
+
+    def close(self) -> None:
+        ll.llama_model_free(self.handle)
+
+    def is_long_rope(self, context: int) -> bool:
+        return self.header.long_rope_above is not None and cells(context) > self.header.long_rope_above
+
+    def _kind(self) -> MemoryKind:
+        if ll.llama_model_is_recurrent(self.handle):
+            return MemoryKind.RECURRENT
+        if ll.llama_model_is_hybrid(self.handle):
+            ranged = self.header.architecture in RANGED_HYBRIDS and not self.window
+            return MemoryKind.HYBRID if ranged else MemoryKind.WHOLE
+        return MemoryKind.WINDOW if self.window else MemoryKind.PLAIN
+
+
+def _load(header: Header, parameters: ll.llama_model_params, report: Report) -> ll.llama_model_p:
+    shown, cancelled = -1, False
+
+    def advance(fraction: float, _: object) -> bool:
+        nonlocal shown, cancelled
+        try:
+            if (percent := int(fraction * 100)) > shown:
+                shown = percent
+                report(Progress(Stage.LOADING, percent, 100))
+        except CancelledError:  # an exception cannot pass through C
+            cancelled = True
+        return not cancelled
+
+    parameters.progress_callback = callback = ll.llama_progress_callback(advance)
+    with native.listening() as log:
+        handle = ll.llama_model_load_from_file(os.fsencode(header.shards[0]), parameters)
+    del callback
+    if not handle:
+        if cancelled:
+            raise CancelledError
+        if ollama.is_blob(header.shards[0]):
+            raise LoadError(
+                "llama.cpp could not load {}: {}. Some of Ollama's files work in Ollama alone; connect to it "
+                "as a server, or download a GGUF.",
+                name_of(header.shards[0]),
+                log.cause(),
+            )
+        raise LoadError("llama.cpp could not load {}: {}.", header.shards[0], log.cause())
+    if ll.llama_model_has_encoder(handle) or ll.llama_model_is_diffusion(handle):
+        ll.llama_model_free(handle)
+        raise ModelError("{} is not a chat model.", header.shards[0])
+    return ll.llama_model_p(handle)

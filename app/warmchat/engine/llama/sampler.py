@@ -1,0 +1,70 @@
+"""llama.cpp's own samplers, chained."""
+
+import ctypes
+from collections.abc import Iterator, Sequence
+
+import llama_cpp as ll
+import numpy as np
+
+from warmchat.engine.llama.context import Logits
+from warmchat.engine.llama.vocabulary import NativeVocabulary
+from warmchat.settings.values import Settings
+
+PENALTY_WINDOW, DRY_WINDOW = 64, 2048
+DRY_BREAKERS = (b"\n", b":", b'"', b"*")  # a repeat is not followed across these
+CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])
+
+
+class Sampler:
+    def __init__(self, vocabulary: NativeVocabulary, settings: Settings, prompt: Sequence[int]) -> None:
+        self.vocabulary = vocabulary
+        self._chain = ll.llama_sampler_chain_init(ll.llama_sampler_chain_default_params())
+        for link in _links(vocabulary, settings):
+            ll.llama_sampler_chain_add(self._chain, link)
+        for token in prompt[-(DRY_WINDOW if settings.dry_multiplier else PENALTY_WINDOW) :]:
+            ll.llama_sampler_accept(self._chain, token)
+        self._ids = np.arange(self.vocabulary.size, dtype=np.int32)
+        self._candidates = np.zeros(vocabulary.size, CANDIDATE)
+
+    def sample(self, logits: Logits) -> int:
+        """From logits that may have been kept, which llama_sampler_sample cannot do."""
+        candidates = self._candidates
+        candidates["id"], candidates["logit"] = self._ids, logits
+        array = ll.llama_token_data_array(candidates.ctypes.data_as(ll.llama_token_data_p), len(logits), -1)
+        ll.llama_sampler_apply(self._chain, ctypes.byref(array))
+        token = int(array.data[array.selected].id)
+        ll.llama_sampler_accept(self._chain, token)
+        return token
+
+    def close(self) -> None:
+        ll.llama_sampler_free(self._chain)
+
+
+def _links(vocabulary: NativeVocabulary, settings: Settings) -> Iterator["ll.llama_sampler_p"]:
+    if banned := [ll.llama_logit_bias(token, -np.inf) for token in vocabulary.suppressed()]:
+        biases = (ll.llama_logit_bias * len(banned))(*banned)
+        yield ll.llama_sampler_init_logit_bias(vocabulary.size, len(banned), biases)
+    if settings.repeat_penalty != 1:
+        yield ll.llama_sampler_init_penalties(vocabulary.size, PENALTY_WINDOW, settings.repeat_penalty, 0, 0)
+    if settings.dry_multiplier:
+        strength = (settings.dry_multiplier, settings.dry_base, settings.dry_allowed_length, DRY_WINDOW)
+        breakers = (ctypes.c_char_p * len(DRY_BREAKERS))(*DRY_BREAKERS)
+        yield ll.llama_sampler_init_dry(vocabulary.handle, *strength, breakers, len(breakers))
+    if settings.temp == 0:
+        yield ll.llama_sampler_init_greedy()
+        return
+    yield ll.llama_sampler_init_top_k(settings.top_k)
+    yield ll.llama_sampler_init_top_p(settings.top_p, 1)
+    yield ll.llama_sampler_init_min_p(settings.min_p, 1)
+    yield ll.llama_sampler_init_temp(settings.temp)
+    yield ll.llama_sampler_init_dist(ll.LLAMA_DEFAULT_SEED if settings.seed < 0 else settings.seed)
+
+
+def top_logprobs(logits: Logits, count: int) -> tuple[tuple[int, float], ...]:
+    """The likeliest next tokens, before any sampler."""
+    if not count:
+        return ()
+    logprobs = logits - np.logaddexp.reduce(logits.astype(np.float64))
+    return tuple(
+        (int(token), float(logprobs[token])) for token in np.argsort(-logprobs, kind="stable")[:count]
+    )

@@ -1,0 +1,1 @@
+"""Deciding which request runs when, and decoding several requests in one batch."""

@@ -1,0 +1,163 @@
+"""Keeps the model and context that the settings ask for, and no more is rebuilt than has to be."""
+
+import os
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import llama_cpp as ll
+
+from warmchat.base.errors import SettingError
+from warmchat.base.progress import Progress, Report, Stage
+from warmchat.cache.fingerprint import Fingerprint
+from warmchat.engine.llama import native
+from warmchat.engine.llama.dry_run import shape_of
+from warmchat.engine.llama.model import Model
+from warmchat.engine.slots.model_hash import Identity
+from warmchat.engine.slots.pool import Pool
+from warmchat.models import memory
+from warmchat.models.estimate import Planner
+from warmchat.models.header import read_header
+from warmchat.models.identity import stamp
+from warmchat.models.kinds import check_can_chat
+from warmchat.models.known_shapes import KnownShapes
+from warmchat.models.limits import cache_type_problem
+from warmchat.models.shards import shards_of
+from warmchat.prompt.builder import PromptBuilder
+from warmchat.prompt.template import CHATML
+from warmchat.settings.values import FIRST_AUTO_CONTEXT, LOADING, Settings
+from warmchat_storage.cache_store import CacheStore
+
+
+class Runtime:
+    """One loaded model. It lasts until the file, or the way it is loaded, changes."""
+
+    def __init__(self, settings: Settings, store: CacheStore, report: Report, *, identify: bool) -> None:
+        report(Progress(Stage.LOADING, 0, 100))
+        file_stamp, self._header = _stamp(settings), read_header(Path(settings.model))
+        check_can_chat(self._header)
+        self.shape = shape_of(self._header, KnownShapes(store.path.parent))
+        self.devices = native.devices()  # before the model takes its part of them
+        self._pool: Pool | None = None
+        self._laid_out = settings
+        self._builders: dict[str, PromptBuilder] = {}
+        self._auto_limits: dict[tuple[object, ...], int] = {}
+        self._loaded = (file_stamp, *self._loading(settings))
+        self._new_identity = partial(Identity, self._header, file_stamp, store)
+        self._identity = self._new_identity() if identify else None  # hashes while the model loads
+        try:
+            mapped, locked = self._maps(settings), settings.mlock == "on"
+            self.model = Model(self._header, self._gpu_layers(settings), report, mapped=mapped, locked=locked)
+        except BaseException:
+            self._abandon_hashing()
+            raise
+
+    def serves(self, settings: Settings) -> bool:
+        return (
+            settings.model == self._loaded[1] and (_stamp(settings), *self._loading(settings)) == self._loaded
+        )
+
+    def is_laid_out_for(self, settings: Settings) -> bool:
+        return self.keeps_state_for(settings) and settings.batches == self._laid_out.batches
+
+    def keeps_state_for(self, settings: Settings) -> bool:
+        is_open = self._pool is not None and not self._pool.closed
+        return is_open and self._layout(settings) == self._layout(self._laid_out)
+
+    def lay_out(self, settings: Settings) -> None:
+        if problem := cache_type_problem(self._header, self.shape, settings):
+            raise SettingError(problem)
+        if self.is_laid_out_for(settings):
+            return
+        if not (self.keeps_state_for(settings) and self.pool.rebuild_for(settings)):
+            self._close_pool()
+            self._pool = Pool(self.model, self.shape, settings, self.first_context(settings))
+        self._laid_out = settings
+
+    def close(self) -> None:
+        self._abandon_hashing()
+        self._close_pool()
+        self.model.close()
+
+    def rest(self) -> None:
+        if self._pool and not self._pool.closed:
+            self._pool.shrink()
+
+    def forget(self, chat_ids: Collection[str]) -> None:
+        """Clear these chats from memory."""
+        for slot in self._pool.slots if self._pool and not self._pool.closed else ():
+            if slot.chat_id in chat_ids:
+                slot.clear()
+                slot.settled = None
+
+    @property
+    def pool(self) -> Pool:
+        assert self._pool
+        return self._pool
+
+    @property
+    def identity(self) -> Identity:
+        self._identity = self._identity or self._new_identity()
+        return self._identity
+
+    def auto_limit(self, settings: Settings) -> int:
+        """How many tokens a chat with an Auto context may reach. It holds still while other programs move."""
+        if (key := _memory_key(settings)) not in self._auto_limits:
+            self._auto_limits[key] = self._planner().auto_limit(settings)
+        return self._auto_limits[key]
+
+    def lower_auto_limit(self, settings: Settings, tokens: int) -> None:
+        self._auto_limits[_memory_key(settings)] = tokens
+
+    def first_context(self, settings: Settings) -> int:
+        """As the planner's, but from the limit that holds still."""
+        return settings.ctx_size or min(FIRST_AUTO_CONTEXT, self.auto_limit(settings))
+
+    def builder(self, settings: Settings) -> PromptBuilder:
+        source = settings.chat_template or self.model.template or CHATML
+        if source not in self._builders:
+            self._builders[source] = PromptBuilder(self.model.vocabulary, source, native.watchdog)
+        return self._builders[source]
+
+    def fingerprint(self, digest: str, settings: Settings) -> Fingerprint:
+        key_type, value_type, flash_attn, long_rope, rope = self._layout(settings)
+        return Fingerprint(digest, ll.__version__, key_type, value_type, flash_attn != "off", long_rope, rope)
+
+    def _planner(self) -> Planner:
+        return Planner(
+            self._header, self.shape, memory.Machine(memory.available_to(os.getpid()), self.devices)
+        )
+
+    def _gpu_layers(self, settings: Settings) -> int:
+        return self._planner().estimate(settings).gpu_layers if self.devices else 0
+
+    def _maps(self, settings: Settings) -> bool:
+        """Weights that llama.cpp repacks would stay in memory twice, once as pages of the file."""
+        if settings.mmap != "auto":
+            return settings.mmap == "on"
+        return bool(self.devices) or not (self.shape.repacks and self._planner().estimate(settings).fits)
+
+    def _loading(self, settings: Settings) -> tuple[str, int, str, str]:
+        return settings.model, self._gpu_layers(settings), settings.mmap, settings.mlock
+
+    def _layout(self, settings: Settings) -> tuple[str, str, str, bool, str]:
+        long_rope = self.model.is_long_rope(settings.ctx_size)
+        return settings.cache_type_k, settings.cache_type_v, settings.flash_attn, long_rope, settings.rope
+
+    def _close_pool(self) -> None:
+        if self._pool:
+            self._pool.close()
+        self._pool = None
+
+    def _abandon_hashing(self) -> None:
+        if self._identity:
+            self._identity.abandon()
+
+
+def _stamp(settings: Settings) -> str:
+    return stamp(shards_of(Path(settings.model)))
+
+
+def _memory_key(settings: Settings) -> tuple[object, ...]:
+    return tuple(replace(settings, ctx_size=0, threads=0).only(LOADING).values())

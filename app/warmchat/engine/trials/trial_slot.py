@@ -1,0 +1,62 @@
+"""A context that one trial has to itself."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from warmchat.base.errors import CancelledError
+from warmchat.base.progress import Report
+from warmchat.cache.tokens import Tokens
+from warmchat.engine.llama import native
+from warmchat.engine.llama.context import Context, Logits, Run
+from warmchat.engine.llama.model import Model
+from warmchat.engine.slots.pace import slice_length
+from warmchat.engine.slots.pool import check_memory
+from warmchat.engine.slots.slot import Slot
+from warmchat.engine.steps import Steps, Until
+from warmchat.models.shape import Shape, cells
+from warmchat.prompt.builder import PromptBuilder
+from warmchat.settings.values import Settings
+
+
+@dataclass(frozen=True)
+class Lab:
+    """What a trial has to work with."""
+
+    model: Model
+    shape: Shape
+    builder: PromptBuilder
+    report: Report
+    has_turn: Callable[[], bool]  # chats go first, and so take no part in what is timed
+    stopped: Callable[[], bool]
+
+
+class Rig:
+    def __init__(self, lab: Lab, settings: Settings, tokens: int) -> None:
+        check_memory(lab.model, lab.shape.kv_bytes(settings, tokens), tokens)
+        self._lab, self.settings = lab, settings
+        self.context = Context(lab.model, settings, cells(tokens), 1)
+        self.context.use_threads(settings.threads or native.physical_cores())
+        self.slot = Slot(self.context, 0)
+        self.seconds = 0.0  # spent decoding
+
+    def close(self) -> None:
+        self.context.close()
+
+    def read(self, tokens: Tokens) -> Steps[Logits]:
+        """In slices, as a chat is. Returns what follows the last token."""
+        while (length := slice_length(self._lab.model, self.settings, len(tokens))) < len(tokens):
+            yield from self.decode(tokens[:length], 0)
+            tokens = tokens[length:]
+        return (yield from self.decode(tokens, 1))[0]
+
+    def decode(self, tokens: Tokens, outputs: int) -> Steps[list[Logits]]:
+        lab = self._lab
+        yield Until(lambda: lab.has_turn() or lab.stopped())
+        if lab.stopped():
+            raise CancelledError
+        run, began = Run(0, len(self.slot.tokens), tokens, outputs), time.perf_counter()
+        (rows,) = self.context.decode([run], lab.stopped if len(tokens) > 1 else None)
+        self.seconds += time.perf_counter() - began
+        self.slot.extend(tokens)
+        return rows

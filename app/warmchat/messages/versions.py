@@ -1,0 +1,34 @@
+"""Making messages and their versions. Nothing here is stored."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from warmchat.base.errors import WarmchatError
+from warmchat.messages.text import check_length, storable
+from warmchat.messages.tree import Tree
+from warmchat_storage.records import Attachment, Message, Role
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
+def written(parent: Message, role: Role, text: str, attachments: Sequence[Attachment] = ()) -> Message:
+    if role != "system" and not text.strip() and not attachments:
+        raise WarmchatError("The message is empty.")
+    check_length(text, attachments)
+    now = time.time()
+    files = tuple(replace(file, name=storable(file.name)) for file in attachments)
+    return Message(new_id(), parent.chat_id, parent.id, role, storable(text), now, now, attachments=files)
+
+
+def edited(tree: Tree, old: Message, text: str, *, keep_later: bool) -> list[Message]:
+    """The messages that an edit adds."""
+    version = written(old, old.role, text, old.attachments)
+    added = [replace(version, parent_id=old.parent_id, reasoning=old.reasoning, pinned=old.pinned)]
+    if keep_later or old.role == "system":
+        for later in tree.after(old):
+            added.append(replace(later, id=new_id(), parent_id=added[-1].id))
+    return added

@@ -1,0 +1,37 @@
+"""The engine's interface, for models on servers."""
+
+from collections.abc import Callable, Iterator
+from threading import Event as Flag
+from typing import TYPE_CHECKING
+
+from warmchat.base.errors import ServerError
+from warmchat.engine.protocol import Command, Event, Generate, Request, Trial
+from warmchat.remote.connection import Connection
+from warmchat.settings.values import ONLY_LOCAL, OnServer
+
+if TYPE_CHECKING:
+    from warmchat.remote.http_client import ServedModel
+
+
+class ServerEngine:
+    """Only a reply reaches the server. Drafts and other idle work are for a local model, and end at once."""
+
+    pid = None
+
+    def __init__(self, connection: Callable[[str], Connection]) -> None:
+        self._connection = connection
+        self._known: dict[OnServer, ServedModel] = {}
+
+    def run(self, request: Request | Command, stop: Flag) -> Iterator[Event]:
+        assert isinstance(request, Request)
+        server = request.job.settings.server
+        assert server
+        if isinstance(request, Trial):
+            raise ServerError(ONLY_LOCAL, server.host)
+        if isinstance(request, Generate):
+            from warmchat.remote.replies import generate  # httpx is slow to import
+
+            yield from generate(request, server, self._connection(server.address), self._known, stop)
+
+    def close(self) -> None:
+        """Each request has a connection of its own, which ends with it."""

@@ -1,0 +1,82 @@
+"""Running a request's versions side by side, on the caller's thread."""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from threading import Event as Flag
+
+from warmchat.base.errors import ServerError
+from warmchat.engine.protocol import Event, Generate, OfVersion, Queued, Wait
+from warmchat.remote.completion import Completion
+from warmchat.remote.connection import Connection
+from warmchat.remote.http_client import Api, ServedModel
+from warmchat.remote.refusals import RefusedError
+from warmchat.settings.values import OnServer
+
+TICK_SECONDS = 0.02
+
+
+def list_models(connection: Connection) -> list[ServedModel]:
+    return asyncio.run(Api(connection).models())
+
+
+def generate(
+    request: Generate,
+    server: OnServer,
+    connection: Connection,
+    known: dict[OnServer, ServedModel],
+    stop: Flag,
+) -> Iterator[Event]:
+    """`known` remembers what servers have said of their models."""
+    events: deque[Event] = deque([Queued(Wait.SERVER)])
+
+    def emit(version: int, event: Event) -> None:
+        events.append(OfVersion(version, event) if version else event)
+
+    versions = [Completion(request, n, partial(emit, n)) for n in range(1 + len(request.other_versions))]
+    with asyncio.Runner() as runner:  # leaving it cancels the requests, which hangs up
+        loop = runner.get_loop()
+        task = loop.create_task(_write(Api(connection), server, known, versions))
+        while not task.done() and not stop.is_set():
+            loop.run_until_complete(asyncio.wait([task], timeout=TICK_SECONDS))
+            yield from _taken(events)
+        if task.done():
+            task.result()
+    for version in versions:
+        version.cancel()
+    yield from _taken(events)
+
+
+async def _write(
+    api: Api, server: OnServer, known: dict[OnServer, ServedModel], versions: Sequence[Completion]
+) -> None:
+    model = known.pop(server, None) or await _find(api, server)
+    ends = await asyncio.gather(*(version.run(api, model) for version in versions), return_exceptions=True)
+    for error in filter(None, ends):
+        raise error
+    if server.model:  # after a failure it is asked again, since the server may have been changed
+        known[server] = model
+
+
+async def _find(api: Api, server: OnServer) -> ServedModel:
+    if not server.model:
+        if len(models := await api.models()) != 1:
+            names = ", ".join(model.id for model in models[:20]) or "none"
+            raise ServerError("Choose one of the models of {} with --model: {}.", server.host, names)
+        return models[0]
+    with suppress(RefusedError):
+        models = await api.models()
+        software = next((model.software for model in models), "")
+        if software == "llamacpp" and len(models) == 1:  # it answers with that one, whichever is asked for
+            return models[0]
+        return next(
+            (model for model in models if model.id == server.model), ServedModel(server.model, software)
+        )
+    return ServedModel(server.model)
+
+
+def _taken(events: deque[Event]) -> Iterator[Event]:
+    while events:
+        yield events.popleft()

@@ -1,0 +1,73 @@
+"""A job as a request. Each turn's messages begin with the last turn's, so that the server's cache hits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from warmchat.engine.protocol import Generate
+from warmchat.messages.parts import PromptMessage
+from warmchat.prompt.turns import system_prompt_length, turn_starts, unseen
+from warmchat.remote.http_client import ServedModel
+
+GO_ON = "Continue your last reply from exactly where it stopped, without repeating any of it."
+REPEAT_PENALTY = {"llamacpp": "repeat_penalty", "vllm": "repetition_penalty"}
+
+
+def body(request: Generate, model: ServedModel, cutoff: int, version: int) -> dict[str, Any]:
+    job, settings, extended = request.job, request.job.settings, model.software in REPEAT_PENALTY
+    seen, started = _seen(job.history.messages, cutoff), job.history.started
+    if started and started.text:
+        seen += [started] if extended else [started, PromptMessage("user", GO_ON)]
+    fields: dict[str, Any] = {
+        "model": model.id,
+        "messages": _alternating(seen),
+        "stream": True,
+        "stream_options": {"include_usage": True},
+        "temperature": settings.temp,
+        "top_p": max(settings.top_p, 1e-6),
+        "seed": settings.seed + version if settings.seed >= 0 else None,
+        "max_tokens": settings.max_tokens if settings.max_tokens > 0 else None,
+        "stop": list(settings.stop) or None,
+    }
+    if extended:  # other servers refuse fields that they do not know
+        fields |= {"top_k": settings.top_k or -1, "min_p": settings.min_p}
+        fields[REPEAT_PENALTY[model.software]] = settings.repeat_penalty
+        if job.history.reasoning is not None:
+            fields["chat_template_kwargs"] = {"enable_thinking": job.history.reasoning}
+    if model.software == "llamacpp":
+        fields["cache_prompt"] = not request.bypass_cache
+    if model.software == "vllm" and started and started.text:
+        fields |= {"continue_final_message": True, "add_generation_prompt": False}
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def dropped(messages: Sequence[PromptMessage], cutoff: int) -> set[int]:
+    turns = _turns(messages)
+    return unseen([message.role for message in turns], [message.pinned for message in turns], cutoff)
+
+
+def later_cutoff(messages: Sequence[PromptMessage], cutoff: int) -> int | None:
+    """Without half of the turns, since each drop costs the server its cache. None if only one is left."""
+    later = [start for start in turn_starts([message.role for message in _turns(messages)]) if start > cutoff]
+    return later[len(later) // 2] if later else None
+
+
+def _turns(messages: Sequence[PromptMessage]) -> Sequence[PromptMessage]:
+    return messages[system_prompt_length([message.role for message in messages]) :]
+
+
+def _seen(messages: Sequence[PromptMessage], cutoff: int) -> list[PromptMessage]:
+    gone, start = dropped(messages, cutoff), len(messages) - len(_turns(messages))
+    return [message for index, message in enumerate(messages) if index - start not in gone]
+
+
+def _alternating(messages: Sequence[PromptMessage]) -> list[dict[str, str]]:
+    """Many templates refuse two messages of one role in a row, as after a reply that failed."""
+    sent: list[dict[str, str]] = []
+    for message in messages:
+        if not (content := "\n\n".join(message.parts())):
+            continue
+        if sent and sent[-1]["role"] == message.role:
+            sent[-1]["content"] += f"\n\n{content}"
+        else:
+            sent.append({"role": message.role, "content": content})
+    return sent

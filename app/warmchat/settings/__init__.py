@@ -1,0 +1,1 @@
+"""The settings of a chat: their values and limits, and what each is called."""

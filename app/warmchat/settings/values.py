@@ -1,0 +1,263 @@
+"""How a model is run and sampled. Names follow llama.cpp's flags."""
+
+import reprlib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple, Self
+
+from warmchat.base.errors import SettingError
+from warmchat.base.i18n import later, tr
+
+FIRST_AUTO_CONTEXT = 4096
+AUTO_PARALLEL, MOST_PARALLEL = 4, 8
+USUAL_BATCH = 512
+MOST_STOPS, LONGEST_STOP = 16, 200
+
+# Bytes that a block of 32 values takes in each type.
+CACHE_TYPES = {
+    "f16": 64, "q8_0": 34, "q4_0": 18, "f32": 128, "bf16": 64, "f8_e4m3": 32,
+    "q5_1": 24, "q5_0": 22, "q4_1": 20, "iq4_nl": 18,
+}  # fmt: skip
+CACHE_BLOCK = 32
+NEEDS_FLASH_ATTENTION = later("A {} V cache needs flash attention on or auto.")
+ONLY_LOCAL = later("That is for local models, and this chat's runs on {}.")
+MAIN_TYPES = ("f16", "q8_0", "q4_0")
+
+
+@dataclass(frozen=True)
+class Range:
+    low: float
+    high: float
+    auto: int | None = None  # a value outside the range that means "automatic" or "none"
+    whole: bool = True
+
+    def __contains__(self, value: object) -> bool:
+        if isinstance(value, bool) or not isinstance(value, int if self.whole else int | float):
+            return False
+        return value == self.auto or self.low <= value <= self.high
+
+    def parse(self, text: str) -> object:
+        """A number, or else the text itself, for `fault` to quote."""
+        for kind in (int, float):
+            with suppress(ValueError):
+                return kind(text)
+        return text
+
+    def describe(self, auto: str = "") -> str:
+        other = "" if self.auto is None else tr(", or {}", auto or self.auto)
+        return tr("from {:,} to {:,}{}", self.low, self.high, other)
+
+
+RANGES = {
+    "ctx_size": Range(64, 2**20, auto=0),
+    "parallel": Range(1, MOST_PARALLEL, auto=0),
+    "memory_ceiling": Range(10, 100),
+    "threads": Range(1, 256, auto=0),
+    "n_gpu_layers": Range(0, 999, auto=-1),
+    "batch_size": Range(32, 4096, auto=0),
+    "ubatch_size": Range(128, 4096, auto=0),  # a step of all replies, with a guess, has to fit in one
+    "rope_scale": Range(1, 64, auto=0, whole=False),
+    "rope_freq_base": Range(1000, 10**9, auto=0, whole=False),
+    "temp": Range(0, 5, whole=False),
+    "top_k": Range(1, 1000, auto=0),
+    "top_p": Range(0, 1, whole=False),
+    "min_p": Range(0, 1, whole=False),
+    "repeat_penalty": Range(0.5, 2, whole=False),
+    "dry_multiplier": Range(0, 5, whole=False),
+    "dry_base": Range(1, 4, whole=False),
+    "dry_allowed_length": Range(1, 20),
+    "seed": Range(0, 2**32 - 2, auto=-1),
+    "max_tokens": Range(1, 2**20, auto=-1),
+}
+CHOICES = {
+    "cache_type_k": tuple(CACHE_TYPES),
+    "cache_type_v": tuple(CACHE_TYPES),
+    "flash_attn": ("auto", "on", "off"),
+    "mmap": ("auto", "on", "off"),
+    "mlock": ("off", "on"),
+    "rope_scaling": ("auto", "none", "linear", "yarn"),
+    "reasoning": ("auto", "on", "off"),
+    "spec_type": ("ngram", "none"),
+    "overflow": ("drop", "shift", "stop"),
+}
+# These decide whether a model loads and how fast it runs.
+LOADING = (
+    "ctx_size", "cache_type_k", "cache_type_v", "flash_attn", "parallel", "memory_ceiling", "threads",
+    "n_gpu_layers", "batch_size", "ubatch_size", "mmap", "mlock", "rope_scaling", "rope_scale",
+    "rope_freq_base",
+)  # fmt: skip
+SAMPLING = (
+    "temp", "top_k", "top_p", "min_p", "repeat_penalty", "dry_multiplier", "dry_base",
+    "dry_allowed_length", "seed", "max_tokens", "stop",
+)  # fmt: skip
+
+
+# Those that a server is sent, or that decide what it is sent. All others are for local models.
+FOR_SERVERS = (
+    "model", "overflow", "reasoning", "temp", "top_k", "top_p", "min_p", "repeat_penalty", "seed",
+    "max_tokens", "stop",
+)  # fmt: skip
+
+
+class OnServer(NamedTuple):
+    address: str
+    model: str  # its id there; empty for the only one that the server has
+
+    def __str__(self) -> str:
+        return f"{self.address}#{self.model}"
+
+    @property
+    def host(self) -> str:
+        return self.address.split("/")[2]
+
+
+def server_of(model: str) -> OnServer | None:
+    return OnServer(*model.partition("#")[::2]) if model.startswith(("http://", "https://")) else None
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str = ""  # an absolute path, or as `OnServer` writes it
+    ctx_size: int = 0
+    cache_type_k: str = "f16"
+    cache_type_v: str = "f16"
+    flash_attn: str = "auto"
+    parallel: int = 0
+    memory_ceiling: int = 85  # percent of what is available
+    threads: int = 0
+    n_gpu_layers: int = -1
+    batch_size: int = 0
+    ubatch_size: int = 0
+    mmap: str = "auto"
+    mlock: str = "off"
+    rope_scaling: str = "auto"
+    rope_scale: float = 0
+    rope_freq_base: float = 0
+    chat_template: str = ""  # the source, not a path: a prompt must not depend on another file
+    overflow: str = "drop"
+    reasoning: str = "auto"
+    temp: float = 0.7
+    top_k: int = 40
+    top_p: float = 0.95
+    min_p: float = 0.05
+    repeat_penalty: float = 1.0
+    dry_multiplier: float = 0.0
+    dry_base: float = 1.75
+    dry_allowed_length: int = 2
+    seed: int = -1
+    max_tokens: int = -1
+    stop: tuple[str, ...] = ()
+    spec_type: str = "ngram"
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        for name, value in changes.items():
+            if problem := fault(name, value):
+                raise SettingError("{} {}.", flag(name), problem)
+        settings = replace(self, **changes)
+        if settings.lacks_flash_attention:
+            raise SettingError(NEEDS_FLASH_ATTENTION, settings.cache_type_v)
+        return settings
+
+    def under(self, stored: object) -> Self:
+        """With stored values on top, as far as they are sound. `damage` tells of the others."""
+        settings = replace(self, **sound(stored))
+        return replace(settings, flash_attn="auto") if settings.lacks_flash_attention else settings
+
+    def with_type(self, cache_type: str) -> Self:
+        return self.under({"cache_type_k": cache_type, "cache_type_v": cache_type})
+
+    def only(self, names: Iterable[str]) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
+
+    def beyond(self, other: "Settings") -> dict[str, Any]:
+        """The values that differ from the other's."""
+        return {name: value for name, value in vars(self).items() if value != getattr(other, name)}
+
+    @property
+    def server(self) -> OnServer | None:
+        return server_of(self.model)
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.model) and not self.server
+
+    @property
+    def lacks_flash_attention(self) -> bool:
+        return self.flash_attn == "off" and is_quantised(self.cache_type_v)
+
+    @property
+    def cache_type(self) -> str:
+        return "/".join(dict.fromkeys((self.cache_type_k, self.cache_type_v)))
+
+    @property
+    def batches(self) -> tuple[int, int]:
+        """The most tokens that llama.cpp has to take in one call, and compute at once."""
+        logical = max(self.batch_size, USUAL_BATCH)
+        return logical, min(self.ubatch_size or logical, logical)
+
+    @property
+    def rope(self) -> str:
+        """Empty while positions are encoded the model's own way."""
+        chosen = (self.rope_scaling, float(self.rope_scale), float(self.rope_freq_base))
+        return "" if chosen == ("auto", 0, 0) else repr(chosen)
+
+    @property
+    def cache_kind(self) -> tuple[str, str, bool, str]:
+        """What has to stay the same for a model's cache to stay warm."""
+        return self.cache_type_k, self.cache_type_v, self.flash_attn != "off", self.rope
+
+    def reach(self, trained_length: int) -> int:
+        """The training length, as RoPE scaling stretches it."""
+        return int(
+            trained_length * (self.rope_scale if self.rope_scale and self.rope_scaling != "none" else 1)
+        )
+
+
+NAMES = tuple(field.name for field in fields(Settings))
+
+
+def fault(name: str, value: object, auto: str = "") -> str | None:
+    """What is wrong with a value, to follow the setting's name. `auto` is the automatic value's word."""
+    if name in RANGES:
+        allowed = RANGES[name]
+        whole = tr("a whole number ") if allowed.whole and isinstance(value, float) else ""
+        is_sound, wanted = value in allowed, whole + allowed.describe(auto)
+    elif name in CHOICES:
+        is_sound, wanted = value in CHOICES[name], tr("one of {}", ", ".join(CHOICES[name]))
+    elif name == "stop":
+        is_sound = _are_stops(value)
+        wanted = tr("up to {} texts of 1 to {} characters", MOST_STOPS, LONGEST_STOP)
+    else:
+        is_sound, wanted = isinstance(value, str) and not (name == "model" and "\0" in value), "text"
+    return None if is_sound else tr("must be {}, not {}", wanted, reprlib.repr(value))
+
+
+def sound(stored: object) -> dict[str, Any]:
+    values = stored if isinstance(stored, Mapping) else {}
+    kept = {name: value for name, value in values.items() if name in NAMES and not fault(name, value)}
+    return {name: tuple(value) if name == "stop" else value for name, value in kept.items()}
+
+
+def damage(stored: object) -> list[str]:
+    """A sentence for each stored value that cannot be used."""
+    if not isinstance(stored, Mapping):
+        return [tr("The stored settings cannot be read, so the defaults are used.")]
+    faults = ((name, fault(name, value)) for name, value in stored.items() if name in NAMES)
+    return [
+        tr("The stored {} {}, so its default is used.", flag(name), found) for name, found in faults if found
+    ]
+
+
+def is_quantised(cache_type: str) -> bool:
+    return "q" in cache_type
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _are_stops(value: object) -> bool:
+    if not isinstance(value, list | tuple) or len(value) > MOST_STOPS:
+        return False
+    return all(isinstance(text, str) and 0 < len(text) <= LONGEST_STOP for text in value)

@@ -1,0 +1,148 @@
+"""The draft's attachments: read and counted in the background, and refused if they cannot fit."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from warmchat.base.errors import WarmchatError
+from warmchat.base.i18n import tr
+from warmchat.engine.protocol import Counted, Event
+from warmchat.exchange.attachments import read_attachment
+from warmchat.ui.state.background import Background
+from warmchat.ui.state.session import Session
+from warmchat.ui.state.task_runner import Kind, Task
+from warmchat.ui.widgets.basic import column, empty, scrolling
+from warmchat.ui.widgets.chips import CHIP_HEIGHT, Chip
+from warmchat_storage.records import Attachment
+
+MOST_FILES = 12
+CHIP_WIDTH, GAP, ROWS_IN_SIGHT = 290, 6, 2.6
+
+
+@dataclass(eq=False)
+class Item:
+    name: str
+    file: Attachment | None = None  # None while it is being read
+    counted: bool = False  # until then the model is not given it to read ahead
+
+
+class Tray(QWidget):
+    changed = Signal()
+    refused = Signal(str)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._background = session, Background(self)
+        self._items: list[Item] = []
+        self._left_behind: dict[str, list[Item]] = defaultdict(list)  # still being read, in other chats
+        self.context_size = 0
+        self.chips: list[Chip] = []
+        self._grid, self._columns = QGridLayout(), 1
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(GAP)
+        self.setLayout(column(scrolling(self._grid)))
+        session.leaving.connect(self._leave)
+
+    @property
+    def files(self) -> tuple[Attachment, ...]:
+        return tuple(item.file for item in self._items if item.file)
+
+    @property
+    def counted_files(self) -> tuple[Attachment, ...]:
+        return tuple(item.file for item in self._items if item.file and item.counted)
+
+    @property
+    def is_reading(self) -> bool:
+        return any(not item.file for item in self._items)
+
+    def show_files(self, files: Sequence[Attachment]) -> None:
+        self._items = [Item(file.name, file, counted=file.tokens > 0) for file in files]
+        self._items += self._left_behind.pop(self._session.chat.id, [])
+        for item in self._items:
+            self._count(item)
+        self._show()
+
+    def attach(self, paths: Sequence[str]) -> None:
+        if len(self._items) + len(paths) > MOST_FILES:
+            self.refused.emit(tr("A message can have up to {} attachments.", MOST_FILES))
+            return
+        for path in map(Path, paths):
+            self._items.append(item := Item(path.name))
+            read = partial(read_attachment, path, self.context_size)
+            self._background.run(read, partial(self._on_read, item), partial(self._refuse, item))
+        self._show()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if (columns := max(1, self.width() // CHIP_WIDTH)) != self._columns:
+            self._columns = columns
+            self._lay_out()
+
+    def _leave(self) -> None:
+        self._left_behind[self._session.chat.id] = [item for item in self._items if not item.file]
+        self.context_size = 0
+
+    def _on_read(self, item: Item, file: Attachment) -> None:
+        item.file = file
+        if item in self._items:
+            self._count(item)
+            self._show()
+
+    def _count(self, item: Item) -> None:
+        def on_event(event: Event) -> None:
+            if isinstance(event, Counted):
+                self._on_counted(item, event)
+
+        def on_end(error: Exception | None) -> None:
+            item.counted = True  # if it failed, the forecast says why
+            self._show()
+
+        chat = self._session.chat
+        if item.file and not item.counted:
+            run = partial(self._session.app.turns.count, chat, item.file.text)
+            self._session.scheduler.add(Task(Kind.FORECAST, chat.id, run, on_event, on_end))
+
+    def _on_counted(self, item: Item, counted: Counted) -> None:
+        assert item.file
+        item.file = replace(item.file, tokens=counted.tokens)
+        if counted.tokens >= counted.context_size and item in self._items:
+            reason = WarmchatError(
+                "{} has about {:,} tokens, and the context holds {:,}; attach a part of it, or raise the "
+                "context size.",
+                item.name,
+                counted.tokens,
+                counted.context_size,
+            )
+            self._refuse(item, reason)
+
+    def _refuse(self, item: Item, error: Exception) -> None:
+        for items in self._left_behind.values():
+            items[:] = [other for other in items if other is not item]
+        self._remove(item)
+        self.refused.emit(str(error))
+
+    def _remove(self, item: Item) -> None:
+        self._items = [other for other in self._items if other is not item]
+        self._show()
+
+    def _show(self) -> None:
+        self._lay_out()
+        self.changed.emit()
+
+    def _lay_out(self) -> None:
+        empty(self._grid)
+        self.chips = []
+        for index, item in enumerate(self._items):
+            status = tr("Reading…") if not item.file else "" if item.counted else tr("Counting…")
+            self.chips.append(Chip(item.name, item.file, status, partial(self._remove, item)))
+            self._grid.addWidget(self.chips[-1], *divmod(index, self._columns), Qt.AlignmentFlag.AlignLeft)
+        for place in range(self._grid.columnCount() + 1):
+            self._grid.setColumnStretch(place, place >= self._columns)
+        rows = -(-len(self._items) // self._columns)
+        self.setFixedHeight(max(0, int(min(rows, ROWS_IN_SIGHT) * (CHIP_HEIGHT + GAP)) - GAP))
+        self.setVisible(bool(self._items))

@@ -1,0 +1,260 @@
+"""Writing the next message."""
+
+from functools import partial
+
+from PySide6.QtCore import QSize, QTimer, Signal
+from PySide6.QtWidgets import QFileDialog, QFrame
+
+from warmchat.base.i18n import tr
+from warmchat.base.progress import Stage
+from warmchat.base.units import tokens
+from warmchat.chat.app import FAULTS
+from warmchat.chat.drafts import Draft
+from warmchat.chat.open_chat import OpenChat
+from warmchat.chat.stats import ReplyStats
+from warmchat.engine.protocol import Forecast, Reading
+from warmchat.messages.versions import written
+from warmchat.ui.composer.attachments import Tray
+from warmchat.ui.composer.meter import Meter
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import column, icon_button, label, row, say
+from warmchat.ui.widgets.labels import ElidedLabel
+from warmchat.ui.widgets.text_box import TextBox
+from warmchat_storage.records import TEMPORARY, Message
+
+WORTH_TELLING = 64  # tokens
+KEEP_MS = 2000  # a crash costs no more typing than this
+
+
+class Composer(QFrame):
+    sent = Signal()
+    cutoff_foreseen = Signal(int)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.setObjectName("composer")
+        self._session, self._kept = session, Draft()
+        self._sending: set[str] = set()  # the drafts that have been sent, and are not stored yet
+        self._asked: object = None
+        self.box, self.tray, self.meter = TextBox(tr("Message"), tallest=260), Tray(session), Meter()
+        self.send_button = icon_button("arrow-up-bold", tr("Send"), self._send_or_stop)
+        self.send_button.setObjectName("send")
+        self.send_button.setFixedSize(QSize(32, 32))
+        self.refusal, self.problem = label(look="warning", wrap=True), label(look="warning", wrap=True)
+        self.reread, self._activity = label(look="note", wrap=True), ElidedLabel("note")
+        self.attach_button = icon_button("paperclip", tr("Attach a file"), self.choose_files)
+        footer = row(self.attach_button, self._activity, self.meter, 6, self.send_button)
+        footer.setStretch(1, 1)
+        parts = (self.tray, self.box, self.refusal, self.problem, self.reread, footer)
+        self.setLayout(column(*parts, spacing=6, margins=(12, 10, 10, 10)))
+        self.setFocusProxy(self.box)
+        self.forecaster = session.forecaster(self)
+        self._keeping = QTimer(self, interval=KEEP_MS, singleShot=True)
+        self._connect()
+        self._load_draft()
+
+    def attach(self, paths: list[str]) -> None:
+        say(self.refusal, "")
+        if not self.box.isReadOnly():
+            self.tray.attach(paths)
+        self.setFocus()
+
+    def choose_files(self) -> None:
+        self.attach(QFileDialog.getOpenFileNames(self, tr("Attach files"))[0])
+
+    def hold_draft(self) -> None:
+        """Hand what is typed to `Drafts`, without writing it."""
+        self._keeping.stop()
+        if (draft := Draft(self.box.text(), self.tray.files)) != self._kept:
+            self._session.app.drafts.hold(self._session.chat, draft)
+            self._kept = draft
+
+    def keep_draft(self) -> None:
+        self.hold_draft()
+        self._save_drafts()
+
+    def _connect(self) -> None:
+        session = self._session
+        self._keeping.timeout.connect(self.keep_draft)
+        self.forecaster.answered.connect(self._show_forecast)
+        self.forecaster.failed.connect(self._show_problem)
+        self.box.submitted.connect(self._send)
+        self.box.escaped.connect(session.stop)
+        self.box.refused.connect(self._refuse)
+        self.tray.refused.connect(self._refuse)
+        for changed in (self.box.textChanged, self.tray.changed):
+            changed.connect(self._on_written)
+        self.box.textChanged.connect(lambda: say(self.refusal, ""))
+        session.leaving.connect(self.keep_draft)
+        session.opened.connect(self._load_draft)
+        session.changed.connect(self._refresh)
+        session.scheduler.progressed.connect(self._show_activity)
+        session.draft_reader.advanced.connect(self.meter.show_unread)
+        session.warmer.read.connect(self._on_warmed)
+        session.replies.grew.connect(self._show_reply_use)
+
+    @property
+    def _has_message(self) -> bool:
+        return bool(self.box.text().strip() or self.tray.files)
+
+    @property
+    def _draft_key(self) -> str:
+        """Names the open draft. New chats share one, and so do new temporary chats."""
+        chat = self._session.chat
+        return chat.id if self._session.saved else TEMPORARY * chat.record.temporary
+
+    def _save_drafts(self) -> None:
+        session = self._session
+        session.writes.run(session.app.drafts.save, failed=lambda error: session.told.emit(str(error), None))
+
+    def _load_draft(self) -> None:
+        self.meter.hide()
+        for each in (self.refusal, self.problem, self.reread):
+            say(each, "")
+        self._kept = self._session.app.drafts.of(self._session.chat)
+        self.tray.show_files(self._kept.files)
+        self.box.show_text(self._kept.text)
+        self._freeze_if_sending()
+
+    def _freeze_if_sending(self) -> None:
+        sending = self._draft_key in self._sending
+        self.box.setReadOnly(sending)
+        self.tray.setEnabled(not sending)
+
+    def _on_written(self) -> None:
+        if not self._keeping.isActive():
+            self._keeping.start()
+        self._refresh()
+
+    def _refuse(self, reason: str) -> None:
+        say(self.refusal, "\n".join(dict.fromkeys(filter(None, (*self.refusal.text().split("\n"), reason)))))
+
+    def _send_or_stop(self) -> None:
+        if self._session.turn:
+            self._session.stop()
+        else:
+            self._send()
+
+    def _send(self) -> None:
+        if self._session.turn and self._has_message:
+            say(self.problem, tr("A reply is still being written. Wait for it, or stop it with Esc."))
+        elif not self._session.chat.settings.model:
+            say(self.problem, tr("Choose a model first, at the top of the window."))
+        elif self.tray.is_reading:
+            say(self.problem, tr("An attachment is still being read."))
+        elif not self._session.turn and self.send_button.isEnabled() and self._draft_key not in self._sending:
+            self.hold_draft()
+            self._sending.add(key := self._draft_key)
+            stored, failed = partial(self._on_stored, self._session.chat, key), partial(self._on_failed, key)
+            try:
+                self._session.send(self.box.text(), self.tray.files, stored, failed)
+            except FAULTS as error:
+                failed(error)
+            self._freeze_if_sending()
+
+    def _on_stored(self, chat: OpenChat, key: str) -> None:
+        """The draft is cleared only now that the message is safe. The user may be in another chat."""
+        self._sending.discard(key)
+        self._session.app.drafts.hold(chat, Draft())
+        if key == self._draft_key:
+            self._kept = Draft()
+            self.box.clear()
+            self.tray.show_files(())
+            self._freeze_if_sending()
+            say(self.problem, "")
+            self.sent.emit()
+        self._save_drafts()
+
+    def _on_failed(self, key: str, error: Exception) -> None:
+        self._sending.discard(key)
+        self._freeze_if_sending()
+        self._keeping.start()
+        if key == self._draft_key:
+            say(self.problem, str(error))
+        else:
+            self._session.told.emit(str(error), None)
+
+    def _refresh(self) -> None:
+        chat, busy, text = self._session.chat, self._session.turn is not None, self.box.text()
+        self.box.setPlaceholderText(_prompt(chat))
+        self.send_button.setIcon(theme.icon("stop-fill" if busy else "arrow-up-bold", "on_accent"))
+        self.send_button.setToolTip(tr("Stop (Esc)") if busy else tr("Send (Enter)"))
+        self.send_button.setAccessibleName(tr("Stop") if busy else tr("Send"))
+        self.send_button.setEnabled(busy or (self._has_message and bool(chat.settings.model)))
+        question = (busy, chat.settings, chat.branch, text, self.tray.counted_files)
+        if question == self._asked:
+            return
+        self._asked = question
+        if busy:
+            say(self.reread, "")
+            self.forecaster.forget()
+        else:
+            self.forecaster.ask(chat, self._branch_with_draft)
+        if chat.settings.server:
+            self._show_use_on_server(chat)
+        if (text.strip() or self.tray.counted_files) and chat.settings.is_local and not busy:
+            self._session.draft_reader.offer(chat, self._branch_with_draft, text)
+        else:
+            self._session.draft_reader.withdraw()
+
+    def _branch_with_draft(self) -> list[Message]:
+        branch, text, files = self._session.chat.branch, self.box.text(), self.tray.counted_files
+        return [*branch, written(branch[-1], "user", text, files)] if text.strip() or files else branch
+
+    def _show_forecast(self, forecast: Forecast) -> None:
+        reading = forecast.reading
+        self.meter.show_use(reading.reused_tokens, reading.prefilled_tokens, reading.context_size)
+        self.tray.context_size = reading.context_size
+        say(self.problem, "")
+        if not self._has_message:
+            self.cutoff_foreseen.emit(reading.cutoff)
+
+    def _show_use_on_server(self, chat: OpenChat) -> None:
+        """As of its last reply: counting a draft would mean sending it."""
+        stats, self.tray.context_size = ReplyStats.of(chat.branch[-1]), 0
+        for each in (self.problem, self.reread):
+            say(each, "")
+        self.meter.hide()
+        if stats and stats.server and stats.context_size and stats.prompt_tokens:
+            self.meter.show_use(stats.prompt_tokens + stats.generated_tokens, 0, stats.context_size)
+
+    def _show_reply_use(self) -> None:
+        if (
+            (turn := self._session.turn)
+            and turn.reply.stats.prompt_tokens
+            and (size := turn.reply.stats.context_size)
+        ):
+            self.meter.show_use(min(turn.reply.stats.prompt_tokens + turn.reply.token_count, size), 0, size)
+
+    def _show_problem(self, error: Exception) -> None:
+        failure = self._session.replies.failures.get(self._session.chat.id)
+        said_already = failure is not None and not self._has_message
+        say(self.problem, "" if said_already else str(error))
+
+    def _on_warmed(self, reading: Reading) -> None:
+        if reading.miss:
+            say(
+                self.reread,
+                tr("Read {} in advance. {}", tokens(reading.prefilled_tokens), reading.miss.sentence),
+            )
+        self.forecaster.ask_again()
+
+    def _show_activity(self) -> None:
+        """Work in the background. A reply shows its own progress, in the transcript."""
+        session = self._session
+        progress = None if session.turn else session.scheduler.progress(session.chat.id)
+        text = progress.describe() if progress and progress.total > WORTH_TELLING else ""
+        if (unread := session.draft_reader.unread) is not None and not (
+            progress and progress.stage is Stage.LOADING
+        ):
+            text = tr("Reading ahead: {} to go", tokens(unread)) if unread > WORTH_TELLING else ""
+        self._activity.show_text(text)
+
+
+def _prompt(chat: OpenChat) -> str:
+    if not chat.settings.model:
+        return tr("Choose a model to start")
+    if server := chat.settings.server:
+        return tr("Message, to be sent to {}", server.host)
+    return tr("Temporary message") if chat.record.temporary else tr("Message")

@@ -1,0 +1,53 @@
+"""The middle of the window: the chat, or a page that takes its place for a while."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from warmchat.base.i18n import tr
+from warmchat.ui.widgets.basic import STRETCH, button, column, frame, row
+
+CHAT = "chat"
+W = TypeVar("W", bound=QWidget)
+
+
+class Pages(QStackedWidget):
+    left = Signal()
+
+    def __init__(self, chat: QWidget, makers: Mapping[str, Callable[[], QWidget]]) -> None:
+        """A page is made when it is first wanted, which keeps the launch quick."""
+        super().__init__()
+        self._makers, self.current = makers, CHAT
+        self._pages, self._frames = {CHAT: chat}, {CHAT: chat}
+        self.addWidget(chat)
+
+    def page(self, name: str) -> QWidget:
+        if name not in self._pages:
+            self._pages[name] = self._makers[name]()
+            back = row(
+                button(tr("Back to the chat"), self.left.emit, "quiet", "caret-left"),
+                STRETCH,
+                margins=(8, 8, 8, 0),
+            )
+            self._frames[name] = frame(column(back, self._pages[name], spacing=0))
+            self.addWidget(self._frames[name])
+        return self._pages[name]
+
+    def of_kind(self, name: str, kind: type[W]) -> W:
+        page = self.page(name)
+        assert isinstance(page, kind)
+        return page
+
+    def turn_to(self, name: str) -> QWidget:
+        page, self.current = self.page(name), name
+        self.setCurrentWidget(self._frames[name])
+        return page
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.left.emit()
+        else:
+            super().keyPressEvent(event)

@@ -1,0 +1,1 @@
+"""Pages that take the chat's place in the middle of the window."""

@@ -1,0 +1,72 @@
+"""Choices for all chats: the look, how idle time is used, and the disk cache."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from warmchat.base.i18n import tr
+from warmchat.chat.preferences import UNLOAD_MINUTES, ZOOMS
+from warmchat.ui.pages.cache_use import CacheUse
+from warmchat.ui.panel.controls import Choice, setting
+from warmchat.ui.state.language import LANGUAGES
+from warmchat.ui.state.session import Session
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import centred, column, frame, label, scrolling
+
+T = TypeVar("T")
+THEMES = {"system": tr("Follow the system"), "light": tr("Light"), "dark": tr("Dark")}
+READ_AHEAD = {"always": tr("Always"), "plugged_in": tr("When plugged in"), "never": tr("Never")}
+READ_AHEAD_NOTE = tr(
+    "The model reads while you type, so that its reply begins at once. Drafts are never cached on disk."
+)
+UNLOAD = {minutes: tr("After {} min", minutes) if minutes else tr("Never") for minutes in UNLOAD_MINUTES}
+UNLOAD_NOTE = tr("Frees its memory. It loads again as you type, and no chat has to be read again.")
+
+
+class PreferencesPage(QWidget):
+    def __init__(self, session: Session, on_unload_time: Callable[[], None]) -> None:
+        def store(setter: Callable[[T], None], value: T, done: Callable[[], None] = lambda: None) -> None:
+            session.writes.run(partial(setter, value), lambda _: done())
+
+        super().__init__()
+        self.cache = CacheUse(session)
+        preferences = session.app.preferences
+        self.read_ahead = Choice(tr("Read ahead"), READ_AHEAD)
+        self.read_ahead.show_value(preferences.read_ahead())
+        self.read_ahead.chosen.connect(partial(store, preferences.set_read_ahead))
+        self.unload = Choice(tr("Unload an idle model"), UNLOAD)
+        self.unload.show_value(preferences.unload_minutes())
+        self.unload.chosen.connect(partial(store, preferences.set_unload_minutes, done=on_unload_time))
+        self.theme = Choice(tr("Theme"), THEMES)
+        self.zoom = Choice(tr("Text size"), {zoom: f"{zoom}%" for zoom in ZOOMS})
+        self.theme.chosen.connect(session.set_theme)
+        self.zoom.chosen.connect(session.set_zoom)
+        self.language = Choice(tr("Language"), {"system": THEMES["system"], **LANGUAGES})
+        self.language.show_value(preferences.language())
+        self.language.chosen.connect(partial(store, preferences.set_language))
+        for choice in (self.read_ahead, self.unload, self.theme, self.zoom, self.language):
+            choice.setFixedWidth(170)
+        theme.appearance().changed.connect(self._show_appearance)
+        content = column(
+            label(tr("Preferences"), "heading"),
+            6,
+            setting(self.theme, tr("Light or dark colours.")),
+            setting(self.zoom, tr("Of messages, and of what you type.")),
+            setting(self.language, tr("A change takes effect at the next launch.")),
+            setting(self.read_ahead, READ_AHEAD_NOTE),
+            setting(self.unload, UNLOAD_NOTE),
+            14,
+            self.cache,
+            spacing=12,
+        )
+        self.setLayout(column(scrolling(centred(frame(content), (24, 8, 14, 24)))))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show_appearance()
+
+    def _show_appearance(self) -> None:
+        self.theme.show_value(theme.appearance().choice)
+        self.zoom.show_value(theme.appearance().zoom)

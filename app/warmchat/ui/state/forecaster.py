@@ -1,0 +1,67 @@
+"""Asks the engine what a turn would reuse, once typing pauses."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from warmchat.chat.app import FAULTS, App
+from warmchat.chat.open_chat import OpenChat
+from warmchat.chat.recovery import FellBackError
+from warmchat.engine.protocol import Event, Forecast
+from warmchat.settings.values import Settings
+from warmchat.ui.state.task_runner import Kind, Scheduler, Task
+from warmchat_storage.records import Message
+
+PAUSE_MS = 250
+
+
+class Forecaster(QObject):
+    """Only the answer to its latest question is announced."""
+
+    answered = Signal(object)  # a Forecast
+    failed = Signal(object)  # an exception
+
+    def __init__(self, app: App, scheduler: Scheduler, parent: QObject) -> None:
+        super().__init__(parent)
+        self._app, self._scheduler = app, scheduler
+        self._last: tuple[str, Task] | None = None
+        self._question: tuple[OpenChat, Callable[[], Sequence[Message]], Settings | None] | None = None
+        self._pause = QTimer(self, interval=PAUSE_MS, singleShot=True)
+        self._pause.timeout.connect(self._submit)
+
+    def ask(
+        self, chat: OpenChat, branch: Callable[[], Sequence[Message]], proposed: Settings | None = None
+    ) -> None:
+        self._question = (chat, branch, proposed)
+        self._pause.start()
+
+    def ask_again(self) -> None:
+        if self._question:
+            self._pause.start()
+
+    def forget(self) -> None:
+        self._question = None
+
+    def _submit(self) -> None:
+        if not (question := self._question) or not question[0].settings.is_local:
+            return
+        chat, branch, proposed = question
+        try:
+            run = partial(self._app.turns.predict, chat, branch(), proposed=proposed)
+        except FAULTS as error:
+            self.failed.emit(error)
+            return
+
+        def on_event(event: Event) -> None:
+            if isinstance(event, Forecast) and self._question is question:
+                self.answered.emit(event)
+
+        def on_end(error: Exception | None) -> None:
+            if error and self._question is question and not isinstance(error, FellBackError):
+                self.failed.emit(error)
+
+        if self._last and self._last[0] != chat.settings.model:  # it may be loading a model no longer wanted
+            self._scheduler.cancel(self._last[1])
+        self._last = (chat.settings.model, Task(Kind.FORECAST, chat.id, run, on_event, on_end))
+        self._scheduler.add(self._last[1])

@@ -1,0 +1,117 @@
+"""What is done while the user reads and types, so that a reply can begin at once."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from warmchat.base.progress import Progress, Stage
+from warmchat.chat.app import FAULTS, App
+from warmchat.chat.open_chat import OpenChat
+from warmchat.engine.protocol import Event, Prefilled, Unread
+from warmchat.ui.state.task_runner import Kind, Scheduler, Task
+from warmchat_storage.records import Message
+
+PAUSE_MS = 180  # a little more than a quick typist leaves between keys
+SENTENCE_ENDS = tuple(".?!。？！")
+TYPED_AT_ONCE = 32  # characters; more than that is a paste
+
+Offer = tuple[OpenChat, Callable[[], Sequence[Message]]]
+
+
+class Warmer(QObject):
+    """Keeps the open chat in the model's memory."""
+
+    read = Signal(object)  # a Reading
+
+    def __init__(self, app: App, scheduler: Scheduler) -> None:
+        super().__init__(scheduler)
+        self._app, self._scheduler = app, scheduler
+        self._wanted: object = None
+        self._task: Task | None = None
+
+    def keep_warm(self, chat: OpenChat | None) -> None:
+        wanted = chat and (chat.settings, [(m.id, m.pinned, len(m.tokens)) for m in chat.branch])
+        if wanted == self._wanted:
+            return
+        self._wanted = wanted
+        if chat and chat.settings.is_local:
+            self._scheduler.cancel(self._task)
+            self._task = Task(Kind.WARM, chat.id, partial(self._app.turns.warm, chat), self._on_event)
+            self._scheduler.add(self._task)
+
+    def leave(self) -> None:
+        self._scheduler.cancel(self._task)
+        self._wanted = None
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Prefilled) and self._task and not self._task.stop.is_set():
+            self.read.emit(event.reading)
+
+
+class DraftReader(QObject):
+    """Reads the latest draft as it changes, and the template's closing markers when it may be whole."""
+
+    advanced = Signal(int)  # tokens that remain
+
+    def __init__(self, app: App, scheduler: Scheduler) -> None:
+        super().__init__(scheduler)
+        self._app, self._scheduler = app, scheduler
+        self._draft: Offer | None = None
+        self._task: Task | None = None
+        self._closing = False  # whether that task reads the markers
+        self._changed = self._unread = self._closed = self._sentence_ended = self._has_read = False
+        self._length = self._remaining = 0
+        self._pause = QTimer(self, interval=PAUSE_MS, singleShot=True)
+        self._pause.timeout.connect(self._go_on)
+
+    @property
+    def idle(self) -> bool:
+        return not self._pause.isActive()
+
+    @property
+    def unread(self) -> int | None:
+        """Tokens, as of the last slice; None while it is not reading."""
+        return self._remaining if self._draft and self._scheduler.is_running(self._task) else None
+
+    def offer(self, chat: OpenChat, branch: Callable[[], Sequence[Message]], text: str) -> None:
+        self._draft, self._changed, self._closed = (chat, branch), True, False
+        typed, self._length = len(text) - self._length, len(text)
+        self._sentence_ended = text.endswith(SENTENCE_ENDS) and typed < TYPED_AT_ONCE
+        self._pause.start()
+        if self._task and self._closing:
+            self._task.stop.set()
+        self._go_on()
+
+    def withdraw(self) -> None:
+        """A slice that is under way goes on, since the draft may just have been sent."""
+        self._draft = None
+        self._scheduler.drop_waiting(self._task)
+
+    def _go_on(self) -> None:
+        closing = not self._unread and (self._sentence_ended or not self._changed)
+        if not self._draft or self._scheduler.has(self._task):
+            return
+        if closing and (self._closed or not (self._sentence_ended or self.idle)):
+            return
+        chat, branch = self._draft
+        self._changed, self._unread, self._closing, self._closed = False, False, closing, closing
+        with suppress(*FAULTS):  # the forecast says what is wrong
+            run = partial(self._app.turns.read_ahead, chat, branch(), closing=closing)
+            self._task = Task(Kind.READ_AHEAD, chat.id, run, self._on_event, self._on_end)
+            self._scheduler.add(self._task)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Progress) and event.stage is Stage.PREFILLING:
+            self._has_read = True
+        elif isinstance(event, Unread):
+            self._remaining, has_read, self._has_read = event.tokens, self._has_read, False
+            if event.tokens:
+                self._unread, self._closed = not self._closing, False
+            if has_read and self._draft:
+                self.advanced.emit(event.tokens)
+
+    def _on_end(self, error: Exception | None) -> None:
+        if not error:
+            self._go_on()

@@ -1,0 +1,164 @@
+"""The replies that are being written, or wait to be, in any chat."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from warmchat.base.errors import ChatErasedError
+from warmchat.base.i18n import tr
+from warmchat.base.progress import Progress
+from warmchat.chat.app import App
+from warmchat.chat.chat_locks import ChatLock
+from warmchat.chat.reply import Reply
+from warmchat.chat.turns import Turn
+from warmchat.engine.protocol import Event, Finished, Notice, Queued, Saving, Token, Wait, unwrap
+from warmchat.ui.state.task_runner import Kind, Scheduler, Task
+from warmchat.ui.state.writes import Failed, Writes, reraise
+
+T = TypeVar("T")
+
+# Drawing takes processor time from the model, so text arrives in small batches.
+REFRESH_MS = 100
+
+
+@dataclass(frozen=True)
+class Failure:
+    error: Exception
+    retry_id: str | None  # the message to answer again, if nothing of the reply arrived
+    unsaved: Reply | None = None  # it is on screen, and nowhere else
+
+
+class Replies(QObject):
+    changed = Signal(str)  # in this chat, a reply began, ended or failed
+    grew = Signal()
+    saved = Signal()  # a chat may have become warm
+    noticed = Signal(str)
+
+    def __init__(self, app: App, scheduler: Scheduler, writes: Writes) -> None:
+        super().__init__(scheduler)
+        self._app, self._scheduler, self._writes = app, scheduler, writes
+        self._active: dict[str, tuple[Turn, Task, ChatLock]] = {}
+        self._noticed: set[tuple[str, str]] = set()
+        self.failures: dict[str, Failure] = {}
+        self._refresh = QTimer(self, interval=REFRESH_MS)
+        self._refresh.timeout.connect(self.grew)
+
+    @property
+    def chat_ids(self) -> set[str]:
+        return set(self._active)
+
+    def turn(self, chat_id: str) -> Turn | None:
+        return self._active[chat_id][0] if chat_id in self._active else None
+
+    def status(self, chat_id: str) -> Progress | Wait:
+        """What a reply that has no words yet is waiting for."""
+        status = self._active[chat_id][1].status
+        if isinstance(status, Queued) and status.reason is not Wait.MOMENT:
+            return status.reason
+        return status if isinstance(status, Progress) else self._scheduler.progress(chat_id) or Wait.MOMENT
+
+    def store_unsaved(self, chat_id: str | None = None) -> None:
+        """Store the replies that the disk refused, in one chat or in all. Raises if it still refuses."""
+        for failed_in, failure in self.failures.copy().items():
+            if (reply := failure.unsaved) and chat_id in (None, failed_in):
+                reply.rescue()
+                if reply.failure and self._app.chats.exists(failed_in):
+                    raise reply.failure
+
+    def save_unsaved(self) -> None:
+        """Store every reply that the disk refused, and show those as ordinary replies again."""
+
+        def stored(_: None) -> None:
+            for chat_id in [chat_id for chat_id, failure in self.failures.items() if failure.unsaved]:
+                del self.failures[chat_id]
+                self.changed.emit(chat_id)
+
+        self._writes.run(self.store_unsaved, stored)
+
+    def write_locked(
+        self,
+        chat_id: str,
+        write: Callable[[], T],
+        done: Callable[[T, ChatLock], object],
+        failed: Failed = reraise,
+        lock: ChatLock | None = None,
+    ) -> None:
+        """Run a write that adds to a chat, under the chat's lock. `done` takes the lock over.
+
+        Raises ChatBusyError if it has no `lock` and cannot take one.
+        """
+        held = lock or self._app.locks.take(chat_id)
+
+        def store() -> T:
+            self.store_unsaved(chat_id)  # first, or it would later hide what is added now
+            return write()
+
+        def give_up(error: Exception) -> None:
+            held.release()
+            failed(error)
+
+        self._writes.run(store, lambda result: done(result, held), give_up)
+
+    def start(
+        self, chat_id: str, make: Callable[[], Turn], lock: ChatLock | None = None, failed: Failed = reraise
+    ) -> None:
+        """Make a turn and run it. The chat stays locked until the reply ends."""
+        self.write_locked(chat_id, make, self._run, failed, lock)
+
+    def stop(self, chat_id: str) -> None:
+        if chat_id in self._active:
+            self._scheduler.cancel(self._active[chat_id][1])
+
+    def _run(self, turn: Turn, lock: ChatLock) -> None:
+        chat_id, run = turn.reply.chat_id, partial(self._app.turns.run, turn)
+        on_event, on_end = partial(self._on_event, turn), partial(self._on_end, turn)
+        task = Task(Kind.TURN, chat_id, run, on_event, on_end, follows_on=not turn.request.job.repeated)
+        self._active[chat_id] = (turn, task, lock)
+        self.failures.pop(chat_id, None)
+        self._scheduler.add(task)
+        self.changed.emit(chat_id)
+
+    def _on_event(self, turn: Turn, event: Event) -> None:
+        chat_id, (_, event) = turn.reply.chat_id, unwrap(event)
+        if isinstance(event, Token):
+            self._refresh.start()
+            self.grew.emit()
+        elif isinstance(event, Finished):
+            if turn.ended and not turn.reply.failure:  # saving goes on, but the user need not wait for it
+                self._release(turn)
+            else:
+                self.changed.emit(chat_id)
+        elif isinstance(event, Saving):
+            stopped = self.turn(chat_id) is turn and self._active[chat_id][1].stop.is_set()
+            if stopped and not turn.reply.failure:
+                self._release(turn)
+        elif isinstance(event, Notice) and (chat_id, event.text) not in self._noticed:
+            self._noticed.add((chat_id, event.text))
+            self.noticed.emit(tr(event.text))
+
+    def _on_end(self, turn: Turn, error: Exception | None) -> None:
+        reply = turn.reply
+        if isinstance(error, ChatErasedError):
+            self.noticed.emit(str(error))
+        elif reply.failure:
+            self.failures[reply.chat_id] = Failure(reply.failure, None, reply)
+        elif error and not turn.finished:
+            self.failures[reply.chat_id] = Failure(error, None if reply.stored else turn.question.id)
+        elif reply.finished and self.turn(reply.chat_id) in (None, turn):
+            self._prepare(reply.chat_id, reply.id)
+        if error or self.turn(reply.chat_id) is turn:
+            self._release(turn)
+
+    def _prepare(self, chat_id: str, reply_id: str) -> None:
+        run = partial(self._app.turns.prepare, reply_id)
+        self._scheduler.add(Task(Kind.PREPARE, chat_id, run, on_end=lambda _: self.saved.emit()))
+
+    def _release(self, turn: Turn) -> None:
+        if self.turn(turn.reply.chat_id) is turn:
+            self._active.pop(turn.reply.chat_id)[2].release()
+        if not self._active:
+            self._refresh.stop()
+        self.changed.emit(turn.reply.chat_id)

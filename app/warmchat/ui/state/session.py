@@ -1,0 +1,298 @@
+"""The open chat, and what the user does to it. Views draw themselves from here."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
+
+from warmchat.base.errors import WarmchatError
+from warmchat.base.i18n import tr
+from warmchat.chat.app import App
+from warmchat.chat.chat_locks import ChatLock
+from warmchat.chat.open_chat import OpenChat, chat_id_for, with_system_prompt
+from warmchat.chat.recovery import FellBackError
+from warmchat.chat.turns import Turn
+from warmchat.ui.state.forecaster import Forecaster
+from warmchat.ui.state.idle_work import DraftReader, Warmer
+from warmchat.ui.state.replies import Replies
+from warmchat.ui.state.task_runner import Scheduler
+from warmchat.ui.state.writes import Failed, Writes, reraise
+from warmchat.ui.widgets import theme
+from warmchat_storage.database import waiting_at_most
+from warmchat_storage.errors import BusyError
+from warmchat_storage.records import Attachment, Message
+
+SETTLE_MS = 700
+
+
+class Session(QObject):
+    acting = Signal()  # a setting that is still being typed counts from now
+    leaving = Signal()  # the open chat is about to be another
+    opened = Signal()
+    stored = Signal(str, str)  # a new chat has had its first message: its id before, and now
+    changed = Signal()  # the open chat's messages, settings or reply
+    edit_stored = Signal(str, object)  # the chat's id, and the edited text
+    list_changed = Signal()
+    told = Signal(str, object)  # a sentence, and how to undo what it tells of, or None
+
+    def __init__(self, app: App, prompts: dict[str, str], parent: QObject) -> None:
+        """`prompts` has the system prompts that no stored chat has yet, under "" for a new one."""
+        super().__init__(parent)
+        self.app, self.prompts = app, prompts
+        self.scheduler = Scheduler(self)
+        self.scheduler.failed.connect(self._on_failure)
+        self.writes = Writes(self)
+        self.writes.delayed.connect(
+            lambda: self.told.emit(
+                tr("Your chats are busy with another task. This is saved when it ends."), None
+            )
+        )
+        self.replies = Replies(app, self.scheduler, self.writes)
+        self.replies.changed.connect(self._on_reply)
+        self.replies.saved.connect(self.list_changed)
+        self.replies.noticed.connect(lambda text: self.told.emit(text, None))
+        self.chat, self.saved = self._blank(), False
+        self.warmer, self.draft_reader = Warmer(app, self.scheduler), DraftReader(app, self.scheduler)
+        self.warmer.read.connect(self.list_changed)
+        self.leaving.connect(self.warmer.leave)
+        self.changed.connect(
+            lambda: self.warmer.keep_warm(self.chat if self.saved and not self.turn else None)
+        )
+        # The command line may write at any time, and every write touches the log.
+        self._settle = QTimer(self, interval=SETTLE_MS, singleShot=True)
+        self._settle.timeout.connect(self._on_written)
+        self._watcher = QFileSystemWatcher([f"{app.paths.chats_db}-wal"], self)
+        self._watcher.fileChanged.connect(lambda: self._settle.isActive() or self._settle.start())
+
+    @property
+    def turn(self) -> Turn | None:
+        return self.replies.turn(self.chat.id)
+
+    def forecaster(self, parent: QObject) -> Forecaster:
+        return Forecaster(self.app, self.scheduler, parent)
+
+    def open(self, chat_id: str | None, *, temporary: bool = False) -> None:
+        """None opens a new chat, which is stored with its first message."""
+        self.acting.emit()
+        chat = self.app.chats.open(chat_id) if chat_id else self._blank(temporary=temporary)
+        if chat.id != self.chat.id:
+            self.leaving.emit()
+            self.chat, self.saved = chat, chat_id is not None
+            self.opened.emit()
+            if chat.damage:
+                self.told.emit(chat.damage[0], None)
+        self.chat = chat
+        self.changed.emit()
+
+    def open_at(self, message_id: str, then: Callable[[], None]) -> None:
+        """Open a message's chat on that message's branch, unless a reply is being written on another."""
+
+        def show(_: object = None) -> None:
+            self.open(chat.id)
+            then()
+
+        chat, message = self.app.chats.locate(message_id)
+        if message not in chat.branch and not self.replies.turn(chat.id):
+            self.writes.run(partial(self.app.chats.switch, message_id), show)
+        else:
+            show()
+
+    def fork(self, message_id: str) -> None:
+        self.write_and_open(partial(self.app.shelf.fork, message_id))
+
+    def reload(self) -> None:
+        chats = self.app.chats
+        try:
+            self.chat = (
+                chats.open(self.chat.id) if self.saved else chats.resolve(self.chat.record, self.chat.tree)
+            )
+        except WarmchatError:  # deleted
+            self.open(None)
+        self.changed.emit()
+        self.list_changed.emit()
+
+    def write(self, change: Callable[[], object], done: Callable[[], object] | None = None) -> None:
+        """Store a change, and show the chat and the list as they then are."""
+
+        def stored(_: object) -> None:
+            self.reload()
+            if done:
+                done()
+
+        self.writes.run(change, stored)
+
+    def write_and_open(self, change: Callable[[], str]) -> None:
+        """Store a change that returns a chat's id, and open that chat."""
+
+        def stored(chat_id: str) -> None:
+            self.open(chat_id)
+            self.list_changed.emit()
+
+        self.writes.run(change, stored)
+
+    def send(
+        self,
+        text: str,
+        attachments: Sequence[Attachment],
+        on_stored: Callable[[], None],
+        on_failed: Failed = reraise,
+    ) -> None:
+        """Store a message, call `on_stored`, and ask for a reply."""
+        self.acting.emit()
+        chat, chats, is_new = self.chat, self.app.chats, not self.saved
+        chat_id = chat_id_for(temporary=chat.record.temporary) if is_new else chat.id
+
+        def store() -> Message:
+            if is_new:
+                return chats.start(chat.settings, chat.branch[0].text, text, attachments, chat_id=chat_id)
+            return chats.send(chat_id, text, attachments)
+
+        def stored(message: Message, lock: ChatLock) -> None:
+            if is_new and not chat.record.temporary:
+                self.prompts.pop("", None)
+            on_stored()
+            # The reply is asked for first, so that the engine need not wait for the drawing.
+            self.replies.start(chat_id, partial(self.app.turns.answer, message.id), lock, on_failed)
+            if is_new and self.chat.id == chat.id:
+                self.stored.emit(chat.id, chat_id)
+                self.open(chat_id)
+
+        self.replies.write_locked(chat_id, store, stored, on_failed)
+
+    def answer(self, message_id: str, versions: int = 1) -> None:
+        self.acting.emit()
+        self.replies.start(self.chat.id, partial(self.app.turns.answer, message_id, versions=versions))
+
+    def regenerate(self) -> None:
+        if not self.turn and (last := self.chat.branch[-1]).role != "system":
+            self.answer(last.id)
+
+    def go_on(self, message_id: str) -> None:
+        self.acting.emit()
+        self.replies.start(self.chat.id, partial(self.app.turns.go_on, message_id))
+
+    def stop(self) -> None:
+        self.replies.stop(self.chat.id)
+
+    def edit(self, message_id: str, text: str, *, keep_later: bool = False) -> None:
+        """Store a new version of a message. A user's message then gets a reply."""
+
+        def stored(version: Message, lock: ChatLock) -> None:
+            if version.role == "user":
+                self.replies.start(version.chat_id, partial(self.app.turns.answer, version.id), lock)
+            else:
+                lock.release()
+                self._after_change(version.chat_id)
+            self.edit_stored.emit(version.chat_id, text)
+
+        if self.saved:
+            self.acting.emit()
+            edit = partial(self.app.chats.edit, message_id, text, keep_later=keep_later)
+            self.replies.write_locked(self.chat.id, edit, stored)
+        else:
+            self.set_system_prompt(text)
+            self.edit_stored.emit(self.chat.id, text)
+
+    def switch(self, message_id: str) -> None:
+        if turn := self.turn:  # among the versions that are being written
+            turn.shown = [version.id for version in turn.versions].index(message_id)
+            self.reload()
+        else:
+            self._change_branch(partial(self.app.chats.switch, message_id))
+
+    def pin(self, message_id: str, pinned: bool) -> None:
+        self.write(partial(self.app.chats.pin, message_id, pinned))
+
+    def delete_message(self, message_id: str) -> None:
+        undo = partial(self.write_and_open, partial(self.app.chats.undelete_message, message_id))
+        told = partial(self.told.emit, tr("Message deleted."), undo)
+        self._change_branch(partial(self.app.chats.delete_message, message_id), told)
+
+    def change_settings(self, changes: Mapping[str, Any]) -> None:
+        """Change the open chat's settings. New chats start with the model last chosen."""
+        chat_id, saved = self.chat.id, self.saved
+
+        def store() -> None:
+            if saved:
+                self.app.chats.change_settings(chat_id, changes, follow=True)
+            if "model" in changes:
+                self.app.defaults.set_last_model(changes["model"])
+
+        if not saved:
+            self.chat = self.app.chats.changed(self.chat, changes, follow=True)
+        self.write(store)
+
+    def set_system_prompt(self, text: str) -> None:
+        chat_id = self.chat.id
+
+        def stored(_: None, lock: ChatLock) -> None:
+            lock.release()
+            if self.prompts.get(chat_id) == text:
+                del self.prompts[chat_id]
+            self._after_change(chat_id)
+
+        if self.saved:
+            self.replies.write_locked(
+                chat_id, partial(self.app.chats.set_system_prompt, chat_id, text), stored
+            )
+        else:
+            self.chat = with_system_prompt(self.chat, text)
+            self.prompts.update({} if self.chat.record.temporary else {"": text})
+            self.reload()
+
+    def set_theme(self, name: str) -> None:
+        self.writes.run(partial(self.app.preferences.set_theme, name))
+        theme.appearance().choose(name)
+
+    def set_zoom(self, percent: int) -> None:
+        self.writes.run(partial(self.app.preferences.set_zoom, percent))
+        theme.appearance().set_zoom(percent)
+
+    def _blank(self, *, temporary: bool = False) -> OpenChat:
+        return self.app.chats.blank(
+            self.prompts.get("", self.app.preferences.system_prompt()), temporary=temporary, anywhere=True
+        )
+
+    def _on_failure(self, error: Exception) -> None:
+        if not isinstance(error, FellBackError):
+            return
+        if error.chat_id == self.chat.id and not self.saved:
+            self.change_settings(error.changes)
+        self.reload()
+        failure = self.replies.failures.get(self.chat.id)
+        if not (failure and failure.error is error):  # then the transcript says it
+            self.told.emit(str(error), None)
+
+    def _change_branch(self, change: Callable[[], None], done: Callable[[], object] = lambda: None) -> None:
+        chat_id = self.chat.id
+
+        def store() -> None:
+            self.replies.store_unsaved(chat_id)
+            change()
+
+        def stored(_: None) -> None:
+            self._after_change(chat_id)
+            done()
+
+        self.writes.run(store, stored)
+
+    def _after_change(self, chat_id: str) -> None:
+        self.replies.failures.pop(chat_id, None)
+        self.reload()
+
+    def _on_reply(self, chat_id: str) -> None:
+        if chat_id == self.chat.id:
+            self.reload()
+        else:
+            self.list_changed.emit()
+
+    def _on_written(self) -> None:
+        try:
+            with waiting_at_most(0):
+                changed = self.app.chats.written_elsewhere()
+        except BusyError:
+            self._settle.start()
+        else:
+            if changed:
+                self.reload()

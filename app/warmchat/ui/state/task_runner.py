@@ -1,0 +1,150 @@
+"""Runs the engine's tasks on threads, so that the window never waits for it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import IntEnum, auto
+from functools import partial
+from threading import Event as Flag
+
+from PySide6.QtCore import QObject, Signal
+
+from warmchat.base.progress import Progress, Stage
+from warmchat.engine.protocol import Event, Queued, Token, unwrap
+from warmchat.ui.state.background import Background
+
+SHUTDOWN_SECONDS = 10
+
+
+class Kind(IntEnum):
+    """Turns, trials and forecasts start at once. The rest are for idle time: one at a time, in this order."""
+
+    TURN = auto()
+    TRIAL = auto()
+    FORECAST = auto()
+    PREPARE = auto()
+    WARM = auto()
+    READ_AHEAD = auto()
+
+    @property
+    def is_for_idle_time(self) -> bool:
+        return self >= Kind.PREPARE
+
+
+@dataclass(eq=False)
+class Task:
+    kind: Kind
+    chat_id: str
+    run: Callable[[Flag], Iterator[Event]]
+    on_event: Callable[[Event], None] = lambda event: None
+    on_end: Callable[[Exception | None], None] = lambda error: None
+    follows_on: bool = False  # a turn that needs whatever idle work has been reading
+    stop: Flag = field(default_factory=Flag)
+    status: Progress | Queued | None = None
+
+
+class Scheduler(QObject):
+    progressed = Signal()
+    failed = Signal(object)  # any task's exception
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._background = Background(self)
+        self._waiting: list[Task] = []
+        self._running: list[Task] = []
+        self._closed = False
+
+    @property
+    def idle(self) -> bool:
+        return not self._running and not self._waiting
+
+    def progress(self, chat_id: str) -> Progress | None:
+        """Of any work for this chat."""
+        statuses = (task.status for task in self._running if task.chat_id == chat_id)
+        return next((status for status in statuses if isinstance(status, Progress)), None)
+
+    def add(self, task: Task) -> None:
+        self._waiting = [other for other in self._waiting if not _supersedes(task, other)]
+        if task.kind is Kind.TURN:
+            self._make_way(task)
+        if task.kind.is_for_idle_time:
+            self._waiting.append(task)
+            self._start_idle_work()
+        else:
+            self._start(task)
+
+    def cancel(self, task: Task | None) -> None:
+        if task:
+            task.stop.set()
+        self.drop_waiting(task)
+
+    def drop_waiting(self, task: Task | None) -> None:
+        if task in self._waiting:
+            self._waiting.remove(task)
+
+    def is_running(self, task: Task | None) -> bool:
+        return task in self._running
+
+    def has(self, task: Task | None) -> bool:
+        return task in self._running or task in self._waiting
+
+    def shut_down(self) -> None:
+        """Gives running tasks a moment to save what they have."""
+        self._closed = True
+        for task in self._running:
+            task.stop.set()
+        self._background.wait(SHUTDOWN_SECONDS)
+
+    def _make_way(self, turn: Task) -> None:
+        """The engine ends idle work after its slice. One that the turn has no use for is broken off."""
+        for task in self._running:
+            if not task.kind.is_for_idle_time or task.stop.is_set():
+                continue
+            elsewhere = task.chat_id != turn.chat_id and task.kind is not Kind.READ_AHEAD
+            loading = isinstance(task.status, Progress) and task.status.stage is Stage.LOADING
+            if (elsewhere or not turn.follows_on) and not loading:
+                task.stop.set()
+            if elsewhere and task.kind is Kind.PREPARE:
+                self._waiting.append(replace(task, stop=Flag(), status=None))
+
+    def _start_idle_work(self) -> None:
+        free = all(task.kind in (Kind.FORECAST, Kind.TRIAL) for task in self._running)
+        if self._waiting and free and not self._closed:
+            self._waiting.remove(task := min(self._waiting, key=lambda task: task.kind))
+            self._start(task)
+
+    def _start(self, task: Task) -> None:
+        self._running.append(task)
+        self._background.run(partial(self._work, task), partial(self._end, task), partial(self._end, task))
+
+    def _work(self, task: Task) -> None:
+        """On the worker's thread. Tokens after the first are fetched by the window, at its own pace."""
+        streaming: dict[int, bool] = {}
+        for event in task.run(task.stop):
+            version, own = unwrap(event)
+            if not (streaming.get(version) and isinstance(own, Token)):
+                self._background.post(partial(self._deliver, task, event))
+            streaming[version] = isinstance(own, Token)
+
+    def _deliver(self, task: Task, event: Event) -> None:
+        if self._closed:
+            return
+        status = event if isinstance(event, Progress | Queued) else None
+        if status != task.status and unwrap(event)[0] == 0:
+            task.status = status
+            self.progressed.emit()
+        task.on_event(event)
+
+    def _end(self, task: Task, error: Exception | None) -> None:
+        self._running.remove(task)
+        if not self._closed:
+            task.on_end(error)
+            if error:
+                self.failed.emit(error)
+            self._start_idle_work()
+            self.progressed.emit()
+
+
+def _supersedes(task: Task, waiting: Task) -> bool:
+    if task.chat_id != waiting.chat_id:
+        return False
+    return task.kind is Kind.TURN or (task.kind is Kind.PREPARE and waiting.kind is not Kind.READ_AHEAD)

@@ -1,0 +1,26 @@
+"""Gives the model's memory back after a time without work. The cache on disk brings each chat back."""
+
+from PySide6.QtCore import QTimer
+
+from warmchat.ui.state.session import Session
+
+MINUTE_MS = 60_000
+
+
+class Unloader(QTimer):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, singleShot=True)
+        self._session = session
+        session.scheduler.progressed.connect(self.restart)
+        self.timeout.connect(self._unload)
+
+    def restart(self) -> None:
+        self.stop()
+        if self._session.scheduler.idle and (minutes := self._session.app.preferences.unload_minutes()):
+            self.start(minutes * MINUTE_MS)
+
+    def _unload(self) -> None:
+        session = self._session
+        only_in_memory = session.saved and not session.app.cache.limit_for(session.chat.record)
+        if session.scheduler.idle and not only_in_memory:
+            session.app.engine.close()

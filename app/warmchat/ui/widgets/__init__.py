@@ -1,0 +1,1 @@
+"""Widgets and styling that the other folders build on. They know nothing of the open chat."""

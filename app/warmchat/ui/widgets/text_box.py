@@ -1,0 +1,122 @@
+"""Where the user types."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QMimeData, Qt, QTimer, Signal
+from PySide6.QtGui import QFocusEvent, QGuiApplication, QInputMethodEvent, QKeyEvent, QKeySequence, QShowEvent
+from PySide6.QtWidgets import QAbstractSlider, QTextEdit
+
+from warmchat.base.i18n import tr
+from warmchat.messages.text import LONGEST_MESSAGE
+from warmchat.ui.widgets import theme
+from warmchat.ui.widgets.basic import wrapping_for
+
+BLINKING_MS = 5000  # then the caret rests, so that an idle window draws nothing
+PAGES: dict[int, QAbstractSlider.SliderAction] = {
+    Qt.Key.Key_PageUp: QAbstractSlider.SliderAction.SliderPageStepSub,
+    Qt.Key.Key_PageDown: QAbstractSlider.SliderAction.SliderPageStepAdd,
+}
+
+
+class TextField(QTextEdit):
+    def __init__(self, name: str) -> None:
+        super().__init__(acceptRichText=False, tabChangesFocus=True)
+        self.setAccessibleName(name)
+        self._blinking = QTimer(self, interval=BLINKING_MS, singleShot=True)
+        self._blinking.timeout.connect(lambda: QGuiApplication.styleHints().setCursorFlashTime(0))
+        self.cursorPositionChanged.connect(self._blink)
+
+    def text(self) -> str:
+        """As typed: toPlainText would turn no-break spaces into spaces."""
+        return self.document().toRawText().replace("\u2029", "\n").replace("\u2028", "\n")
+
+    def show_text(self, text: str) -> None:
+        self.setWordWrapMode(wrapping_for(text))
+        self.setPlainText(text)
+        self.moveCursor(self.textCursor().MoveOperation.End)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        super().focusInEvent(event)
+        self._blink()
+
+    def _blink(self) -> None:
+        QGuiApplication.styleHints().setCursorFlashTime(-1)  # the system's own
+        self._blinking.start()
+
+
+class TextBox(TextField):
+    """Grows with its text. Enter submits and Shift+Enter breaks the line."""
+
+    submitted = Signal()
+    escaped = Signal()
+    files_dropped = Signal(list)
+    refused = Signal(str)
+    paged = Signal(object)  # a slider action, if its own text is too short to scroll
+
+    def __init__(self, name: str, tallest: int) -> None:
+        super().__init__(name)
+        self.undo_elsewhere: Callable[[], object] = lambda: None  # for when its text has nothing to undo
+        self._tallest = tallest
+        self._composing = False
+        self.document().setDocumentMargin(2)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        theme.appearance().changed.connect(self._take_font)
+        self._take_font()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._fit()
+
+    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
+        self._composing = bool(event.preeditString())
+        super().inputMethodEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if enter and self._composing:  # this Enter belongs to the input method
+            QGuiApplication.inputMethod().commit()
+        elif enter and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.insertPlainText("\n")
+        elif enter:
+            self.submitted.emit()
+        elif event.key() == Qt.Key.Key_Escape and not self._composing:
+            self.escaped.emit()
+        elif event.key() in PAGES and not self.verticalScrollBar().maximum():
+            self.paged.emit(PAGES[event.key()])
+        elif event.matches(QKeySequence.StandardKey.Undo) and not self.document().isUndoAvailable():
+            self.undo_elsewhere()
+        else:
+            super().keyPressEvent(event)
+
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        return bool(local_files(source)) or source.hasImage() or super().canInsertFromMimeData(source)
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if files := local_files(source):
+            self.files_dropped.emit(files)
+        elif (length := len(source.text())) > LONGEST_MESSAGE:
+            self.refused.emit(
+                tr("The message has {:,} characters, and the limit is {:,}.", length, LONGEST_MESSAGE)
+            )
+        elif source.hasImage() and not source.hasText():
+            self.refused.emit(tr("Pictures cannot be attached; the model reads text only."))
+        else:
+            self.setWordWrapMode(wrapping_for(f"{self.text()} {source.text()}"))
+            super().insertFromMimeData(source)
+
+    def _take_font(self) -> None:
+        self.setFont(theme.font(theme.zoomed(15)))
+        self._fit()
+
+    def _fit(self) -> None:
+        height = max(int(self.document().size().height()) + 1, self.fontMetrics().height() + 6)
+        tallest = min(self._tallest, self.window().height() // 3) if self.isVisible() else self._tallest
+        self.setFixedHeight(min(height, tallest))
+        policy = Qt.ScrollBarPolicy
+        self.setVerticalScrollBarPolicy(
+            policy.ScrollBarAsNeeded if height > tallest else policy.ScrollBarAlwaysOff
+        )
+
+
+def local_files(source: QMimeData) -> list[str]:
+    return [url.toLocalFile() for url in source.urls() if url.isLocalFile()]

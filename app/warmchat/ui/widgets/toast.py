@@ -1,0 +1,66 @@
+"""A sentence that shows for a while above the composer."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QObject, QPoint, QTimer
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
+from PySide6.QtWidgets import QFrame, QWidget
+
+from warmchat.base.i18n import tr
+from warmchat.ui.widgets.basic import button, icon_button, label, row
+
+SHOWN_MS = 12_000
+
+
+class Toast(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("toast")
+        self.text = label(wrap=True)
+        self.undo_button = button(tr("Undo"), self.undo)
+        self._undo: Callable[[], None] | None = None
+        layout = row(
+            self.text, self.undo_button, icon_button("x", tr("Dismiss"), self.hide), margins=(14, 6, 8, 6)
+        )
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self._timer = QTimer(self, interval=SHOWN_MS, singleShot=True)
+        self._timer.timeout.connect(self.hide)
+        self.hide()
+
+    def float_over(self, area: QWidget, above: QWidget) -> None:
+        self.setParent(area)
+        self._above = above
+        above.installEventFilter(self)
+        self.hide()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Move, QEvent.Type.Resize, QEvent.Type.Show, QEvent.Type.Hide):
+            self._place()
+        return False
+
+    def _place(self) -> None:
+        if (area := self.parentWidget()) is None:
+            return
+        width = min(520, area.width() - 48)
+        height = max(44, self.heightForWidth(width))
+        bottom = self._above.mapTo(area, QPoint()).y() if self._above.isVisible() else area.height() - 10
+        self.setGeometry((area.width() - width) // 2, bottom - height - 10, width, height)
+        self.raise_()
+
+    def say(self, text: str, undo: Callable[[], None] | None = None) -> None:
+        self._undo = undo
+        self.text.setText(text)
+        self.undo_button.setVisible(undo is not None)
+        self.show()
+        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, text))
+        self._place()
+        self._timer.start()
+
+    def undo(self) -> bool:
+        """Whether there was anything to undo."""
+        undo, self._undo = self._undo if self.isVisible() else None, None
+        if undo:
+            self.hide()
+            undo()
+        return undo is not None
