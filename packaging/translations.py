@@ -13,7 +13,7 @@ ASSETS = ROOT / "assets" / "warmchat_assets"
 
 
 def sources() -> list[str]:
-    """The first argument of tr, later, and every error and notice of ours, and the catalogue's summaries."""
+    """The first argument of each tr, tr_noop, error and notice, and the catalogue's summaries."""
     files = (
         file
         for root in ("app", "storage")
@@ -49,7 +49,7 @@ def _marked(file: Path) -> Iterator[str]:
     for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
         match node:
             case ast.Call(func=ast.Name(id=name), args=[ast.Constant(value=str(text)), *_]):
-                if name in ("tr", "later", "Notice") or name.endswith("Error"):
+                if name in ("tr", "tr_noop", "Notice") or name.endswith("Error"):
                     yield text
 
 

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from warmchat.base.gc_freeze import lasting
+from warmchat.base.gc_freeze import frozen_gc
 
 ENGINE_FLAG = "--engine"  # a bundle has no Python to run a module with, so it starts itself
 
@@ -11,7 +11,7 @@ ENGINE_FLAG = "--engine"  # a bundle has no Python to run a module with, so it s
 def main() -> None:
     if getattr(sys, "frozen", False):
         _hide_bundled_libraries()
-    with lasting():
+    with frozen_gc():
         if sys.argv[1:2] == [ENGINE_FLAG]:
             from warmchat.engine.process.main import main as run
         else:

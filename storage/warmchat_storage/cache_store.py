@@ -25,7 +25,7 @@ from warmchat_storage.cache_tables import (
 )
 from warmchat_storage.database import Database, driver, files_of, waiting_at_most
 from warmchat_storage.errors import BusyError, DamagedError, NoRoomError
-from warmchat_storage.gaps import USERS, zero_gaps
+from warmchat_storage.gaps import OPEN_CACHES, zero_gaps
 from warmchat_storage.records import Checkpoint, KnownModel, Segment, Snapshot
 
 PART_SIZE = 2**23
@@ -168,7 +168,7 @@ class CacheStore:
         self._database.shrink()
         # Closing the file drops every SQLite lock that this process has on it, so it must have none.
         with (
-            USERS.alone(ERASING_SECONDS),
+            OPEN_CACHES.exclusive(ERASING_SECONDS),
             self.path.open("r+b") as file,
             self._database.transaction(write=True) as connection,
         ):
@@ -189,7 +189,7 @@ class CacheStore:
     def _transaction(self, database: Database, *, write: bool) -> Iterator[Connection]:
         """Damage deletes the file on its way up, so the next call starts afresh."""
         try:
-            with USERS.among(), database.transaction(write=write) as connection:
+            with OPEN_CACHES.shared(), database.transaction(write=write) as connection:
                 if _format(connection) != FORMAT:
                     _create(connection)
                 yield connection

@@ -30,7 +30,7 @@ from warmchat_storage.chat_databases import ChatDatabases
 from warmchat_storage.chat_tables import attachments, chats, draft_attachments, messages, preferences
 from warmchat_storage.errors import NoRoomError
 from warmchat_storage.lazy_json import LazyJson
-from warmchat_storage.records import Attachment, Chat, ChatSummary, Hit, Message, WholeChat, is_temporary
+from warmchat_storage.records import Chat, ChatSummary, Hit, Message, StoredPart, WholeChat, is_temporary
 
 PREFERENCES = select(preferences).where(preferences.c.name.in_(bindparam("names", expanding=True)))
 SEARCH = table("search", column("rowid"), column("terms"))
@@ -130,7 +130,7 @@ class ChatStore:
         with self._databases.reading(temporary=is_temporary(chat_id)) as connection:
             files = select(attachments).join(messages).where(of_chat).order_by(attachments.c.position)
             for file in connection.execute(files):
-                attached[file.message_id].append(Attachment(file.name, file.text, file.tokens))
+                attached[file.message_id].append(StoredPart(file.name, file.text, file.tokens))
             rows = connection.execute(query.where(of_chat).order_by(messages.c.number)).all()
         return [
             Message(
@@ -151,14 +151,14 @@ class ChatStore:
             rows = connection.execute(query.order_by(messages.c.number.desc()).limit(most))
             return [(row.created_at, row.chat_id, row.stats) for row in rows]
 
-    def draft_attachments(self, chat_id: str | None) -> list[Attachment]:
+    def draft_attachments(self, chat_id: str | None) -> list[StoredPart]:
         """With no id, those of the chat that is not stored yet."""
         query = select(draft_attachments).filter_by(chat_id=chat_id).order_by(draft_attachments.c.number)
         with self._databases.reading(temporary=is_temporary(chat_id)) as connection:
-            return [Attachment(row.name, row.text, row.tokens) for row in connection.execute(query)]
+            return [StoredPart(row.name, row.text, row.tokens) for row in connection.execute(query)]
 
     @_making_room
-    def set_draft_attachments(self, chat_id: str | None, files: Sequence[Attachment]) -> None:
+    def set_draft_attachments(self, chat_id: str | None, files: Sequence[StoredPart]) -> None:
         with self._databases.writing(chat_id) as connection:
             connection.execute(delete(draft_attachments).filter_by(chat_id=chat_id))
             for file in files:

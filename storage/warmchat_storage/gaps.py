@@ -35,14 +35,14 @@ def zero_gaps(file: IO[bytes], page_size: int, roots: Iterable[int]) -> None:
             pending += [last_child, *(int.from_bytes(page[at : at + 4]) for at in places)]
 
 
-class Users:
+class SharedLock:
     """The threads of this process that have a cache open."""
 
     def __init__(self) -> None:
         self._count, self._changed = 0, Condition()
 
     @contextmanager
-    def among(self) -> Iterator[None]:
+    def shared(self) -> Iterator[None]:
         self._add(1)
         try:
             yield
@@ -50,7 +50,7 @@ class Users:
             self._add(-1)
 
     @contextmanager
-    def alone(self, seconds: float) -> Iterator[None]:
+    def exclusive(self, seconds: float) -> Iterator[None]:
         """Raises TimeoutError if other threads keep the cache open for that long."""
         with self._changed:
             if not self._changed.wait_for(lambda: not self._count, seconds):
@@ -63,4 +63,4 @@ class Users:
             self._changed.notify_all()
 
 
-USERS = Users()
+OPEN_CACHES = SharedLock()

@@ -61,7 +61,7 @@ class Hit:
 
 
 @dataclass(frozen=True)
-class Attachment:
+class StoredPart:
     name: str
     text: str
     tokens: int = 0  # for the model that it was attached to; 0 if they were not counted
@@ -81,7 +81,7 @@ class Message:
     tokens: bytes = b""  # the ids that the model produced
     tokenizer: str = ""  # hash of the vocabulary that those ids belong to
     stats: Mapping[str, Any] = field(default_factory=dict)
-    attachments: tuple[Attachment, ...] = ()
+    attachments: tuple[StoredPart, ...] = ()
     pinned: bool = False  # its turn stays in the prompt when older turns are dropped
     picked: int = 0  # among versions, the highest is the visible one
     deleted_at: float | None = None
@@ -91,7 +91,7 @@ class Message:
 class WholeChat:
     chat: Chat
     messages: Sequence[Message]  # every version on every branch, parents first
-    draft_files: Sequence[Attachment] = ()
+    draft_files: Sequence[StoredPart] = ()
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ class KnownModel:
     digest: str
 
 
-R = TypeVar("R", Chat, Message, Attachment)
+R = TypeVar("R", Chat, Message, StoredPart)
 
 
 def checked(kind: type[R], values: Mapping[str, Any]) -> R:

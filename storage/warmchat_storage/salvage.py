@@ -11,7 +11,7 @@ from typing import Any
 from warmchat_storage.database import FAILURES, connect_read_only
 from warmchat_storage.lazy_json import LazyJson, lenient
 from warmchat_storage.migrations import FORMATS, newer_error
-from warmchat_storage.records import Attachment, Chat, Message, WholeChat, checked
+from warmchat_storage.records import Chat, Message, StoredPart, WholeChat, checked
 
 OWNERS = {"messages": "chat_id", "attachments": "message_id", "draft_attachments": "chat_id"}
 SKIPPED_AT_MOST = 2**20  # rows, in looking for the end of a damaged stretch
@@ -118,11 +118,11 @@ def _joined(copies: Iterable[Message]) -> list[Message]:
     return list(found.values())
 
 
-def _files(source: _Source, table: str, owner: str) -> tuple[Attachment, ...]:
+def _files(source: _Source, table: str, owner: str) -> tuple[StoredPart, ...]:
     files = []
     for row in source.rows_of(table, owner):
         with suppress(TypeError):
-            files.append(checked(Attachment, row))
+            files.append(checked(StoredPart, row))
     return tuple(files)
 
 

@@ -2,11 +2,11 @@
 
 import re
 import subprocess
+import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
-from threading import Event as Flag
 
 import click
 
@@ -21,7 +21,7 @@ from warmchat.chat.advice import advise_speed, advise_type
 from warmchat.engine.llama.dry_run import shape_of
 from warmchat.engine.llama.model import Model
 from warmchat.engine.trials.quality import compare
-from warmchat.engine.trials.trial_slot import Lab, Rig
+from warmchat.engine.trials.trial_slot import TrialContext, TrialSlot
 from warmchat.models.header import read_header
 from warmchat.models.known_shapes import KnownShapes
 from warmchat.settings.labels import listed
@@ -59,7 +59,7 @@ def estimate(folder):
 
 def quality(folder):
     with closing(Ours(model_file(SMALL), folder)) as ours:
-        *_, compared = ours.app.trials.check_quality(ours.settings, None, Flag())
+        *_, compared = ours.app.trials.check_quality(ours.settings, None, threading.Event())
         advice = advise_type(compared, ours.app.planning.planner(ours.settings.model), ours.settings)
     lines = [
         [
@@ -79,11 +79,13 @@ def divergence(folder):
     types = [Settings(flash_attn="on").with_type(name) for name in ("f16", "q8_0", "q4_0")]
     ours = [[] for _ in types]
     with closing(Model(header := read_header(file), 0, lambda _: None)) as model:
-        lab = Lab(model, shape_of(header, KnownShapes(folder)), None, None, lambda: True, lambda: False)
+        lab = TrialContext(
+            model, shape_of(header, KnownShapes(folder)), None, None, lambda: True, lambda: False
+        )
         tokens = model.vocabulary.tokenize(text.read_text(encoding="utf-8"))
         for start in (0, CHUNK):
             with ExitStack() as stack:
-                rigs = [stack.enter_context(closing(Rig(lab, settings, CHUNK))) for settings in types]
+                rigs = [stack.enter_context(closing(TrialSlot(lab, settings, CHUNK))) for settings in types]
                 found = _finish(compare(rigs, tokens[start : start + CHUNK], lambda _: None))
             for kept, differences in zip(ours, found, strict=True):
                 kept += differences[CHUNK // 2 : -1]
@@ -118,7 +120,7 @@ def divergence(folder):
 
 def tuning(folder):
     with closing(Ours(model_file(SMALL), folder)) as ours:
-        *_, tuned = ours.app.trials.tune(ours.settings, Flag())
+        *_, tuned = ours.app.trials.tune(ours.settings, threading.Event())
     advice = advise_speed(tuned)
     lines = [
         [listed(trial.changes) or "Defaults", f"{trial.speed.prefill:.0f}", f"{trial.speed.generation:.1f}"]

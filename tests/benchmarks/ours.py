@@ -1,7 +1,7 @@
 """Warmchat, with its real engine process and both databases."""
 
+import threading
 from contextlib import closing
-from threading import Event as Flag
 
 from tests.benchmarks.material import CONTEXT
 from tests.benchmarks.timing import Arrivals
@@ -28,7 +28,7 @@ class Ours:
         """Returns once the model is loaded, with nothing restored."""
         self.app.engine.close()
         chat = unsaved_chat(self.settings, "")
-        list(self.app.turns.predict(chat, chat.branch, Flag()))
+        list(self.app.turns.predict(chat, chat.branch, threading.Event()))
 
     def chat(self, texts, system="", **changes):
         """A stored chat whose messages alternate from a user's."""
@@ -40,8 +40,8 @@ class Ours:
 
     def read(self, chat_id):
         """What opening the chat does. Returns how it was read."""
-        events = list(self.app.turns.warm(self.app.chats.open(chat_id), Flag()))
-        return next(event.reading for event in events if isinstance(event, Prefilled))
+        events = list(self.app.turns.warm(self.app.chats.open(chat_id), threading.Event()))
+        return next(event.report for event in events if isinstance(event, Prefilled))
 
     def send(self, chat_id, text):
         return self.answer(lambda: self.app.chats.send(chat_id, text))
@@ -50,7 +50,7 @@ class Ours:
         """The clock starts before the message is stored."""
         arrivals = Arrivals()
         self.turn = turn = self.app.turns.answer(store_message().id, **options)
-        for event in self.app.turns.run(turn, Flag()):
+        for event in self.app.turns.run(turn, threading.Event()):
             if isinstance(event, Token):
                 arrivals.note()
         assert not turn.reply.stats.dropped_messages

@@ -30,7 +30,7 @@ class Typist:
 
     def close(self):
         self._window.close()
-        self._session.scheduler.shut_down()
+        self._session.task_runner.shut_down()
         self._window.deleteLater()
         self.wait(0.1)
 
@@ -67,5 +67,5 @@ class Typist:
 
     def _settle(self):
         self.wait(1)
-        while not (self._session.scheduler.idle and self._session.draft_reader.idle):
+        while not (self._session.task_runner.idle and self._session.draft_reader.idle):
             self.wait(0.5)

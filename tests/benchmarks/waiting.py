@@ -1,8 +1,8 @@
 """How long the first token takes. Each function yields named samples, the contenders taking turns."""
 
+import threading
 import time
 from contextlib import closing
-from threading import Event as Flag
 from threading import Timer
 
 from tests.benchmarks.material import QUICK_RUNS, STORY
@@ -94,7 +94,7 @@ def stopping(bench):
 
 def _stopped(bench, message, after, delay):
     """Milliseconds until the engine has ended the request and saved what it had."""
-    app, stop, pressed = bench.ours.app, Flag(), []
+    app, stop, pressed = bench.ours.app, threading.Event(), []
     press = Timer(delay, lambda: (pressed.append(time.perf_counter()), stop.set()))
     turn = app.turns.answer(app.chats.send(bench.warm_chat(max_tokens=-1), message).id)
     for event in app.turns.run(turn, stop):

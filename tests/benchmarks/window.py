@@ -22,7 +22,7 @@ from tests.benchmarks.page import Page, table
 from tests.benchmarks.report import DOCS
 from tests.benchmarks.timing import milliseconds
 from tests.support.scripted_engine import ScriptedEngine
-from warmchat.base.gc_freeze import lasting
+from warmchat.base.gc_freeze import frozen_gc
 from warmchat.base.paths import Paths
 from warmchat.chat.app import App
 from warmchat.chat.open_chat import unsaved_chat
@@ -82,7 +82,7 @@ def _at_scale(scale):
         paths, engine = Paths.under(Path(folder)), ScriptedEngine()
         chat_ids = fill(paths, scale)
         found = {"launch": median(_launch(paths) for _ in range(RUNS))}
-        with lasting():
+        with frozen_gc():
             window = Window(app := App(paths, engine))
         with closing(app), closing(window):
             window.show()
@@ -97,7 +97,7 @@ def _at_scale(scale):
             found |= {"held": opened - empty, "memory": _resident() - opened}
             engine.reply, engine.tokens_a_second = code(int(CODE_LINES * scale)), 200
             found["stream"] = _stream(window)
-            window.session.scheduler.shut_down()
+            window.session.task_runner.shut_down()
         window.deleteLater()
         _wait(0.1)
     return found
@@ -201,7 +201,7 @@ def _stream(window):
     window.session.send("Write it", (), lambda: None)
     _until(lambda: window.session.turn.token_count)
     with _stalls() as gaps:
-        _until(lambda: window.session.scheduler.idle)
+        _until(lambda: window.session.task_runner.idle)
         _wait(1)
     return max(gaps)
 

@@ -13,9 +13,9 @@ def test_every_reply_records_its_settings_and_costs_once(drive):
     chat.change(cache_type_k="q8_0")
     chat.send("So?")
     chat.chats.set_system_prompt(chat.chat_id, "This copies both replies.")
-    records = chat.app.history.records()
+    records = chat.app.past_replies.records()
     assert [record.settings.cache_type for record in records] == ["q8_0/f16", "f16"]
-    assert set(chat.app.history.reading_speeds(chat.settings.model)) == {"q8_0/f16", "f16"}
+    assert set(chat.app.past_replies.reading_speeds(chat.settings.model)) == {"q8_0/f16", "f16"}
     first, second = csv.DictReader((text := as_csv(records)).splitlines())
     assert (first["ctx_size"], first["cache_type_k"], second["cache_type_k"]) == ("1024", "f16", "q8_0")
     assert all(float(first[name]) > 0 for name in ("ttft_ms", "tokens_per_second", "prefill_per_second"))

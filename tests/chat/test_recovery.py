@@ -1,6 +1,6 @@
 import os
 import signal
-from threading import Event as Flag
+import threading
 
 import pytest
 
@@ -52,7 +52,7 @@ def test_a_killed_engine_undoes_new_settings_but_not_proven_ones(app, endless):
     message = app.chats.start(Settings(model=str(endless), ctx_size=32768, threads=1), "", "Hello")
 
     def kill_at(kind):
-        for event in app.turns.run(app.turns.answer(message.id), Flag()):
+        for event in app.turns.run(app.turns.answer(message.id), threading.Event()):
             if isinstance(event, kind):
                 os.kill(app.engine.pid, signal.SIGKILL)
 
@@ -70,7 +70,7 @@ def test_settings_that_took_the_whole_app_down_are_not_tried_at_the_next_launch(
     with warmchat.start("ask", prose(60000), "--chat", chat_id) as process:
         until(lambda: app._store.preference("trying") or process.poll() is not None)
         assert process.poll() is None
-        assert app.fallback.after_crash() is None
+        assert app.recovery.after_crash() is None
         process.kill()
-    assert "did not close properly" in str(app.fallback.after_crash())
-    assert (app.chats.open(chat_id).settings.ctx_size, app.fallback.after_crash()) == (65536, None)
+    assert "did not close properly" in str(app.recovery.after_crash())
+    assert (app.chats.open(chat_id).settings.ctx_size, app.recovery.after_crash()) == (65536, None)

@@ -1,8 +1,8 @@
-from threading import Event as Flag
+import threading
 
 from tests.support.driver import MARKERS, prose
 from warmchat.chat.open_chat import chat_id_for
-from warmchat_storage.records import Attachment
+from warmchat_storage.records import StoredPart
 
 
 def test_a_fork_ends_at_its_message_and_is_warm(drive):
@@ -18,7 +18,7 @@ def test_a_fork_ends_at_its_message_and_is_warm(drive):
 
 
 def test_a_document_is_read_once_for_all_chats_that_begin_with_it(drive):
-    chat, document = drive(), [Attachment("report.pdf", prose(900))]
+    chat, document = drive(), [StoredPart("report.pdf", prose(900))]
     chat.start("What is it about?", attachments=document)
     chat.app.shelf.rename(chat.chat_id, "A new title")
     assert chat.check(chat.send("Why?")).decoded <= 4 + MARKERS
@@ -55,7 +55,7 @@ def test_a_chat_that_ends_in_an_edited_reply_is_known_to_be_warm(drive):
     chat = drive()
     first = chat.start(prose(100))
     edited = chat.chats.edit(first.id, "My own words.")
-    list(chat.app.turns.prepare(edited.id, Flag()))
+    list(chat.app.turns.prepare(edited.id, threading.Event()))
     for version in (first.id, edited.id):
         chat.chats.switch(version)
         assert chat.app.cache.warm(chat.chats.summaries()) == {chat.chat_id}

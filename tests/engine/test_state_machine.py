@@ -94,10 +94,10 @@ class Chatting(RuleBasedStateMachine):
             self.answer(reply)
 
     @rule()
-    def go_on(self):
+    def continue_reply(self):
         chat = self.chat.chats.open(self.chat.chat_id)
         if len(chat.branch) > 2 and can_continue(chat, chat.branch[-1]):
-            self.turn(lambda: self.chat.app.turns.go_on(chat.branch[-1].id))
+            self.turn(lambda: self.chat.app.turns.continue_reply(chat.branch[-1].id))
 
     @rule(index=picks, pin=st.booleans())
     def delete_or_pin(self, index, pin):

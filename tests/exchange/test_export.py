@@ -14,7 +14,7 @@ from warmchat.base.paths import Paths
 from warmchat.chat.app import App
 from warmchat.chat.drafts import Draft
 from warmchat.settings.values import Settings
-from warmchat_storage.records import Attachment
+from warmchat_storage.records import StoredPart
 
 HOSTILE = (
     "<script>alert(1)</script>", '</div><img src="https://example.org/x.png">', "![x](https://example.org/x.png)",
@@ -26,8 +26,8 @@ homes = count()
 
 
 def exported(app, kind, chat_ids=None):
-    ids = chat_ids or app.transfers.everything()
-    return "".join(app.transfers.exported(ids, kind, lambda _: None, several=not chat_ids))
+    ids = chat_ids or app.import_export.everything()
+    return "".join(app.import_export.exported(ids, kind, lambda _: None, several=not chat_ids))
 
 
 def everything_of(app, chat_id):
@@ -39,7 +39,7 @@ def everything_of(app, chat_id):
 @given(st.lists(STEPS, max_size=10), TEXTS)
 def test_json_imports_back_to_the_same_chat(drive, tmp_path, steps, text):
     chat = drive(max_tokens=2, stop=("\n",))
-    chat.start(text, system=text, attachments=[Attachment(text, text, 3)])
+    chat.start(text, system=text, attachments=[StoredPart(text, text, 3)])
     for action, number, said in steps:
         message = chat.branch[number % len(chat.branch)]
         if action == "send":
@@ -53,14 +53,14 @@ def test_json_imports_back_to_the_same_chat(drive, tmp_path, steps, text):
         elif message.role != "system":
             chat.chats.delete_message(message.id)
     chat.app.shelf.archive(chat.chat_id, len(steps) % 2 == 0)
-    keep_draft(chat.app, chat.chats.open(chat.chat_id), Draft(text, (Attachment("a", text),)))
+    keep_draft(chat.app, chat.chats.open(chat.chat_id), Draft(text, (StoredPart("a", text),)))
     (file := tmp_path / "chats.json").write_bytes(exported(chat.app, "json").encode())
 
     with closing(App(Paths.under(tmp_path / f"other{next(homes)}"))) as other:
-        other.transfers.import_from(file, lambda _: None)
+        other.import_export.import_from(file, lambda _: None)
         assert everything_of(other, chat.chat_id) == everything_of(chat.app, chat.chat_id)
         assert exported(other, "json").encode() == file.read_bytes()
-    assert chat.app.transfers.import_from(file, lambda _: None).messages == 0
+    assert chat.app.import_export.import_from(file, lambda _: None).messages == 0
     chat.close()
 
 
@@ -77,7 +77,7 @@ def test_a_spoilt_export_is_refused(app, tmp_path, spoil, cause):
     spoil(chat := json.loads(exported(app, "json", [app.chats.start(Settings(), "", "Hello").chat_id])))
     (file := tmp_path / "chat.json").write_text(json.dumps(chat))
     with pytest.raises(WarmchatError, match=cause):
-        app.transfers.import_from(file, lambda _: None)
+        app.import_export.import_from(file, lambda _: None)
     assert len(app.chats.summaries()) == 1
 
 
@@ -103,8 +103,8 @@ def test_text_stays_text(app, tmp_path, kind, text):
         {"role": "assistant", "content": text, "reasoning": text, "model": text},
     ]
     (file := tmp_path / "chat.json").write_text(json.dumps({"title": text, "messages": said}))
-    app.transfers.import_from(file, lambda _: None)
-    app.chats.send(app.transfers.everything()[0], "The end", [Attachment(text, text)])
+    app.import_export.import_from(file, lambda _: None)
+    app.chats.send(app.import_export.everything()[0], "The end", [StoredPart(text, text)])
     written = exported(app, kind)
     page = Page(written if kind == "html" else MarkdownIt().render(written))
     assert not {"script", "img", "b", "link"} & set(page.tags)

@@ -38,7 +38,7 @@ SAMPLES = {
 def bring(app, tmp_path):
     def bring(data, report=lambda progress: None):
         (file := tmp_path / "export").write_bytes(data if isinstance(data, bytes) else data.encode())
-        return app.transfers.import_from(file, report)
+        return app.import_export.import_from(file, report)
 
     return bring
 
@@ -107,8 +107,8 @@ def test_a_sharded_export_is_read_from_nested_archives_or_a_folder(app, bring, t
     for name, content in exports.jan().items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content, encoding="utf-8")
-    assert app.transfers.import_from(tmp_path / "threads/c1/messages.jsonl", lambda _: None).chats == 1
-    assert app.transfers.import_from(tmp_path / "threads", lambda _: None).unchanged == 1
+    assert app.import_export.import_from(tmp_path / "threads/c1/messages.jsonl", lambda _: None).chats == 1
+    assert app.import_export.import_from(tmp_path / "threads", lambda _: None).unchanged == 1
     assert {chat.title for chat in app.chats.summaries()} == {"Trip"}
 
 
@@ -208,7 +208,7 @@ def test_an_imported_chat_goes_on_with_the_model_last_chosen(drive, tmp_path):
     chat.app.defaults.save(chat.settings)
     chat.app.defaults.set_last_model(chat.settings.model)
     (file := tmp_path / "export.json").write_text(SAMPLES["Claude"], encoding="utf-8")
-    chat.app.transfers.import_from(file, lambda _: None)
+    chat.app.import_export.import_from(file, lambda _: None)
     chat.chat_id = only_chat(chat.app).id
     chat.check(chat.send("More"))
     assert "Words" in chat.held_text

@@ -1,6 +1,6 @@
 import os
 import shutil
-from threading import Event as Flag
+import threading
 from threading import Timer
 
 import pytest
@@ -41,9 +41,9 @@ def test_any_folder_name_works(tmp_path, tiny):
 
 
 def test_words_before_a_silence_are_stored_without_waiting_for_more(app, vllm):
-    vllm.script = [delta(content="One"), delta(content=" two"), silence := Flag()]
+    vllm.script = [delta(content="One"), delta(content=" two"), silence := threading.Event()]
     message = app.chats.start(Settings(f"{app.connections.add(vllm.address).address}#{MODEL}"), "", "Hello")
-    stop, seen = Flag(), []
+    stop, seen = threading.Event(), []
     Timer(1.5, lambda: (seen.append(app.chats.open(message.chat_id).branch[-1]), stop.set())).start()
     list(app.turns.run(app.turns.answer(message.id), stop))
     silence.set()

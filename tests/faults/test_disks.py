@@ -1,8 +1,8 @@
 import os
 import random
 import sqlite3
+import threading
 from contextlib import closing
-from threading import Event as Flag
 
 import pytest
 
@@ -52,7 +52,9 @@ def test_on_a_read_only_disk_chats_can_be_read_and_exported(disk):
         chat_id = app.chats.start(Settings(), "", "Hello").chat_id
     disk.make_read_only()
     with closing(App(paths)) as app:
-        assert "Hello" in "".join(app.transfers.exported([chat_id], "json", lambda _: None, several=False))
+        assert "Hello" in "".join(
+            app.import_export.exported([chat_id], "json", lambda _: None, several=False)
+        )
         with pytest.raises(StorageError, match="read-only"):
             app.chats.send(chat_id, "More")
 
@@ -61,7 +63,7 @@ def test_a_read_only_cache_and_log_do_not_stop_the_chat(disk, tmp_path, tiny):
     disk.make_read_only()
     with closing(App(Paths(tmp_path / "data", disk.folder, disk.folder / "logs"))) as app:
         message = app.chats.start(Settings(str(tiny["plain"]), max_tokens=4), "", "Hello")
-        list(app.turns.run(app.turns.answer(message.id), Flag()))
+        list(app.turns.run(app.turns.answer(message.id), threading.Event()))
         assert len(app.chats.open(message.chat_id).branch[-1].text) == 4
 
 

@@ -10,7 +10,7 @@ from warmchat.chat.drafts import Draft
 from warmchat.settings.values import Settings
 from warmchat_storage import health
 from warmchat_storage.cache_store import CacheStore
-from warmchat_storage.records import Attachment, Segment, Snapshot
+from warmchat_storage.records import Segment, Snapshot, StoredPart
 
 SEEDS = range(int(os.environ.get("WARMCHAT_SEEDS", 1)))
 
@@ -22,12 +22,12 @@ def test_no_word_of_an_erased_chat_is_left_in_any_file(app, home, seed):
     for step in range(150):
         word, chat_id = numbers.choice(list(chats.items()))
         said = f"{word} " * numbers.randrange(1, 200)
-        app.chats.send(chat_id, said, [Attachment(word, said)] * (step % 9 == 0))
+        app.chats.send(chat_id, said, [StoredPart(word, said)] * (step % 9 == 0))
         keep_draft(app, app.chats.open(chat_id), Draft(said))
         if step % 50 == 49:
             keep_draft(app, blank := app.chats.blank(""), Draft(said))
             app.preferences.set_window_state({"edits": {chat_id: ["message", said]}})
-            app.safekeeping.backups.make(f"at-{step}")
+            app.backup_service.backups.make(f"at-{step}")
             keep_draft(app, blank, Draft())
     for word in numbers.sample(list(chats), 9):
         assert len(holding(home, word.encode())) >= 4

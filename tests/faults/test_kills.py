@@ -102,7 +102,7 @@ def test_a_kill_loses_nothing_that_was_acknowledged(home, tiny, seed):
         if work == "migrating":
             assert len(opened.tree.versions(opened.branch[1])) == OLD_MESSAGES + 1
         if work == "importing":
-            again = chat.app.transfers.import_from(home / "export.json", lambda _: None)
+            again = chat.app.import_export.import_from(home / "export.json", lambda _: None)
             assert (again.chats + again.unchanged, again.extended) == (IMPORTED, 0)
         assert chat.app.cache.verify() == []
         chat.chat_id = chat_id

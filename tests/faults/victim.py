@@ -2,10 +2,10 @@
 
 import json
 import sys
+import threading
 import time
 from itertools import count
 from pathlib import Path
-from threading import Event as Flag
 
 from warmchat.base.errors import EngineDiedError
 from warmchat.base.paths import Paths
@@ -21,12 +21,12 @@ def turn(app, chat_id, text, work):
     message = app.chats.send(chat_id, text)
     tell(message=message.id, text=text)
     running = app.turns.answer(message.id, {"max_tokens": 4000 if work == "streaming" else 4})
-    for event in app.turns.run(running, Flag()):
+    for event in app.turns.run(running, threading.Event()):
         if isinstance(event, Token) and running.token_count % 20 == 1:
             tell(reply=running.reply.id, text=running.reply.message.text, at=time.time())
         if isinstance(event, Token if work == "streaming" else Finished):
             tell(ready=True)
-    list(app.turns.prepare(running.reply.id, Flag()))
+    list(app.turns.prepare(running.reply.id, threading.Event()))
 
 
 def main(work, chat_id, file):
@@ -37,7 +37,7 @@ def main(work, chat_id, file):
         tell(ready=True)
     app = App(Paths.default())
     if work == "importing":
-        app.transfers.import_from(Path(file), lambda progress: tell(ready=True))
+        app.import_export.import_from(Path(file), lambda progress: tell(ready=True))
     for number in count():
         text = f"Message {number} at {time.time()}. " * 8
         try:

@@ -1,4 +1,4 @@
-from threading import Event as Flag
+import threading
 
 import pytest
 
@@ -23,7 +23,7 @@ class Talk:
         return self.run(self.app.turns.answer(message.id), **options)
 
     def run(self, turn, stop_after=None):
-        stop = Flag()
+        stop = threading.Event()
         for _ in self.app.turns.run(turn, stop):
             if stop_after is not None and turn.token_count >= stop_after:
                 stop.set()

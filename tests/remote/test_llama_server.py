@@ -39,7 +39,7 @@ def test_later_turns_and_edits_hit_the_servers_cache(talk, address, app):
 def test_a_stopped_reply_goes_on_as_if_unbroken(talk, address, app):
     whole = talk(address, temp=0, max_tokens=20).say("Hello").message.text
     chat = talk(address, temp=0, max_tokens=10)
-    chat.run(app.turns.go_on(chat.say("Hello").id))
+    chat.run(app.turns.continue_reply(chat.say("Hello").id))
     assert (chat.branch[-1].text, len(whole)) == (whole, 20)
 
     stopped = talk(address).say("Hello", stop_after=3)

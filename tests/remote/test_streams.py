@@ -1,4 +1,4 @@
-from threading import Event as Flag
+import threading
 from threading import Timer
 
 import keyring
@@ -70,7 +70,7 @@ def test_a_stream_that_breaks_keeps_what_arrived_and_can_go_on(talk, vllm, app, 
     assert (chat.branch[-1].text, chat.branch[-1].status) == ("Half", "unfinished")
 
     vllm.script = said(" and", " more")
-    chat.run(app.turns.go_on(chat.branch[-1].id))
+    chat.run(app.turns.continue_reply(chat.branch[-1].id))
     assert (chat.branch[-1].reasoning, chat.branch[-1].text) == ("Hm.", "Half and more")
     assert vllm.requests[-1]["continue_final_message"]
 
@@ -100,7 +100,7 @@ def test_a_refused_connection_is_named(talk, vllm):
 
 
 def test_stop_does_not_wait_for_a_silent_server(talk, vllm, app):
-    chat, stop, silence = talk(vllm.address, MODEL), Flag(), Flag()
+    chat, stop, silence = talk(vllm.address, MODEL), threading.Event(), threading.Event()
     turn = app.turns.answer(chat.say("Hello").id)
     vllm.script = [silence, *said("Late")]
     Timer(0.2, stop.set).start()

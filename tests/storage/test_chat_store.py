@@ -12,7 +12,7 @@ from tests.support.stored import FORMAT_1
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.chat_tables import metadata
 from warmchat_storage.errors import DamagedError, StorageError
-from warmchat_storage.records import Attachment, Chat, Message
+from warmchat_storage.records import Chat, Message, StoredPart
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_a_format_1_file_opens_whole_and_is_backed_up_first(tmp_path):
     with closing(ChatStore(path := shutil.copy(FORMAT_1, tmp_path / "chats.db"))) as store:
         (chat,), (backup,) = store.summaries(), store.backups.all()
         question = store.messages(chat.id)[1]
-        assert (question.text, question.attachments) == ("去成都", (Attachment("plan.txt", "Words\n"),))
+        assert (question.text, question.attachments) == ("去成都", (StoredPart("plan.txt", "Words\n"),))
         assert all(
             question.id in {hit.message_id for hit in store.search(w, None)} for w in ("成都", "plan.txt")
         )

@@ -1,12 +1,12 @@
 """Drives chats on the real engine code, inside the test's own process: a restart then takes milliseconds."""
 
 import random
+import threading
 import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from threading import Event as Flag
 
 import llama_cpp as ll
 
@@ -14,7 +14,16 @@ from tests.support.files import sql
 from warmchat.base.paths import Paths
 from warmchat.chat.app import App
 from warmchat.chat.stats import ReplyStats
-from warmchat.engine.protocol import Done, Finished, Forecast, Generate, Notice, Prefilled, Queued, Unread
+from warmchat.engine.protocol import (
+    Done,
+    DraftRemaining,
+    Finished,
+    Forecast,
+    Generate,
+    Notice,
+    Prefilled,
+    Queued,
+)
 from warmchat.engine.schedule.dispatcher import Dispatcher
 from warmchat.messages.versions import written
 from warmchat.prompt.vocabulary import spell
@@ -74,7 +83,7 @@ class LocalEngine:
     def _wait(self, events):
         while True:
             while not events:
-                self.dispatcher.turn()
+                self.dispatcher.step()
                 # As on a disk that takes no time, so that what shares a batch is the same in each run.
                 written = self.dispatcher.writer.barrier()
                 while not written():
@@ -163,7 +172,7 @@ class Driver:
         return self.run(self.app.turns.answer(message_id, logprobs=10), **options)
 
     def run(self, turn, stop_when=lambda event: False, prepare=True):
-        stop, decoded = Flag(), []
+        stop, decoded = threading.Event(), []
         turn.request = replace(turn.request, logprobs=10)
 
         def watch(event):
@@ -178,7 +187,7 @@ class Driver:
         if decoded:
             assert decoded[0] == stats.prefilled_tokens == stats.prompt_tokens - stats.reused_tokens
         if prepare and turn.reply.stored:
-            events += self.app.turns.prepare(turn.reply.id, Flag())
+            events += self.app.turns.prepare(turn.reply.id, threading.Event())
         notices = [event.text for event in events if isinstance(event, Notice)]
         return replace(result_of(turn), notices=notices, decoded=sum(decoded[:1]), batches=batches)
 
@@ -210,7 +219,7 @@ class Driver:
             try:
                 for turn in turns:
                     turn.request = replace(turn.request, logprobs=10)
-                    streams.append(self.app.turns.run(turn, Flag()))
+                    streams.append(self.app.turns.run(turn, threading.Event()))
                     for _ in streams[-1]:
                         if turn.token_count >= after:
                             break
@@ -236,15 +245,17 @@ class Driver:
         with self.watching() as batches:
             for markers in {False, closing}:
                 while any(
-                    isinstance(event, Unread) and event.tokens
-                    for event in list(self.app.turns.read_ahead(chat, branch, Flag(), closing=markers))
+                    isinstance(event, DraftRemaining) and event.tokens
+                    for event in list(
+                        self.app.turns.read_ahead(chat, branch, threading.Event(), closing=markers)
+                    )
                 ):
                     pass
         return sum(batches)
 
     def forecast(self, branch):
-        events = self.app.turns.predict(self.chats.open(self.chat_id), branch, Flag())
-        return next(event for event in list(events) if isinstance(event, Forecast)).reading
+        events = self.app.turns.predict(self.chats.open(self.chat_id), branch, threading.Event())
+        return next(event for event in list(events) if isinstance(event, Forecast)).report
 
     def forecast_edit(self, message_id, text):
         chat, old = self.chats.locate(message_id)
@@ -255,10 +266,10 @@ class Driver:
         """The same job on another engine, computed from nothing."""
         job = result.request.job
         request = Generate(job, bypass_cache=True, logprobs=10)
-        stop = Flag()
+        stop = threading.Event()
         self._reference.on_event = lambda event: isinstance(event, Prefilled) and stop.set()
         events = list(self._reference.run(request, stop))
-        assert next(e for e in events if isinstance(e, Prefilled)).reading.reused_tokens == 0
+        assert next(e for e in events if isinstance(e, Prefilled)).report.reused_tokens == 0
         return next(event for event in events if isinstance(event, Finished)).first_logprobs
 
     def tolerance(self, result):

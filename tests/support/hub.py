@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from threading import Event as Flag
+import threading
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from tests.support.loopback import Handler, Loopback
@@ -20,7 +20,7 @@ class Hub(Loopback):
         super().__init__(_Handler)
         self.data, self.files = data, {FILE: data}
         self.refusal = None  # a status, and the hub's name for the error
-        self.breaks_at, self.may_go_on = None, Flag()
+        self.breaks_at, self.may_go_on = None, threading.Event()
         self.may_go_on.set()
         self.lists_sizes, self.garbles = True, False
         self.starts, self.heard = [], []

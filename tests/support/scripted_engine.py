@@ -1,7 +1,7 @@
 """An engine that says what it is told to, for tests and benchmarks of the window alone."""
 
+import threading
 import time
-from threading import Event as Flag
 
 from warmchat.engine.protocol import Accepted, Count, Counted, Finished, Generate, Token
 
@@ -13,7 +13,7 @@ class ScriptedEngine:
 
     def __init__(self):
         self.reply, self.tokens_a_second = "Yes.", 1e6
-        self.may_end = Flag()
+        self.may_end = threading.Event()
         self.may_end.set()
 
     def run(self, request, stop):

@@ -1,7 +1,7 @@
 """The real engine on a thread of the test's own process, where its calls to llama.cpp can be watched."""
 
+import threading
 from queue import SimpleQueue
-from threading import Event as Flag
 from threading import Thread
 
 from warmchat.engine.protocol import Done
@@ -36,10 +36,10 @@ class ThreadedEngine:
         self.dispatcher = None
 
     def _start(self):
-        self.dispatcher, self._closed = Dispatcher(CacheStore(self._paths.cache_db)), Flag()
+        self.dispatcher, self._closed = Dispatcher(CacheStore(self._paths.cache_db)), threading.Event()
         self._thread = Thread(target=self._serve, daemon=True)
         self._thread.start()
 
     def _serve(self):
         while not self._closed.is_set():
-            self.dispatcher.turn()
+            self.dispatcher.step()

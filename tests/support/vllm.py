@@ -1,7 +1,7 @@
 """A stand-in that streams as vLLM's documentation says, on loopback."""
 
 import json
-from threading import Event as Flag
+import threading
 
 from tests.support.loopback import Handler, Loopback
 
@@ -48,7 +48,7 @@ class _Handler(Handler):
             return
         self.answer(200, b": ping\r\n\r\n", {"Content-Type": "text/event-stream"})
         for step in (delta(role="assistant", content=""), *server.script):
-            if isinstance(step, Flag):
+            if isinstance(step, threading.Event):
                 step.wait(60)
             else:
                 text = step if isinstance(step, str) else json.dumps(step, ensure_ascii=False)

@@ -48,7 +48,7 @@ class User:
     def quit(self):
         if self.window:
             self.window.close()
-            self.session.scheduler.shut_down()
+            self.session.task_runner.shut_down()
             self.app.close()
             self.window.deleteLater()
             self._qtbot.wait(1)
@@ -63,7 +63,7 @@ class User:
     def settle(self):
         self.wait(
             lambda: (
-                self.session.writes.idle and self.session.scheduler.idle and self.session.draft_reader.idle
+                self.session.writes.idle and self.session.task_runner.idle and self.session.draft_reader.idle
             )
         )
 

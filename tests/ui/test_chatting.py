@@ -53,7 +53,7 @@ def test_regenerate_continue_and_editing_a_reply(chat):
     chat.click(chat.view(1).footer.regenerate)
     chat.settle()
     cut = chat.texts()[1]
-    chat.click(chat.view(1).footer.go_on)
+    chat.click(chat.view(1).footer.continue_button)
     chat.settle()
     assert (chat.texts()[1][:8], len(chat.texts()[1])) == (cut, 16)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def lasting() -> Iterator[None]:
+def frozen_gc() -> Iterator[None]:
     """Each full collection would otherwise go through every module again, and stall the window for 100 ms."""
     gc.disable()
     try:

@@ -21,6 +21,6 @@ def joined(*sentences: str | None) -> str:
     return "".join(text + " " * (not text.endswith(("。", "！", "？"))) for text in said).rstrip(" ")
 
 
-def later(template: str) -> str:
+def tr_noop(template: str) -> str:
     """Marks text that is written down before the language is known, and goes through `tr` when used."""
     return template

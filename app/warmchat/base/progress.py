@@ -6,22 +6,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
-from warmchat.base.i18n import later, tr
+from warmchat.base.i18n import tr, tr_noop
 from warmchat.base.units import format_duration, format_size
 
 
 class Stage(Enum):
-    DOWNLOADING = later("Downloading")
-    CHECKING = later("Checking the download")
-    CONVERTING = later("Converting to GGUF")
-    QUANTISING = later("Quantising")
-    IMPORTING = later("Importing")
-    EXPORTING = later("Exporting")
-    LOADING = later("Loading the model")
-    HASHING = later("Checking that this is the same model")
-    PREFILLING = later("Reading the chat")
-    COMPARING = later("Comparing cache types")
-    TUNING = later("Trying settings")
+    DOWNLOADING = tr_noop("Downloading")
+    CHECKING = tr_noop("Checking the download")
+    CONVERTING = tr_noop("Converting to GGUF")
+    QUANTISING = tr_noop("Quantising")
+    IMPORTING = tr_noop("Importing")
+    EXPORTING = tr_noop("Exporting")
+    LOADING = tr_noop("Loading the model")
+    HASHING = tr_noop("Checking that this is the same model")
+    PREFILLING = tr_noop("Reading the chat")
+    COMPARING = tr_noop("Comparing cache types")
+    TUNING = tr_noop("Trying settings")
 
 
 @dataclass(frozen=True)

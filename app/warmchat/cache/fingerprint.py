@@ -24,6 +24,6 @@ class Fingerprint:
         """The root of this fingerprint's prefix tree."""
         return hashlib.sha256(json.dumps([SEGMENT_FORMAT, *astuple(self)]).encode()).digest()
 
-    def root(self, lineage: bytes) -> bytes:
+    def root(self, shift_id: bytes) -> bytes:
         """Shifted state depends on more than its tokens, so each lineage has a tree of its own."""
-        return hashlib.sha256(self.key + lineage).digest() if lineage else self.key
+        return hashlib.sha256(self.key + shift_id).digest() if shift_id else self.key

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from warmchat.base.i18n import later, tr
+from warmchat.base.i18n import tr, tr_noop
 from warmchat.cache.fingerprint import Fingerprint
 
 
@@ -31,23 +31,25 @@ class Miss(StrEnum):
 
 
 SENTENCES = {
-    Miss.NEW_CHAT: later("The model had not read this chat before."),
-    Miss.BYPASSED: later("The cache was switched off for this reply."),
-    Miss.MODEL: later("The model changed, and each model keeps its own cache."),
-    Miss.CACHE_TYPE: later("The cache type changed, and each type keeps its own cache."),
-    Miss.FLASH_ATTENTION: later("Flash attention was switched, which changes how the cache is laid out."),
-    Miss.LONG_ROPE: later("This model encodes positions differently at the new context size."),
-    Miss.ROPE: later("RoPE scaling changed, which changes how every position is encoded."),
-    Miss.ENGINE: later("The engine was updated, and each version keeps its own cache."),
-    Miss.OFF: later("Saving to disk is switched off."),
-    Miss.CHECKPOINT: later(
+    Miss.NEW_CHAT: tr_noop("The model had not read this chat before."),
+    Miss.BYPASSED: tr_noop("The cache was switched off for this reply."),
+    Miss.MODEL: tr_noop("The model changed, and each model keeps its own cache."),
+    Miss.CACHE_TYPE: tr_noop("The cache type changed, and each type keeps its own cache."),
+    Miss.FLASH_ATTENTION: tr_noop("Flash attention was switched, which changes how the cache is laid out."),
+    Miss.LONG_ROPE: tr_noop("This model encodes positions differently at the new context size."),
+    Miss.ROPE: tr_noop("RoPE scaling changed, which changes how every position is encoded."),
+    Miss.ENGINE: tr_noop("The engine was updated, and each version keeps its own cache."),
+    Miss.OFF: tr_noop("Saving to disk is switched off."),
+    Miss.CHECKPOINT: tr_noop(
         "This kind of model cannot be rewound, so it went on from the nearest checkpoint."
     ),
-    Miss.DROPPED: later("The turns that fit in the context changed, so they were read in their new places."),
-    Miss.HISTORY: later("Earlier text changed, through an edit, a deletion or the model's chat template."),
-    Miss.DAMAGED: later("Part of the saved cache was damaged."),
-    Miss.UNREADABLE: later("The cache file could not be read."),
-    Miss.NOT_SAVED: later("Part of this chat was not in the cache: cleared, evicted or never saved."),
+    Miss.DROPPED: tr_noop(
+        "The turns that fit in the context changed, so they were read in their new places."
+    ),
+    Miss.HISTORY: tr_noop("Earlier text changed, through an edit, a deletion or the model's chat template."),
+    Miss.DAMAGED: tr_noop("Part of the saved cache was damaged."),
+    Miss.UNREADABLE: tr_noop("The cache file could not be read."),
+    Miss.NOT_SAVED: tr_noop("Part of this chat was not in the cache: cleared, evicted or never saved."),
 }
 
 

@@ -61,7 +61,7 @@ class SpeedAdvice:
 def advise_type(compared: Compared, planner: Planner, settings: Settings) -> TypeAdvice:
     context, exact = planner.estimate(settings).context, compared.results[0]
     verdicts = tuple(
-        Verdict(result, _harm(result, exact), planner.estimate(settings.under(result.changes), context))
+        Verdict(result, _harm(result, exact), planner.estimate(settings.with_stored(result.changes), context))
         for result in compared.results
     )
     first, *others = verdicts

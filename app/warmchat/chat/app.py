@@ -14,14 +14,14 @@ from warmchat.chat.models.planning import Planning
 from warmchat.chat.past_replies import PastReplies
 from warmchat.chat.preferences import Preferences
 from warmchat.chat.presets import Presets
-from warmchat.chat.recovery import Fallback
+from warmchat.chat.recovery import Recovery
 from warmchat.chat.search import Search
 from warmchat.chat.shelf import Shelf
 from warmchat.chat.trials import Trials
 from warmchat.chat.turns import Turns
-from warmchat.chat.upkeep.backups import Safekeeping, open_store
+from warmchat.chat.upkeep.backups import BackupService, open_store
 from warmchat.chat.upkeep.disk_cache import DiskCache
-from warmchat.chat.upkeep.import_export import Transfers
+from warmchat.chat.upkeep.import_export import ImportExport
 from warmchat.engine.client import Engine, EngineProcess
 from warmchat.models.store import ModelStore
 from warmchat.remote.engine import ServerEngine
@@ -40,15 +40,15 @@ class App:
         self.library, self.downloads = Library(self._store, models), Downloads(paths, models)
         self.connections = Connections(self._store)
         self.defaults = Defaults(self._store, self.library)
-        self.presets, self.history = Presets(self._store), PastReplies(self._store)
+        self.presets, self.past_replies = Presets(self._store), PastReplies(self._store)
         self.cache = DiskCache(self._store, paths, self.defaults, self.engine)
         self.locks = ChatLocks(paths.locks)
         self.chats = Chats(self._store, self.cache, self.defaults)
         self.shelf, self.drafts = Shelf(self._store, self.chats), Drafts(self._store)
-        self.safekeeping, self.transfers = Safekeeping(self._store), Transfers(self._store, paths)
+        self.backup_service, self.import_export = BackupService(self._store), ImportExport(self._store, paths)
         self.search = Search(self._store)
-        self.fallback = Fallback(self.engine, self._store, self.chats, self.defaults)
-        engines = Engines(self.fallback, ServerEngine(self.connections.get))
+        self.recovery = Recovery(self.engine, self._store, self.chats, self.defaults)
+        engines = Engines(self.recovery, ServerEngine(self.connections.get))
         self.turns = Turns(self._store, self.chats, self.cache, self.preferences, self.library, engines)
         self.planning, self.trials = Planning(paths, self.engine), Trials(self.engine)
 

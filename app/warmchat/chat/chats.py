@@ -13,9 +13,9 @@ from warmchat.chat.upkeep.disk_cache import DiskCache
 from warmchat.messages.text import storable, title_from
 from warmchat.messages.tree import Tree
 from warmchat.messages.versions import edited, written
-from warmchat.settings.values import Settings, damage, sound
+from warmchat.settings.values import Settings, stored_problems, valid_values
 from warmchat_storage.chat_store import ChatStore
-from warmchat_storage.records import Attachment, Chat, ChatSummary, Message, is_temporary
+from warmchat_storage.records import Chat, ChatSummary, Message, StoredPart, is_temporary
 
 
 class Chats:
@@ -51,13 +51,13 @@ class Chats:
         """An imported chat has no model, and takes the local one last chosen."""
         model = self._defaults.last_model() if record.settings == {} else model_of(record.settings)
         defaults, faults = self._defaults.checked(model)
-        return OpenChat(record, tree or Tree([]), defaults, (*faults, *damage(record.settings)))
+        return OpenChat(record, tree or Tree([]), defaults, (*faults, *stored_problems(record.settings)))
 
     def changed(self, chat: OpenChat, changes: Mapping[str, Any], *, follow: bool = False) -> OpenChat:
         """Stores nothing. With `follow`, a value that equals its default follows the default from now on."""
-        stored = {"model": chat.settings.model} | sound(chat.record.settings) | sound(changes)
+        stored = {"model": chat.settings.model} | valid_values(chat.record.settings) | valid_values(changes)
         chat = self.resolve(replace(chat.record, settings=stored), chat.tree)
-        if changes.keys() & {"flash_attn", "cache_type_v"} or len(sound(changes)) < len(changes):
+        if changes.keys() & {"flash_attn", "cache_type_v"} or len(valid_values(changes)) < len(changes):
             replace(chat.defaults, **chat.record.settings).changed(changes)  # says what is wrong
         following = changes.keys() - chat.own_settings.keys() - {"model"} if follow else set()
         kept = {name: value for name, value in chat.record.settings.items() if name not in following}
@@ -76,20 +76,20 @@ class Chats:
         settings: Settings,
         system: str,
         text: str,
-        attachments: Sequence[Attachment] = (),
+        attachments: Sequence[StoredPart] = (),
         *,
         chat_id: str | None = None,
     ) -> Message:
         """Store a new chat, and return its first message. Give a `chat_id` to lock the chat beforehand."""
         chat = unsaved_chat(settings, system, chat_id)
         first = written(chat.branch[0], "user", text, attachments)
-        own = {"model": settings.model, **settings.beyond(self._defaults.of(settings.model))}
+        own = {"model": settings.model, **settings.differences_from(self._defaults.of(settings.model))}
         self._store.add_chat(
             replace(chat.record, title=title_from(first), settings=own), [chat.branch[0], first]
         )
         return first
 
-    def send(self, chat_id: str, text: str, attachments: Sequence[Attachment] = ()) -> Message:
+    def send(self, chat_id: str, text: str, attachments: Sequence[StoredPart] = ()) -> Message:
         """Add a user's message at the end of the visible branch. The caller holds the chat's lock."""
 
         def add() -> Message:

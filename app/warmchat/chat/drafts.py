@@ -6,13 +6,13 @@ from threading import Lock
 from warmchat.chat.open_chat import OpenChat
 from warmchat.messages.text import storable
 from warmchat_storage.chat_store import ChatStore
-from warmchat_storage.records import Attachment
+from warmchat_storage.records import StoredPart
 
 
 @dataclass(frozen=True)
 class Draft:
     text: str = ""
-    files: tuple[Attachment, ...] = ()
+    files: tuple[StoredPart, ...] = ()
 
 
 class Drafts:

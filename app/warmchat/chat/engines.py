@@ -1,7 +1,7 @@
 """Gives each request to the engine that its model runs on."""
 
+import threading
 from collections.abc import Iterator
-from threading import Event as Flag
 
 from warmchat.engine.client import Engine
 from warmchat.engine.protocol import Command, Event, Request
@@ -15,7 +15,7 @@ class Engines:
     def pid(self) -> int | None:
         return self._local.pid
 
-    def run(self, request: Request | Command, stop: Flag) -> Iterator[Event]:
+    def run(self, request: Request | Command, stop: threading.Event) -> Iterator[Event]:
         is_remote = isinstance(request, Request) and request.job.settings.server
         return (self._remote if is_remote else self._local).run(request, stop)
 

@@ -46,8 +46,8 @@ def make_job(
         last_cutoff=_last_stats(branch).cutoff,
         earlier_replies=tuple(message.id for message in branch if message.stats and message.id != reply_id),
         last_reply_id=chat.record.last_reply_id,
-        after_another=_last_stats(branch) != _last_stats(branch, name_of(settings.model)),
-        repeated=stored is not None and any(later.stats for later in chat.tree.after(stored)[:1]),
+        model_changed=_last_stats(branch) != _last_stats(branch, name_of(settings.model)),
+        is_regeneration=stored is not None and any(later.stats for later in chat.tree.after(stored)[:1]),
     )
 
 

@@ -18,7 +18,7 @@ class OpenChat:
     record: Chat
     tree: Tree
     defaults: Settings  # of its model; the record holds the model and what the chat overrides
-    damage: tuple[str, ...] = ()  # what was wrong with the stored settings
+    problems: tuple[str, ...] = ()  # what was wrong with the stored settings
 
     @property
     def id(self) -> str:
@@ -26,11 +26,11 @@ class OpenChat:
 
     @cached_property
     def settings(self) -> Settings:
-        return self.defaults.under(self.record.settings)
+        return self.defaults.with_stored(self.record.settings)
 
     @property
     def own_settings(self) -> dict[str, Any]:
-        return self.settings.beyond(self.defaults)
+        return self.settings.differences_from(self.defaults)
 
     @cached_property
     def branch(self) -> list[Message]:

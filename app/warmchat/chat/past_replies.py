@@ -30,7 +30,7 @@ class Record:
 
     @property
     def settings(self) -> Settings:
-        return Settings().under(self.stats.settings)
+        return Settings().with_stored(self.stats.settings)
 
 
 class PastReplies:

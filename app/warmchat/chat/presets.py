@@ -5,7 +5,7 @@ from typing import Any
 
 from warmchat.base.errors import WarmchatError
 from warmchat.messages.text import storable
-from warmchat.settings.values import SAMPLING, Settings, damage, sound
+from warmchat.settings.values import SAMPLING, Settings, stored_problems, valid_values
 from warmchat_storage.chat_store import ChatStore
 
 LONGEST_NAME = 60
@@ -16,7 +16,7 @@ class Preset:
     name: str
     system: str
     sampling: dict[str, Any]
-    damage: list[str]
+    problems: list[str]
 
 
 class Presets:
@@ -55,5 +55,5 @@ class Presets:
 
 def _preset(name: str, stored: Any) -> Preset:
     parts = stored if isinstance(stored, dict) else {}
-    sampling = {key: value for key, value in sound(parts.get("sampling")).items() if key in SAMPLING}
-    return Preset(name, str(parts.get("system", "")), sampling, damage(parts.get("sampling")))
+    sampling = {key: value for key, value in valid_values(parts.get("sampling")).items() if key in SAMPLING}
+    return Preset(name, str(parts.get("system", "")), sampling, stored_problems(parts.get("sampling")))

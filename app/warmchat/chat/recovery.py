@@ -2,17 +2,17 @@
 
 import os
 import re
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from threading import Event as Flag
 from typing import Any
 
 import psutil
 
 from warmchat.base.errors import EngineDiedError, LoadError, SettingError, WarmchatError
-from warmchat.base.i18n import later, tr
+from warmchat.base.i18n import tr, tr_noop
 from warmchat.chat.chats import Chats
 from warmchat.chat.models.defaults import Defaults
 from warmchat.chat.past_replies import PastReplies
@@ -25,7 +25,7 @@ from warmchat_storage.errors import StorageError
 from warmchat_storage.records import is_temporary
 
 WATCHED = ("model", *LOADING)
-INTERRUPTED = later("Warmchat did not close properly while it was trying new settings.")
+INTERRUPTED = tr_noop("Warmchat did not close properly while it was trying new settings.")
 
 
 class FellBackError(WarmchatError):
@@ -35,7 +35,7 @@ class FellBackError(WarmchatError):
         self.chat_id, self.changes = chat_id, changes
 
 
-class Fallback:
+class Recovery:
     """An engine that is wary of settings with which no reply has been written yet."""
 
     def __init__(self, engine: Engine, store: ChatStore, chats: Chats, defaults: Defaults) -> None:
@@ -47,7 +47,7 @@ class Fallback:
     def pid(self) -> int | None:
         return self._engine.pid
 
-    def run(self, request: Request | Command, stop: Flag) -> Iterator[Event]:
+    def run(self, request: Request | Command, stop: threading.Event) -> Iterator[Event]:
         events = self._engine.run(request, stop)
         return events if isinstance(request, Command) else self._watch(request, events, stop)
 
@@ -61,10 +61,10 @@ class Fallback:
             return None
         self._store.set_preference("trying", None)
         return self._go_back(
-            str(note.get("chat_id")), Settings().under(note.get("settings")), tr(INTERRUPTED)
+            str(note.get("chat_id")), Settings().with_stored(note.get("settings")), tr(INTERRUPTED)
         )
 
-    def _watch(self, request: Request, events: Iterator[Event], stop: Flag) -> Iterator[Event]:
+    def _watch(self, request: Request, events: Iterator[Event], stop: threading.Event) -> Iterator[Event]:
         chat_id, settings = request.job.chat_id, loaded_for(request)
         key = (type(request), *settings.only(WATCHED).values())
         untried = key not in self._passed and not is_temporary(chat_id)  # a note would be a write to disk
@@ -94,7 +94,9 @@ class Fallback:
         """Empty if these settings have worked, or there is nothing safer."""
 
         def towards(other: Settings) -> dict[str, Any]:
-            return {name: value for name, value in other.beyond(settings).items() if name in WATCHED}
+            return {
+                name: value for name, value in other.differences_from(settings).items() if name in WATCHED
+            }
 
         worked = self._history.settings_that_worked(chat_id)
         if not all(map(towards, worked)):
@@ -113,8 +115,10 @@ class Fallback:
             self._defaults.set_last_model(changes["model"])
         else:
             defaults = self._defaults.of(failed.model)
-            inherited = {name: good for name, good in changes.items() if name not in defaults.beyond(failed)}
-            self._defaults.save(defaults.under(inherited))
+            inherited = {
+                name: good for name, good in changes.items() if name not in defaults.differences_from(failed)
+            }
+            self._defaults.save(defaults.with_stored(inherited))
         if stored:
             with suppress(WarmchatError):  # deleted meanwhile
                 self._chats.change_settings(chat_id, changes, follow=True)

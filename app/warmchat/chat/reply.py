@@ -74,8 +74,8 @@ class Reply:
             case Accepted():
                 self._accepted = event
                 self._note({"model": event.model or self.stats.model})
-            case Prefilled(reading):
-                self._note(asdict(reading))
+            case Prefilled(report):
+                self._note(asdict(report))
             case Token():
                 self._arrivals.append(time.monotonic())
                 self._tokens.append(event)

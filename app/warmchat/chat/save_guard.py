@@ -1,9 +1,9 @@
 """Keeps the engine from saving a chat that has been erased, or more than a cache limit that was lowered."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from threading import Event as Flag
 
 from warmchat.base.errors import ChatErasedError
 from warmchat.chat.upkeep.disk_cache import DiskCache
@@ -21,7 +21,7 @@ class SaveGuard:
     def __init__(self, engine: Engine, store: ChatStore, cache: DiskCache) -> None:
         self._engine, self._store, self._cache = engine, store, cache
 
-    def run(self, request: Generate | Prepare, stop: Flag) -> Iterator[Event]:
+    def run(self, request: Generate | Prepare, stop: threading.Event) -> Iterator[Event]:
         """Raises ChatErasedError if the chat is erased meanwhile, once nothing of it is left in the cache."""
         job, checked_at, erased = request.job, time.monotonic(), False
         try:

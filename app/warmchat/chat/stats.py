@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
-from warmchat.base.i18n import later, tr
+from warmchat.base.i18n import tr, tr_noop
 from warmchat.base.units import format_milliseconds, tokens
 from warmchat.cache.misses import Miss
 from warmchat.settings.values import server_of
 from warmchat_storage.records import Message
 
 STATUS_NOTES = {
-    "refused": later("This was too long for the context, so the model has not seen it."),
-    "unfinished": later("This reply was interrupted."),
-    "length": later("This reply reached its length limit."),
-    "cancelled": later("You stopped this reply."),
+    "refused": tr_noop("This was too long for the context, so the model has not seen it."),
+    "unfinished": tr_noop("This reply was interrupted."),
+    "length": tr_noop("This reply reached its length limit."),
+    "cancelled": tr_noop("You stopped this reply."),
 }
-CONTEXT_FULL = later("This reply filled the context. To go on, raise its size or let old turns drop.")
+CONTEXT_FULL = tr_noop("This reply filled the context. To go on, raise its size or let old turns drop.")
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,9 @@ class ReplyStats:
     def _read_here(self) -> list[str]:
         cached, ahead = self.reused_tokens - self.read_ahead_tokens, self.read_ahead_tokens
         reused = (
-            later("{} reused from disk") if self.cache_source == "disk" else later("{} reused from memory")
+            tr_noop("{} reused from disk")
+            if self.cache_source == "disk"
+            else tr_noop("{} reused from memory")
         )
         parts = [tr(reused, tokens(cached))] if cached else []
         if ahead:

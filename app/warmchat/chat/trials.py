@@ -1,8 +1,8 @@
 """Trying settings on the user's own model: the quality check and the tuner."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import replace
-from threading import Event as Flag
 
 import warmchat_assets
 from warmchat.chat.jobs import for_prompt, make_job
@@ -19,7 +19,9 @@ class Trials:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def check_quality(self, settings: Settings, chat: OpenChat | None, stop: Flag) -> Iterator[Event]:
+    def check_quality(
+        self, settings: Settings, chat: OpenChat | None, stop: threading.Event
+    ) -> Iterator[Event]:
         """On a chat's text, or with none on the built-in one. Ends in Compared, unless it is stopped."""
         if chat:
             text = "\n\n".join(part for message in chat.branch for part in for_prompt(message).parts())
@@ -27,7 +29,9 @@ class Trials:
             text = warmchat_assets.path("quality_text.txt").read_text(encoding="utf-8")
         return self._engine.run(CheckQuality(_job(settings), text[:ENOUGH_TEXT]), stop)
 
-    def tune(self, settings: Settings, stop: Flag, seconds: float = TUNING_SECONDS) -> Iterator[Event]:
+    def tune(
+        self, settings: Settings, stop: threading.Event, seconds: float = TUNING_SECONDS
+    ) -> Iterator[Event]:
         """Ends in Tuned, unless it is stopped."""
         return self._engine.run(Tune(_job(settings), seconds), stop)
 

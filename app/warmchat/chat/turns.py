@@ -1,9 +1,9 @@
 """Asking the model. Making a turn is quick; running one blocks, so the window does that on a thread."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from threading import Event as Flag
 from typing import Any
 
 from warmchat.base.errors import ChatErasedError, MessageTooLongError, WarmchatError
@@ -110,7 +110,7 @@ class Turns:
         unstated = {} if "model" in chat.record.settings else {"model": settings.model}
         return Turn(request, branch[-1], replies, {**unstated, **(changes or {})})
 
-    def go_on(self, message_id: str) -> Turn:
+    def continue_reply(self, message_id: str) -> Turn:
         """Continue a cut reply. It only grows, so it stays the same version."""
         chat, message = self._chats.locate(message_id)
         if not can_continue(chat, message):
@@ -119,7 +119,7 @@ class Turns:
         job = self._job(chat, branch, chat.settings, reply_id=message.id, started=message)
         return Turn(Generate(job), branch[-1], (Reply(self._store, job, branch[-1], message),))
 
-    def run(self, turn: Turn, stop: Flag) -> Iterator[Event]:
+    def run(self, turn: Turn, stop: threading.Event) -> Iterator[Event]:
         """Whatever happens, the question and as much of the reply as arrived are stored."""
         try:
             for event in self._guard.run(turn.request, stop):
@@ -136,7 +136,7 @@ class Turns:
                 reply.abandon()
             raise
         except MessageTooLongError:
-            if not turn.request.job.repeated and turn.question.role == "user":
+            if not turn.request.job.is_regeneration and turn.question.role == "user":
                 self._store.update_message(turn.question.id, status="refused")
             raise
         finally:
@@ -144,14 +144,14 @@ class Turns:
         for error in filter(None, (reply.failure for reply in turn.versions)):
             raise error
 
-    def prepare(self, reply_id: str, stop: Flag, *, restore_only: bool = False) -> Iterator[Event]:
+    def prepare(self, reply_id: str, stop: threading.Event, *, restore_only: bool = False) -> Iterator[Event]:
         """Read a reply as the template will show it from now on, so that the next turn need not."""
         chat, reply = self._chats.locate(reply_id)
         branch = [*chat.tree.before(reply), reply]
         job = self._job(chat, branch, chat.settings, reply_id=reply_id)
         return self._guard.run(Prepare(job, restore_only), stop)
 
-    def warm(self, chat: OpenChat, stop: Flag) -> Iterator[Event]:
+    def warm(self, chat: OpenChat, stop: threading.Event) -> Iterator[Event]:
         """Bring a chat that has been opened into memory, reading what is not cached."""
         last = chat.branch[-1]
         # A message with no reply was stopped or refused, so the user does not want it read.
@@ -163,22 +163,26 @@ class Turns:
         return self.prepare(last.id, stop, restore_only=not reads)
 
     def read_ahead(
-        self, chat: OpenChat, branch: Sequence[Message], stop: Flag, *, closing: bool
+        self, chat: OpenChat, branch: Sequence[Message], stop: threading.Event, *, closing: bool
     ) -> Iterator[Event]:
-        """Read a slice more of a branch that ends in a draft. Ends in Unread, unless nothing is read."""
+        """Prefill a slice more of a branch that ends in a draft. The last event is DraftRemaining."""
         if not self._preferences.reads_ahead_now():
             return iter(())
         job = self._job(chat, branch, chat.settings, reply_id=branch[-1].parent_id or "")
         return self._engine.run(ReadAhead(job, branch[-1].role != "user", closing), stop)
 
     def predict(
-        self, chat: OpenChat, branch: Sequence[Message], stop: Flag, proposed: Settings | None = None
+        self,
+        chat: OpenChat,
+        branch: Sequence[Message],
+        stop: threading.Event,
+        proposed: Settings | None = None,
     ) -> Iterator[Event]:
         """What the next turn would reuse with this branch, and those settings. Ends in a Forecast."""
         job = self._job(chat, branch, proposed or chat.settings)
         return self._engine.run(Predict(job, branch[-1].role != "user", proposed and chat.settings), stop)
 
-    def count(self, chat: OpenChat, text: str, stop: Flag) -> Iterator[Event]:
+    def count(self, chat: OpenChat, text: str, stop: threading.Event) -> Iterator[Event]:
         """Ends in Counted."""
         job = self._job(chat, chat.branch[:1], chat.settings)
         return self._engine.run(Count(job, text), stop)

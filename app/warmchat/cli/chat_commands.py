@@ -90,7 +90,7 @@ def delete(chat_id: str, forever: bool, as_json: bool) -> None:
     """Delete a chat."""
     app = open_app()
     app.chats.delete(chat_id, forever=forever)
-    note(*app.safekeeping.beyond_erasing() if forever else ())
+    note(*app.backup_service.beyond_erasing() if forever else ())
     said = "Erased." if forever else f"Deleted. `warmchat undelete {chat_id}` brings it back."
     emit(as_json, {"id": chat_id, "forever": forever}, said)
 

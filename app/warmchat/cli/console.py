@@ -4,9 +4,9 @@ import json
 import re
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from threading import Event as Flag
 
 import click
 
@@ -30,9 +30,9 @@ def open_app() -> App:
 def _opened() -> Iterator[App]:
     with closing(App(Paths.default())) as app:
         yield app
-        if app.safekeeping.is_needed:
+        if app.backup_service.is_needed:
             with suppress(NoRoomError):  # `doctor` shows how old the last one is
-                app.safekeeping.do_daily()
+                app.backup_service.do_daily()
 
 
 def emit(as_json: bool, data: object, text: str) -> None:
@@ -82,9 +82,9 @@ class ProgressLine:
 
 
 @contextmanager
-def stop_on_interrupt() -> Iterator[Flag]:
+def stop_on_interrupt() -> Iterator[threading.Event]:
     """The first Ctrl+C ends the work cleanly; a second one is not held back."""
-    stop = Flag()
+    stop = threading.Event()
 
     def interrupt(*_: object) -> None:
         stop.set()

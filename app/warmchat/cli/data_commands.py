@@ -31,7 +31,7 @@ def import_chats(file: Path, as_json: bool) -> None:
                 raise CancelledError
             line(progress)
 
-        result = open_app().transfers.import_from(file.absolute(), report)
+        result = open_app().import_export.import_from(file.absolute(), report)
     data = vars(result) | {"sources": sorted(result.sources)}
     data["skipped"] = [{"name": name, "reason": reason} for name, reason in result.skipped]
     listed = (f"  {name}: {reason}" for name, reason in result.skipped[:MOST_LISTED])
@@ -57,11 +57,11 @@ def export_chats(
     if everything == (chat_id is not None):
         raise click.UsageError("Give either a chat's id or --all.")
     app = open_app()
-    ids = app.transfers.everything() if chat_id is None else [app.chats.record(chat_id).id]
+    ids = app.import_export.everything() if chat_id is None else [app.chats.record(chat_id).id]
     with closing(ProgressLine()) as line:
-        pieces = app.transfers.exported(ids, kind, line if output else lambda _: None, several=everything)
+        pieces = app.import_export.exported(ids, kind, line if output else lambda _: None, several=everything)
         if output:
-            app.transfers.export_to(output, pieces)
+            app.import_export.export_to(output, pieces)
     if output:
         emit(as_json, {"path": str(output.absolute()), "chats": len(ids)}, "")
     elif as_json and kind != "json":
@@ -80,7 +80,7 @@ def backups() -> None:
 @json_option
 def list_backups(as_json: bool) -> None:
     """List the backups, newest first."""
-    files = open_app().safekeeping.backups.all()
+    files = open_app().backup_service.backups.all()
     rows = [{"name": file.stem, "path": str(file), "bytes": file.stat().st_size} for file in files]
     emit(as_json, rows, "\n".join(f"{file.stem}  {format_size(file.stat().st_size)}" for file in files))
 
@@ -89,7 +89,7 @@ def list_backups(as_json: bool) -> None:
 @json_option
 def make(as_json: bool) -> None:
     """Make a backup now. It is kept until you delete it."""
-    file = open_app().safekeeping.back_up_now()
+    file = open_app().backup_service.back_up_now()
     emit(as_json, {"name": file.stem, "path": str(file), "bytes": file.stat().st_size}, str(file))
 
 
@@ -100,11 +100,11 @@ def restore(name: str | None, as_json: bool) -> None:
     """Restore missing chats and messages from a backup (the newest by default) and any damaged chats.db."""
     with suppress(SetAsideError):  # opening sets a damaged chats.db aside, to be restored below
         open_app()
-    safekeeping = open_app().safekeeping
-    backup = next((file for file in safekeeping.backups.all() if name in (file.stem, file.name)), None)
+    backup_service = open_app().backup_service
+    backup = next((file for file in backup_service.backups.all() if name in (file.stem, file.name)), None)
     if name and not backup and not (backup := Path(name)).is_file():
         raise WarmchatError(f"There is no backup called {name}; `warmchat backups list` has their names.")
-    restored = safekeeping.restore(backup)
+    restored = backup_service.restore(backup)
     emit(as_json, vars(restored), f"Chats brought back: {restored.chats:,}. Messages: {restored.messages:,}.")
 
 

@@ -11,7 +11,7 @@ from warmchat.chat.app import App
 from warmchat.cli.console import json_option
 from warmchat.exchange.attachments import read_text
 from warmchat.settings.labels import EXPLANATIONS
-from warmchat.settings.values import CHOICES, RANGES, OnServer, fault, flag
+from warmchat.settings.values import CHOICES, RANGES, OnServer, flag, problem_with
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -110,6 +110,6 @@ def _stops(_: click.Context, parameter: click.Parameter, texts: tuple[str, ...])
 
 
 def _checked(name: str, value: object) -> object:
-    if problem := fault(name, value):
+    if problem := problem_with(name, value):
         raise click.BadParameter(f"it {problem}.")
     return value

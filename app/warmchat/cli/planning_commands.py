@@ -68,7 +68,7 @@ def chat_with(app: App, chat_id: str | None, flags: dict[str, Any]) -> OpenChat:
     )
     if not chat.settings.model:
         chat = app.chats.changed(chat, {"model": str(offer_starter(app))})
-    note(*chat.damage)
+    note(*chat.problems)
     return chat
 
 

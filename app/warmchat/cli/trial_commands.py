@@ -1,9 +1,9 @@
 """The `warmchat quality` and `warmchat tune` commands."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
-from threading import Event as Flag
 from typing import Any, TypeVar
 
 import click
@@ -30,7 +30,9 @@ def quality(chat_id: str | None, **flags: Any) -> None:
     """Measure the quality that each smaller cache type loses against f16. Takes a few minutes."""
     app = open_app()
     chat = chat_with(app, chat_id, flags)
-    compared = _wait_for(Compared, app.trials.check_quality(chat.settings, chat if chat_id else None, Flag()))
+    compared = _wait_for(
+        Compared, app.trials.check_quality(chat.settings, chat if chat_id else None, threading.Event())
+    )
     advice = advise_type(compared, app.planning.planner(chat.settings.model), chat.settings)
     types = [
         {
@@ -63,10 +65,10 @@ def tune(chat_id: str | None, seconds: int, save: bool, **flags: Any) -> None:
     """Find the fastest threads, batch size and flash attention settings. Takes about a minute."""
     app = open_app()
     settings = chat_with(app, chat_id, flags).settings
-    advice = advise_speed(_wait_for(Tuned, app.trials.tune(settings, Flag(), seconds)))
+    advice = advise_speed(_wait_for(Tuned, app.trials.tune(settings, threading.Event(), seconds)))
     if save:
-        tuned = settings.under(advice.changes).only(("threads", "batch_size", "flash_attn"))
-        app.defaults.save(app.defaults.of(settings.model).under(tuned))
+        tuned = settings.with_stored(advice.changes).only(("threads", "batch_size", "flash_attn"))
+        app.defaults.save(app.defaults.of(settings.model).with_stored(tuned))
     trials = [
         {
             "changes": trial.changes,

@@ -40,7 +40,7 @@ def ask(
     text, attachments = _text(text), [read_attachment(Path(file)) for file in files]
     if preset is not None:
         chosen = app.presets.get(preset)
-        note(*chosen.damage)
+        note(*chosen.problems)
         options.changes.update(chosen.sampling | options.changes)
         system = chosen.system if system is None else system
     chat = app.chats.blank("") if chat_id is None else app.chats.open(chat_id)
@@ -122,6 +122,6 @@ def _check(app: App, chat: OpenChat, options: TurnOptions) -> None:
     changed = app.chats.changed(chat, options.changes)
     if changed.settings.server and (idle := options.changes.keys() - FOR_SERVERS):
         note(f"These are for local models, and a server ignores them: {', '.join(sorted(map(flag, idle)))}.")
-    note(*dict.fromkeys((*chat.damage, *changed.damage)))
+    note(*dict.fromkeys((*chat.problems, *changed.problems)))
     if not changed.settings.model:
         options.changes["model"] = app.defaults.last_model() or str(offer_starter(app))

@@ -4,12 +4,12 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from threading import Event as Flag
 from threading import Lock, Thread
 from typing import Protocol
 
@@ -20,11 +20,11 @@ from warmchat.engine.protocol import (
     TEMPLATE_HUNG,
     Command,
     Done,
-    Errand,
     Event,
     Heartbeat,
     Request,
     Saving,
+    StandaloneRequest,
     Stop,
     receive,
     send,
@@ -43,7 +43,7 @@ class Engine(Protocol):
     def pid(self) -> int | None:
         """Of the process that holds the model."""
 
-    def run(self, request: Request | Command, stop: Flag) -> Iterator[Event]:
+    def run(self, request: Request | Command, stop: threading.Event) -> Iterator[Event]:
         """Carry out a request, until done or until `stop` is set. Threads may each run one at once."""
 
     def close(self) -> None:
@@ -66,7 +66,7 @@ class EngineProcess:
     def pid(self) -> int | None:
         return self._child.process.pid if self._child else None
 
-    def run(self, request: Request | Command | Errand, stop: Flag) -> Iterator[Event]:
+    def run(self, request: Request | Command | StandaloneRequest, stop: threading.Event) -> Iterator[Event]:
         if isinstance(request, Command) and not (self._child and self._child.process.poll() is None):
             return
         try:
@@ -94,10 +94,10 @@ class EngineProcess:
 
 
 @contextmanager
-def errand(paths: Paths, request: Errand) -> Iterator[Iterator[Event]]:
+def run_standalone(paths: Paths, request: StandaloneRequest) -> Iterator[Iterator[Event]]:
     """In an engine of its own, so that no reply waits for it or dies with it. Leaving the block ends it."""
     with closing(EngineProcess(paths)) as engine:
-        yield engine.run(request, Flag())
+        yield engine.run(request, threading.Event())
 
 
 def _program() -> list[str]:
@@ -131,7 +131,9 @@ class _Child:
         self._listener = Thread(target=self._listen, daemon=True)
         self._listener.start()
 
-    def call(self, request: Request | Command | Errand, stop: Flag) -> Generator[Event, None, Done]:
+    def call(
+        self, request: Request | Command | StandaloneRequest, stop: threading.Event
+    ) -> Generator[Event, None, Done]:
         number = next(self._numbers)
         self._inboxes[number] = SimpleQueue()
         if self._gone:
@@ -157,7 +159,7 @@ class _Child:
         with self._sending, suppress(OSError):
             self.process.stdin.close()
 
-    def _events(self, number: int, stop: Flag) -> Generator[Event, None, Done]:
+    def _events(self, number: int, stop: threading.Event) -> Generator[Event, None, Done]:
         silent, unheeded, events_heard = 0, 0, 0
         heard = stop_sent = saving = False
         while silent < SILENT_TICKS and unheeded < STOP_TICKS:
@@ -185,7 +187,7 @@ class _Child:
             "The engine stopped responding and was closed; the next message starts a new one."
         )
 
-    def _send(self, number: int, message: Request | Command | Errand | Stop) -> None:
+    def _send(self, number: int, message: Request | Command | StandaloneRequest | Stop) -> None:
         assert self.process.stdin
         with self._sending, suppress(OSError, ValueError):  # a closed pipe shows up in `_events`
             send(self.process.stdin, (number, message))

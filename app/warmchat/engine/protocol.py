@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any, Literal
 
 from warmchat.base.errors import WarmchatError
-from warmchat.base.i18n import later
+from warmchat.base.i18n import tr_noop
 from warmchat.base.progress import Progress
 from warmchat.cache.misses import Miss
 from warmchat.engine.trial_results import Compared, Tuned
@@ -35,8 +35,8 @@ class Job:
     last_cutoff: int = 0  # where the last reply dropped them; more, if the context has been raised since
     earlier_replies: tuple[str, ...] = ()  # on this branch
     last_reply_id: str | None = None  # where the chat's state last stood, perhaps on another branch
-    repeated: bool = False  # the newest message has been read before
-    after_another: bool = False  # the last reply on this branch is another model's
+    is_regeneration: bool = False  # the newest message has been read before
+    model_changed: bool = False  # the last reply on this branch is another model's
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Prepare:
 
 @dataclass(frozen=True)
 class ReadAhead:
-    """Read a slice more of a job whose last message is a draft, and save nothing. Ends in Unread."""
+    """Read a slice more of a job whose last message is a draft, and save nothing. Ends in DraftRemaining."""
 
     job: Job
     open_ended: bool  # the draft is an edit of a reply
@@ -126,15 +126,15 @@ class Stop:
     pass
 
 
-Errand = Survey | Quantise  # for an engine that has no other work
+StandaloneRequest = Survey | Quantise  # for an engine that has no other work
 Command = Forget | LimitCache  # acts on other requests, so it never starts an engine
 Trial = CheckQuality | Tune
-Question = Predict | Count  # answered at once, beside any other work
-Request = Generate | Prepare | ReadAhead | Question | Trial
+Query = Predict | Count  # answered at once, beside any other work
+Request = Generate | Prepare | ReadAhead | Query | Trial
 
 
 @dataclass(frozen=True)
-class Reading:
+class PrefillReport:
     """How a prompt got into the model, or would."""
 
     prompt_tokens: int
@@ -153,7 +153,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Forecast:
-    reading: Reading
+    report: PrefillReport
     allocated: int  # tokens that the context has room for now
     can_switch_reasoning: bool
     can_shift: bool
@@ -175,16 +175,16 @@ class Counted:
 
 
 @dataclass(frozen=True)
-class Unread:
+class DraftRemaining:
     tokens: int
 
 
 class Wait(Enum):
-    MOMENT = later("Starting…")
-    SERVER = later("Waiting for the server…")
-    TURN = later("Waiting for another reply to finish…")
-    MEMORY = later("Waiting for memory that other replies are using…")
-    MODEL = later("Waiting for a reply that uses another model or cache type…")
+    MOMENT = tr_noop("Starting…")
+    SERVER = tr_noop("Waiting for the server…")
+    TURN = tr_noop("Waiting for another reply to finish…")
+    MEMORY = tr_noop("Waiting for memory that other replies are using…")
+    MODEL = tr_noop("Waiting for a reply that uses another model or cache type…")
 
 
 @dataclass(frozen=True)
@@ -207,7 +207,7 @@ class Accepted:
 class Prefilled:
     """Sent again whenever turns are dropped in mid-reply."""
 
-    reading: Reading
+    report: PrefillReport
 
 
 @dataclass(frozen=True)
@@ -263,8 +263,8 @@ class OfVersion:
 
 
 Event = (
-    Progress | Forecast | Unread | Queued | Accepted | Prefilled | Token | Finished | Notice | OfVersion
-    | Counted | Surveyed | Compared | Tuned | Saving
+    Progress | Forecast | DraftRemaining | Queued | Accepted | Prefilled | Token | Finished | Notice
+    | OfVersion | Counted | Surveyed | Compared | Tuned | Saving
 )  # fmt: skip
 Emit = Callable[[Event], None]
 Send = Callable[[Event | Done], None]

@@ -1,19 +1,19 @@
 """How work is written: as a generator of the things it waits for, so that many can share a batch."""
 
+import threading
 import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
-from threading import Event as Flag
 from typing import TypeVar
 
 from warmchat.base.progress import Report
 from warmchat.cache.tokens import Tokens
-from warmchat.engine.disk.branch_writer import Chain
+from warmchat.engine.disk.branch_writer import BranchWriter
 from warmchat.engine.disk.saver import Saver
 from warmchat.engine.disk.writer import Writer
 from warmchat.engine.llama.context import Logits
 from warmchat.engine.protocol import Emit
-from warmchat.engine.slots.lease import Seat
+from warmchat.engine.slots.lease import SlotLease
 from warmchat_storage.cache_store import CacheStore
 from warmchat_storage.errors import BusyError
 
@@ -43,17 +43,17 @@ Steps = Generator[Decode | Until, list[Logits], T]
 
 
 @dataclass(frozen=True)
-class Tools:
+class TaskContext:
     """What a piece of work has to work with."""
 
-    seat: Seat
+    lease: SlotLease
     store: CacheStore
     writer: Writer
     emit: Emit
     report: Report  # raises CancelledError once the work is stopped or has to give way
-    stop: Flag
+    stop: threading.Event
     cache_limit: Callable[[], int]  # the job's, unless it has been lowered since
-    chains: list[Chain] = field(default_factory=list)  # all that it has begun to save
+    branch_writers: list[BranchWriter] = field(default_factory=list)  # all that it has begun to save
 
 
 def wait(ready: Callable[[], bool], seconds: float) -> Steps[bool]:

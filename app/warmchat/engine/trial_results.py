@@ -36,7 +36,7 @@ class TypeResult:
 
     @property
     def name(self) -> str:
-        return Settings().under(self.changes).cache_type
+        return Settings().with_stored(self.changes).cache_type
 
     @property
     def changes(self) -> dict[str, str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from warmchat.base.errors import WarmchatError
 from warmchat.base.units import format_size
-from warmchat_storage.records import Attachment
+from warmchat_storage.records import StoredPart
 
 LARGEST_FILE, LARGEST_DOCUMENT = 2**22, 2**26  # in bytes: a text file, and a PDF or docx
 LONGEST_TOKEN = 16  # no real text averages more characters in a token than this
@@ -26,7 +26,7 @@ PDF, ZIP, OLD_OFFICE = b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 CONTROL_CHARACTERS = dict.fromkeys([*range(8), *range(14, 26), *range(28, 32)])
 
 
-def read_attachment(path: Path, context: int = 0) -> Attachment:
+def read_attachment(path: Path, context: int = 0) -> StoredPart:
     """Read a file as an attachment.
 
     If `context` gives the context size in tokens, a PDF or docx that is far longer is refused early.
@@ -37,12 +37,12 @@ def read_attachment(path: Path, context: int = 0) -> Attachment:
             "{} is locked or in an old Office format; save it as a plain docx first.", path.name
         )
     if not data.startswith((PDF, ZIP)):
-        return Attachment(path.name, decode(data, path.name))
+        return StoredPart(path.name, decode(data, path.name))
     if len(data) > LARGEST_DOCUMENT:
         raise WarmchatError("{} is larger than the limit of {}.", path.name, format_size(LARGEST_DOCUMENT))
     with closing(_parts(data, path.name)) as parts:
         text = _gather(parts, path.name, context)
-    return Attachment(path.name, _tidy(text.encode(errors="replace").decode(), path.name).strip("\n"))
+    return StoredPart(path.name, _tidy(text.encode(errors="replace").decode(), path.name).strip("\n"))
 
 
 def read_text(path: Path) -> str:

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from warmchat.base.errors import WarmchatError
 from warmchat.messages.text import storable
-from warmchat_storage.records import TEMPORARY, Attachment, Chat, Message, WholeChat, checked
+from warmchat_storage.records import TEMPORARY, Chat, Message, StoredPart, WholeChat, checked
 
 FORMAT, VERSION = "warmchat", 1
-R = TypeVar("R", Chat, Message, Attachment)
+R = TypeVar("R", Chat, Message, StoredPart)
 
 
 def to_json(whole: WholeChat) -> dict[str, Any]:
@@ -63,8 +63,8 @@ def _message(row: dict[str, Any], chat_id: str) -> Message:
     return _record(Message, {"parent_id": None} | row | decoded | {"chat_id": chat_id})
 
 
-def _files(rows: Any) -> tuple[Attachment, ...]:
-    return tuple(_record(Attachment, _present(row)) for row in rows or ())
+def _files(rows: Any) -> tuple[StoredPart, ...]:
+    return tuple(_record(StoredPart, _present(row)) for row in rows or ())
 
 
 def _present(row: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from warmchat.base.errors import WarmchatError
-from warmchat_storage.records import Attachment, Message
+from warmchat_storage.records import Message, StoredPart
 
 LONGEST_MESSAGE = 2**22  # characters, attachments included
 TITLE_LENGTH, LONGEST_TITLE = 60, 200  # of an automatic one, and of any
@@ -23,7 +23,7 @@ def title_from(first: Message) -> str:
     return (words if len(words) <= TITLE_LENGTH else words[: TITLE_LENGTH - 1].rstrip() + "…") or "New chat"
 
 
-def check_length(text: str, attachments: Sequence[Attachment] = ()) -> None:
+def check_length(text: str, attachments: Sequence[StoredPart] = ()) -> None:
     if (length := len(text) + sum(len(file.text) for file in attachments)) > LONGEST_MESSAGE:
         raise WarmchatError(
             "The message has {:,} characters, and the limit is {:,}.", length, LONGEST_MESSAGE

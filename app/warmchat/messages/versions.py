@@ -8,14 +8,14 @@ from dataclasses import replace
 from warmchat.base.errors import WarmchatError
 from warmchat.messages.text import check_length, storable
 from warmchat.messages.tree import Tree
-from warmchat_storage.records import Attachment, Message, Role
+from warmchat_storage.records import Message, Role, StoredPart
 
 
 def new_id() -> str:
     return secrets.token_hex(6)
 
 
-def written(parent: Message, role: Role, text: str, attachments: Sequence[Attachment] = ()) -> Message:
+def written(parent: Message, role: Role, text: str, attachments: Sequence[StoredPart] = ()) -> Message:
     if role != "system" and not text.strip() and not attachments:
         raise WarmchatError("The message is empty.")
     check_length(text, attachments)

@@ -135,7 +135,9 @@ class Planner:
                 for side in ("cache_type_k", "cache_type_v")
                 if _bytes(settings, side) > CACHE_TYPES[name]
             ]
-            return tr("Use a {} cache", name), settings.under(dict.fromkeys(larger, name)).beyond(settings)
+            return tr("Use a {} cache", name), settings.with_stored(
+                dict.fromkeys(larger, name)
+            ).differences_from(settings)
 
         if largest := self.largest_context(settings):
             shorter = largest // 1024 * 1024 or largest  # round down, as free memory varies

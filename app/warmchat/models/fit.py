@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from warmchat.base.i18n import later
+from warmchat.base.i18n import tr_noop
 from warmchat.models.estimate import ENGINE_BYTES
 from warmchat.models.header import Header
 from warmchat.models.shape import Shape
@@ -16,9 +16,9 @@ CACHE_SHARE = 0.15  # the KV cache's assumed size relative to the weights, if th
 class Fit(Enum):
     """Whether a model fits in memory. TIGHT means that it may need other programs to be closed."""
 
-    FITS = later("Fits")
-    TIGHT = later("Tight")
-    TOO_LARGE = later("Too large")
+    FITS = tr_noop("Fits")
+    TIGHT = tr_noop("Tight")
+    TOO_LARGE = tr_noop("Too large")
 
 
 @dataclass(frozen=True)

@@ -5,20 +5,20 @@ from functools import cache
 
 import warmchat_assets
 from warmchat.base.errors import ModelError
-from warmchat.base.i18n import later
+from warmchat.base.i18n import tr_noop
 from warmchat.models.header import Header
 
 MEMORY_KINDS = {
-    "plain": later("Plain"), "window": later("Sliding window"), "hybrid": later("Hybrid"),
-    "recurrent": later("Recurrent"),
+    "plain": tr_noop("Plain"), "window": tr_noop("Sliding window"), "hybrid": tr_noop("Hybrid"),
+    "recurrent": tr_noop("Recurrent"),
 }  # fmt: skip
 NOT_FOR_CHAT = {
-    "projector": later("{} is a vision or audio projector, not a chat model; choose the model beside it."),
-    "embedding": later("{} is an embedding model, which turns text into numbers and cannot chat."),
-    "adapter": later("{} is an adapter that changes another model; choose a model that has it merged in."),
-    "draft": later("{} is a draft model, which only speeds up another model; choose the main model."),
-    "empty": later("{} contains no model weights."),
-    "other": later("{} is not a chat model."),
+    "projector": tr_noop("{} is a vision or audio projector, not a chat model; choose the model beside it."),
+    "embedding": tr_noop("{} is an embedding model, which turns text into numbers and cannot chat."),
+    "adapter": tr_noop("{} is an adapter that changes another model; choose a model that has it merged in."),
+    "draft": tr_noop("{} is a draft model, which only speeds up another model; choose the main model."),
+    "empty": tr_noop("{} contains no model weights."),
+    "other": tr_noop("{} is not a chat model."),
 }
 
 

@@ -102,10 +102,10 @@ class PromptBuilder:
     def _started(self, reply: PromptMessage, opened: reasoning.Convention | None) -> list[int]:
         if self._has_own_tokens(reply):
             return list(reply.tokens)
-        wedge, _ = unused_characters([reply.reasoning, reply.text])
+        separator, _ = unused_characters([reply.reasoning, reply.text])
         pieces = reasoning.frame(reply.reasoning, reply.text, opened or self._convention, opened=bool(opened))
-        text = "".join(piece if ours else self._markers.break_up(piece, wedge) for piece, ours in pieces)
-        return [token for stretch in text.split(wedge) for token in self._tokenizer.onward(stretch)]
+        text = "".join(piece if ours else self._markers.break_up(piece, separator) for piece, ours in pieces)
+        return [token for stretch in text.split(separator) for token in self._tokenizer.onward(stretch)]
 
 
 def _user_spans(rendered: Rendered, messages: Sequence[PromptMessage]) -> Iterator[tuple[int, int]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from warmchat.base.errors import ContextFullError, MessageTooLongError
-from warmchat.base.i18n import later
+from warmchat.base.i18n import tr_noop
 from warmchat.messages.parts import History, PromptMessage
 from warmchat.prompt.builder import Prompt
 from warmchat.prompt.turns import system_prompt_length, turn_starts, unseen
@@ -82,10 +82,10 @@ class Fitter:
                 size,
                 context,
             )
-        alone = later(
+        alone = tr_noop(
             "This message needs {:,} tokens but the context holds {:,}; shorten it or raise the context size."
         )
-        both = later(
+        both = tr_noop(
             "With the system prompt, this message needs {:,} tokens but the context holds {:,}; "
             "shorten it or raise the context size."
         )

@@ -15,7 +15,7 @@ class Markers:
             self._lengths[marker[:2]].add(len(marker))
         self._heads = re.compile(f"(?=({'|'.join(map(re.escape, self._lengths)) or '(?!)'}))")
 
-    def break_up(self, text: str, wedge: str) -> str:
+    def break_up(self, text: str, separator: str) -> str:
         """The text with `wedge` after the first character of each marker in it."""
         pieces, done = [], 0
         for head in self._heads.finditer(text):
@@ -23,4 +23,4 @@ class Markers:
             if any(text[start : start + length] in self._markers for length in self._lengths[head[1]]):
                 pieces.append(text[done : start + 1])
                 done = start + 1
-        return wedge.join([*pieces, text[done:]])
+        return separator.join([*pieces, text[done:]])

@@ -44,8 +44,8 @@ def render(template: ChatTemplate, markers: Markers, history: History) -> Render
         messages = [turn.for_template(turn.tagged if tagged else turn.plain) for turn in turns]
         return template.render(messages, history.today, history.reasoning)
 
-    wedge, tag = unused_characters([text for m in history.messages for text in (*m.parts(), m.reasoning)])
-    turns = [_turn(index, message, markers, wedge, tag) for index, message in enumerate(history.messages)]
+    separator, tag = unused_characters([text for m in history.messages for text in (*m.parts(), m.reasoning)])
+    turns = [_turn(index, message, markers, separator, tag) for index, message in enumerate(history.messages)]
     accepted, plain = _first_accepted(run, turns)
     # Tags could change what a template does, so they count only if they changed nothing.
     try:
@@ -53,7 +53,7 @@ def render(template: ChatTemplate, markers: Markers, history: History) -> Render
     except PromptError:
         tagged = plain
     harmless = re.sub(rf"{tag}\d+\.\d+{tag}", "", tagged) == plain
-    return _read_off(tagged if harmless else plain, wedge, tag)
+    return _read_off(tagged if harmless else plain, separator, tag)
 
 
 def unused_characters(texts: Sequence[str]) -> tuple[str, str]:
@@ -62,13 +62,13 @@ def unused_characters(texts: Sequence[str]) -> tuple[str, str]:
     return next(unused), next(unused)
 
 
-def _turn(index: int, message: PromptMessage, markers: Markers, wedge: str, tag: str) -> _Turn:
-    parts = [markers.break_up(part, wedge) for part in message.parts()]
+def _turn(index: int, message: PromptMessage, markers: Markers, separator: str, tag: str) -> _Turn:
+    parts = [markers.break_up(part, separator) for part in message.parts()]
     tagged = []
     for number, part in enumerate(parts):
         core = part.rstrip()
         tagged.append(f"{core}{tag}{index}.{number}{tag}{part[len(core) :]}" if core else part)
-    reasoning = markers.break_up(message.reasoning, wedge)
+    reasoning = markers.break_up(message.reasoning, separator)
     return _Turn(message.role, "\n\n".join(parts), "\n\n".join(tagged), reasoning)
 
 
@@ -114,12 +114,12 @@ def _arrangements(turns: list[_Turn]) -> Iterator[list[_Turn]]:
         yield [system[0].joined(alternating[0]), *alternating[1:]]
 
 
-def _read_off(marked: str, wedge: str, tag: str) -> Rendered:
+def _read_off(marked: str, separator: str, tag: str) -> Rendered:
     rendered, pieces, length, done = Rendered(), [], 0, 0
-    for mark in re.finditer(rf"{wedge}|{tag}(\d+)\.(\d+){tag}", marked):
+    for mark in re.finditer(rf"{separator}|{tag}(\d+)\.(\d+){tag}", marked):
         pieces.append(marked[done : mark.start()])
         length, done = length + mark.start() - done, mark.end()
-        if mark[0] == wedge:
+        if mark[0] == separator:
             rendered.breaks.append(length)
         else:
             rendered.ends[int(mark[1]), int(mark[2])] = length

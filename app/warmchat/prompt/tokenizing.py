@@ -49,13 +49,13 @@ class Tokenizer:
                 return anchored[len(anchor) :]
         return self._vocabulary.tokenize(text)
 
-    def locate(self, text: str, tokens: Sequence[int], solid_end: int) -> Produced | None:
+    def locate(self, text: str, tokens: Sequence[int], non_space_end: int) -> Produced | None:
         """Where a reply's own tokens spell the text, given where the reply ends before trailing space."""
-        solid = [place for place, token in enumerate(tokens) if self._vocabulary.piece(token).strip()]
+        non_space = [place for place, token in enumerate(tokens) if self._vocabulary.piece(token).strip()]
         # Many templates trim a reply.
-        for run in (tokens, tokens[solid[0] : solid[-1] + 1]) if solid else ():
+        for run in (tokens, tokens[non_space[0] : non_space[-1] + 1]) if non_space else ():
             spelt, whole = readable(spell(self._vocabulary, run))
-            start = solid_end - len(spelt.rstrip())
+            start = non_space_end - len(spelt.rstrip())
             while not whole:
                 run = run[:-1]
                 spelt, whole = readable(spell(self._vocabulary, run))
@@ -69,11 +69,13 @@ class Tokenizer:
         White space is not counted, because tokenizers add it and swallow it around markers.
         """
         ordered = sorted(set(offsets))
-        reached = [0, *accumulate(_solid_length(self._vocabulary.piece(token)) for token in tokens)]
-        goals = accumulate(_solid_length(text[start:end].encode()) for start, end in pairwise([0, *ordered]))
+        reached = [0, *accumulate(_non_space_length(self._vocabulary.piece(token)) for token in tokens)]
+        goals = accumulate(
+            _non_space_length(text[start:end].encode()) for start, end in pairwise([0, *ordered])
+        )
         floors = (reached[bisect_right(reached, goal) - 1] for goal in goals)
         return {offset: bisect_left(reached, floor) for offset, floor in zip(ordered, floors, strict=True)}
 
 
-def _solid_length(data: bytes) -> int:
+def _non_space_length(data: bytes) -> int:
     return len(data.translate(None, WHITE_SPACE))

@@ -13,12 +13,12 @@ from warmchat.engine.protocol import (
     FinishReason,
     Generate,
     Prefilled,
-    Reading,
+    PrefillReport,
     Token,
 )
 from warmchat.prompt.reasoning import Convention
 from warmchat.remote import requests
-from warmchat.remote.http_client import Api, ServedModel, broken_off
+from warmchat.remote.http_client import HttpClient, ServedModel, broken_off
 
 # Reasoning comes in a field of its own, and goes on as text before this marker.
 APART = Convention("", "\0end of reasoning\0")
@@ -35,7 +35,7 @@ class Completion:
         self._decoder = codecs.getincrementaldecoder("utf-16-le")("replace")  # an emoji may come in halves
         self.finished = False
 
-    async def run(self, api: Api, model: ServedModel) -> None:
+    async def run(self, api: HttpClient, model: ServedModel) -> None:
         self._model = model
         while True:
             try:
@@ -52,7 +52,7 @@ class Completion:
         if self._first and not self.finished:
             self._finish("cancelled")
 
-    async def _stream(self, api: Api) -> None:
+    async def _stream(self, api: HttpClient) -> None:
         reason = None
         body = requests.body(self._request, self._model, self._cutoff, self._version)
         async with aclosing(api.complete(body)) as chunks:
@@ -96,7 +96,7 @@ class Completion:
         if started and (started.reasoning or started.text):
             before, opened = started.reasoning + ("\n\n" if reasons else APART.closing + started.text), APART
         self._emit(Accepted("", opened, (), before.encode(), self._model.id))
-        self._emit(Prefilled(self._reading()))
+        self._emit(Prefilled(self._report()))
 
     def _write(self, text: str) -> None:
         self._pieces += 1
@@ -109,14 +109,14 @@ class Completion:
         seconds = time.perf_counter() - self._first
         speed = (generated - 1) / seconds if self._pieces > 1 and seconds else 0
         limit = self._request.job.settings.max_tokens
-        self._emit(Prefilled(self._reading()))
+        self._emit(Prefilled(self._report()))
         ttft_ms, full = (self._first - self._began) * 1000, reason == "length" and not 0 < limit <= generated
         self._emit(Finished(reason, generated, 0, 0, ttft_ms, speed, 0, 0, context_full=full))
 
-    def _reading(self) -> Reading:
+    def _report(self) -> PrefillReport:
         cached = self._count("cached_tokens", "cache_n", "prompt_cache_hit_tokens")
         prompt = self._count("prompt_tokens") or (self._count("prompt_n") or 0) + (cached or 0)
-        return Reading(
+        return PrefillReport(
             prompt_tokens=prompt,
             reused_tokens=cached or 0,
             read_ahead_tokens=0,

@@ -1,7 +1,7 @@
 """The engine's interface, for models on servers."""
 
+import threading
 from collections.abc import Callable, Iterator
-from threading import Event as Flag
 from typing import TYPE_CHECKING
 
 from warmchat.base.errors import ServerError
@@ -22,7 +22,7 @@ class ServerEngine:
         self._connection = connection
         self._known: dict[OnServer, ServedModel] = {}
 
-    def run(self, request: Request | Command, stop: Flag) -> Iterator[Event]:
+    def run(self, request: Request | Command, stop: threading.Event) -> Iterator[Event]:
         assert isinstance(request, Request)
         server = request.job.settings.server
         assert server

@@ -28,7 +28,7 @@ class ServedModel:
     context_size: int = 0  # 0 if the server does not report it
 
 
-class Api:
+class HttpClient:
     """The requests that Warmchat makes to one server: listing its models and streaming a reply."""
 
     def __init__(self, connection: Connection) -> None:

@@ -1,17 +1,17 @@
 """Running a request's versions side by side, on the caller's thread."""
 
 import asyncio
+import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from threading import Event as Flag
 
 from warmchat.base.errors import ServerError
 from warmchat.engine.protocol import Event, Generate, OfVersion, Queued, Wait
 from warmchat.remote.completion import Completion
 from warmchat.remote.connection import Connection
-from warmchat.remote.http_client import Api, ServedModel
+from warmchat.remote.http_client import HttpClient, ServedModel
 from warmchat.remote.refusals import RefusedError
 from warmchat.settings.values import OnServer
 
@@ -19,7 +19,7 @@ TICK_SECONDS = 0.02
 
 
 def list_models(connection: Connection) -> list[ServedModel]:
-    return asyncio.run(Api(connection).models())
+    return asyncio.run(HttpClient(connection).models())
 
 
 def generate(
@@ -27,7 +27,7 @@ def generate(
     server: OnServer,
     connection: Connection,
     known: dict[OnServer, ServedModel],
-    stop: Flag,
+    stop: threading.Event,
 ) -> Iterator[Event]:
     """`known` remembers what servers have said of their models."""
     events: deque[Event] = deque([Queued(Wait.SERVER)])
@@ -38,7 +38,7 @@ def generate(
     versions = [Completion(request, n, partial(emit, n)) for n in range(1 + len(request.other_versions))]
     with asyncio.Runner() as runner:  # leaving it cancels the requests, which hangs up
         loop = runner.get_loop()
-        task = loop.create_task(_write(Api(connection), server, known, versions))
+        task = loop.create_task(_write(HttpClient(connection), server, known, versions))
         while not task.done() and not stop.is_set():
             loop.run_until_complete(asyncio.wait([task], timeout=TICK_SECONDS))
             yield from _taken(events)
@@ -50,7 +50,7 @@ def generate(
 
 
 async def _write(
-    api: Api, server: OnServer, known: dict[OnServer, ServedModel], versions: Sequence[Completion]
+    api: HttpClient, server: OnServer, known: dict[OnServer, ServedModel], versions: Sequence[Completion]
 ) -> None:
     model = known.pop(server, None) or await _find(api, server)
     ends = await asyncio.gather(*(version.run(api, model) for version in versions), return_exceptions=True)
@@ -60,7 +60,7 @@ async def _write(
         known[server] = model
 
 
-async def _find(api: Api, server: OnServer) -> ServedModel:
+async def _find(api: HttpClient, server: OnServer) -> ServedModel:
     if not server.model:
         if len(models := await api.models()) != 1:
             names = ", ".join(model.id for model in models[:20]) or "none"

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from warmchat.base.i18n import later, tr
+from warmchat.base.i18n import tr, tr_noop
 from warmchat.settings.values import RANGES
 
-SWITCH = {"auto": later("Auto"), "on": later("On"), "off": later("Off")}
+SWITCH = {"auto": tr_noop("Auto"), "on": tr_noop("On"), "off": tr_noop("Off")}
 
 
 class Explanation:
@@ -35,119 +35,131 @@ class Explanation:
 
 EXPLANATIONS = {
     "ctx_size": Explanation(
-        later("Context size"), later("How many tokens of the chat the model sees at once."), later("Auto")
+        tr_noop("Context size"),
+        tr_noop("How many tokens of the chat the model sees at once."),
+        tr_noop("Auto"),
     ),
     "cache_type_k": Explanation(
-        later("K cache type"), later("Keys suffer more from a small type than values do.")
+        tr_noop("K cache type"), tr_noop("Keys suffer more from a small type than values do.")
     ),
     "cache_type_v": Explanation(
-        later("V cache type"), later("Values bear a small type well, given flash attention.")
+        tr_noop("V cache type"), tr_noop("Values bear a small type well, given flash attention.")
     ),
     "flash_attn": Explanation(
-        later("Flash attention"),
-        later("On reads long chats faster, in less memory; off may write faster."),
+        tr_noop("Flash attention"),
+        tr_noop("On reads long chats faster, in less memory; off may write faster."),
         "",
         SWITCH,
     ),
     "parallel": Explanation(
-        later("Parallel replies"),
-        later("Auto plans memory for one, and writes up to four while there is room."),
-        later("Auto"),
+        tr_noop("Parallel replies"),
+        tr_noop("Auto plans memory for one, and writes up to four while there is room."),
+        tr_noop("Auto"),
     ),
     "memory_ceiling": Explanation(
-        later("Memory ceiling"),
-        later("The percentage of available memory that Auto context and GPU layers may take."),
+        tr_noop("Memory ceiling"),
+        tr_noop("The percentage of available memory that Auto context and GPU layers may take."),
     ),
     "threads": Explanation(
-        later("Threads"), later("Auto uses all physical cores; more are seldom faster."), later("Auto")
+        tr_noop("Threads"), tr_noop("Auto uses all physical cores; more are seldom faster."), tr_noop("Auto")
     ),
     "n_gpu_layers": Explanation(
-        later("GPU layers"), later("Auto puts as many on the GPU as fit under the ceiling."), later("Auto")
+        tr_noop("GPU layers"),
+        tr_noop("Auto puts as many on the GPU as fit under the ceiling."),
+        tr_noop("Auto"),
     ),
     "batch_size": Explanation(
-        later("Batch size"),
-        later("Tokens read between looks at other work: Auto is 128, or 512 on a GPU."),
-        later("Auto"),
+        tr_noop("Batch size"),
+        tr_noop("Tokens read between looks at other work: Auto is 128, or 512 on a GPU."),
+        tr_noop("Auto"),
     ),
     "ubatch_size": Explanation(
-        later("Micro-batch size"),
-        later("Tokens of a batch computed at once; fewer need less working memory."),
-        later("Auto"),
+        tr_noop("Micro-batch size"),
+        tr_noop("Tokens of a batch computed at once; fewer need less working memory."),
+        tr_noop("Auto"),
     ),
     "mmap": Explanation(
-        later("Map the file (mmap)"),
-        later("Loads faster; Auto maps it unless llama.cpp would copy the weights."),
+        tr_noop("Map the file (mmap)"),
+        tr_noop("Loads faster; Auto maps it unless llama.cpp would copy the weights."),
         "",
         SWITCH,
     ),
     "mlock": Explanation(
-        later("Lock in memory (mlock)"), later("Keeps the weights from being swapped out."), "", SWITCH
+        tr_noop("Lock in memory (mlock)"), tr_noop("Keeps the weights from being swapped out."), "", SWITCH
     ),
     "rope_scaling": Explanation(
-        later("RoPE scaling"),
-        later("How positions are stretched to reach beyond the training length."),
+        tr_noop("RoPE scaling"),
+        tr_noop("How positions are stretched to reach beyond the training length."),
         choices={
-            "auto": later("Model's"),
-            "none": later("None"),
-            "linear": later("Linear"),
-            "yarn": later("YaRN"),
+            "auto": tr_noop("Model's"),
+            "none": tr_noop("None"),
+            "linear": tr_noop("Linear"),
+            "yarn": tr_noop("YaRN"),
         },
     ),
     "rope_scale": Explanation(
-        later("RoPE factor"), later("How far they are stretched, at some cost in quality."), later("Model's")
+        tr_noop("RoPE factor"),
+        tr_noop("How far they are stretched, at some cost in quality."),
+        tr_noop("Model's"),
     ),
     "rope_freq_base": Explanation(
-        later("RoPE base"), later("Change it only if the model's makers say so."), later("Model's")
+        tr_noop("RoPE base"), tr_noop("Change it only if the model's makers say so."), tr_noop("Model's")
     ),
     "overflow": Explanation(
-        later("When the context is full"),
-        later("Whether old turns are dropped or shifted out, or the chat stops."),
+        tr_noop("When the context is full"),
+        tr_noop("Whether old turns are dropped or shifted out, or the chat stops."),
         choices={
-            "drop": later("Drop oldest turns"),
-            "shift": later("Shift (approximate)"),
-            "stop": later("Stop and ask"),
+            "drop": tr_noop("Drop oldest turns"),
+            "shift": tr_noop("Shift (approximate)"),
+            "stop": tr_noop("Stop and ask"),
         },
     ),
     "reasoning": Explanation(
-        later("Reasoning"),
-        later("Whether the model thinks before it answers, where it has a switch."),
+        tr_noop("Reasoning"),
+        tr_noop("Whether the model thinks before it answers, where it has a switch."),
         "",
         SWITCH,
     ),
     "temp": Explanation(
-        later("Temperature"), later("Higher is more varied, and 0 always takes the likeliest token.")
+        tr_noop("Temperature"), tr_noop("Higher is more varied, and 0 always takes the likeliest token.")
     ),
-    "top_k": Explanation(later("Top-k"), later("Chooses among this many likeliest tokens."), later("Off")),
-    "top_p": Explanation(later("Top-p"), later("Keeps the likeliest tokens that add up to this share.")),
+    "top_k": Explanation(
+        tr_noop("Top-k"), tr_noop("Chooses among this many likeliest tokens."), tr_noop("Off")
+    ),
+    "top_p": Explanation(tr_noop("Top-p"), tr_noop("Keeps the likeliest tokens that add up to this share.")),
     "min_p": Explanation(
-        later("Min-p"), later("Drops tokens under this share of the likeliest one's chance.")
+        tr_noop("Min-p"), tr_noop("Drops tokens under this share of the likeliest one's chance.")
     ),
     "repeat_penalty": Explanation(
-        later("Repeat penalty"), later("Above 1, the last 64 tokens are less likely to recur.")
+        tr_noop("Repeat penalty"), tr_noop("Above 1, the last 64 tokens are less likely to recur.")
     ),
     "dry_multiplier": Explanation(
-        later("DRY strength"), later("Discourages repeated phrases: 0 is off and 0.8 is usual.")
+        tr_noop("DRY strength"), tr_noop("Discourages repeated phrases: 0 is off and 0.8 is usual.")
     ),
-    "dry_base": Explanation(later("DRY base"), later("How steeply that penalty grows as a repeat goes on.")),
+    "dry_base": Explanation(
+        tr_noop("DRY base"), tr_noop("How steeply that penalty grows as a repeat goes on.")
+    ),
     "dry_allowed_length": Explanation(
-        later("DRY allowed length"), later("Repeats of up to this many tokens are free.")
+        tr_noop("DRY allowed length"), tr_noop("Repeats of up to this many tokens are free.")
     ),
     "seed": Explanation(
-        later("Seed"), later("A fixed seed makes the same choices each time."), later("Random")
+        tr_noop("Seed"), tr_noop("A fixed seed makes the same choices each time."), tr_noop("Random")
     ),
     "max_tokens": Explanation(
-        later("Reply length"), later("The most tokens in a reply, which can be continued."), later("No limit")
+        tr_noop("Reply length"),
+        tr_noop("The most tokens in a reply, which can be continued."),
+        tr_noop("No limit"),
     ),
     "stop": Explanation(
-        later("Stop strings"), later("A reply ends before the first of these that it would write.")
+        tr_noop("Stop strings"), tr_noop("A reply ends before the first of these that it would write.")
     ),
     "spec_type": Explanation(
-        later("Guess ahead"),
-        later("Speeds up replies that repeat the chat's text, without changing them."),
-        choices={"ngram": later("On"), "none": later("Off")},
+        tr_noop("Guess ahead"),
+        tr_noop("Speeds up replies that repeat the chat's text, without changing them."),
+        choices={"ngram": tr_noop("On"), "none": tr_noop("Off")},
     ),
 }
-OTHER_TITLES = {"model": later("Model"), "chat_template": later("Chat template")}
+OTHER_TITLES = {"model": tr_noop("Model"), "chat_template": tr_noop("Chat template")}
 
 
 def title(name: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
 from warmchat.base.errors import SettingError
-from warmchat.base.i18n import later, tr
+from warmchat.base.i18n import tr, tr_noop
 
 FIRST_AUTO_CONTEXT = 4096
 AUTO_PARALLEL, MOST_PARALLEL = 4, 8
@@ -20,8 +20,8 @@ CACHE_TYPES = {
     "q5_1": 24, "q5_0": 22, "q4_1": 20, "iq4_nl": 18,
 }  # fmt: skip
 CACHE_BLOCK = 32
-NEEDS_FLASH_ATTENTION = later("A {} V cache needs flash attention on or auto.")
-ONLY_LOCAL = later("That is for local models, and this chat's runs on {}.")
+NEEDS_FLASH_ATTENTION = tr_noop("A {} V cache needs flash attention on or auto.")
+ONLY_LOCAL = tr_noop("That is for local models, and this chat's runs on {}.")
 MAIN_TYPES = ("f16", "q8_0", "q4_0")
 
 
@@ -152,25 +152,25 @@ class Settings:
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         for name, value in changes.items():
-            if problem := fault(name, value):
+            if problem := problem_with(name, value):
                 raise SettingError("{} {}.", flag(name), problem)
         settings = replace(self, **changes)
         if settings.lacks_flash_attention:
             raise SettingError(NEEDS_FLASH_ATTENTION, settings.cache_type_v)
         return settings
 
-    def under(self, stored: object) -> Self:
+    def with_stored(self, stored: object) -> Self:
         """With stored values on top, as far as they are sound. `damage` tells of the others."""
-        settings = replace(self, **sound(stored))
+        settings = replace(self, **valid_values(stored))
         return replace(settings, flash_attn="auto") if settings.lacks_flash_attention else settings
 
     def with_type(self, cache_type: str) -> Self:
-        return self.under({"cache_type_k": cache_type, "cache_type_v": cache_type})
+        return self.with_stored({"cache_type_k": cache_type, "cache_type_v": cache_type})
 
     def only(self, names: Iterable[str]) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}
 
-    def beyond(self, other: "Settings") -> dict[str, Any]:
+    def differences_from(self, other: "Settings") -> dict[str, Any]:
         """The values that differ from the other's."""
         return {name: value for name, value in vars(self).items() if value != getattr(other, name)}
 
@@ -217,7 +217,7 @@ class Settings:
 NAMES = tuple(field.name for field in fields(Settings))
 
 
-def fault(name: str, value: object, auto: str = "") -> str | None:
+def problem_with(name: str, value: object, auto: str = "") -> str | None:
     """What is wrong with a value, to follow the setting's name. `auto` is the automatic value's word."""
     if name in RANGES:
         allowed = RANGES[name]
@@ -233,17 +233,17 @@ def fault(name: str, value: object, auto: str = "") -> str | None:
     return None if is_sound else tr("must be {}, not {}", wanted, reprlib.repr(value))
 
 
-def sound(stored: object) -> dict[str, Any]:
+def valid_values(stored: object) -> dict[str, Any]:
     values = stored if isinstance(stored, Mapping) else {}
-    kept = {name: value for name, value in values.items() if name in NAMES and not fault(name, value)}
+    kept = {name: value for name, value in values.items() if name in NAMES and not problem_with(name, value)}
     return {name: tuple(value) if name == "stop" else value for name, value in kept.items()}
 
 
-def damage(stored: object) -> list[str]:
+def stored_problems(stored: object) -> list[str]:
     """A sentence for each stored value that cannot be used."""
     if not isinstance(stored, Mapping):
         return [tr("The stored settings cannot be read, so the defaults are used.")]
-    faults = ((name, fault(name, value)) for name, value in stored.items() if name in NAMES)
+    faults = ((name, problem_with(name, value)) for name, value in stored.items() if name in NAMES)
     return [
         tr("The stored {} {}, so its default is used.", flag(name), found) for name, found in faults if found
     ]

@@ -8,7 +8,7 @@ from threading import Thread
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from warmchat.base.gc_freeze import lasting
+from warmchat.base.gc_freeze import frozen_gc
 from warmchat.base.paths import Paths
 from warmchat.chat.app import App
 from warmchat.chat.upkeep.backups import SetAsideError
@@ -42,13 +42,13 @@ def _open(paths: Paths) -> App:
     try:
         return App(paths)
     except SetAsideError:  # the window offers the way back
-        (app := App(paths)).safekeeping.restore_looks()
+        (app := App(paths)).backup_service.restore_looks()
         return app
 
 
 def _show_window(application: QApplication, app: App, instance: SingleInstance) -> int:
     language.install(application, app.preferences.language())
-    with lasting():
+    with frozen_gc():
         from warmchat.ui.window import Window
 
         window = Window(app)
@@ -61,6 +61,6 @@ def _show_window(application: QApplication, app: App, instance: SingleInstance) 
     )
     status = application.exec()
     instance.stop_answering()
-    window.session.scheduler.shut_down()
+    window.session.task_runner.shut_down()
     instance.release()
     return status

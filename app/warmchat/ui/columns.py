@@ -3,7 +3,7 @@
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QAbstractButton, QFrame, QWidget
 
-from warmchat.ui.page_stack import CHAT, Pages
+from warmchat.ui.page_stack import CHAT, PageStack
 from warmchat.ui.widgets.basic import row
 from warmchat.ui.window_state import WindowState
 
@@ -12,7 +12,7 @@ NARROW = 1000  # below this, the sidebar makes way for the settings panel
 
 class Columns(QFrame):
     def __init__(
-        self, sidebar: QWidget, pages: Pages, panel: QWidget, switch: QAbstractButton, state: WindowState
+        self, sidebar: QWidget, pages: PageStack, panel: QWidget, switch: QAbstractButton, state: WindowState
     ) -> None:
         """`switch` is the panel's."""
         super().__init__()

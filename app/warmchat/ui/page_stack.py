@@ -14,7 +14,7 @@ CHAT = "chat"
 W = TypeVar("W", bound=QWidget)
 
 
-class Pages(QStackedWidget):
+class PageStack(QStackedWidget):
     left = Signal()
 
     def __init__(self, chat: QWidget, makers: Mapping[str, Callable[[], QWidget]]) -> None:

@@ -22,7 +22,7 @@ from warmchat.ui.data.import_page import ImportPage
 from warmchat.ui.header import Header
 from warmchat.ui.menus import Menus
 from warmchat.ui.models.page import ModelsPage
-from warmchat.ui.page_stack import CHAT, Pages
+from warmchat.ui.page_stack import CHAT, PageStack
 from warmchat.ui.pages.preferences_page import PreferencesPage
 from warmchat.ui.pages.quality_page import QualityPage
 from warmchat.ui.pages.shortcuts_page import ShortcutsPage
@@ -49,7 +49,7 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         theme.appearance().choose(app.preferences.theme())
         theme.appearance().set_zoom(app.preferences.zoom())
-        fell_back = app.fallback.after_crash()  # before anything is loaded
+        fell_back = app.recovery.after_crash()  # before anything is loaded
         self._state = WindowState.load(app.preferences)
         self.session = Session(app, self._state.prompts, self)
         self.unloader, self.exporter = Unloader(self.session), Exporter(self.session, self)
@@ -59,7 +59,7 @@ class Window(QMainWindow):
         self.menus = Menus(self)
         self._connect()
         self._restore()
-        if app.safekeeping.unrestored():
+        if app.backup_service.unrestored():
             self.show_page("backups")
         if fell_back:
             self.toast.say(str(fell_back))
@@ -150,7 +150,7 @@ class Window(QMainWindow):
             session.app.drafts.save()
 
         session, warned = self.session, self._warned
-        session.acting.emit()
+        session.about_to_act.emit()
         self.composer.hold_draft()
         self._state.remember(self, session)
         session.writes.run(store, failed=self._warn_of_loss)
@@ -164,8 +164,8 @@ class Window(QMainWindow):
 
     def _take_files(self, paths: list[str]) -> None:
         """An export is imported, and anything else is attached."""
-        transfers, importing = self.session.app.transfers, self.pages.current == "import"
-        exports = [path for path in paths if importing or transfers.is_export(Path(path))]
+        import_export, importing = self.session.app.import_export, self.pages.current == "import"
+        exports = [path for path in paths if importing or import_export.is_export(Path(path))]
         if others := [path for path in paths if path not in exports]:
             self.in_chat(partial(self.composer.attach, others))()
         if exports:
@@ -182,7 +182,7 @@ class Window(QMainWindow):
             self.header, self.find_bar, self.transcript, centred(self.composer, (24, 0, 24, 18)), spacing=0
         )
         chat.setStretchFactor(self.transcript, 1)
-        self.pages = Pages(
+        self.pages = PageStack(
             frame(chat),
             {
                 "models": self._make_models_page,
@@ -207,7 +207,7 @@ class Window(QMainWindow):
 
     def _connect(self) -> None:
         sidebar, header, transcript = self.sidebar, self.header, self.transcript
-        self.session.told.connect(self.toast.say)
+        self.session.notice_posted.connect(self.toast.say)
         self.session.opened.connect(self._on_opened)
         sidebar.chat_chosen.connect(self.open_chat)
         sidebar.message_chosen.connect(self.open_message)

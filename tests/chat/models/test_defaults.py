@@ -9,7 +9,7 @@ from tests.support.files import sql
 from tests.support.tiny_models import make_model
 from warmchat.base.errors import SettingError, WarmchatError
 from warmchat.settings.labels import EXPLANATIONS, listed
-from warmchat.settings.values import NAMES, RANGES, Settings, damage, flag
+from warmchat.settings.values import NAMES, RANGES, Settings, flag, stored_problems
 
 anything = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(), st.lists, max_leaves=3
@@ -56,9 +56,9 @@ def test_a_value_out_of_range_is_told_its_setting_and_range(name):
 
 @given(stored=st.dictionaries(st.sampled_from(NAMES), anything) | anything)
 def test_whatever_is_stored_gives_sound_settings(stored):
-    settings = Settings().under(stored)
-    assert (damage(asdict(settings)), settings.changed({})) == ([], settings)
-    assert hash(settings) == hash(Settings().under(json.loads(json.dumps(asdict(settings)))))
+    settings = Settings().with_stored(stored)
+    assert (stored_problems(asdict(settings)), settings.changed({})) == ([], settings)
+    assert hash(settings) == hash(Settings().with_stored(json.loads(json.dumps(asdict(settings)))))
     assert listed(vars(settings)).count(";") >= len(EXPLANATIONS)
 
 
@@ -73,13 +73,13 @@ def test_a_damaged_store_is_named_and_the_chat_goes_on(drive):
     )
     for name in ("window", "presets", "cache_limit", "last_model", "trying", "parallel_replies"):
         sql(chat.paths.chats_db, "INSERT OR REPLACE INTO preferences VALUES (?, '[oops')", name)
-    assert chat.chats.open(chat.chat_id).damage == (
+    assert chat.chats.open(chat.chat_id).problems == (
         "The stored settings cannot be read, so the defaults are used.",
         "The stored --temp must be from 0 to 5, not 99, so its default is used.",
     )
     assert chat.app.preferences.window_state() == {}
     assert chat.app.presets.all() == []
-    assert chat.app.fallback.after_crash() is None
+    assert chat.app.recovery.after_crash() is None
     assert chat.send("So?").stats.context_size == 512
 
 
@@ -89,7 +89,10 @@ def test_presets_are_kept_by_name(app):
         == "诗人 two"
     )
     preset = app.presets.get("诗人 two")
-    assert (preset.system, Settings().under(preset.sampling)) == ("Rhyme.", Settings(temp=1.2, stop=("\n",)))
+    assert (preset.system, Settings().with_stored(preset.sampling)) == (
+        "Rhyme.",
+        Settings(temp=1.2, stop=("\n",)),
+    )
     with pytest.raises(WarmchatError, match="the presets are 诗人 two"):
         app.presets.get("poet")
     with pytest.raises(WarmchatError, match="1 to 60 characters"):

@@ -14,7 +14,7 @@ from warmchat.settings.values import Settings
 from warmchat_storage import health
 from warmchat_storage.backups import Backups
 from warmchat_storage.errors import DamagedError, StorageError
-from warmchat_storage.records import Attachment
+from warmchat_storage.records import StoredPart
 
 
 def texts(app):
@@ -29,7 +29,7 @@ def paths(home):
         for number in range(40):
             app.chats.start(Settings(), "", f"Message {number} " + "word " * 300)
             if number == 29:
-                app.safekeeping.do_daily()
+                app.backup_service.do_daily()
     return paths
 
 
@@ -56,13 +56,13 @@ def test_a_damaged_file_is_set_aside_unchanged_and_the_chats_come_back(paths, sp
         App(paths)
 
     with closing(App(paths)) as app:
-        (aside,), (backup,) = app.safekeeping.unrestored(), app.safekeeping.backups.all()
+        (aside,), (backup,) = app.backup_service.unrestored(), app.backup_service.backups.all()
         app.chats.start(Settings(), "", "Meanwhile")
-        app.safekeeping.restore(backup)
+        app.backup_service.restore(backup)
         assert len(texts(app) - {"Meanwhile"}) >= least
         assert "Meanwhile" in texts(app)
         assert app.preferences.theme() == "dark"
-        assert (app.safekeeping.unrestored(), app.safekeeping.restore(backup).messages) == ([], 0)
+        assert (app.backup_service.unrestored(), app.backup_service.restore(backup).messages) == ([], 0)
         assert app.search.find("Message 10")
     assert aside.read_bytes() == damaged
     assert health.faults(paths.chats_db) == []
@@ -91,15 +91,15 @@ def test_seven_daily_backups_are_kept_and_damage_never_replaces_one(paths):
         os.link(first, folder / f"{date.today() - timedelta(age)}-daily.db")
     first.rename(folder / "2020-01-01-format-1.db")
     with closing(App(paths)) as app:
-        app.safekeeping.do_daily()
-        kept = app.safekeeping.backups.all()
+        app.backup_service.do_daily()
+        kept = app.backup_service.backups.all()
     assert (len(kept), kept[0], kept[-1].name) == (8, first, "2020-01-01-format-1.db")
     assert (health.faults(first), first.stat().st_mode & 0o077) == ([], 0)
 
     first.unlink()
     paths.chats_db.write_bytes(spoil_a_message(paths.chats_db.read_bytes()))
     with closing(App(paths)) as app, pytest.raises(DamagedError):
-        app.safekeeping.do_daily()
+        app.backup_service.do_daily()
     assert sorted(folder.glob("2*")) == sorted(kept[1:])
 
 
@@ -129,28 +129,28 @@ def set_aside(paths, data):
 def test_neither_later_nor_unreadable_backups_stand_in_the_way(paths):
     (paths.data / "backups" / f"{date.today()}-manual.db").write_bytes(junk := b"junk" * 999)
     with set_aside(paths, junk) as app:
-        app.safekeeping.restore_looks()
+        app.backup_service.restore_looks()
         assert app.preferences.theme() == "dark"
-        app.safekeeping.back_up_now()
-        assert app.safekeeping.restore().chats == 30
+        app.backup_service.back_up_now()
+        assert app.backup_service.restore().chats == 30
         with pytest.raises(WarmchatError, match="is damaged"):
-            app.safekeeping.restore(paths.data / "backups" / f"{date.today()}-manual.db")
+            app.backup_service.restore(paths.data / "backups" / f"{date.today()}-manual.db")
         with pytest.raises(WarmchatError, match="own files"):
-            app.transfers.export_to(app.safekeeping.backups.all()[0], iter("text"))
+            app.import_export.export_to(app.backup_service.backups.all()[0], iter("text"))
 
 
 def test_the_backup_fills_the_holes_in_a_chat_that_has_grown_since(app):
     first = app.chats.start(Settings(), "", "First words")
-    second = app.chats.send(first.chat_id, "Second", attachments=[Attachment("a.txt", "Attached")])
+    second = app.chats.send(first.chat_id, "Second", attachments=[StoredPart("a.txt", "Attached")])
     lost = app.chats.send(first.chat_id, "Third")
-    app.safekeeping.do_daily()
+    app.backup_service.do_daily()
     app.chats.send(first.chat_id, "Since the backup")
     whole = [(m.text, m.attachments) for m in app.chats.open(first.chat_id).branch]
     app.close()
     sql(app.paths.chats_db, "DELETE FROM attachments WHERE message_id = ?", second.id)
     sql(app.paths.chats_db, "DELETE FROM messages WHERE id = ?", lost.id)
     with set_aside(app.paths, app.paths.chats_db.read_bytes().replace(b"t words", bytes(7))) as anew:
-        assert anew.safekeeping.restore() == Restored(chats=1, messages=4)
+        assert anew.backup_service.restore() == Restored(chats=1, messages=4)
         assert [(m.text, m.attachments) for m in anew.chats.open(first.chat_id).branch] == whole
 
 
@@ -167,4 +167,4 @@ def test_damaged_indexes_hide_no_message(paths):
     for (root,) in roots:
         data[(root - 1) * 4096 : root * 4096] = b"\xff" * 4096
     with set_aside(paths, data) as app:
-        assert app.safekeeping.restore() == Restored(chats=40, messages=40)
+        assert app.backup_service.restore() == Restored(chats=40, messages=40)

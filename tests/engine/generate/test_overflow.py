@@ -127,7 +127,7 @@ def test_under_stop_a_reply_that_reaches_the_limit_ends_cleanly(drive):
     assert (result.finished.reason, result.stats.dropped_messages) == ("length", 0)
     assert result.stats.prompt_tokens + len(chat.branch[-1].text) == 513
     chat.change(ctx_size=600)
-    assert chat.check(chat.run(chat.app.turns.go_on(result.id))).decoded == 1
+    assert chat.check(chat.run(chat.app.turns.continue_reply(result.id))).decoded == 1
 
 
 @pytest.mark.parametrize("cache", ["f16", "q8_0"])

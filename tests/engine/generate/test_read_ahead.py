@@ -1,6 +1,6 @@
 """Reading a draft while it is typed."""
 
-from threading import Event as Flag
+import threading
 from types import SimpleNamespace
 
 import pytest
@@ -14,20 +14,20 @@ from warmchat.cache.tokens import pack
 from warmchat.chat import preferences
 from warmchat.engine.protocol import Prefilled
 from warmchat.messages.versions import written
-from warmchat_storage.records import Attachment
+from warmchat_storage.records import StoredPart
 
 DRAFT = prose(5 * WINDOW, seed=5)
 
 
 def warm(chat):
-    return chat.app.turns.warm(chat.chats.open(chat.chat_id), Flag())
+    return chat.app.turns.warm(chat.chats.open(chat.chat_id), threading.Event())
 
 
 @every_kind
 def test_after_a_pause_enter_only_samples_and_the_message_is_saved_as_usual(drive, kind):
     chat = drive(kind)
     chat.talk(2)
-    document = [Attachment("a.txt", prose(200, seed=6))]
+    document = [StoredPart("a.txt", prose(200, seed=6))]
     decoded = sum(chat.type(DRAFT[:length], attachments=document) for length in range(10, len(DRAFT), 45))
     decoded += chat.type(DRAFT, attachments=document, closing=True)
 
@@ -195,5 +195,5 @@ def test_a_new_chats_draft_is_found_among_several_slots(drive):
     chat.together(chat.app.turns.answer(chat.start("Hello").id, versions=3))
     blank = chat.chats.changed(chat.chats.blank(""), vars(chat.settings))
     branch = [*blank.branch, written(blank.branch[0], "user", prose(100))]
-    list(chat.app.turns.read_ahead(blank, branch, Flag(), closing=True))
+    list(chat.app.turns.read_ahead(blank, branch, threading.Event(), closing=True))
     assert chat.check(chat.start(prose(100))).stats.read_ahead_tokens > 100

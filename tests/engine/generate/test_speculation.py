@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.support.driver import prose
 from tests.support.marks import every_kind
 from warmchat.chat.turns import EARLIER_VERSIONS
-from warmchat.engine.generate.speculation import MATCHES, SIZES, Costs, Lookup, Speculator
+from warmchat.engine.generate.speculation import MATCHES, SIZES, BatchCosts, Lookup, Speculator
 from warmchat.engine.protocol import Token
 
 THIS_CPU = {1: 1, 4: 3.4, 8: 3.8, 16: 6, 32: 11, 64: 13}  # roughly, in single steps
@@ -52,7 +52,7 @@ def test_stop_and_the_length_limit_hold_in_the_middle_of_a_guess(drive, kind):
 
     assert stopped.finished.reason == "cancelled"
     assert first.text.startswith(stopped.text)
-    chat.check(chat.run(chat.app.turns.go_on(stopped.id)))
+    chat.check(chat.run(chat.app.turns.continue_reply(stopped.id)))
     assert first.text.startswith(chat.branch[-1].text)
 
 
@@ -73,7 +73,7 @@ def test_lookup_finds_the_longest_earlier_occurrence(text, other):
 
 def simulated_speed(source, reply, costs_by_size):
     """Tokens for each single step's time, when `reply` is what the model is going to say."""
-    costs, spent, done = Costs(), 0, 0
+    costs, spent, done = BatchCosts(), 0, 0
     speculator = Speculator(Lookup([], source), costs)
     while done < len(reply):
         speculator.see(reply[done])

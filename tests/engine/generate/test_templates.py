@@ -137,7 +137,7 @@ def test_a_reply_cut_inside_a_character_is_clean_and_can_go_on(drive, script):
     script("猫🦙!")
     cut = chat.start("Hello")
     assert chat.branch[-1].text == "猫"
-    chat.run(chat.app.turns.go_on(cut.id))
+    chat.run(chat.app.turns.continue_reply(cut.id))
     assert chat.branch[-1].text == "猫🦙!"
 
 

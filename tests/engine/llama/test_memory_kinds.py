@@ -12,7 +12,7 @@ from warmchat.cache.checkpoints import INTERVAL
 from warmchat.cache.misses import Miss
 from warmchat.engine.llama import model
 from warmchat.engine.protocol import Token
-from warmchat_storage.records import Attachment
+from warmchat_storage.records import StoredPart
 
 with_checkpoints = pytest.mark.parametrize("kind", ["hybrid", "recurrent"])
 
@@ -95,7 +95,7 @@ def test_a_sliding_window_edit_is_exact_at_any_depth(drive):
 @every_kind
 def test_a_system_prompt_and_a_document_are_shared_and_stored_once(drive, kind):
     chat = drive(kind)
-    system, document = prose(300, seed=1), [Attachment("a.txt", prose(600, seed=2))]
+    system, document = prose(300, seed=1), [StoredPart("a.txt", prose(600, seed=2))]
     chat.start("First question", system, document)
     stored = chat.sql("SELECT sum(length(tokens)) / 4 FROM segments")[0][0]
     chat.restart()
@@ -138,7 +138,7 @@ def test_a_continued_reply_is_the_reply_that_was_never_cut(drive, kind, restarts
     if restarts:
         chat.restart()
 
-    continued = chat.check(chat.run(chat.app.turns.go_on(cut.id)))
+    continued = chat.check(chat.run(chat.app.turns.continue_reply(cut.id)))
 
     assert (chat.branch[-1].id, chat.branch[-1].text) == (cut.id, unbroken)
     assert continued.decoded == 1

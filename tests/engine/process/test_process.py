@@ -2,7 +2,7 @@
 
 import os
 import signal
-from threading import Event as Flag
+import threading
 
 import pytest
 
@@ -19,7 +19,7 @@ def settings(tiny):
 
 def answer(app, message, **changes):
     turn = app.turns.answer(message.id, changes)
-    list(app.turns.run(turn, Flag()))
+    list(app.turns.run(turn, threading.Event()))
     return turn.reply
 
 

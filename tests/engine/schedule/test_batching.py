@@ -1,6 +1,6 @@
 """Replies that are written together."""
 
-from threading import Event as Flag
+import threading
 from types import SimpleNamespace
 
 import llama_cpp
@@ -63,10 +63,10 @@ def test_stopping_one_prompt_midway_spoils_no_other_reply(drive, kind):
     chat = drive(kind, max_tokens=80, spec_type="none")
     expected = chat.start(prose(100))
     first = chat.app.turns.answer(expected.id, logprobs=10)
-    going = chat.app.turns.run(first, Flag())
+    going = chat.app.turns.run(first, threading.Event())
     next(event for event in going if isinstance(event, Token))
 
-    stop = Flag()
+    stop = threading.Event()
     for event in chat.app.turns.run(chat.turn(prose(1000, seed=1), new=True), stop):
         if isinstance(event, Progress) and event.stage is Stage.PREFILLING and event.done > 300:
             stop.set()
@@ -144,7 +144,12 @@ def test_stop_breaks_off_a_slow_step_and_the_reply_can_go_on(drive, kind, monkey
     monkeypatch.setattr("warmchat.engine.schedule.batching.SLOW_STEP_SECONDS", 0)
     chat = drive(kind, max_tokens=3 * WINDOW, spec_type="none")
     whole = chat.start(prose(100))
-    turn, stop, statuses, decode = chat.app.turns.answer(whole.id), Flag(), [], llama_cpp.llama_decode
+    turn, stop, statuses, decode = (
+        chat.app.turns.answer(whole.id),
+        threading.Event(),
+        [],
+        llama_cpp.llama_decode,
+    )
 
     def stopping(*arguments):
         if turn.token_count > 2 * WINDOW:
@@ -158,6 +163,6 @@ def test_stop_breaks_off_a_slow_step_and_the_reply_can_go_on(drive, kind, monkey
 
     assert (statuses[-1], turn.reply.finished.reason) == (ABORTED, "cancelled")
     chat.restart()
-    going_on = chat.check(chat.run(chat.app.turns.go_on(turn.reply.id)))
+    going_on = chat.check(chat.run(chat.app.turns.continue_reply(turn.reply.id)))
     assert going_on.decoded == 1
     assert going_on.text.startswith(whole.text)

@@ -1,6 +1,6 @@
 """One request's failure ends no other request."""
 
-from threading import Event as Flag
+import threading
 
 import llama_cpp
 import pytest
@@ -20,7 +20,7 @@ ENDLESS_LOOP = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor 
 
 def begin(chat, turn):
     """Returns the turn's remaining events, once its reply has begun."""
-    events = chat.app.turns.run(turn, Flag())
+    events = chat.app.turns.run(turn, threading.Event())
     next(event for event in events if isinstance(event, Token))
     return events
 
@@ -39,7 +39,7 @@ def test_a_bug_in_one_reply_ends_that_reply_alone(drive, kind, monkeypatch, caps
         patch.setattr(Sampler, "sample", lambda *given: healthy.append(given[0]) or sample(*given))
         events = begin(chat, good)
         with pytest.raises(WarmchatError, match="ZeroDivisionError"):
-            list(chat.app.turns.run(broken, Flag()))
+            list(chat.app.turns.run(broken, threading.Event()))
         list(events)
 
     assert result_of(good).text == expected.text
@@ -93,7 +93,7 @@ def test_no_reply_goes_on_in_a_context_that_was_freed(drive, kind, monkeypatch):
             llama_cpp, "llama_decode", lambda *given: pytest.fail("freed") if freed else decode(*given)
         )
         with pytest.raises(SettingError, match="No memory"):
-            list(chat.app.turns.run(second, Flag()))
+            list(chat.app.turns.run(second, threading.Event()))
         with pytest.raises(WarmchatError, match="lost"):
             list(events)
     llama_cpp.llama_free(*freed)

@@ -59,12 +59,18 @@ def test_stop_works_while_the_cache_is_locked_and_the_engine_lives_to_save(app, 
 @every_kind
 def test_a_stalled_disk_halts_no_other_reply_and_loses_no_cell(drive, kind, stalled_disk, monkeypatch):
     monkeypatch.setattr(branch_writer, "QUEUE_BYTES", QUEUE_BYTES)
-    chat, queued, submit = drive(kind, engine=ThreadedEngine, max_tokens=20), [], branch_writer.Chain._submit
+    chat, queued, submit = (
+        drive(kind, engine=ThreadedEngine, max_tokens=20),
+        [],
+        branch_writer.BranchWriter._submit,
+    )
     stalled_disk.clear()
     document = prose(4500)
     with monkeypatch.context() as patch:
         patch.setattr(
-            branch_writer.Chain, "_submit", lambda *given: queued.append(sum(given[2:])) or submit(*given)
+            branch_writer.BranchWriter,
+            "_submit",
+            lambda *given: queued.append(sum(given[2:])) or submit(*given),
         )
         reading = Running(chat.app, chat.turn(document, new=True, ctx_size=8192))
         until(lambda: sum(queued) >= QUEUE_BYTES, seconds=20)

@@ -1,6 +1,6 @@
 """Each setting's effect in llama.cpp and on the cache."""
 
-from threading import Event as Flag
+import threading
 
 import llama_cpp as ll
 import pytest
@@ -12,7 +12,7 @@ from tests.support.marks import every_kind
 from tests.support.tiny_models import make_model
 from warmchat.base.errors import WarmchatError
 from warmchat.cache.misses import Miss
-from warmchat.engine.generate.stop_strings import Stops
+from warmchat.engine.generate.stop_strings import StopStrings
 from warmchat.engine.protocol import Forecast, Token
 from warmchat.settings.values import CACHE_TYPES, MAIN_TYPES, is_quantised
 
@@ -102,8 +102,10 @@ def test_a_forecast_for_proposed_settings_is_right_and_disturbs_nothing(drive):
 
     def forecast(**changes):
         opened = chat.chats.open(chat.chat_id)
-        events = chat.app.turns.predict(opened, opened.branch, Flag(), opened.settings.changed(changes))
-        return next(event for event in list(events) if isinstance(event, Forecast)).reading
+        events = chat.app.turns.predict(
+            opened, opened.branch, threading.Event(), opened.settings.changed(changes)
+        )
+        return next(event for event in list(events) if isinstance(event, Forecast)).report
 
     context = chat.slot.context
     assert (forecast(ctx_size=2**20).miss, forecast(threads=2, batch_size=1024).miss) == (None, None)
@@ -134,7 +136,7 @@ def test_a_stop_string_ends_the_reply_unseen_and_the_chat_goes_on_soundly(drive,
     stops=st.lists(st.text("ab猫", min_size=1, max_size=3), max_size=2),
 )
 def test_what_is_shown_is_the_text_before_the_first_stop_string(pieces, stops):
-    guard, shown, written = Stops(stops), [], b""
+    guard, shown, written = StopStrings(stops), [], b""
     for piece in (piece.encode() for piece in pieces):
         ends = guard.would_end(piece)
         shown += guard.take(Token(0, piece))

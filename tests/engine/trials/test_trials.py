@@ -1,5 +1,5 @@
+import threading
 from contextlib import closing
-from threading import Event as Flag
 
 import pytest
 
@@ -10,7 +10,7 @@ from warmchat.base.progress import Progress, Stage
 from warmchat.engine.trial_results import Compared, Tuned
 from warmchat.engine.trials import speed
 from warmchat.engine.trials.quality import repetition
-from warmchat.engine.trials.trial_slot import Lab, Rig
+from warmchat.engine.trials.trial_slot import TrialContext, TrialSlot
 
 
 def result(events):
@@ -30,7 +30,7 @@ def test_the_check_ranks_the_types_and_leaves_the_chat_and_its_cache_alone(drive
     chat.start(prose(200))
     before = (chat.sql("SELECT * FROM segments"), list(chat.slot.tokens), chat.branch)
 
-    events = list(chat.app.trials.check_quality(chat.settings, None, Flag()))
+    events = list(chat.app.trials.check_quality(chat.settings, None, threading.Event()))
 
     exact, eight, four = result(events).results
     assert [each.name for each in (exact, eight, four)] == ["f16", "q8_0", "q4_0"]
@@ -49,7 +49,7 @@ def test_the_check_ranks_the_types_and_leaves_the_chat_and_its_cache_alone(drive
 
 
 def test_a_reply_goes_first_and_the_check_can_be_cancelled(drive):
-    chat, stop = drive(), Flag()
+    chat, stop = drive(), threading.Event()
     expected = chat.start(prose(200))
     events = start_check(chat, stop)
     assert chat.check(chat.together(chat.turn(prose(200), new=True, cache_type_k="q8_0"))[0]).text
@@ -61,7 +61,7 @@ def test_a_reply_goes_first_and_the_check_can_be_cancelled(drive):
 
 def test_a_reply_from_another_model_ends_the_check_with_the_reason(drive, tiny):
     chat = drive()
-    events = start_check(chat, Flag())
+    events = start_check(chat, threading.Event())
     chat.together(chat.turn("Hello", new=True, model=str(tiny["hybrid"])))
     with pytest.raises(WarmchatError, match="a reply needed another model"):
         list(events)
@@ -77,7 +77,7 @@ def test_the_check_says_when_it_has_nothing_to_go_on(drive, tmp_path):
         (odd, None, "head size divisible by 32"),
     ):
         with pytest.raises(WarmchatError, match=reason):
-            list(chat.app.trials.check_quality(settings, text, Flag()))
+            list(chat.app.trials.check_quality(settings, text, threading.Event()))
 
 
 def test_repetition_is_the_share_of_phrases_said_before():
@@ -89,8 +89,11 @@ def test_repetition_is_the_share_of_phrases_said_before():
 def test_speed_is_taken_with_the_cache_as_full_as_in_a_long_chat(drive, kind):
     chat = drive(kind)
     chat.start("Hello")
-    lab = Lab(chat.runtime.model, chat.runtime.shape, None, None, lambda: True, lambda: False)
-    with closing(Rig(lab, chat.settings, 1100)) as real, closing(Rig(lab, chat.settings, 1100)) as filled:
+    lab = TrialContext(chat.runtime.model, chat.runtime.shape, None, None, lambda: True, lambda: False)
+    with (
+        closing(TrialSlot(lab, chat.settings, 1100)) as real,
+        closing(TrialSlot(lab, chat.settings, 1100)) as filled,
+    ):
         for _ in (*real.read([9] * 1024), *filled.read([9] * speed.SEED)):
             pass
         speed._deepen(filled, 1024)
@@ -103,9 +106,9 @@ def test_the_tuner_varies_one_setting_at_a_time_and_keeps_to_its_time(drive, kin
     monkeypatch.setattr("warmchat.engine.trials.tuning.MOST_ROUNDS", 1)
     monkeypatch.setattr("warmchat.engine.llama.native.physical_cores", lambda: 2)
     chat = drive(kind, ctx_size=512)
-    now, *others = result(chat.app.trials.tune(chat.settings, Flag())).timings
+    now, *others = result(chat.app.trials.tune(chat.settings, threading.Event())).timings
     assert (now.changes, {len(timing.changes) for timing in others}) == ({}, {1})
     varied = {name for timing in others if timing.samples for name in timing.changes}
     assert varied == {"threads", "batch_size"} | ({"flash_attn"} if kind == "plain" else set())
-    hurried = result(chat.app.trials.tune(chat.settings, Flag(), seconds=1e-6))
+    hurried = result(chat.app.trials.tune(chat.settings, threading.Event(), seconds=1e-6))
     assert [len(timing.samples) for timing in hurried.timings] == [1] + [0] * len(others)

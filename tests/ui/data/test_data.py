@@ -75,7 +75,7 @@ def test_on_a_full_disk_the_draft_and_the_reply_stay_on_screen(disk, scripted):
 
 def test_after_damage_the_window_offers_the_chats_back(scripted):
     scripted.converse("Keep me", "Kept.")
-    scripted.app.safekeeping.do_daily()
+    scripted.app.backup_service.do_daily()
     paths = scripted.app.paths
     scripted.quit()
     paths.chats_db.write_bytes(b"junk" * 999)

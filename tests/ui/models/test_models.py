@@ -1,6 +1,6 @@
 import shutil
+import threading
 from pathlib import Path
-from threading import Event as Flag
 
 import psutil
 
@@ -115,7 +115,7 @@ def test_a_chat_on_a_server_is_marked_and_its_draft_stays_here(scripted, vllm):
     user.composer.box.insertPlainText("A draft.")
     user.pause(400)
     assert not vllm.requests
-    vllm.script = [*(delta(content="word ") for _ in range(8)), held := Flag()]
+    vllm.script = [*(delta(content="word ") for _ in range(8)), held := threading.Event()]
     user.press(user.composer.box)
     user.wait_for_words()
     user.click(user.composer.send_button)

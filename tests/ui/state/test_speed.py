@@ -27,9 +27,9 @@ def test_the_end_of_a_sentence_needs_no_pause(user, tiny, monkeypatch):
     prefilled = []
     for text in ("Why not", "为什么？"):
         user.composer.box.insertPlainText(text)
-        user.wait(lambda: user.session.scheduler.idle)
+        user.wait(lambda: user.session.task_runner.idle)
         user.press(user.composer.box)
-        user.wait(lambda: user.session.scheduler.idle)
+        user.wait(lambda: user.session.task_runner.idle)
         prefilled.append(user.last_stats().prefilled_tokens)
     assert prefilled == [6, 0]
 

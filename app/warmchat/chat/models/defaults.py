@@ -11,7 +11,7 @@ from warmchat.chat.models.library import Library
 from warmchat.models.header import Header, read_header
 from warmchat.models.identity import stamp
 from warmchat.models.shards import shards_of
-from warmchat.settings.values import ONLY_LOCAL, Settings, damage, server_of, sound
+from warmchat.settings.values import ONLY_LOCAL, Settings, server_of, stored_problems, valid_values
 from warmchat_storage.chat_store import ChatStore
 
 RECOMMENDED = {  # under general.sampling in a GGUF file
@@ -34,12 +34,12 @@ class Defaults:
         """As they are until the user saves others."""
         if server_of(model):  # its context is not ours to see, so turns go only when the user says so
             return Settings(model=model, overflow="stop")
-        return Settings(model=model).under(recommended(model))
+        return Settings(model=model).with_stored(recommended(model))
 
     def checked(self, model: str) -> tuple[Settings, list[str]]:
         """With what was wrong with the saved values."""
         saved = self._saved(model)
-        return replace(self.original(model).under(saved), model=model), damage(saved)
+        return replace(self.original(model).with_stored(saved), model=model), stored_problems(saved)
 
     def last_model(self, *, anywhere: bool = False) -> str:
         """A local one, unless `anywhere`: only the window warns that a chat leaves the computer."""
@@ -57,7 +57,7 @@ class Defaults:
 
     def save(self, settings: Settings) -> None:
         """As the defaults of their model."""
-        values = settings.beyond(self.original(settings.model))
+        values = settings.differences_from(self.original(settings.model))
         own = {name: value for name, value in values.items() if name not in NEVER_DEFAULT}
         self._store.set_preference(f"defaults of {settings.model!a}", own)
 
@@ -68,12 +68,14 @@ class Defaults:
         )
         if saved is not None:
             return saved
-        values = Settings().under(shared).beyond(Settings()) if model_of(shared) == model else {}
-        return values | sound({"parallel": parallel})
+        values = (
+            Settings().with_stored(shared).differences_from(Settings()) if model_of(shared) == model else {}
+        )
+        return values | valid_values({"parallel": parallel})
 
 
 def model_of(stored: object) -> str:
-    return str(sound(stored).get("model", ""))
+    return str(valid_values(stored).get("model", ""))
 
 
 def recommended(model: str) -> dict[str, Any]:
@@ -83,7 +85,7 @@ def recommended(model: str) -> dict[str, Any]:
             name: header_of(model).metadata.get(f"general.sampling.{key}")
             for name, key in RECOMMENDED.items()
         }
-        return sound({name: round(v, 4) if isinstance(v, float) else v for name, v in found.items()})
+        return valid_values({name: round(v, 4) if isinstance(v, float) else v for name, v in found.items()})
     return {}
 
 

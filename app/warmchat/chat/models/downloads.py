@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from warmchat.base.errors import ModelError
 from warmchat.base.paths import Paths
 from warmchat.base.progress import Progress, Report
-from warmchat.engine.client import errand
+from warmchat.engine.client import run_standalone
 from warmchat.engine.protocol import Quantise
 from warmchat.models.catalogue import Entry, catalogue
 from warmchat.models.store import ModelStore
@@ -46,7 +46,7 @@ class Downloads:
         return install(entry, self.store, report, self._quantise)
 
     def _quantise(self, source: Path, target: Path, report: Report) -> None:
-        with errand(self._paths, Quantise(source, target)) as events:
+        with run_standalone(self._paths, Quantise(source, target)) as events:
             for event in events:
                 if isinstance(event, Progress):
                     report(event)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from warmchat.base.errors import ModelError
-from warmchat.base.i18n import later
+from warmchat.base.i18n import tr_noop
 from warmchat.models import ollama, places
 from warmchat.models.catalogue import catalogue
 from warmchat.models.fit import Room
@@ -17,7 +17,7 @@ from warmchat.models.store import ModelStore
 from warmchat.settings.values import server_of
 from warmchat_storage.chat_store import ChatStore
 
-OWN, ADDED = "Warmchat", later("Added")
+OWN, ADDED = "Warmchat", tr_noop("Added")
 
 
 class Library:

@@ -7,7 +7,7 @@ from functools import cached_property
 from warmchat.base.errors import EngineDiedError, LoadError
 from warmchat.base.paths import Paths
 from warmchat.chat.models.defaults import header_of
-from warmchat.engine.client import Engine, errand
+from warmchat.engine.client import Engine, run_standalone
 from warmchat.engine.protocol import Survey, Surveyed
 from warmchat.models.estimate import Planner
 from warmchat.models.fit import Room
@@ -52,7 +52,7 @@ class Planning:
         return 0
 
     def _survey(self, model: str) -> Surveyed:
-        with errand(self._paths, Survey(model)) as events:
+        with run_standalone(self._paths, Survey(model)) as events:
             (found,) = events
         assert isinstance(found, Surveyed)
         return found

@@ -35,7 +35,7 @@ def open_store(paths: Paths) -> ChatStore:
         raise SetAsideError("{} It has been set aside, unchanged, as {}.", str(error), moved.name) from error
 
 
-class Safekeeping:
+class BackupService:
     def __init__(self, store: ChatStore) -> None:
         self._store, self.backups = store, store.backups
 

@@ -12,7 +12,7 @@ import psutil
 from warmchat.base.errors import WarmchatError
 from warmchat.base.paths import Paths, free_bytes
 from warmchat.base.units import format_size
-from warmchat.engine.client import errand
+from warmchat.engine.client import run_standalone
 from warmchat.engine.protocol import Survey, Surveyed
 from warmchat_storage import health
 from warmchat_storage.backups import Backups
@@ -93,7 +93,7 @@ def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _engine(paths: Paths) -> dict[str, Any]:
     try:
-        with errand(paths, Survey()) as events:
+        with run_standalone(paths, Survey()) as events:
             (survey,) = events
     except WarmchatError as error:
         return {"features": [], "gpus": [], "problem": str(error)}

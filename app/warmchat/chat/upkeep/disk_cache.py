@@ -1,11 +1,11 @@
 """The cache as a user sees it: its size, its budget and which chats are warm."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from threading import Event as Flag
 
 from warmchat.base.errors import EngineDiedError, SettingError
 from warmchat.base.i18n import tr
@@ -124,7 +124,7 @@ class DiskCache:
             chat.id
             for chat in chats
             for snapshot in saved.get(chat.last_reply_id or "", ())
-            if _suits(snapshot, defaults(model_of(chat.settings)).under(chat.settings))
+            if _suits(snapshot, defaults(model_of(chat.settings)).with_stored(chat.settings))
         }
 
     def verify(self) -> list[str]:
@@ -149,7 +149,7 @@ class DiskCache:
 
     def _command(self, command: Command) -> None:
         with suppress(EngineDiedError):  # an engine that has died saves nothing more
-            list(self._engine.run(command, Flag()))
+            list(self._engine.run(command, threading.Event()))
 
     def _room(self) -> int:
         """The cache counts as free, or its own growth would lower its limit."""

@@ -49,7 +49,7 @@ class Imported:
         return [sentence for applies, sentence in said if applies]
 
 
-class Transfers:
+class ImportExport:
     def __init__(self, store: ChatStore, paths: Paths) -> None:
         self._store, self._paths = store, paths
 

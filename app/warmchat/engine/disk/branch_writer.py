@@ -17,7 +17,7 @@ OVERSHOOT = 1.25  # the cache may pass its limit by this much in mid-save; evict
 PAGE_OVERHEAD = 2**15  # bytes that a stored value wastes of its last page, on average
 
 
-class Chain:
+class BranchWriter:
     """Appends to one path of the prefix tree. Each method queues its write and returns at once.
 
     Once a write fails or the budget is used up, nothing more is added, since it would have no parent.

@@ -3,22 +3,22 @@
 from warmchat.cache.checkpoints import CheckpointPlan, plan_checkpoints
 from warmchat.cache.segments import STRIDE
 from warmchat.engine.llama.model import MemoryKind
-from warmchat.engine.slots.lease import Seat
+from warmchat.engine.slots.lease import SlotLease
 from warmchat.prompt.builder import Prompt
 
 # A small segment restores through the processor's cache, but each costs a transaction to save.
 BEST_SEGMENT_BYTES, MOST_SEGMENT_BYTES, SHORT_SEGMENT = 2**21, 2**24, 64
 
 
-class Cuts:
+class CutPoints:
     """Where a prompt's segments end and its checkpoints stand."""
 
-    def __init__(self, seat: Seat, prompt: Prompt) -> None:
-        kind, context, length = seat.slot.kind, seat.slot.context, len(prompt.tokens)
+    def __init__(self, lease: SlotLease, prompt: Prompt) -> None:
+        kind, context, length = lease.slot.kind, lease.slot.context, len(prompt.tokens)
         self.plan = CheckpointPlan()
         if kind.needs_checkpoints:
             whole = kind is MemoryKind.WHOLE
-            self.plan = plan_checkpoints(prompt.turns, prompt.documents, length, seat.limit, whole=whole)
+            self.plan = plan_checkpoints(prompt.turns, prompt.documents, length, lease.limit, whole=whole)
         # Regenerating goes back to this one, and so does a template that rewrites the reply.
         self.kept_in_memory = max((at for at in self.plan.recent if at < length), default=None)
         self.boundaries = sorted({*prompt.boundaries, *self.plan.lasting, *self.plan.recent})

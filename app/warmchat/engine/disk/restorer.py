@@ -10,7 +10,7 @@ from warmchat.cache.segments import Step, checksum, covered, longest_whole, path
 from warmchat.cache.tokens import Tokens, common_length, count, unpack
 from warmchat.engine.disk.writer import Writer
 from warmchat.engine.protocol import Source
-from warmchat.engine.slots.lease import Seat
+from warmchat.engine.slots.lease import SlotLease
 from warmchat.models.shape import cells
 from warmchat_storage.cache_reader import CacheReader
 from warmchat_storage.cache_store import CacheStore
@@ -28,7 +28,7 @@ class Target:
     tokens: Tokens
     goal: int  # the most to reuse
     root: bytes | None  # with none, the disk is left alone
-    lineage: bytes
+    shift_id: bytes
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Plan:
     agreed: int  # how far the tokens are known, whether or not the model can resume there
 
 
-class _DoubtError(Exception):
+class _BadSegmentError(Exception):
     def __init__(self, segment: Segment, damaged: str | None) -> None:
         self.segment, self.damaged = segment, damaged
 
@@ -51,8 +51,8 @@ class Restorer:
     It never waits for a lock on cache.db. It raises BusyError instead, and the call can be repeated.
     """
 
-    def __init__(self, seat: Seat, store: CacheStore, writer: Writer) -> None:
-        self._seat, self._slot, self._store, self._writer = seat, seat.slot, store, writer
+    def __init__(self, lease: SlotLease, store: CacheStore, writer: Writer) -> None:
+        self._lease, self._slot, self._store, self._writer = lease, lease.slot, store, writer
         self._gives_up_at: float | None = None
         self._avoided: set[bytes] = set()
         self._avoided_checkpoints: set[bytes] = set()
@@ -77,8 +77,8 @@ class Restorer:
                     self._restore(reader, plan, target)
                     return plan
                 root = None
-            except _DoubtError as doubt:
-                self._avoid(doubt)
+            except _BadSegmentError as bad:
+                self._avoid(bad)
         return self._rewind(self._plan(target, [[]]), target, from_disk)
 
     @contextmanager
@@ -116,11 +116,13 @@ class Restorer:
         return Plan(length, source, path, stored, max(agreed, *map(covered, found)))
 
     def _agreed(self, target: Target) -> int:
-        return common_length(self._slot.tokens, target.tokens) if self._slot.lineage == target.lineage else 0
+        return (
+            common_length(self._slot.tokens, target.tokens) if self._slot.shift_id == target.shift_id else 0
+        )
 
     def _can_end_at(self, step: Step[Segment], goal: int) -> bool:
         if not self._slot.kind.needs_checkpoints:  # a segment comes in whole, even if only a part is wanted
-            return step.start + count(step.segment.tokens) <= cells(self._seat.capacity)
+            return step.start + count(step.segment.tokens) <= cells(self._lease.capacity)
         has_checkpoint = (
             step.segment.checkpoint_size > 0 and step.segment.key not in self._avoided_checkpoints
         )
@@ -128,8 +130,8 @@ class Restorer:
 
     def _rewind(self, plan: Plan, target: Target, from_disk: bool) -> Plan:
         """This is the invalidation: everything from the first changed token is dropped."""
-        self._slot.go_back(plan.length)
-        self._slot.lineage = target.lineage
+        self._slot.rewind(plan.length)
+        self._slot.shift_id = target.shift_id
         length = len(self._slot.tokens)
         source: Source = "none" if not length else "disk" if from_disk else "memory"
         stored = plan.stored if length == plan.length else []
@@ -138,35 +140,35 @@ class Restorer:
     def _restore(self, reader: CacheReader, plan: Plan, target: Target) -> None:
         slot, last, agreed = self._slot, plan.path[-1].segment, self._agreed(target)
         if not (slot.kind.needs_checkpoints and agreed >= plan.length):
-            slot.go_back(max(s.start for s in plan.path if s.start <= agreed and slot.can_rewind(s.start)))
-            slot.lineage = target.lineage
+            slot.rewind(max(s.start for s in plan.path if s.start <= agreed and slot.can_rewind(s.start)))
+            slot.shift_id = target.shift_id
             for step in plan.path:
                 if step.start == len(slot.tokens):
                     self._import(reader, step.segment)
         if slot.kind.needs_checkpoints:
-            slot.marks.clear()  # one checkpoint in memory at a time
+            slot.checkpoints.clear()  # one checkpoint in memory at a time
             saved = reader.checkpoint(last.key)
             sound = saved.checksum == checksum(last.key, saved.data)
             if not (sound and slot.apply_checkpoint(plan.length, saved.data)):
-                raise _DoubtError(last, "checkpoint")
-        elif not slot.go_back(plan.length):
-            raise _DoubtError(last, None)
+                raise _BadSegmentError(last, "checkpoint")
+        elif not slot.rewind(plan.length):
+            raise _BadSegmentError(last, None)
         slot.draft_start = None  # all of it is on disk, so none of it is a draft
 
     def _import(self, reader: CacheReader, segment: Segment) -> None:
         data = reader.data(segment.key)
         sound = segment.checksum == checksum(segment.key, data)
         if not (sound and self._slot.import_segment(unpack(segment.tokens), data)):
-            raise _DoubtError(segment, "segment")
+            raise _BadSegmentError(segment, "segment")
 
-    def _avoid(self, doubt: _DoubtError) -> None:
-        (self._avoided_checkpoints if doubt.damaged == "checkpoint" else self._avoided).add(doubt.segment.key)
-        self.fault = Miss.DAMAGED if doubt.damaged else self.fault or Miss.CHECKPOINT
-        self._writer.submit(lambda: self._discard(doubt))
+    def _avoid(self, bad: _BadSegmentError) -> None:
+        (self._avoided_checkpoints if bad.damaged == "checkpoint" else self._avoided).add(bad.segment.key)
+        self.fault = Miss.DAMAGED if bad.damaged else self.fault or Miss.CHECKPOINT
+        self._writer.submit(lambda: self._discard(bad))
 
-    def _discard(self, doubt: _DoubtError) -> None:
+    def _discard(self, bad: _BadSegmentError) -> None:
         with suppress(StorageError):
-            if doubt.damaged == "checkpoint":
-                self._store.discard_checkpoint(doubt.segment.key)
-            elif doubt.damaged:
-                self._store.discard_segment(doubt.segment)
+            if bad.damaged == "checkpoint":
+                self._store.discard_checkpoint(bad.segment.key)
+            elif bad.damaged:
+                self._store.discard_segment(bad.segment)

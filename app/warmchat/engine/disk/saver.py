@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from warmchat.cache.segments import covered, cut
-from warmchat.engine.disk.branch_writer import Chain
-from warmchat.engine.disk.cut_points import Cuts
+from warmchat.engine.disk.branch_writer import BranchWriter
+from warmchat.engine.disk.cut_points import CutPoints
 from warmchat.engine.llama.context import Data
 from warmchat.engine.llama.model import MemoryKind
-from warmchat.engine.slots.lease import Seat
+from warmchat.engine.slots.lease import SlotLease
 
 
 class Saver:
@@ -16,23 +16,32 @@ class Saver:
     A sliding window's cells are the exception: any decode may overwrite them, so they are copied at once.
     """
 
-    def __init__(self, seat: Seat, cuts: Cuts, chain: Chain | None, superseded: Sequence[str]) -> None:
+    def __init__(
+        self, lease: SlotLease, cuts: CutPoints, branch_writer: BranchWriter | None, superseded: Sequence[str]
+    ) -> None:
         """With no `chain` nothing goes to disk."""
-        self._slot, self._cuts, self._chain, self._superseded = seat.slot, cuts, chain, superseded
-        self._saved = covered(chain.stored) if chain else 0
-        self._checkpointed = {s.end for s in chain.stored if s.segment.checkpoint_size} if chain else set()
+        self._slot, self._cuts, self._branch_writer, self._superseded = (
+            lease.slot,
+            cuts,
+            branch_writer,
+            superseded,
+        )
+        self._saved = covered(branch_writer.stored) if branch_writer else 0
+        self._checkpointed = (
+            {s.end for s in branch_writer.stored if s.segment.checkpoint_size} if branch_writer else set()
+        )
         self._lost = False
         # What reading ahead has kept is the message's own, now that it is sent.
         self._held, self._slot.held = {held.start: held for held in self._slot.held}, []
         self._waiting: dict[int, Data] = {}
-        for position in self._slot.marks.keys() & (cuts.plan.recent | cuts.plan.lasting):
+        for position in self._slot.checkpoints.keys() & (cuts.plan.recent | cuts.plan.lasting):
             self._queue_checkpoint(position)
-        self._forget_marks(but=len(self._slot.tokens))
+        self._forget_checkpoints(but=len(self._slot.tokens))
 
     @property
     def has_room(self) -> bool:
         """Whether the write queue takes more."""
-        return self._chain is None or self._chain.has_room or not self._saving
+        return self._branch_writer is None or self._branch_writer.has_room or not self._saving
 
     @property
     def is_behind(self) -> bool:
@@ -43,11 +52,11 @@ class Saver:
         """Call before each slice of a prompt. Near the `last`, saving waits until the reply has begun."""
         slot = self._slot
         if slot.kind.needs_checkpoints and slot.tokens:
-            self._forget_marks(but=len(slot.tokens))
+            self._forget_checkpoints(but=len(slot.tokens))
             # A slice that Stop breaks off spoils the recurrent state, so it needs a way back.
             breakable = slot.kind is not MemoryKind.WHOLE and not slot.context.model.on_gpu
             if breakable or len(slot.tokens) == self._cuts.kept_in_memory:
-                slot.mark()
+                slot.checkpoint()
             if len(slot.tokens) in self._cuts.plan:
                 self._queue_checkpoint(len(slot.tokens))
         if not last or slot.kind is MemoryKind.WINDOW:
@@ -57,7 +66,7 @@ class Saver:
         """Call between the steps of a reply: a sliding window forgets, and a recurrent state moves on."""
         if len(self._slot.tokens) in self._cuts.plan:
             self._queue_checkpoint(len(self._slot.tokens))
-        self._forget_marks()
+        self._forget_checkpoints()
         self.copy()
 
     def copy(self, *, final: bool = False) -> bool:
@@ -66,7 +75,7 @@ class Saver:
         Returns False if the queue ran out of room first.
         """
         slot, cuts = self._slot, self._cuts
-        while self._chain and self._saving:
+        while self._branch_writer and self._saving:
             start = self._saved
             following = next(cut(start, len(slot.tokens), cuts.boundaries, cuts.stride, final=final), None)
             if not (following or start in self._waiting or start in self._held):
@@ -74,11 +83,11 @@ class Saver:
             if not (self.has_room or slot.kind is MemoryKind.WINDOW):
                 return False
             if (state := self._waiting.pop(start, None)) is not None:
-                self._chain.add_checkpoint(state, lasting=start in cuts.plan.lasting)
+                self._branch_writer.add_checkpoint(state, lasting=start in cuts.plan.lasting)
             elif held := self._held.pop(start, None):
-                self._submit(self._chain, held.end, held.data)
+                self._submit(self._branch_writer, held.end, held.data)
             elif following:
-                self._submit(self._chain, following[1], slot.export_segment(*following))
+                self._submit(self._branch_writer, following[1], slot.export_segment(*following))
         return True
 
     def next_stop(self, end: int) -> int:
@@ -93,28 +102,30 @@ class Saver:
             self._queue_checkpoint(len(slot.tokens))
         if not self.copy(final=checkpoint or complete or not slot.kind.needs_checkpoints):
             return False
-        self._forget_marks()
-        if self._chain:
-            self._chain.finish(held, self._superseded, complete=complete and not self._lost)
+        self._forget_checkpoints()
+        if self._branch_writer:
+            self._branch_writer.finish(held, self._superseded, complete=complete and not self._lost)
         return True
 
     @property
     def _saving(self) -> bool:
-        return self._chain is not None and self._chain.is_open and not self._lost
+        return self._branch_writer is not None and self._branch_writer.is_open and not self._lost
 
-    def _forget_marks(self, but: int | None = None) -> None:
+    def _forget_checkpoints(self, but: int | None = None) -> None:
         slot = self._slot
-        slot.marks = {at: data for at, data in slot.marks.items() if at in (but, self._cuts.kept_in_memory)}
+        slot.checkpoints = {
+            at: data for at, data in slot.checkpoints.items() if at in (but, self._cuts.kept_in_memory)
+        }
 
     def _queue_checkpoint(self, position: int) -> None:
         """It goes to disk after the segment that ends where it stands."""
         if self._saving and position >= max(self._saved, 1) and position not in self._checkpointed:
-            self._waiting[position] = self._slot.marks.get(position) or self._slot.mark()
+            self._waiting[position] = self._slot.checkpoints.get(position) or self._slot.checkpoint()
             self._checkpointed.add(position)
 
-    def _submit(self, chain: Chain, end: int, data: memoryview | None) -> None:
+    def _submit(self, branch_writer: BranchWriter, end: int, data: memoryview | None) -> None:
         if data is None:
             self._lost = True
             return
-        chain.add_segment(self._slot.tokens[self._saved : end], data)
+        branch_writer.add_segment(self._slot.tokens[self._saved : end], data)
         self._saved = end

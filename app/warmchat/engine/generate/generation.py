@@ -10,13 +10,13 @@ import psutil
 from warmchat.base.errors import CancelledError, ContextFullError
 from warmchat.engine.generate.prefill import Prefill
 from warmchat.engine.generate.speculation import SIZES, Lookup, Speculator
-from warmchat.engine.generate.stop_strings import Stops
+from warmchat.engine.generate.stop_strings import StopStrings
 from warmchat.engine.llama.context import Logits
 from warmchat.engine.llama.model import MemoryKind
 from warmchat.engine.llama.sampler import Sampler, top_logprobs
 from warmchat.engine.protocol import Accepted, Finished, FinishReason, Generate, Notice, Prefilled, Token
-from warmchat.engine.slots.pool import CrowdedError
-from warmchat.engine.steps import Decode, Steps, Tools, Until, catch_up, finish_saving
+from warmchat.engine.slots.pool import PoolFullError
+from warmchat.engine.steps import Decode, Steps, TaskContext, Until, catch_up, finish_saving
 from warmchat.messages.parts import PromptMessage
 from warmchat.prompt.vocabulary import spell
 
@@ -24,26 +24,26 @@ LEAD_IN = 8  # tokens of the prompt put before an earlier version, so that its b
 
 
 class Generation:
-    def __init__(self, tools: Tools, request: Generate) -> None:
-        self._tools, self._request, self._settings = tools, request, request.job.settings
-        self._seat, self._slot = tools.seat, tools.seat.slot
-        self._vocabulary = tools.seat.runtime.model.vocabulary
-        self._prefill = Prefill(tools, request.job, bypass=request.bypass_cache)
+    def __init__(self, task: TaskContext, request: Generate) -> None:
+        self._task, self._request, self._settings = task, request, request.job.settings
+        self._lease, self._slot = task.lease, task.lease.slot
+        self._vocabulary = task.lease.runtime.model.vocabulary
+        self._prefill = Prefill(task, request.job, bypass=request.bypass_cache)
         self._prompt = prompt = self._prefill.prompt
         self._reply = prompt.tokens[prompt.reply_start :]
         self._generated = self._guessed = 0
         self._speculator: Speculator | None = None
         self._saves = True
-        self._stops = Stops(self._settings.stop)
+        self._stops = StopStrings(self._settings.stop)
         self._process, self._peak = psutil.Process(), 0
 
     def run(self, began: float, load_ms: float, fork: Callable[[], None] | None) -> Steps[None]:
         """`fork` is called while the slot holds just the prompt, for other versions to start from."""
-        emit, reply = self._tools.emit, tuple(self._reply)
+        emit, reply = self._task.emit, tuple(self._reply)
         emit(Accepted(self._vocabulary.digest, self._prompt.opened, reply, spell(self._vocabulary, reply)))
-        self._reading, self._saver = yield from self._prefill.run()
-        emit(Prefilled(self._reading))
-        if self._settings.overflow == "shift" and self._reading.cutoff and not self._slot.context.can_shift:
+        self._report, self._saver = yield from self._prefill.run()
+        emit(Prefilled(self._report))
+        if self._settings.overflow == "shift" and self._report.cutoff and not self._slot.context.can_shift:
             emit(Notice("This kind of model cannot shift its context, so old turns are dropped instead."))
         logits = self._prompt_logits()
         logprobs = top_logprobs(logits, self._request.logprobs)
@@ -58,12 +58,12 @@ class Generation:
         steps = self._generated - (reason != "stop" or self._stops.reached)  # the first came with the prompt
         speed, ttft_ms = steps / (time.perf_counter() - first), (first - began) * 1000
         full = reason == "length" and self._generated != self._settings.max_tokens
-        costs = (load_ms, ttft_ms, speed, self._seat.pool.reading.tokens_per_second, self._peak)
+        costs = (load_ms, ttft_ms, speed, self._lease.pool.pace.tokens_per_second, self._peak)
         emit(Finished(reason, self._generated, self._guessed, *costs, logprobs, full))
         if self._saves:
             # A cut reply may be continued, so it gets a checkpoint at its end.
             yield from finish_saving(self._saver, complete=True, checkpoint=reason != "stop")
-            self._slot.settled = (self._request.job.reply_id, list(self._slot.tokens))
+            self._slot.last_reply = (self._request.job.reply_id, list(self._slot.tokens))
 
     def _save_prompt(self) -> Steps[None]:
         """Queue the prompt's segments before the other versions start, or each would save them again."""
@@ -80,19 +80,19 @@ class Generation:
                 break
             if self._generated == self._settings.max_tokens:
                 return "length"
-            if self._tools.stop.is_set():
+            if self._task.stop.is_set():
                 return "cancelled"
             self._saver.keep_up()
             try:
                 yield from catch_up(self._saver)
                 length = len(self._slot.tokens)
                 # Short of memory, a context grows without its state, which then comes from the disk.
-                if self._seat.make_room(length + 1) and len(self._slot.tokens) == length:
+                if self._lease.make_room(length + 1) and len(self._slot.tokens) == length:
                     token = yield from self._step(sampler, token)
                 else:
                     yield from self._overflow()
                     token = sampler.sample(self._prompt_logits())
-            except (ContextFullError, CrowdedError):
+            except (ContextFullError, PoolFullError):
                 return "length"
             except CancelledError:
                 return "cancelled"
@@ -107,16 +107,16 @@ class Generation:
 
     def _show(self, tokens: list[Token]) -> None:
         for token in tokens:
-            self._tools.emit(token)
+            self._task.emit(token)
         self._peak = max(self._peak, self._process.memory_info().rss)
 
     def _step(self, sampler: Sampler, token: int) -> Steps[int]:
         """Read a token, and perhaps guessed ones after it. Returns the first token that was not guessed."""
-        slot, alone = self._slot, self._seat.alone
+        slot, alone = self._slot, self._lease.alone
         guess = self._guess() if alone else []
         began, start = time.perf_counter(), len(slot.tokens)
         if guess and slot.kind.needs_checkpoints:
-            slot.mark()
+            slot.checkpoint()
         rows = yield Decode(start, [token, *guess], 1 + len(guess), generating=True)
         kept = 0
         while (token := sampler.sample(rows[kept])) in guess[kept : kept + 1]:
@@ -127,8 +127,8 @@ class Generation:
         self._guessed += kept
         if kept < len(guess):
             yield from self._roll_back(start + 1 + kept)
-        if alone and self._seat.alone:
-            self._seat.pool.costs.record(1 + len(guess), time.perf_counter() - began)
+        if alone and self._lease.alone:
+            self._lease.pool.costs.record(1 + len(guess), time.perf_counter() - began)
         return token
 
     def _guess(self) -> list[int]:
@@ -137,8 +137,8 @@ class Generation:
             return []
         if not self._speculator:
             text = [*self._prompt.tokens[: self._prompt.reply_start], *self._reply]
-            self._speculator = Speculator(Lookup(self._earlier_versions(), text), self._seat.pool.costs)
-        most = self._saver.next_stop(min(length + SIZES[-1], self._seat.capacity)) - length - 1
+            self._speculator = Speculator(Lookup(self._earlier_versions(), text), self._lease.pool.costs)
+        most = self._saver.next_stop(min(length + SIZES[-1], self._lease.capacity)) - length - 1
         if self._settings.max_tokens > 0:
             most = min(most, self._settings.max_tokens - self._generated - 1)
         return self._speculator.guess(most)
@@ -153,7 +153,7 @@ class Generation:
         """A recurrent state goes back to before the guess, and reads the part that was right again."""
         slot = self._slot
         tokens = slot.tokens[:length]
-        slot.go_back(slot.resumable(length))
+        slot.rewind(slot.resumable(length))
         while (done := len(slot.tokens)) < length:
             yield Decode(done, tokens[done : done + SIZES[-1]], 0)
 
@@ -165,16 +165,16 @@ class Generation:
         """The reply has reached the end of the context: go on as a cut reply would, if the policy can."""
         job = self._request.job
         started = PromptMessage("assistant", "", tokens=tuple(self._reply), tokenizer=self._vocabulary.digest)
-        job = replace(job, history=replace(job.history, started=started), cutoff=self._reading.cutoff)
-        prefill = Prefill(self._tools, job, bypass=self._request.bypass_cache)
+        job = replace(job, history=replace(job.history, started=started), cutoff=self._report.cutoff)
+        prefill = Prefill(self._task, job, bypass=self._request.bypass_cache)
         yield from finish_saving(self._saver, complete=False, checkpoint=False, stoppable=True)
         self._saves = False  # should the reading be stopped, it has finished its own saver
         later, self._saver = yield from prefill.run()
         self._saves = True
-        self._reading = replace(
-            self._reading,
+        self._report = replace(
+            self._report,
             cutoff=later.cutoff,
             dropped_messages=later.dropped_messages,
             approximate=later.approximate,
         )
-        self._tools.emit(Prefilled(self._reading))
+        self._task.emit(Prefilled(self._report))

@@ -12,7 +12,7 @@ from warmchat_storage.cache_reader import CacheReader
 
 
 @dataclass(frozen=True)
-class Before:
+class PreviousState:
     """The chat's state after its last turn."""
 
     tokens: Tokens = ()
@@ -20,7 +20,7 @@ class Before:
     complete: bool = False
 
     @classmethod
-    def stored(cls, reader: CacheReader, reply_id: str, now: Fingerprint) -> "Before":
+    def stored(cls, reader: CacheReader, reply_id: str, now: Fingerprint) -> "PreviousState":
         if not (snapshot := reader.last_snapshot(reply_id)):
             return cls()
         changed = difference(Fingerprint(**snapshot.origin["fingerprint"]), now)
@@ -28,7 +28,7 @@ class Before:
 
 
 @dataclass(frozen=True)
-class Circumstances:
+class MissContext:
     bypassed: bool
     fault: Miss | None
     cutoff: int
@@ -36,24 +36,24 @@ class Circumstances:
 
 
 def explain(
-    job: Job, prompt: Prompt, before: Before, plan: Plan, goal: int, met: Circumstances
+    job: Job, prompt: Prompt, before: PreviousState, plan: Plan, goal: int, circumstances: MissContext
 ) -> Miss | None:
     """None if nothing that had been read before is read again."""
     kept = common_length(before.tokens, prompt.tokens)
-    read_before = prompt.turns[-1][1] if job.repeated and prompt.turns else prompt.history_end
+    read_before = prompt.turns[-1][1] if job.is_regeneration and prompt.turns else prompt.history_end
     if plan.length >= max(min(read_before, goal), 1):
         return None
     if before.complete and 0 < len(before.tokens) <= min(kept, plan.length):
         return None
     causes = [
-        (met.bypassed, Miss.BYPASSED),
-        (met.fault, met.fault),
+        (circumstances.bypassed, Miss.BYPASSED),
+        (circumstances.fault, circumstances.fault),
         (not job.last_reply_id, Miss.NEW_CHAT),
         (before.changed, before.changed),
-        (job.after_another and not before.tokens, Miss.MODEL),
-        (met.cutoff != job.cutoff or met.cutoff < job.last_cutoff, Miss.DROPPED),
+        (job.model_changed and not before.tokens, Miss.MODEL),
+        (circumstances.cutoff != job.cutoff or circumstances.cutoff < job.last_cutoff, Miss.DROPPED),
         (before.complete and kept < read_before, Miss.HISTORY),
         (not job.cache_limit, Miss.OFF),
-        (plan.agreed >= read_before > 0 and met.needs_checkpoints, Miss.CHECKPOINT),
+        (plan.agreed >= read_before > 0 and circumstances.needs_checkpoints, Miss.CHECKPOINT),
     ]
     return next((miss for applies, miss in causes if applies), Miss.NOT_SAVED)

@@ -8,7 +8,7 @@ from warmchat.engine.slots.slot import Slot
 from warmchat.prompt.fitting import Fitter
 
 
-def lineage(chat_id: str, fitter: Fitter, cutoff: int) -> bytes:
+def shift_id(chat_id: str, fitter: Fitter, cutoff: int) -> bytes:
     """Names a shifted state. It still bears traces of what was dropped, so that is part of its name."""
     dropped = [(message.role, message.parts(), message.reasoning) for message in fitter.dropped(cutoff)]
     return hashlib.sha256(repr([chat_id, dropped]).encode()).digest() if dropped else b""
@@ -24,6 +24,6 @@ def shift(slot: Slot, fitter: Fitter, start: int, end: int) -> None:
             slot.shift_out(gap, count)
             shifted = True
         elif old != new:  # the template did more than leave the turn out, or it was not read yet
-            slot.go_back(min(gap, len(slot.tokens)))
+            slot.rewind(min(gap, len(slot.tokens)))
     if shifted:
         slot.context.carry_out_shifts()

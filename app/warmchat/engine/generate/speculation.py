@@ -58,7 +58,7 @@ class Lookup:
         return length, following[: following.index(GAP)]
 
 
-class Costs:
+class BatchCosts:
     """What a batch of each size costs on this machine, in single steps."""
 
     def __init__(self) -> None:
@@ -83,7 +83,7 @@ class Costs:
 
 
 class Speculator:
-    def __init__(self, lookup: Lookup, costs: Costs) -> None:
+    def __init__(self, lookup: Lookup, costs: BatchCosts) -> None:
         self._lookup, self.costs = lookup, costs
         self._hits = [chance * FIRST_WEIGHT for chance in FIRST_CHANCES.values()]
         self._tries = [float(FIRST_WEIGHT)] * len(MATCHES)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from warmchat.engine.protocol import Token
 
 
-class Stops:
+class StopStrings:
     """Holds tokens back while they may be the beginning of one."""
 
     def __init__(self, texts: Iterable[str]) -> None:

@@ -1,16 +1,26 @@
 """The engine's end of the pipe."""
 
 import os
+import threading
 import time
 from functools import partial
 from pathlib import Path
-from threading import Event as Flag
 from threading import Lock, Thread
 from typing import IO
 
 from warmchat.engine.llama import native
-from warmchat.engine.process.standalone import run_errand
-from warmchat.engine.protocol import Command, Done, Errand, Heartbeat, Request, Send, Stop, receive, send
+from warmchat.engine.process.standalone import answer_standalone
+from warmchat.engine.protocol import (
+    Command,
+    Done,
+    Heartbeat,
+    Request,
+    Send,
+    StandaloneRequest,
+    Stop,
+    receive,
+    send,
+)
 from warmchat.engine.schedule.dispatcher import Dispatcher
 from warmchat.models.known_shapes import KnownShapes
 from warmchat_storage.cache_store import CacheStore
@@ -18,28 +28,28 @@ from warmchat_storage.cache_store import CacheStore
 HEARTBEAT_SECONDS = 2
 
 
-class Server:
+class Listener:
     """Each message goes with the number of its request, so that many can be under way."""
 
     def __init__(self, requests: IO[bytes], events: IO[bytes], cache_db: Path) -> None:
         self._requests, self._events = requests, events
         self._shapes = KnownShapes(cache_db.parent)
         self._dispatcher = Dispatcher(CacheStore(cache_db))
-        self._stops: dict[int, Flag] = {}
+        self._stops: dict[int, threading.Event] = {}
         self._sending = Lock()
-        self._busy = Flag()
+        self._busy = threading.Event()
 
     def serve(self) -> None:
         native.start()  # first: on Windows, loading a library waits for any read of standard input
         Thread(target=self._listen, daemon=True).start()
         Thread(target=self._beat, daemon=True).start()
         while True:
-            self._dispatcher.turn()
+            self._dispatcher.step()
 
     def _listen(self) -> None:
         for number, message in receive(self._requests):
             if not isinstance(message, Stop):
-                self._stops[number] = stop = Flag()
+                self._stops[number] = stop = threading.Event()
                 self._busy.set()
                 self._send(number, Heartbeat())  # from here on, a death is this request's
                 self._begin(message, partial(self._send, number), stop)
@@ -49,9 +59,11 @@ class Server:
         # The pipe closes however the parent ends, so the engine never outlives it.
         os._exit(0)
 
-    def _begin(self, request: Request | Command | Errand, reply: Send, stop: Flag) -> None:
-        if isinstance(request, Errand):
-            Thread(target=run_errand, args=(request, self._shapes, reply), daemon=True).start()
+    def _begin(
+        self, request: Request | Command | StandaloneRequest, reply: Send, stop: threading.Event
+    ) -> None:
+        if isinstance(request, StandaloneRequest):
+            Thread(target=answer_standalone, args=(request, self._shapes, reply), daemon=True).start()
         else:
             self._dispatcher.submit(request, reply, stop)
 

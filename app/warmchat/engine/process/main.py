@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 
 from warmchat.base import crash_log
-from warmchat.base.gc_freeze import lasting
+from warmchat.base.gc_freeze import frozen_gc
 
 CRASHED = 70
 
@@ -23,9 +23,9 @@ def main() -> None:
     events = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     try:
-        with lasting():
-            from warmchat.engine.process.listener import Server
+        with frozen_gc():
+            from warmchat.engine.process.listener import Listener
 
-        Server(sys.stdin.buffer, events, Path(sys.argv[2])).serve()
+        Listener(sys.stdin.buffer, events, Path(sys.argv[2])).serve()
     except BaseException as error:
         crash(error)

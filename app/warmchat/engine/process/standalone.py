@@ -10,7 +10,7 @@ from warmchat.base.errors import ModelError, WarmchatError
 from warmchat.base.progress import Progress, Stage
 from warmchat.engine.llama import native
 from warmchat.engine.llama.dry_run import shape_of
-from warmchat.engine.protocol import Done, Errand, Quantise, Send, Surveyed
+from warmchat.engine.protocol import Done, Quantise, Send, StandaloneRequest, Surveyed
 from warmchat.models.header import read_header
 from warmchat.models.known_shapes import KnownShapes
 
@@ -18,12 +18,12 @@ BUFFER_BYTES = 2**25
 QUANTISED_SHARE = 0.4  # of the size in f16, at most
 
 
-def run_errand(errand: Errand, shapes: KnownShapes, send: Send) -> None:
+def answer_standalone(request: StandaloneRequest, shapes: KnownShapes, send: Send) -> None:
     try:
-        if isinstance(errand, Quantise):
-            _quantise(errand.source, errand.target, send)
+        if isinstance(request, Quantise):
+            _quantise(request.source, request.target, send)
         else:
-            shape = shape_of(read_header(Path(errand.model)), shapes) if errand.model else None
+            shape = shape_of(read_header(Path(request.model)), shapes) if request.model else None
             send(Surveyed(shape, native.devices(), ll.llama_print_system_info().decode()))
         send(Done())
     except WarmchatError as error:

@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from warmchat.base.errors import CancelledError, WarmchatError
 from warmchat.engine.llama.context import Logits, Run
 from warmchat.engine.llama.model import MemoryKind
-from warmchat.engine.steps import Decode, Tools
+from warmchat.engine.steps import Decode, TaskContext
 
 SLOW_STEP_SECONDS = 0.15  # watching for Stop costs a little, so quicker steps just run to their end
 
 
-def run_batch(batch: Sequence[tuple[Tools, Decode]]) -> list[list[Logits]]:
+def run_batch(batch: Sequence[tuple[TaskContext, Decode]]) -> list[list[Logits]]:
     """If it raises, every slot holds what it did before, or a beginning of that."""
-    pool = batch[0][0].seat.pool
-    slots = [tools.seat.slot for tools, _ in batch]
+    pool = batch[0][0].lease.pool
+    slots = [context.lease.slot for context, _ in batch]
     runs = [
-        Run(tools.seat.slot.number, decode.start, decode.tokens, decode.outputs) for tools, decode in batch
+        Run(context.lease.slot.number, decode.start, decode.tokens, decode.outputs)
+        for context, decode in batch
     ]
     kind = slots[0].kind
     # A broken batch spoils the recurrent state of every slot, and a reply has no checkpoint to go back to.
@@ -25,7 +26,7 @@ def run_batch(batch: Sequence[tuple[Tools, Decode]]) -> list[list[Logits]]:
     long = slow_step or any(len(run.tokens) > 1 for run in runs)
 
     def stopped() -> bool:
-        return all(tools.stop.is_set() for tools, _ in batch)
+        return all(context.stop.is_set() for context, _ in batch)
 
     began = time.perf_counter()
     try:
@@ -35,7 +36,7 @@ def run_batch(batch: Sequence[tuple[Tools, Decode]]) -> list[list[Logits]]:
             slot.recover()
         raise
     if not batch[0][1].generating:
-        pool.reading.record(len(runs[0].tokens), time.perf_counter() - began)
+        pool.pace.record(len(runs[0].tokens), time.perf_counter() - began)
     for slot, run in zip(slots, runs, strict=True):
         slot.extend(run.tokens)
     # The first to go on may rebuild the context, and the logits with it.

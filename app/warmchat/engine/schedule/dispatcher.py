@@ -1,11 +1,11 @@
 """The engine's loop: admits tasks, and takes each running one a step further."""
 
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
-from threading import Event as Flag
 
 from warmchat.base.errors import CancelledError, SettingError, WarmchatError
 from warmchat.engine.disk.writer import Writer
@@ -17,7 +17,7 @@ from warmchat.engine.protocol import (
     Forget,
     Generate,
     Predict,
-    Question,
+    Query,
     ReadAhead,
     Request,
     Send,
@@ -26,12 +26,12 @@ from warmchat.engine.protocol import (
 )
 from warmchat.engine.schedule.batching import run_batch
 from warmchat.engine.schedule.handlers import carry_out, run_trial, wait_for_writes
-from warmchat.engine.schedule.tasks import Task, Ticket, tasks_for
-from warmchat.engine.slots.lease import Seat
-from warmchat.engine.slots.pool import CrowdedError
+from warmchat.engine.schedule.tasks import RequestState, Task, tasks_for
+from warmchat.engine.slots.lease import SlotLease
+from warmchat.engine.slots.pool import PoolFullError
 from warmchat.engine.slots.runtime import Runtime
 from warmchat.engine.slots.slot import Slot
-from warmchat.engine.steps import Decode, Steps, Tools, Until
+from warmchat.engine.steps import Decode, Steps, TaskContext, Until
 from warmchat.settings.values import AUTO_PARALLEL
 from warmchat_storage.cache_store import CacheStore
 
@@ -42,7 +42,7 @@ POLL_SECONDS = 0.005  # how often a waiting task is asked whether it is ready
 class Dispatcher:
     def __init__(self, store: CacheStore) -> None:
         self._store = store
-        self._woken = Flag()
+        self._woken = threading.Event()
         self.writer = Writer(self.wake)
         self._arrivals: SimpleQueue[list[Task] | Callable[[], None]] = SimpleQueue()
         self._waiting: list[Task] = []
@@ -53,18 +53,18 @@ class Dispatcher:
     def idle(self) -> bool:
         return not self._waiting and not self._running and self._arrivals.empty()
 
-    def submit(self, request: Request | Command, send: Send, stop: Flag) -> None:
+    def submit(self, request: Request | Command, send: Send, stop: threading.Event) -> None:
         """From any thread. The request's events end with Done, once all that it read is saved."""
         if isinstance(request, Command):
             self._arrivals.put(partial(self._obey, request, send))
         else:
-            self._arrivals.put(tasks_for(request, Ticket(send, stop, request.job.cache_limit)))
+            self._arrivals.put(tasks_for(request, RequestState(send, stop, request.job.cache_limit)))
         self.wake()
 
     def wake(self) -> None:
         self._woken.set()
 
-    def turn(self) -> None:
+    def step(self) -> None:
         """Do what can be done, or else sleep until there is something."""
         self._woken.clear()
         if self._admit() | self._advance():
@@ -73,7 +73,7 @@ class Dispatcher:
             self._woken.wait(POLL_SECONDS)
         elif not self._woken.wait(REST_SECONDS):
             if self.runtime and self.idle:
-                with suppress(SettingError, CrowdedError):
+                with suppress(SettingError, PoolFullError):
                     self.runtime.rest()
             self._woken.wait()
 
@@ -105,10 +105,10 @@ class Dispatcher:
     def _obey(self, command: Command, send: Send) -> None:
         for task in (*self._waiting, *self._running):
             if not isinstance(command, Forget):
-                task.ticket.cache_limit = min(task.ticket.cache_limit, command.limit)
+                task.state.cache_limit = min(task.state.cache_limit, command.limit)
             elif task.request.job.chat_id in command.chat_ids:
-                task.ticket.cache_limit = 0
-                task.ticket.stop.set()
+                task.state.cache_limit = 0
+                task.state.stop.set()
                 if task in self._running and not task.is_saving:
                     self._throw(task, CancelledError())
         if isinstance(command, Forget) and self.runtime:
@@ -116,7 +116,7 @@ class Dispatcher:
         send(Done())
 
     def _is_pointless(self, task: Task) -> bool:
-        if task.ticket.stop.is_set() or task.ticket.error:
+        if task.state.stop.is_set() or task.state.error:
             return True
         answering = {
             other.request.job.chat_id for other in (*self._waiting, *self._running) if other.is_reply
@@ -124,16 +124,16 @@ class Dispatcher:
         return isinstance(task.request, ReadAhead) and task.request.job.chat_id in answering
 
     def _obstacle(self, task: Task) -> Wait | None:
-        if (task.version and not task.ticket.forked) or self._is_behind_a_save(task):
+        if (task.version and not task.state.forked) or self._is_behind_a_save(task):
             return Wait.MOMENT
-        return self._runtime_obstacle(task) or self._seat_obstacle(task)
+        return self._runtime_obstacle(task) or self._slot_obstacle(task)
 
     def _is_behind_a_save(self, task: Task) -> bool:
         """Whether the task's chat is still being saved. The task goes on from what that save stores."""
-        return not isinstance(task.request, Question) and any(
+        return not isinstance(task.request, Query) and any(
             other.is_saving and other.request.job.chat_id == task.request.job.chat_id
             for other in self._running
-            if other.ticket is not task.ticket
+            if other.state is not task.state
         )
 
     def _runtime_obstacle(self, task: Task) -> Wait | None:
@@ -142,25 +142,25 @@ class Dispatcher:
         fits = runtime is not None and (task.is_trial or runtime.is_laid_out_for(task.settings))
         using = [other for other in self._running if not (runtime and other.is_trial)]
         for other in using if task.is_reply or not fits else ():
-            if other.is_seated or (other.is_trial and task.is_reply):
+            if other.has_slot or (other.is_trial and task.is_reply):
                 other.gives_way = not other.is_reply
         if using and not fits:
-            return Wait.MODEL if any(other.is_reply and other.is_seated for other in using) else Wait.MOMENT
+            return Wait.MODEL if any(other.is_reply and other.has_slot for other in using) else Wait.MOMENT
         return Wait.MOMENT if task.is_trial and any(other.is_trial for other in self._running) else None
 
-    def _seat_obstacle(self, task: Task) -> Wait | None:
-        request, seated = task.request, [other for other in self._running if other.is_seated]
+    def _slot_obstacle(self, task: Task) -> Wait | None:
+        request, with_slots = task.request, [other for other in self._running if other.has_slot]
         earlier = self._waiting[: self._waiting.index(task)]
         in_line = [other for other in earlier if other.is_reply and not self._is_behind_a_save(other)]
-        if isinstance(request, Question | Trial):
+        if isinstance(request, Query | Trial):
             return None
         if not isinstance(request, Generate):
-            return Wait.MOMENT if seated or any(other.is_reply for other in self._waiting) else None
-        if not all(other.is_reply or other.is_saving for other in seated):
+            return Wait.MOMENT if with_slots or any(other.is_reply for other in self._waiting) else None
+        if not all(other.is_reply or other.is_saving for other in with_slots):
             return Wait.MOMENT
-        if seated and task.crowded:
+        if with_slots and task.found_pool_full:
             return Wait.MEMORY
-        return Wait.TURN if in_line or len(seated) >= self._parallel(request) else None
+        return Wait.TURN if in_line or len(with_slots) >= self._parallel(request) else None
 
     def _parallel(self, request: Generate) -> int:
         whole = self.runtime is not None and self.runtime.model.kind is MemoryKind.WHOLE
@@ -177,31 +177,31 @@ class Dispatcher:
         runtime = self._load(task)
         runtime.lay_out(task.settings)
         load = time.perf_counter() - began
-        seat = Seat(runtime, request.job, slot)
+        lease = SlotLease(runtime, request.job, slot)
         proposed = isinstance(request, Predict) and request.applied is not None
-        if not isinstance(request, Question) or not (runtime.pool.busy or proposed):
-            seat.take()
-        ticket = task.ticket
-        tools = task.tools = Tools(
-            seat, self._store, self.writer, task.emit, task.report, ticket.stop, lambda: ticket.cache_limit
+        if not isinstance(request, Query) or not (runtime.pool.busy or proposed):
+            lease.take()
+        state = task.state
+        context = task.context = TaskContext(
+            lease, self._store, self.writer, task.emit, task.report, state.stop, lambda: state.cache_limit
         )
         fork = partial(self._fork, task) if isinstance(request, Generate) and request.other_versions else None
         try:
-            yield from carry_out(request, tools, task.ticket.arrived + load, load * 1000, fork)
-        except CrowdedError:
+            yield from carry_out(request, context, task.state.arrived + load, load * 1000, fork)
+        except PoolFullError:
             raise
         except Exception as error:
             task.fail(error)
         finally:
-            was_seated = task.is_seated
-            seat.leave()
-        for other in self._waiting if was_seated else ():
-            other.crowded = False
-        yield from wait_for_writes(tools)
+            had_slot = task.has_slot
+            lease.leave()
+        for other in self._waiting if had_slot else ():
+            other.found_pool_full = False
+        yield from wait_for_writes(context)
 
     def _trial_steps(self, task: Task) -> Steps[None]:
         def has_turn() -> bool:
-            return not any(other.is_seated for other in self._running)
+            return not any(other.has_slot for other in self._running)
 
         yield from run_trial(task, self._load(task), has_turn)
 
@@ -223,12 +223,12 @@ class Dispatcher:
 
     def _fork(self, first: Task) -> None:
         """Start as many of the other versions as may run, on the prompt that the first has read."""
-        assert first.tools
+        assert first.context
         assert isinstance(first.request, Generate)
-        first.ticket.forked, seat = True, first.tools.seat
-        room = 0 if first.request.bypass_cache else self._parallel(first.request) - len(seat.pool.busy)
-        others = [task for task in self._waiting if task.ticket is first.ticket][: max(room, 0)]
-        slots = seat.pool.fork(seat.slot, len(others)) if others else []
+        first.state.forked, lease = True, first.context.lease
+        room = 0 if first.request.bypass_cache else self._parallel(first.request) - len(lease.pool.busy)
+        others = [task for task in self._waiting if task.state is first.state][: max(room, 0)]
+        slots = lease.pool.fork(lease.slot, len(others)) if others else []
         for task, slot in zip(others, slots, strict=False):
             self._start(task, slot)
 
@@ -246,7 +246,7 @@ class Dispatcher:
         """Resume the task if its wait is over, or has become pointless. Returns whether it was resumed."""
         if not isinstance(task.wants, Until):
             return False
-        if task.tools and task.is_seated and task.tools.seat.pool.closed:
+        if task.context and task.has_slot and task.context.lease.pool.closed:
             self._throw(task, state_lost())
         elif task.wants.ready():
             self._answer(task, [])
@@ -258,13 +258,13 @@ class Dispatcher:
 
     def _decode(self, batch: list[tuple[Task, Decode]]) -> None:
         for task, decode in list(batch):
-            assert task.tools
-            if task.tools.seat.pool.closed or len(task.tools.seat.slot.tokens) != decode.start:
+            assert task.context
+            if task.context.lease.pool.closed or len(task.context.lease.slot.tokens) != decode.start:
                 batch.remove((task, decode))
                 self._throw(task, state_lost())
         try:
             outputs = (
-                run_batch([(task.tools, decode) for task, decode in batch if task.tools]) if batch else []
+                run_batch([(task.context, decode) for task, decode in batch if task.context]) if batch else []
             )
         except (CancelledError, WarmchatError) as error:
             for task, _ in batch:
@@ -281,12 +281,12 @@ class Dispatcher:
         assert task.steps
         self._resume(task, partial(task.steps.throw, error))
 
-    def _resume(self, task: Task, go_on: Callable[[], Decode | Until]) -> None:
+    def _resume(self, task: Task, resume: Callable[[], Decode | Until]) -> None:
         """Run the task up to its next wait. Whatever it raises ends this task and no other."""
         try:
-            task.wants = go_on()
-        except CrowdedError:
-            task.crowded, task.tools, task.wants = True, None, None
+            task.wants = resume()
+        except PoolFullError:
+            task.found_pool_full, task.context, task.wants = True, None, None
             self._running.remove(task)
             self._waiting.insert(0, task)
         except Exception as error:

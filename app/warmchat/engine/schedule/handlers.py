@@ -10,6 +10,7 @@ from warmchat.engine.protocol import (
     CheckQuality,
     Count,
     Counted,
+    DraftRemaining,
     Forecast,
     Generate,
     Notice,
@@ -19,54 +20,55 @@ from warmchat.engine.protocol import (
     ReadAhead,
     Request,
     Tune,
-    Unread,
 )
 from warmchat.engine.schedule.tasks import Task
 from warmchat.engine.slots.runtime import Runtime
-from warmchat.engine.steps import Steps, Tools, Until, finish_saving
+from warmchat.engine.steps import Steps, TaskContext, Until, finish_saving
 from warmchat.engine.trials.quality import QualityCheck
-from warmchat.engine.trials.trial_slot import Lab
+from warmchat.engine.trials.trial_slot import TrialContext
 from warmchat.engine.trials.tuning import tune
 
 
 def carry_out(
-    request: Request, tools: Tools, began: float, load_ms: float, fork: Callable[[], None] | None
+    request: Request, context: TaskContext, began: float, load_ms: float, fork: Callable[[], None] | None
 ) -> Steps[None]:
     match request:
         case Generate():
-            generation = Generation(tools, request)
-            if not (request.job.settings.chat_template or tools.seat.runtime.model.template):
-                tools.emit(
+            generation = Generation(context, request)
+            if not (request.job.settings.chat_template or context.lease.runtime.model.template):
+                context.emit(
                     Notice("This model has no chat template, so ChatML is used; its replies may be poor.")
                 )
             yield from generation.run(began, load_ms, fork)
         case Predict():
-            tools.emit((yield from _forecast(request, tools)))
+            context.emit((yield from _forecast(request, context)))
         case Count():
-            tools.emit(_count(request.text, tools))
+            context.emit(_count(request.text, context))
         case Prepare():
             with suppress(ContextFullError):  # the next turn will say so
-                yield from _prepare(request, tools)
+                yield from _prepare(request, context)
         case ReadAhead():
             with suppress(ContextFullError):
-                prefill = Prefill(tools, request.job, open_ended=request.open_ended)
-                tools.emit(Unread((yield from prefill.read_ahead(closing=request.closing))))
+                prefill = Prefill(context, request.job, open_ended=request.open_ended)
+                context.emit(DraftRemaining((yield from prefill.read_ahead(closing=request.closing))))
 
 
-def wait_for_writes(tools: Tools) -> Steps[None]:
+def wait_for_writes(context: TaskContext) -> Steps[None]:
     """Wait until all that the task has queued is on disk, and tell the user if some of it is not."""
-    if not tools.chains:
+    if not context.branch_writers:
         return
-    identity = tools.seat.runtime.identity
-    tools.writer.submit(lambda: identity.remember() if tools.cache_limit() else None)
-    yield Until(tools.writer.barrier(), saving=True)
-    if error := next((chain.error for chain in tools.chains if chain.error), None):
-        tools.emit(Notice(f"{error} This chat may have to be read again."))
+    model_hash = context.lease.runtime.model_hash
+    context.writer.submit(lambda: model_hash.remember() if context.cache_limit() else None)
+    yield Until(context.writer.barrier(), saving=True)
+    if error := next(
+        (branch_writer.error for branch_writer in context.branch_writers if branch_writer.error), None
+    ):
+        context.emit(Notice(f"{error} This chat may have to be read again."))
 
 
 def run_trial(task: Task, runtime: Runtime, has_turn: Callable[[], bool]) -> Steps[None]:
     request, settings = task.request, task.settings
-    lab = Lab(
+    trial = TrialContext(
         runtime.model,
         runtime.shape,
         runtime.builder(settings),
@@ -76,45 +78,45 @@ def run_trial(task: Task, runtime: Runtime, has_turn: Callable[[], bool]) -> Ste
     )
     try:
         if isinstance(request, CheckQuality):
-            task.emit((yield from QualityCheck(lab, settings, request.text).run()))
+            task.emit((yield from QualityCheck(trial, settings, request.text).run()))
         elif isinstance(request, Tune):
-            task.emit((yield from tune(lab, settings, request.seconds)))
+            task.emit((yield from tune(trial, settings, request.seconds)))
     except CancelledError:
-        if not task.ticket.stop.is_set():
+        if not task.state.stop.is_set():
             raise WarmchatError("This was stopped, because a reply needed another model.") from None
 
 
-def _forecast(request: Predict, tools: Tools) -> Steps[Forecast]:
-    seat, runtime, settings = tools.seat, tools.seat.runtime, request.job.settings
+def _forecast(request: Predict, context: TaskContext) -> Steps[Forecast]:
+    lease, runtime, settings = context.lease, context.lease.runtime, request.job.settings
     if request.applied and not (runtime.serves(settings) and runtime.keeps_state_for(settings)):
-        seat.forget_slot()
+        lease.forget_slot()
     return Forecast(
-        reading=(yield from Prefill(tools, request.job, open_ended=request.open_ended).forecast()),
-        allocated=seat.capacity,
+        report=(yield from Prefill(context, request.job, open_ended=request.open_ended).forecast()),
+        allocated=lease.capacity,
         can_switch_reasoning=runtime.builder(settings).can_switch_reasoning,
-        can_shift=seat.slot.context.can_shift,
+        can_shift=lease.slot.context.can_shift,
         devices=runtime.devices,
-        prefill_per_second=seat.pool.reading.tokens_per_second,
+        prefill_per_second=lease.pool.pace.tokens_per_second,
     )
 
 
-def _count(text: str, tools: Tools) -> Counted:
+def _count(text: str, context: TaskContext) -> Counted:
     """A long text is judged by its beginning, once that alone is too much."""
-    tokenize, limit = tools.seat.runtime.model.vocabulary.tokenize, tools.seat.limit
+    tokenize, limit = context.lease.runtime.model.vocabulary.tokenize, context.lease.limit
     length = limit * 4
     while (count := len(tokenize(text[:length]))) <= limit and length < len(text):
         length *= 2
     return Counted(count * len(text) // min(length, len(text)) if text else 0, limit)
 
 
-def _prepare(request: Prepare, tools: Tools) -> Steps[None]:
-    prefill, slot = Prefill(tools, request.job, open_ended=True), tools.seat.slot
+def _prepare(request: Prepare, context: TaskContext) -> Steps[None]:
+    prefill, slot = Prefill(context, request.job, open_ended=True), context.lease.slot
     if (yield from prefill.is_followed_by_draft()):
         return
     if request.restore_only:
         yield from prefill.restore()
         return
-    reading, saver = yield from prefill.run()
-    tools.emit(Prefilled(reading))
+    report, saver = yield from prefill.run()
+    context.emit(Prefilled(report))
     yield from finish_saving(saver, complete=True, checkpoint=True)
-    slot.settled = (request.job.reply_id, list(slot.tokens))
+    slot.last_reply = (request.job.reply_id, list(slot.tokens))

@@ -2,17 +2,17 @@
 
 from warmchat.base.errors import SettingError
 from warmchat.engine.protocol import Job
-from warmchat.engine.slots.pool import CrowdedError
+from warmchat.engine.slots.pool import PoolFullError
 from warmchat.engine.slots.runtime import Runtime
 from warmchat.engine.slots.slot import Slot
 
 
-class Seat:
+class SlotLease:
     """Until it is taken, it only looks at its slot."""
 
     def __init__(self, runtime: Runtime, job: Job, slot: Slot | None = None) -> None:
         self.runtime, self.pool, self._job = runtime, runtime.pool, job
-        self.slot = slot or self.pool.likeliest(job.chat_id, job.reply_id, is_new=not job.last_reply_id)
+        self.slot = slot or self.pool.best_slot(job.chat_id, job.reply_id, is_new=not job.last_reply_id)
         self.taken = slot is not None
         self.capacity = self.slot.capacity if slot else runtime.first_context(job.settings)
         if not (slot or job.settings.ctx_size):  # an Auto context does not shrink under its chat
@@ -52,7 +52,7 @@ class Seat:
             self.slot.capacity = self.capacity
             try:
                 self.pool.fit()
-            except (SettingError, CrowdedError):
+            except (SettingError, PoolFullError):
                 self.slot.capacity = self.capacity = before
                 if not self.alone or self.pool.closed:
                     raise

@@ -15,7 +15,7 @@ from warmchat_storage.records import KnownModel
 LOOKUP_SECONDS = 5  # if cache.db stays locked for this long, the model is hashed again
 
 
-class Identity:
+class ModelHash:
     """Finds the hash on a thread of its own, so that neither the file nor cache.db holds up decoding."""
 
     def __init__(self, header: Header, stamp: str, store: CacheStore) -> None:

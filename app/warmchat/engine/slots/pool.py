@@ -6,7 +6,7 @@ import psutil
 
 from warmchat.base.errors import SettingError, WarmchatError
 from warmchat.base.units import format_size
-from warmchat.engine.generate.speculation import Costs
+from warmchat.engine.generate.speculation import BatchCosts
 from warmchat.engine.llama import native
 from warmchat.engine.llama.context import Context
 from warmchat.engine.llama.model import Model
@@ -19,7 +19,7 @@ from warmchat.settings.values import Settings
 SHARE_MARGIN = 32
 
 
-class CrowdedError(Exception):
+class PoolFullError(Exception):
     """There is no room beside the replies that are being written."""
 
 
@@ -33,8 +33,8 @@ class Pool:
         self._check_memory(cells, 1, freed=0)
         self.context = Context(model, settings, shape.cells(cells), 1)
         self.slots = [Slot(self.context, 0)]  # the least recently used first
-        self.costs = Costs()
-        self.reading = Pace()
+        self.costs = BatchCosts()
+        self.pace = Pace()
         self.closed = False
         self._threads = 0
 
@@ -51,11 +51,11 @@ class Pool:
         self._threads = count or native.physical_cores()
         self.context.use_threads(self._threads)
 
-    def likeliest(self, chat_id: str, reply_id: str | None, *, is_new: bool = False) -> Slot:
+    def best_slot(self, chat_id: str, reply_id: str | None, *, is_new: bool = False) -> Slot:
         """The slot that a chat would get; a busy one only if all are."""
 
         def merit(slot: Slot) -> tuple[bool, bool, bool, int, bool]:
-            has_reply = slot.settled is not None and slot.settled[0] == reply_id
+            has_reply = slot.last_reply is not None and slot.last_reply[0] == reply_id
             # A new chat's draft was read before the chat had its id.
             drafted = 1 + self.slots.index(slot) if is_new and slot.draft_start is not None else 0
             return not slot.busy, has_reply, slot.chat_id == chat_id, drafted, not slot.tokens
@@ -82,10 +82,10 @@ class Pool:
         """Busy slots that share the source's state: `count` of them, or as many as there is room for."""
         if any(slot.share is source.share is not None for slot in self.busy if slot is not source):
             return []
-        self.part(source)
+        self.unshare(source)
         for wanted in range(count, 0, -1):
             share = Share(max(0, len(source.tokens) - SHARE_MARGIN))
-            forks = [self._occupy(self.likeliest("", None), source.capacity) for _ in range(wanted)]
+            forks = [self._occupy(self.best_slot("", None), source.capacity) for _ in range(wanted)]
             for slot in forks:
                 if slot.tokens:
                     slot.clear()
@@ -93,19 +93,19 @@ class Pool:
                 slot.share = share
             try:
                 self.fit(forking=share)
-            except CrowdedError:
+            except PoolFullError:
                 for slot in forks:
                     slot.share = None
                     self.release(slot)
                 continue
             source.share = share
             for slot in forks:
-                slot.become(source)
+                slot.copy_from(source)
             return forks
         source.share = None
         return []
 
-    def part(self, slot: Slot) -> None:
+    def unshare(self, slot: Slot) -> None:
         """Call before a slot changes cells that it may share. Whoever is cleared has been saved."""
         sharers = [
             other for other in self.slots if other is not slot and other.share is slot.share is not None
@@ -138,7 +138,7 @@ class Pool:
         self._settings = settings
         try:
             self._rebuild(self.slots[-1:], None)
-        except (SettingError, CrowdedError):
+        except (SettingError, PoolFullError):
             return False
         return True
 
@@ -162,10 +162,10 @@ class Pool:
         moving = [slot for slot in kept if 0 < len(slot.tokens) <= shape.cells(slot.capacity)]
         if sum(old.size(slot.number) for slot in moving) > psutil.virtual_memory().available / 2:
             if len(kept) > 1:
-                raise CrowdedError
+                raise PoolFullError
             moving = []
         if self._model.is_long_rope(cells) != self._model.is_long_rope(old.cells):
-            raise CrowdedError
+            raise PoolFullError
         try:
             self._check_memory(
                 cells, len(kept), self._shape.kv_bytes(self._settings, old.cells, old.sequences)
@@ -173,7 +173,7 @@ class Pool:
             self._replace(kept, moving, shape.cells(cells))
         except SettingError as error:
             if len(kept) > 1 and not self.closed:
-                raise CrowdedError from error
+                raise PoolFullError from error
             raise
         except WarmchatError:
             raise

@@ -14,7 +14,7 @@ from warmchat.cache.fingerprint import Fingerprint
 from warmchat.engine.llama import native
 from warmchat.engine.llama.dry_run import shape_of
 from warmchat.engine.llama.model import Model
-from warmchat.engine.slots.model_hash import Identity
+from warmchat.engine.slots.model_hash import ModelHash
 from warmchat.engine.slots.pool import Pool
 from warmchat.models import memory
 from warmchat.models.estimate import Planner
@@ -44,8 +44,8 @@ class Runtime:
         self._builders: dict[str, PromptBuilder] = {}
         self._auto_limits: dict[tuple[object, ...], int] = {}
         self._loaded = (file_stamp, *self._loading(settings))
-        self._new_identity = partial(Identity, self._header, file_stamp, store)
-        self._identity = self._new_identity() if identify else None  # hashes while the model loads
+        self._new_model_hash = partial(ModelHash, self._header, file_stamp, store)
+        self._model_hash = self._new_model_hash() if identify else None  # hashes while the model loads
         try:
             mapped, locked = self._maps(settings), settings.mlock == "on"
             self.model = Model(self._header, self._gpu_layers(settings), report, mapped=mapped, locked=locked)
@@ -89,7 +89,7 @@ class Runtime:
         for slot in self._pool.slots if self._pool and not self._pool.closed else ():
             if slot.chat_id in chat_ids:
                 slot.clear()
-                slot.settled = None
+                slot.last_reply = None
 
     @property
     def pool(self) -> Pool:
@@ -97,9 +97,9 @@ class Runtime:
         return self._pool
 
     @property
-    def identity(self) -> Identity:
-        self._identity = self._identity or self._new_identity()
-        return self._identity
+    def model_hash(self) -> ModelHash:
+        self._model_hash = self._model_hash or self._new_model_hash()
+        return self._model_hash
 
     def auto_limit(self, settings: Settings) -> int:
         """How many tokens a chat with an Auto context may reach. It holds still while other programs move."""
@@ -151,8 +151,8 @@ class Runtime:
         self._pool = None
 
     def _abandon_hashing(self) -> None:
-        if self._identity:
-            self._identity.abandon()
+        if self._model_hash:
+            self._model_hash.abandon()
 
 
 def _stamp(settings: Settings) -> str:

@@ -8,7 +8,7 @@ from warmchat.engine.llama.context import PARTIAL, Context, Data, Logits
 from warmchat.engine.llama.model import MemoryKind
 
 
-class Held(NamedTuple):
+class DraftSegment(NamedTuple):
     """A segment of a draft, copied out before a sliding window could forget it."""
 
     start: int
@@ -29,12 +29,12 @@ class Slot:
         self.capacity = 0  # tokens that the pool has room for while the slot is busy
         self.busy = self.grows = False
         self.chat_id = ""
-        self.settled: tuple[str, list[int]] | None = None  # the last reply read here, and the tokens then
+        self.last_reply: tuple[str, list[int]] | None = None  # the last reply read here, and the tokens then
         self.tokens: list[int] = []
         self.logits: Logits | None = None  # what follows `tokens`, if a prompt ended there
-        self.lineage = b""  # empty while the state is exact; else it names what was shifted out
-        self.marks: dict[int, Data] = {}  # checkpoints in memory, by position
-        self.held: list[Held] = []
+        self.shift_id = b""  # empty while the state is exact; else it names what was shifted out
+        self.checkpoints: dict[int, Data] = {}  # checkpoints in memory, by position
+        self.held: list[DraftSegment] = []
         self.draft_start: int | None = None  # from here on the tokens were read ahead
         self.share: Share | None = None
         self._at_tip = True  # the recurrent state, if any, stands at the end of `tokens`
@@ -53,7 +53,7 @@ class Slot:
     def recover(self) -> None:
         """After a broken batch. Recurrent state is then wrong, whatever it claims."""
         self._at_tip = not self.kind.needs_checkpoints
-        self.go_back(self.resumable(len(self.tokens)))
+        self.rewind(self.resumable(len(self.tokens)))
 
     def clear(self) -> None:
         self.context.remove(self.number)
@@ -62,7 +62,7 @@ class Slot:
     def discard(self) -> None:
         """Become empty without calling llama.cpp, because the context has been freed."""
         self._cut(0)
-        self.lineage, self.share = b"", None
+        self.shift_id, self.share = b"", None
 
     def can_rewind(self, length: int) -> bool:
         """Without a mark. llama.cpp would cut a sliding window anywhere, and report success."""
@@ -76,24 +76,26 @@ class Slot:
     def resumable(self, length: int) -> int:
         """The longest beginning, up to `length`, that `go_back` can reach."""
         return (
-            length if self.can_rewind(length) else max((at for at in self.marks if at <= length), default=0)
+            length
+            if self.can_rewind(length)
+            else max((at for at in self.checkpoints if at <= length), default=0)
         )
 
-    def go_back(self, length: int) -> bool:
+    def rewind(self, length: int) -> bool:
         """Drop everything from `length` on. If that fails, the slot is left empty."""
         if length and self.can_rewind(length):
             return self._end_at(length, self.context.remove(self.number, length))
-        if length in self.marks:
-            return self.apply_checkpoint(length, self.marks[length])
+        if length in self.checkpoints:
+            return self.apply_checkpoint(length, self.checkpoints[length])
         self.clear()
         return not length
 
-    def mark(self) -> Data:
+    def checkpoint(self) -> Data:
         """Keep a checkpoint of the present position in memory."""
-        if (position := len(self.tokens)) not in self.marks:
+        if (position := len(self.tokens)) not in self.checkpoints:
             assert self._at_tip
-            self.marks[position] = self.context.get(self.number, PARTIAL if self.kind.has_cells else 0)
-        return self.marks[position]
+            self.checkpoints[position] = self.context.get(self.number, PARTIAL if self.kind.has_cells else 0)
+        return self.checkpoints[position]
 
     def apply_checkpoint(self, length: int, data: Data) -> bool:
         """Go back to a checkpoint of the first `length` tokens. If that fails, the slot is left empty."""
@@ -105,7 +107,7 @@ class Slot:
         else:  # in this order: the attention cells can be cut only once the recurrent state has gone back
             applied = context.set(number, data, PARTIAL) and context.remove(number, length)
         if self._end_at(length, applied):
-            self.marks[length] = data
+            self.checkpoints[length] = data
         return bool(self.tokens)
 
     def shift_out(self, start: int, count: int) -> None:
@@ -141,15 +143,15 @@ class Slot:
             self.tokens += tokens
         return accepted
 
-    def become(self, source: "Slot") -> None:
+    def copy_from(self, source: "Slot") -> None:
         """Take on another slot's state, in the same cells."""
         self.clear()
-        self.tokens, self.lineage = list(source.tokens), source.lineage
+        self.tokens, self.shift_id = list(source.tokens), source.shift_id
         self.context.copy(source.number, self.number)
         if self.kind is MemoryKind.WINDOW:  # shared cells are never recycled, so each needs its own window
             self.apply_checkpoint(len(self.tokens), self.context.get(source.number, PARTIAL))
         if self.tokens:
-            self.logits, self.marks, self.share = source.logits, dict(source.marks), source.share
+            self.logits, self.checkpoints, self.share = source.logits, dict(source.checkpoints), source.share
 
     def export_all(self) -> memoryview | None:
         return self.context.get(self.number) if self.tokens and self._at_tip else None
@@ -169,7 +171,7 @@ class Slot:
         if length < len(self.tokens):
             del self.tokens[length:]
             self.logits = None
-            self.marks = {at: data for at, data in self.marks.items() if at <= length}
+            self.checkpoints = {at: data for at, data in self.checkpoints.items() if at <= length}
             self.held = [held for held in self.held if held.end <= length]
         if self.draft_start is not None and self.draft_start >= length:
             self.draft_start = None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 
-from warmchat.base.i18n import later
+from warmchat.base.i18n import tr_noop
 from warmchat.messages.parts import History, PromptMessage
 from warmchat.prompt.builder import PromptBuilder
 
@@ -21,17 +21,19 @@ class Problem:
 
 QUESTIONS = (
     Problem(
-        later("Recall a name"),
+        tr_noop("Recall a name"),
         "What is the harbour master called?",
         "The harbour master is called",
         "Ottoline",
     ),
-    Problem(later("Recall a number"), "What is the gate's code?", "The gate's code is", "48213"),
-    Problem(later("Copy a code"), "Copy this exactly: plum-77-Zk-orbit", "Here it is: plum", "-77-Zk-orbit"),
-    Problem(later("Add"), "What is 27 + 45?", "27 + 45 =", "72"),
-    Problem(later("Multiply"), "What is 12 * 12?", "12 * 12 =", "144"),
+    Problem(tr_noop("Recall a number"), "What is the gate's code?", "The gate's code is", "48213"),
     Problem(
-        later("Code"), "Write is_even(n) in Python.", "```python\ndef is_even(n):\n    return n", "% 2 == 0"
+        tr_noop("Copy a code"), "Copy this exactly: plum-77-Zk-orbit", "Here it is: plum", "-77-Zk-orbit"
+    ),
+    Problem(tr_noop("Add"), "What is 27 + 45?", "27 + 45 =", "72"),
+    Problem(tr_noop("Multiply"), "What is 12 * 12?", "12 * 12 =", "144"),
+    Problem(
+        tr_noop("Code"), "Write is_even(n) in Python.", "```python\ndef is_even(n):\n    return n", "% 2 == 0"
     ),
 )
 

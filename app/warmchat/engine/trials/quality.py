@@ -17,7 +17,7 @@ from warmchat.engine.slots.pace import SMALLEST_TILED
 from warmchat.engine.steps import Steps
 from warmchat.engine.trial_results import Answer, Compared, Speed, TypeResult
 from warmchat.engine.trials import exam, speed
-from warmchat.engine.trials.trial_slot import Lab, Rig
+from warmchat.engine.trials.trial_slot import TrialContext, TrialSlot
 from warmchat.models.limits import cache_type_problem
 from warmchat.prompt.vocabulary import spell
 from warmchat.settings.values import MAIN_TYPES, Settings
@@ -34,25 +34,29 @@ Advance = Callable[[float], None]
 
 
 class QualityCheck:
-    def __init__(self, lab: Lab, settings: Settings, text: str) -> None:
-        self._lab, self._vocabulary, self._done = lab, lab.model.vocabulary, 0.0
-        self._types = _types_to_try(lab, settings)
+    def __init__(self, trial: TrialContext, settings: Settings, text: str) -> None:
+        self._trial, self._vocabulary, self._done = trial, trial.model.vocabulary, 0.0
+        self._types = _types_to_try(trial, settings)
         self._text = self._first_part(text)
 
     def run(self) -> Steps[Compared]:
-        lab = self._lab
-        asked = [exam.prompt(lab.builder, self._text, each.text, each.lead) for each in exam.QUESTIONS]
-        story = exam.prompt(lab.builder, self._text, exam.LONG_REPLY)
+        trial = self._trial
+        asked = [exam.prompt(trial.builder, self._text, each.text, each.lead) for each in exam.QUESTIONS]
+        story = exam.prompt(trial.builder, self._text, exam.LONG_REPLY)
         shared = reduce(lambda known, other: known[: common_length(known, other)], asked, story)
         answers, repetitions = [], []
         with ExitStack() as stack:
             length = max(map(len, (story, *asked))) + REPLY_TOKENS
-            rigs = [stack.enter_context(closing(Rig(lab, each, length))) for each in self._types]
-            differences = yield from compare(rigs, shared, lambda part: self._advance(TEXT_SHARE * part))
-            for rig in rigs:
-                answers.append((yield from self._answers(rig, asked)))
-                repetitions.append((yield from self._repetition(rig, story)))
-        depth = speed.usable_depth(lab, self._types[0], CONTEXT)
+            trial_slots = [
+                stack.enter_context(closing(TrialSlot(trial, each, length))) for each in self._types
+            ]
+            differences = yield from compare(
+                trial_slots, shared, lambda part: self._advance(TEXT_SHARE * part)
+            )
+            for trial_slot in trial_slots:
+                answers.append((yield from self._answers(trial_slot, asked)))
+                repetitions.append((yield from self._repetition(trial_slot, story)))
+        depth = speed.usable_depth(trial, self._types[0], CONTEXT)
         speeds = yield from self._speeds(depth)
         found = zip(self._types, differences, answers, repetitions, speeds, strict=True)
         return Compared(tuple(_result(*each) for each in found), depth)
@@ -68,27 +72,27 @@ class QualityCheck:
             )
         return spell(self._vocabulary, tokens[:TEXT_TOKENS]).decode(errors="ignore")
 
-    def _answers(self, rig: Rig, prompts: Sequence[list[int]]) -> Steps[tuple[Answer, ...]]:
-        answers, start = [], len(rig.slot.tokens)
+    def _answers(self, trial_slot: TrialSlot, prompts: Sequence[list[int]]) -> Steps[tuple[Answer, ...]]:
+        answers, start = [], len(trial_slot.slot.tokens)
         for question, prompt in zip(exam.QUESTIONS, prompts, strict=True):
-            if rig.slot.kind.needs_checkpoints or self._lab.model.window:
-                rig.slot.mark()
-            reply = [int((yield from rig.read(prompt[start:])).argmax())]
+            if trial_slot.slot.kind.needs_checkpoints or self._trial.model.window:
+                trial_slot.slot.checkpoint()
+            reply = [int((yield from trial_slot.read(prompt[start:])).argmax())]
             most = len(self._vocabulary.tokenize(question.answer)) + 3
-            wanted = _solid(question.answer.encode())
-            while not (right := wanted in _solid(spell(self._vocabulary, reply))) and len(reply) < most:
-                reply.append(int((yield from rig.read(reply[-1:])).argmax()))
+            wanted = _non_space(question.answer.encode())
+            while not (right := wanted in _non_space(spell(self._vocabulary, reply))) and len(reply) < most:
+                reply.append(int((yield from trial_slot.read(reply[-1:])).argmax()))
             answers.append(Answer(question.task, right))
-            if not rig.slot.go_back(start):
+            if not trial_slot.slot.rewind(start):
                 raise WarmchatError("llama.cpp could not go back to the text for the next question.")
             self._advance(QUESTIONS_SHARE / len(prompts) / len(self._types))
         return tuple(answers)
 
-    def _repetition(self, rig: Rig, prompt: list[int]) -> Steps[float]:
+    def _repetition(self, trial_slot: TrialSlot, prompt: list[int]) -> Steps[float]:
         reply: list[int] = []
         with closing(Sampler(self._vocabulary, STORY, prompt)) as sampler:
             while len(reply) < REPLY_TOKENS:
-                logits = yield from rig.read(reply[-1:] or prompt[len(rig.slot.tokens) :])
+                logits = yield from trial_slot.read(reply[-1:] or prompt[len(trial_slot.slot.tokens) :])
                 while self._vocabulary.ends_reply(token := sampler.sample(logits)):
                     logits[token] = -np.inf
                 reply.append(token)
@@ -98,26 +102,26 @@ class QualityCheck:
     def _speeds(self, depth: int) -> Steps[list[Speed]]:
         samples: list[list[Speed]] = [[] for _ in self._types]
         for settings, found in list(zip(self._types, samples, strict=True)) * SPEED_ROUNDS:
-            found.append((yield from speed.measure(self._lab, settings, depth)))
+            found.append((yield from speed.measure(self._trial, settings, depth)))
             self._advance(SPEED_SHARE / SPEED_ROUNDS / len(self._types))
         return [Speed(fmean(s.prefill for s in each), fmean(s.generation for s in each)) for each in samples]
 
     def _advance(self, share: float) -> None:
         before, self._done = self._done, self._done + share * 100
         if int(self._done) > int(before) or not before:
-            self._lab.report(Progress(Stage.COMPARING, min(int(self._done), 100), 100))
+            self._trial.report(Progress(Stage.COMPARING, min(int(self._done), 100), 100))
 
 
-def compare(rigs: Sequence[Rig], tokens: Tokens, advance: Advance) -> Steps[list[Differences]]:
+def compare(trial_slots: Sequence[TrialSlot], tokens: Tokens, advance: Advance) -> Steps[list[Differences]]:
     """Each rig beside the first. They read in step, so that no logits have to be kept."""
-    found: list[Differences] = [[] for _ in rigs]
+    found: list[Differences] = [[] for _ in trial_slots]
     for start in range(0, len(tokens), SMALLEST_TILED):
         part, reference = tokens[start : start + SMALLEST_TILED], None
-        for rig, differences in zip(rigs, found, strict=True):
-            rows = yield from rig.decode(part, len(part))
+        for trial_slot, differences in zip(trial_slots, found, strict=True):
+            rows = yield from trial_slot.decode(part, len(part))
             reference = reference or rows
             differences += map(_difference, reference, rows)
-            advance(len(part) / len(tokens) / len(rigs))
+            advance(len(part) / len(tokens) / len(trial_slots))
     return found
 
 
@@ -142,20 +146,20 @@ def _logprobs(logits: Logits) -> NDArray[np.float64]:
     return shifted
 
 
-def _solid(text: bytes) -> bytes:
+def _non_space(text: bytes) -> bytes:
     return b"".join(text.split())
 
 
-def _types_to_try(lab: Lab, settings: Settings) -> list[Settings]:
-    header = lab.model.header
-    if not lab.shape.caches:
+def _types_to_try(trial: TrialContext, settings: Settings) -> list[Settings]:
+    header = trial.model.header
+    if not trial.shape.caches:
         raise WarmchatError("This model has no KV cache, so the cache type changes nothing.")
     if 0 < settings.reach(header.trained_length) < CONTEXT:
         raise WarmchatError("The check needs a model trained for at least {:,} tokens.", CONTEXT)
     offered = dict.fromkeys((*map(settings.with_type, MAIN_TYPES), settings))
-    usable = [each for each in offered if not cache_type_problem(header, lab.shape, each)]
+    usable = [each for each in offered if not cache_type_problem(header, trial.shape, each)]
     if len(usable) < 2:
-        raise WarmchatError(cache_type_problem(header, lab.shape, settings.with_type("q8_0")))
+        raise WarmchatError(cache_type_problem(header, trial.shape, settings.with_type("q8_0")))
     return usable
 
 

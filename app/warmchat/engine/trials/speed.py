@@ -10,47 +10,47 @@ from warmchat.engine.llama.context import PARTIAL
 from warmchat.engine.slots.pace import SMALLEST_TILED, slice_length
 from warmchat.engine.steps import Steps
 from warmchat.engine.trial_results import Speed
-from warmchat.engine.trials.trial_slot import Lab, Rig
+from warmchat.engine.trials.trial_slot import TrialContext, TrialSlot
 from warmchat.settings.values import RANGES, Settings
 
 SEED, STEPS = 16, 7
 SHALLOWEST = 256
 
 
-def usable_depth(lab: Lab, settings: Settings, wanted: int) -> int:
+def usable_depth(trial: TrialContext, settings: Settings, wanted: int) -> int:
     """Less, if the context is shorter or memory is short."""
-    depth = min(wanted, settings.ctx_size or lab.model.header.trained_length or wanted)
+    depth = min(wanted, settings.ctx_size or trial.model.header.trained_length or wanted)
     spare = psutil.virtual_memory().available // 2
-    while depth > SHALLOWEST and lab.shape.kv_bytes(settings.with_type("f16"), depth) > spare:
+    while depth > SHALLOWEST and trial.shape.kv_bytes(settings.with_type("f16"), depth) > spare:
         depth //= 2
     return depth
 
 
-def batch_length(lab: Lab, settings: Settings) -> int:
-    return slice_length(lab.model, settings, int(RANGES["batch_size"].high) + SMALLEST_TILED)
+def batch_length(trial: TrialContext, settings: Settings) -> int:
+    return slice_length(trial.model, settings, int(RANGES["batch_size"].high) + SMALLEST_TILED)
 
 
-def measure(lab: Lab, settings: Settings, depth: int) -> Steps[Speed]:
-    length = batch_length(lab, settings)
+def measure(trial: TrialContext, settings: Settings, depth: int) -> Steps[Speed]:
+    length = batch_length(trial, settings)
     words = cycle(
-        lab.model.vocabulary.tokenize("The tide came in over the flats, and the boats rose with it. ")
+        trial.model.vocabulary.tokenize("The tide came in over the flats, and the boats rose with it. ")
     )
-    with closing(Rig(lab, settings, depth + length + SEED + STEPS)) as rig:
-        yield from rig.read(list(islice(words, SEED)))
-        _deepen(rig, depth)
+    with closing(TrialSlot(trial, settings, depth + length + SEED + STEPS)) as trial_slot:
+        yield from trial_slot.read(list(islice(words, SEED)))
+        _deepen(trial_slot, depth)
         steps = []
         for token in islice(words, STEPS):
-            rig.seconds = 0
-            yield from rig.decode([token], 1)
-            steps.append(rig.seconds)
-        rig.seconds = 0
-        yield from rig.decode(list(islice(words, length)), 1)
-        return Speed(length / rig.seconds, 1 / median(steps))
+            trial_slot.seconds = 0
+            yield from trial_slot.decode([token], 1)
+            steps.append(trial_slot.seconds)
+        trial_slot.seconds = 0
+        yield from trial_slot.decode(list(islice(words, length)), 1)
+        return Speed(length / trial_slot.seconds, 1 / median(steps))
 
 
-def _deepen(rig: Rig, depth: int) -> None:
+def _deepen(trial_slot: TrialSlot, depth: int) -> None:
     """Fills the cache with copies of what it holds: attention costs the same whatever it attends to."""
-    context = rig.context
+    context = trial_slot.context
     if not context.model.kind.has_cells:
         return
     seed, bounded = context.get(0), None

@@ -20,7 +20,7 @@ from warmchat.settings.values import Settings
 
 
 @dataclass(frozen=True)
-class Lab:
+class TrialContext:
     """What a trial has to work with."""
 
     model: Model
@@ -31,11 +31,11 @@ class Lab:
     stopped: Callable[[], bool]
 
 
-class Rig:
-    def __init__(self, lab: Lab, settings: Settings, tokens: int) -> None:
-        check_memory(lab.model, lab.shape.kv_bytes(settings, tokens), tokens)
-        self._lab, self.settings = lab, settings
-        self.context = Context(lab.model, settings, cells(tokens), 1)
+class TrialSlot:
+    def __init__(self, trial: TrialContext, settings: Settings, tokens: int) -> None:
+        check_memory(trial.model, trial.shape.kv_bytes(settings, tokens), tokens)
+        self._trial, self.settings = trial, settings
+        self.context = Context(trial.model, settings, cells(tokens), 1)
         self.context.use_threads(settings.threads or native.physical_cores())
         self.slot = Slot(self.context, 0)
         self.seconds = 0.0  # spent decoding
@@ -45,18 +45,18 @@ class Rig:
 
     def read(self, tokens: Tokens) -> Steps[Logits]:
         """In slices, as a chat is. Returns what follows the last token."""
-        while (length := slice_length(self._lab.model, self.settings, len(tokens))) < len(tokens):
+        while (length := slice_length(self._trial.model, self.settings, len(tokens))) < len(tokens):
             yield from self.decode(tokens[:length], 0)
             tokens = tokens[length:]
         return (yield from self.decode(tokens, 1))[0]
 
     def decode(self, tokens: Tokens, outputs: int) -> Steps[list[Logits]]:
-        lab = self._lab
-        yield Until(lambda: lab.has_turn() or lab.stopped())
-        if lab.stopped():
+        trial = self._trial
+        yield Until(lambda: trial.has_turn() or trial.stopped())
+        if trial.stopped():
             raise CancelledError
         run, began = Run(0, len(self.slot.tokens), tokens, outputs), time.perf_counter()
-        (rows,) = self.context.decode([run], lab.stopped if len(tokens) > 1 else None)
+        (rows,) = self.context.decode([run], trial.stopped if len(tokens) > 1 else None)
         self.seconds += time.perf_counter() - began
         self.slot.extend(tokens)
         return rows

@@ -10,7 +10,7 @@ from warmchat.engine.llama import native
 from warmchat.engine.steps import Steps
 from warmchat.engine.trial_results import Speed, Timing, Tuned
 from warmchat.engine.trials.speed import SEED, STEPS, batch_length, measure, usable_depth
-from warmchat.engine.trials.trial_slot import Lab
+from warmchat.engine.trials.trial_slot import TrialContext
 from warmchat.settings.values import Settings, is_quantised
 
 DEPTH = 4096
@@ -18,31 +18,31 @@ CPU_BATCHES, GPU_BATCHES = (64, 256, 128, 512), (256, 1024, 512, 2048)
 MOST_ROUNDS = 5
 
 
-def tune(lab: Lab, settings: Settings, seconds: float) -> Steps[Tuned]:
+def tune(trial: TrialContext, settings: Settings, seconds: float) -> Steps[Tuned]:
     """The candidates take turns, since a computer's speed drifts."""
-    depth, began = usable_depth(lab, settings, DEPTH), time.monotonic()
-    candidates = [{}, *_candidates(lab, settings)]
+    depth, began = usable_depth(trial, settings, DEPTH), time.monotonic()
+    candidates = [{}, *_candidates(trial, settings)]
     samples: list[list[Speed]] = [[] for _ in candidates]
     for changes, found in islice(cycle(zip(candidates, samples, strict=True)), MOST_ROUNDS * len(candidates)):
         tried, spent = replace(settings, **changes), time.monotonic() - began
-        lab.report(Progress(Stage.TUNING, min(int(spent / seconds * 100), 99), 100))
-        if not samples[0] or spent + _duration(lab, tried, (found or samples[0])[-1]) < seconds:
-            found.append((yield from measure(lab, tried, depth)))
+        trial.report(Progress(Stage.TUNING, min(int(spent / seconds * 100), 99), 100))
+        if not samples[0] or spent + _duration(trial, tried, (found or samples[0])[-1]) < seconds:
+            found.append((yield from measure(trial, tried, depth)))
     return Tuned(tuple(map(Timing, candidates, map(tuple, samples))), depth)
 
 
-def _duration(lab: Lab, settings: Settings, speed: Speed) -> float:
-    return (SEED + batch_length(lab, settings)) / speed.prefill + STEPS / speed.generation
+def _duration(trial: TrialContext, settings: Settings, speed: Speed) -> float:
+    return (SEED + batch_length(trial, settings)) / speed.prefill + STEPS / speed.generation
 
 
-def _candidates(lab: Lab, settings: Settings) -> list[dict[str, Any]]:
+def _candidates(trial: TrialContext, settings: Settings) -> list[dict[str, Any]]:
     """The likeliest to matter come first."""
     cores = native.physical_cores()
-    can_unfuse = lab.shape.caches and not is_quantised(settings.cache_type_v)
+    can_unfuse = trial.shape.caches and not is_quantised(settings.cache_type_v)
     flash = ["auto" if settings.flash_attn == "off" else "off"] if can_unfuse else []
     counts = dict.fromkeys((cores, cores // 2, native.logical_cores(), cores * 3 // 4))
     threads = [count for count in counts if count and count != (settings.threads or cores)]
-    sizes = GPU_BATCHES if lab.model.on_gpu else CPU_BATCHES
-    batches = [size for size in sizes if size != batch_length(lab, settings)]
+    sizes = GPU_BATCHES if trial.model.on_gpu else CPU_BATCHES
+    batches = [size for size in sizes if size != batch_length(trial, settings)]
     varied: dict[str, list[Any]] = {"flash_attn": flash, "threads": threads, "batch_size": batches}
     return [{name: value} for name, values in varied.items() for value in values]

@@ -4,12 +4,16 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from warmchat.base.i18n import later
-from warmchat_storage.records import Attachment, WholeChat
+from warmchat.base.i18n import tr_noop
+from warmchat_storage.records import StoredPart, WholeChat
 
 # The kinds of content that cannot be imported. These are the keys of `left_out`.
-IMAGES, FILES, TOOLS = later("images"), later("files without their text"), later("tool calls and results")
-LATE_SYSTEM, OTHER = later("system messages in mid-chat"), later("other parts")
+IMAGES, FILES, TOOLS = (
+    tr_noop("images"),
+    tr_noop("files without their text"),
+    tr_noop("tool calls and results"),
+)
+LATE_SYSTEM, OTHER = tr_noop("system messages in mid-chat"), tr_noop("other parts")
 
 
 @dataclass
@@ -23,7 +27,7 @@ class Node:
     model: str = ""
     texts: list[str] = field(default_factory=list)
     thoughts: list[str] = field(default_factory=list)
-    attachments: list[Attachment] = field(default_factory=list)
+    attachments: list[StoredPart] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     cut: bool = False  # the reply was not finished
     preferred: bool = False  # the other app shows this node rather than its siblings

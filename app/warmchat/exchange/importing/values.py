@@ -8,7 +8,7 @@ from typing import Any
 
 from warmchat.exchange.importing.model import FILES, IMAGES, OTHER, TOOLS, Node
 from warmchat.messages.text import storable
-from warmchat_storage.records import LARGEST_NUMBER, Attachment
+from warmchat_storage.records import LARGEST_NUMBER, StoredPart
 
 Json = dict[str, Any]
 ROLES = {"human": "user", "developer": "system", "model": "assistant", "gpt": "assistant"}
@@ -77,7 +77,7 @@ def add_content(node: Node, content: object) -> None:
 
 def add_file(node: Node, name: str, content: str, kind: str = "") -> None:
     if content:
-        node.attachments.append(Attachment(name or "Pasted text", content))
+        node.attachments.append(StoredPart(name or "Pasted text", content))
     else:
         is_image = lost_as(kind) == IMAGES or name.lower().endswith(
             (".png", ".jpg", ".jpeg", ".webp", ".gif")

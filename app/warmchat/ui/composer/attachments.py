@@ -19,7 +19,7 @@ from warmchat.ui.state.session import Session
 from warmchat.ui.state.task_runner import Kind, Task
 from warmchat.ui.widgets.basic import column, empty, scrolling
 from warmchat.ui.widgets.chips import CHIP_HEIGHT, Chip
-from warmchat_storage.records import Attachment
+from warmchat_storage.records import StoredPart
 
 MOST_FILES = 12
 CHIP_WIDTH, GAP, ROWS_IN_SIGHT = 290, 6, 2.6
@@ -28,11 +28,11 @@ CHIP_WIDTH, GAP, ROWS_IN_SIGHT = 290, 6, 2.6
 @dataclass(eq=False)
 class Item:
     name: str
-    file: Attachment | None = None  # None while it is being read
+    file: StoredPart | None = None  # None while it is being read
     counted: bool = False  # until then the model is not given it to read ahead
 
 
-class Tray(QWidget):
+class AttachmentTray(QWidget):
     changed = Signal()
     refused = Signal(str)
 
@@ -50,18 +50,18 @@ class Tray(QWidget):
         session.leaving.connect(self._leave)
 
     @property
-    def files(self) -> tuple[Attachment, ...]:
+    def files(self) -> tuple[StoredPart, ...]:
         return tuple(item.file for item in self._items if item.file)
 
     @property
-    def counted_files(self) -> tuple[Attachment, ...]:
+    def counted_files(self) -> tuple[StoredPart, ...]:
         return tuple(item.file for item in self._items if item.file and item.counted)
 
     @property
     def is_reading(self) -> bool:
         return any(not item.file for item in self._items)
 
-    def show_files(self, files: Sequence[Attachment]) -> None:
+    def show_files(self, files: Sequence[StoredPart]) -> None:
         self._items = [Item(file.name, file, counted=file.tokens > 0) for file in files]
         self._items += self._left_behind.pop(self._session.chat.id, [])
         for item in self._items:
@@ -87,7 +87,7 @@ class Tray(QWidget):
         self._left_behind[self._session.chat.id] = [item for item in self._items if not item.file]
         self.context_size = 0
 
-    def _on_read(self, item: Item, file: Attachment) -> None:
+    def _on_read(self, item: Item, file: StoredPart) -> None:
         item.file = file
         if item in self._items:
             self._count(item)
@@ -105,7 +105,7 @@ class Tray(QWidget):
         chat = self._session.chat
         if item.file and not item.counted:
             run = partial(self._session.app.turns.count, chat, item.file.text)
-            self._session.scheduler.add(Task(Kind.FORECAST, chat.id, run, on_event, on_end))
+            self._session.task_runner.add(Task(Kind.FORECAST, chat.id, run, on_event, on_end))
 
     def _on_counted(self, item: Item, counted: Counted) -> None:
         assert item.file

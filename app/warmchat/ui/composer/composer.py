@@ -12,9 +12,9 @@ from warmchat.chat.app import FAULTS
 from warmchat.chat.drafts import Draft
 from warmchat.chat.open_chat import OpenChat
 from warmchat.chat.stats import ReplyStats
-from warmchat.engine.protocol import Forecast, Reading
+from warmchat.engine.protocol import Forecast, PrefillReport
 from warmchat.messages.versions import written
-from warmchat.ui.composer.attachments import Tray
+from warmchat.ui.composer.attachments import AttachmentTray
 from warmchat.ui.composer.meter import Meter
 from warmchat.ui.state.session import Session
 from warmchat.ui.widgets import theme
@@ -37,7 +37,11 @@ class Composer(QFrame):
         self._session, self._kept = session, Draft()
         self._sending: set[str] = set()  # the drafts that have been sent, and are not stored yet
         self._asked: object = None
-        self.box, self.tray, self.meter = TextBox(tr("Message"), tallest=260), Tray(session), Meter()
+        self.box, self.tray, self.meter = (
+            TextBox(tr("Message"), tallest=260),
+            AttachmentTray(session),
+            Meter(),
+        )
         self.send_button = icon_button("arrow-up-bold", tr("Send"), self._send_or_stop)
         self.send_button.setObjectName("send")
         self.send_button.setFixedSize(QSize(32, 32))
@@ -89,7 +93,7 @@ class Composer(QFrame):
         session.leaving.connect(self.keep_draft)
         session.opened.connect(self._load_draft)
         session.changed.connect(self._refresh)
-        session.scheduler.progressed.connect(self._show_activity)
+        session.task_runner.progressed.connect(self._show_activity)
         session.draft_reader.advanced.connect(self.meter.show_unread)
         session.warmer.read.connect(self._on_warmed)
         session.replies.grew.connect(self._show_reply_use)
@@ -106,7 +110,9 @@ class Composer(QFrame):
 
     def _save_drafts(self) -> None:
         session = self._session
-        session.writes.run(session.app.drafts.save, failed=lambda error: session.told.emit(str(error), None))
+        session.writes.run(
+            session.app.drafts.save, failed=lambda error: session.notice_posted.emit(str(error), None)
+        )
 
     def _load_draft(self) -> None:
         self.meter.hide()
@@ -173,7 +179,7 @@ class Composer(QFrame):
         if key == self._draft_key:
             say(self.problem, str(error))
         else:
-            self._session.told.emit(str(error), None)
+            self._session.notice_posted.emit(str(error), None)
 
     def _refresh(self) -> None:
         chat, busy, text = self._session.chat, self._session.turn is not None, self.box.text()
@@ -203,12 +209,12 @@ class Composer(QFrame):
         return [*branch, written(branch[-1], "user", text, files)] if text.strip() or files else branch
 
     def _show_forecast(self, forecast: Forecast) -> None:
-        reading = forecast.reading
-        self.meter.show_use(reading.reused_tokens, reading.prefilled_tokens, reading.context_size)
-        self.tray.context_size = reading.context_size
+        report = forecast.report
+        self.meter.show_use(report.reused_tokens, report.prefilled_tokens, report.context_size)
+        self.tray.context_size = report.context_size
         say(self.problem, "")
         if not self._has_message:
-            self.cutoff_foreseen.emit(reading.cutoff)
+            self.cutoff_foreseen.emit(report.cutoff)
 
     def _show_use_on_server(self, chat: OpenChat) -> None:
         """As of its last reply: counting a draft would mean sending it."""
@@ -232,18 +238,18 @@ class Composer(QFrame):
         said_already = failure is not None and not self._has_message
         say(self.problem, "" if said_already else str(error))
 
-    def _on_warmed(self, reading: Reading) -> None:
-        if reading.miss:
+    def _on_warmed(self, report: PrefillReport) -> None:
+        if report.miss:
             say(
                 self.reread,
-                tr("Read {} in advance. {}", tokens(reading.prefilled_tokens), reading.miss.sentence),
+                tr("Read {} in advance. {}", tokens(report.prefilled_tokens), report.miss.sentence),
             )
         self.forecaster.ask_again()
 
     def _show_activity(self) -> None:
         """Work in the background. A reply shows its own progress, in the transcript."""
         session = self._session
-        progress = None if session.turn else session.scheduler.progress(session.chat.id)
+        progress = None if session.turn else session.task_runner.progress(session.chat.id)
         text = progress.describe() if progress and progress.total > WORTH_TELLING else ""
         if (unread := session.draft_reader.unread) is not None and not (
             progress and progress.stage is Stage.LOADING

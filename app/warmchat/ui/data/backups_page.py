@@ -28,7 +28,7 @@ class BackupsPage(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._safekeeping = session.app.safekeeping
+        self._backup_service = session.app.backup_service
         self._background = Background(self)
         self._damage = label(look="danger", wrap=True)
         self.status = label(wrap=True)
@@ -55,10 +55,10 @@ class BackupsPage(QWidget):
 
     def _refresh(self) -> None:
         self.setEnabled(True)
-        self._offer.setVisible(bool(damaged := self._safekeeping.unrestored()))
+        self._offer.setVisible(bool(damaged := self._backup_service.unrestored()))
         self._damage.setText(DAMAGED.format(damaged[0].name) if damaged else "")
         empty(self._list)
-        for file in self._safekeeping.backups.all():
+        for file in self._backup_service.backups.all():
             made = file.stat()
             when = QLocale().toString(
                 QDateTime.fromSecsSinceEpoch(int(made.st_mtime)), QLocale.FormatType.ShortFormat
@@ -80,12 +80,12 @@ class BackupsPage(QWidget):
 
     def _make(self) -> None:
         self._begin(tr("Making a backup…"))
-        make = self._safekeeping.back_up_now
+        make = self._backup_service.back_up_now
         self._background.run(make, lambda _: self._end(tr("The backup is made and checked.")), self._fail)
 
     def _restore(self, backup: Path | None) -> None:
         self._begin(tr("Restoring…"))
-        self._background.run(partial(self._safekeeping.restore, backup), self._on_restored, self._fail)
+        self._background.run(partial(self._backup_service.restore, backup), self._on_restored, self._fail)
 
     def _on_restored(self, restored: Restored) -> None:
         self._session.reload()

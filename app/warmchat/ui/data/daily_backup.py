@@ -18,6 +18,6 @@ class DailyBackup(QTimer):
         self.start()
 
     def _make(self) -> None:
-        if self._session.scheduler.idle:
+        if self._session.task_runner.idle:
             self.setInterval(EVERY_MS)
-            self._background.run(self._session.app.safekeeping.do_daily, lambda _: None)
+            self._background.run(self._session.app.backup_service.do_daily, lambda _: None)

@@ -33,4 +33,4 @@ class DiagnosticsPage(QWidget):
 
     def _copy(self) -> None:
         QGuiApplication.clipboard().setText(self.report.toPlainText())
-        self._session.told.emit(tr("Copied"), None)
+        self._session.notice_posted.emit(tr("Copied"), None)

@@ -32,14 +32,14 @@ class Exporter(QObject):
             self.export(Path(path), kind, everything=everything)
 
     def export(self, path: Path, kind: str, *, everything: bool) -> None:
-        transfers, chat_id, work = self._session.app.transfers, self._session.chat.id, LongWork(self)
+        import_export, chat_id, work = self._session.app.import_export, self._session.chat.id, LongWork(self)
 
         def write(report: Report) -> None:
-            chat_ids = transfers.everything() if everything else [chat_id]
-            transfers.export_to(path, transfers.exported(chat_ids, kind, report, several=everything))
+            chat_ids = import_export.everything() if everything else [chat_id]
+            import_export.export_to(path, import_export.exported(chat_ids, kind, report, several=everything))
 
         def tell(what: object) -> None:
-            self._session.told.emit(str(what), None)
+            self._session.notice_posted.emit(str(what), None)
 
         work.progressed.connect(lambda progress: tell(progress.describe()) if progress.done else None)
         work.start(write, lambda _: tell(tr("Exported to {}.", path)), tell)

@@ -77,7 +77,7 @@ class ImportPage(QWidget):
             self._card.show()
             say(self.status, tr("Starting…"), "muted")
             end = partial(self._on_end, path)
-            self._work.start(partial(self._session.app.transfers.import_from, path), end, end)
+            self._work.start(partial(self._session.app.import_export.import_from, path), end, end)
 
     def _show_progress(self, progress: Progress) -> None:
         self._bar.show_shares((progress.fraction, "accent"))
@@ -101,5 +101,5 @@ class ImportPage(QWidget):
         )
         self._session.reload()
         if not self.isVisible():
-            self._session.told.emit(told[0], None)
+            self._session.notice_posted.emit(told[0], None)
         self._go_on()

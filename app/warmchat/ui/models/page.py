@@ -64,7 +64,7 @@ class ModelsPage(QWidget):
         if not self._session.chat.settings.model:
             self._use(str(path))
         else:
-            self._session.told.emit(tr("{} is ready in the model picker.", title(path)[0]), None)
+            self._session.notice_posted.emit(tr("{} is ready in the model picker.", title(path)[0]), None)
 
     def _use(self, model: str) -> None:
         self._session.writes.run(partial(self._session.app.library.remember, model))

@@ -69,7 +69,7 @@ class CacheUse(QWidget):
             return self._cache.stats(), self._cache.usage()
 
         self._background.run(
-            work, lambda found: self._show(*found), lambda e: self._session.told.emit(str(e), None)
+            work, lambda found: self._show(*found), lambda e: self._session.notice_posted.emit(str(e), None)
         )
 
     def _show(self, stats: CacheStats, usage: list[ChatUsage]) -> None:

@@ -49,15 +49,15 @@ class ApplyBar(QFrame):
             self._forecaster.ask(chat, lambda: chat.branch, settings)
 
     def _describe(self, forecast: Forecast) -> str:
-        reading, count = forecast.reading, forecast.reading.dropped_messages
-        cost = self._cost(reading.prefilled_tokens, forecast) if reading.miss else tr("The chat stays warm.")
+        report, count = forecast.report, forecast.report.dropped_messages
+        cost = self._cost(report.prefilled_tokens, forecast) if report.miss else tr("The chat stays warm.")
         if count == 1:
             return joined(cost, tr("The model will not see the oldest message."))
         return joined(cost, tr("The model will not see the {} oldest messages.", count)) if count else cost
 
     def _cost(self, count: int, forecast: Forecast) -> str:
         settings = self._proposal.settings
-        speeds = self._session.app.history.reading_speeds(settings.model)
+        speeds = self._session.app.past_replies.reading_speeds(settings.model)
         if forecast.prefill_per_second:
             speeds[self._session.chat.settings.cache_type] = forecast.prefill_per_second
         if not speeds:

@@ -105,14 +105,14 @@ class ContextTab(Tab):
 def _size_remark(planner: Planner, settings: Settings) -> tuple[str, str]:
     trained, largest = planner.header.trained_length, planner.largest_context(settings)
     reach = settings.reach(trained)
-    beyond, too_large = 0 < reach < settings.ctx_size, largest < settings.ctx_size
+    differences_from, too_large = 0 < reach < settings.ctx_size, largest < settings.ctx_size
     sentences = [
         (trained == reach > 0, tr("Trained for {:,}.", trained)),
         (trained != reach, tr("Trained for {:,}, scaled to {:,}.", trained, reach)),
-        (beyond, tr("Beyond that, replies fall apart.")),
+        (differences_from, tr("Beyond that, replies fall apart.")),
         (largest and too_large, tr("Only {:,} fit in memory.", largest)),
         (largest and not too_large, tr("Up to {:,} fit in memory.", largest)),
         (not settings.ctx_size, tr("Auto grows with the chat, to {:,}.", planner.auto_limit(settings))),
     ]
     remark = joined(*(text for applies, text in sentences if applies))
-    return remark, "warning" if beyond or too_large else "note"
+    return remark, "warning" if differences_from or too_large else "note"

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QBoxLayout, QComboBox, QLineEdit, QSlider, QWidget
 
 from warmchat.base.i18n import tr
 from warmchat.settings.labels import EXPLANATIONS, shown
-from warmchat.settings.values import RANGES, fault
+from warmchat.settings.values import RANGES, problem_with
 from warmchat.ui.widgets.basic import STRETCH, column, label, row
 from warmchat.ui.widgets.text_box import TextField
 
@@ -93,7 +93,7 @@ class Number(QLineEdit):
             return
         value = self._parse(unicodedata.normalize("NFKC", self.text()).strip().replace("。", "."))
         self.setText(shown(self._name, self._value))
-        if problem := fault(self._name, value, self._words.auto):
+        if problem := problem_with(self._name, value, self._words.auto):
             self.refused.emit(tr("{} {}.", self._words.title, problem))
         else:
             self.chosen.emit(value)
@@ -130,7 +130,7 @@ class StopStrings(TextField):
     def commit(self) -> None:
         lines = filter(None, self.text().split("\n"))
         value = tuple(re.sub(r"\\[nt\\]", lambda found: ESCAPES[found[0]], line) for line in lines)
-        if problem := fault("stop", value):
+        if problem := problem_with("stop", value):
             self.refused.emit(tr("{} {}.", self.accessibleName(), problem))
         elif value != self._value:
             self.chosen.emit(value)

@@ -66,12 +66,12 @@ class HistoryView(QWidget):
 
     def export(self, path: Path) -> None:
         def write() -> int:
-            records = self._session.app.history.records()
-            self._session.app.transfers.export_to(path, [as_csv(records)])
+            records = self._session.app.past_replies.records()
+            self._session.app.import_export.export_to(path, [as_csv(records)])
             return len(records)
 
         def tell(what: object) -> None:
-            self._session.told.emit(str(what), None)
+            self._session.notice_posted.emit(str(what), None)
 
         self._background.run(
             write, lambda count: tell(tr("{} has the figures of {:,} replies.", path.name, count)), tell
@@ -85,7 +85,7 @@ class HistoryView(QWidget):
             self.showEvent(QShowEvent())
 
     def _gather(self) -> tuple[list[tuple[Record, Settings]], float, int]:
-        records = self._session.app.history.records()
+        records = self._session.app.past_replies.records()
         recent = [(record, record.settings) for record in records[:PLOTTED] if record.stats.settings]
         return recent, seconds_saved(records), sum(record.stats.reused_tokens for record in records)
 

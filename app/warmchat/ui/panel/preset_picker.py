@@ -43,7 +43,9 @@ class PresetPicker(QWidget):
         for preset in presets:
             self.choice.addItem(preset.name, preset.name)
         matching = [
-            p.name for p in presets if p.system == self._system() and settings.under(p.sampling) == settings
+            p.name
+            for p in presets
+            if p.system == self._system() and settings.with_stored(p.sampling) == settings
         ]
         self.choice.setCurrentIndex(
             self.choice.findData(before if before in matching else next(iter(matching), ""))
@@ -58,7 +60,7 @@ class PresetPicker(QWidget):
             self.refresh()
             self.choice.show_value(name)
             if name in before:
-                self._session.told.emit(tr("Preset replaced."), lambda: self._restore(before[name]))
+                self._session.notice_posted.emit(tr("Preset replaced."), lambda: self._restore(before[name]))
 
         before = {preset.name: preset for preset in self._presets.all()}
         save = partial(self._presets.save, self.name.text(), self._system(), self._session.chat.settings)
@@ -67,12 +69,12 @@ class PresetPicker(QWidget):
     def _delete(self) -> None:
         def deleted(_: None) -> None:
             self.refresh()
-            self._session.told.emit(tr("Preset deleted."), lambda: self._restore(preset))
+            self._session.notice_posted.emit(tr("Preset deleted."), lambda: self._restore(preset))
 
         preset = self._presets.get(self.choice.currentData())
         self._session.writes.run(partial(self._presets.delete, preset.name), deleted)
 
     def _restore(self, preset: Preset) -> None:
-        settings = self._session.chat.settings.under(preset.sampling)
+        settings = self._session.chat.settings.with_stored(preset.sampling)
         save = partial(self._presets.save, preset.name, preset.system, settings)
         self._session.writes.run(save, lambda _: self.refresh())

@@ -34,7 +34,7 @@ class PromptTab(QWidget):
         self.apply_button = button(tr("Apply"), self._apply, "primary")
         self._forecaster = session.forecaster(self)
         self._forecaster.answered.connect(
-            lambda forecast: say(self.note, tr("Not applied yet. {}", describe_edit(forecast.reading)))
+            lambda forecast: say(self.note, tr("Not applied yet. {}", describe_edit(forecast.report)))
         )
         self._forecaster.failed.connect(lambda error: say(self.note, str(error)))
         top = (label(tr("System prompt"), "name"), label(EXPLANATION, "note", wrap=True), self.box)
@@ -68,8 +68,8 @@ class PromptTab(QWidget):
         self._session.change_settings(preset.sampling)
         self.box.selectAll()  # so that Ctrl+Z brings back what was there
         self.box.textCursor().insertText(preset.system)
-        if preset.damage:
-            self._session.told.emit(preset.damage[0], None)
+        if preset.problems:
+            self._session.notice_posted.emit(preset.problems[0], None)
 
     def _show_change(self) -> None:
         self.presets.refresh()

@@ -23,16 +23,20 @@ class Proposal(QObject):
     @property
     def settings(self) -> Settings:
         chat = self._session.chat
-        return chat.settings if chat.settings.server else chat.settings.under(self._waiting.get(chat.id))
+        return (
+            chat.settings if chat.settings.server else chat.settings.with_stored(self._waiting.get(chat.id))
+        )
 
     @property
     def changes(self) -> dict[str, Any]:
-        return self.settings.beyond(self._session.chat.settings)
+        return self.settings.differences_from(self._session.chat.settings)
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """Raises if they are out of range or do not go together."""
         chat, settings = self._session.chat, self.settings.changed(changes)
-        self._waiting[chat.id] = {k: v for k, v in settings.beyond(chat.settings).items() if k in LOADING}
+        self._waiting[chat.id] = {
+            k: v for k, v in settings.differences_from(chat.settings).items() if k in LOADING
+        }
         if at_once := {name: value for name, value in changes.items() if name not in LOADING}:
             self._session.change_settings(at_once)
         else:
@@ -40,10 +44,10 @@ class Proposal(QObject):
 
     def adopt(self, advised: Mapping[str, Any]) -> None:
         """With whatever else has to change for them to work."""
-        self.change(self.settings.under(advised).beyond(self.settings))
+        self.change(self.settings.with_stored(advised).differences_from(self.settings))
 
     def apply(self) -> None:
-        self._session.acting.emit()
+        self._session.about_to_act.emit()
         changes = self.changes
         self._waiting.pop(self._session.chat.id, None)
         self._session.change_settings(changes)
@@ -55,6 +59,6 @@ class Proposal(QObject):
     def _follow(self) -> None:
         """Most changes to a chat leave its settings alone."""
         chat = self._session.chat
-        if self._seen != (seen := (chat.id, chat.settings, chat.defaults, chat.damage)):
+        if self._seen != (seen := (chat.id, chat.settings, chat.defaults, chat.problems)):
             self._seen = seen
             self.changed.emit()

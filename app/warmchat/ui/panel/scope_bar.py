@@ -19,21 +19,21 @@ class ScopeBar(QFrame):
         super().__init__()
         self.setObjectName("foot")
         self._session, self._proposal = session, proposal
-        self.text, self.damage = label(look="note", wrap=True), label(look="warning", wrap=True)
+        self.text, self.problems = label(look="note", wrap=True), label(look="warning", wrap=True)
         self.save_button = button(tr("Make default for this model"), self._save, "link")
         self.reset_button = button(tr("Reset"), self._reset, "link")
         self.forget_button = button(tr("Forget my defaults"), self._forget, "link")
         self.mend_button = button(tr("Use the defaults from now on"), self._mend, "link")
         links = row(self.save_button, self.forget_button, self.mend_button, STRETCH, self.reset_button)
-        self.setLayout(column(self.damage, self.text, links, spacing=2, margins=(0, 8, 0, 0)))
+        self.setLayout(column(self.problems, self.text, links, spacing=2, margins=(0, 8, 0, 0)))
         proposal.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         chat = self._session.chat
-        own, saved = chat.own_settings, chat.defaults.beyond(self._original)
+        own, saved = chat.own_settings, chat.defaults.differences_from(self._original)
         if chat.settings.server:
             own = {name: value for name, value in own.items() if name in FOR_SERVERS}
-        self.setVisible(bool(chat.settings.model or chat.damage) and not self._proposal.changes)
+        self.setVisible(bool(chat.settings.model or chat.problems) and not self._proposal.changes)
         names = tr(", ").join(map(title, list(own)[:MOST_NAMED]))
         if len(own) > MOST_NAMED:
             names = tr("{} and {} more", names, len(own) - MOST_NAMED)
@@ -44,11 +44,11 @@ class ScopeBar(QFrame):
         )
         self.text.setText(tr("Set for this chat only: {}.", names) if own else following)
         self.text.setToolTip(tooltip(listed(own or saved)) if own or saved else "")
-        say(self.damage, joined(*chat.damage[:MOST_NAMED]))
-        self.mend_button.setVisible(bool(chat.damage))
+        say(self.problems, joined(*chat.problems[:MOST_NAMED]))
+        self.mend_button.setVisible(bool(chat.problems))
         self.reset_button.setVisible(bool(own))
-        self.save_button.setVisible(bool(own) and not chat.damage)
-        self.forget_button.setVisible(bool(saved) and not own and not chat.damage)
+        self.save_button.setVisible(bool(own) and not chat.problems)
+        self.forget_button.setVisible(bool(saved) and not own and not chat.problems)
 
     @property
     def _original(self) -> Settings:
@@ -75,7 +75,7 @@ class ScopeBar(QFrame):
             cost = tr("Other chats that follow the defaults will be read again when you open them.")
             told = joined(told, cost)
         self._set_defaults(defaults)
-        self._session.told.emit(told, partial(self._set_defaults, before))
+        self._session.notice_posted.emit(told, partial(self._set_defaults, before))
 
     def _set_defaults(self, defaults: Settings) -> None:
         """The open chat goes on as it is, so nothing of it is read again."""

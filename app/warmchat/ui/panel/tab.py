@@ -18,7 +18,7 @@ class Tab(QWidget):
         self.fields: dict[str, Field] = {}
         proposal.changed.connect(self.refresh)
         plan.changed.connect(self.refresh)
-        session.acting.connect(self._commit)
+        session.about_to_act.connect(self._commit)
 
     def field(self, name: str, between: QWidget | None = None) -> Field:
         self.fields[name] = made = Field(name, between)

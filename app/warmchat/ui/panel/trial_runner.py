@@ -1,7 +1,7 @@
 """Starts a trial, shows its progress, and cancels it."""
 
+import threading
 from collections.abc import Callable, Iterator
-from threading import Event as Flag
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
@@ -15,7 +15,7 @@ from warmchat.ui.state.task_runner import Kind, Task
 from warmchat.ui.widgets.basic import button, column, label, row, say
 from warmchat.ui.widgets.painted import Bar
 
-Run = Callable[[Flag], Iterator[Event]]
+Run = Callable[[threading.Event], Iterator[Event]]
 
 
 class TrialRunner(QWidget):
@@ -23,7 +23,7 @@ class TrialRunner(QWidget):
 
     def __init__(self, session: Session, action: str, make: Callable[[], Run]) -> None:
         super().__init__()
-        self._scheduler, self._action, self._make = session.scheduler, action, make
+        self._task_runner, self._action, self._make = session.task_runner, action, make
         self._task: Task | None = None
         self.button = button(action, self._start_or_cancel, "primary")
         self.status, self._bar = label(look="note", wrap=True), Bar()
@@ -38,10 +38,10 @@ class TrialRunner(QWidget):
 
     def _start_or_cancel(self) -> None:
         if self._task:
-            self._scheduler.cancel(self._task)
+            self._task_runner.cancel(self._task)
             return
         self._task = Task(Kind.TRIAL, "", self._make(), self._on_event, self._on_end)
-        self._scheduler.add(self._task)
+        self._task_runner.add(self._task)
         self.button.setText(tr("Cancel"))
         say(self.status, tr("Starting…"), "note")
         self._bar.show_shares()

@@ -47,7 +47,7 @@ class Tuner(QWidget):
         self.runner.setEnabled(bool(settings.model) or self.runner.running)
         self._results.setVisible(self.advice is not None and settings.model == self._model)
         self.use_button.setVisible(
-            self.advice is not None and settings.under(self.advice.changes) != settings
+            self.advice is not None and settings.with_stored(self.advice.changes) != settings
         )
 
     def _use(self) -> None:

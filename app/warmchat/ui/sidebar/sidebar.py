@@ -183,7 +183,7 @@ class Sidebar(QFrame):
 
     def _fail(self, error: Exception) -> None:
         self._loading = False
-        self._session.told.emit(str(error), None)
+        self._session.notice_posted.emit(str(error), None)
 
     def _mark(self) -> None:
         if not (self.search.text().strip() or self._in_trash):

@@ -10,7 +10,7 @@ from warmchat.chat.open_chat import OpenChat
 from warmchat.chat.recovery import FellBackError
 from warmchat.engine.protocol import Event, Forecast
 from warmchat.settings.values import Settings
-from warmchat.ui.state.task_runner import Kind, Scheduler, Task
+from warmchat.ui.state.task_runner import Kind, Task, TaskRunner
 from warmchat_storage.records import Message
 
 PAUSE_MS = 250
@@ -22,9 +22,9 @@ class Forecaster(QObject):
     answered = Signal(object)  # a Forecast
     failed = Signal(object)  # an exception
 
-    def __init__(self, app: App, scheduler: Scheduler, parent: QObject) -> None:
+    def __init__(self, app: App, task_runner: TaskRunner, parent: QObject) -> None:
         super().__init__(parent)
-        self._app, self._scheduler = app, scheduler
+        self._app, self._task_runner = app, task_runner
         self._last: tuple[str, Task] | None = None
         self._question: tuple[OpenChat, Callable[[], Sequence[Message]], Settings | None] | None = None
         self._pause = QTimer(self, interval=PAUSE_MS, singleShot=True)
@@ -62,6 +62,6 @@ class Forecaster(QObject):
                 self.failed.emit(error)
 
         if self._last and self._last[0] != chat.settings.model:  # it may be loading a model no longer wanted
-            self._scheduler.cancel(self._last[1])
+            self._task_runner.cancel(self._last[1])
         self._last = (chat.settings.model, Task(Kind.FORECAST, chat.id, run, on_event, on_end))
-        self._scheduler.add(self._last[1])
+        self._task_runner.add(self._last[1])

@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from warmchat.base.progress import Progress, Stage
 from warmchat.chat.app import FAULTS, App
 from warmchat.chat.open_chat import OpenChat
-from warmchat.engine.protocol import Event, Prefilled, Unread
-from warmchat.ui.state.task_runner import Kind, Scheduler, Task
+from warmchat.engine.protocol import DraftRemaining, Event, Prefilled
+from warmchat.ui.state.task_runner import Kind, Task, TaskRunner
 from warmchat_storage.records import Message
 
 PAUSE_MS = 180  # a little more than a quick typist leaves between keys
@@ -23,11 +23,11 @@ Offer = tuple[OpenChat, Callable[[], Sequence[Message]]]
 class Warmer(QObject):
     """Keeps the open chat in the model's memory."""
 
-    read = Signal(object)  # a Reading
+    read = Signal(object)  # a PrefillReport
 
-    def __init__(self, app: App, scheduler: Scheduler) -> None:
-        super().__init__(scheduler)
-        self._app, self._scheduler = app, scheduler
+    def __init__(self, app: App, task_runner: TaskRunner) -> None:
+        super().__init__(task_runner)
+        self._app, self._task_runner = app, task_runner
         self._wanted: object = None
         self._task: Task | None = None
 
@@ -37,17 +37,17 @@ class Warmer(QObject):
             return
         self._wanted = wanted
         if chat and chat.settings.is_local:
-            self._scheduler.cancel(self._task)
+            self._task_runner.cancel(self._task)
             self._task = Task(Kind.WARM, chat.id, partial(self._app.turns.warm, chat), self._on_event)
-            self._scheduler.add(self._task)
+            self._task_runner.add(self._task)
 
     def leave(self) -> None:
-        self._scheduler.cancel(self._task)
+        self._task_runner.cancel(self._task)
         self._wanted = None
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Prefilled) and self._task and not self._task.stop.is_set():
-            self.read.emit(event.reading)
+            self.read.emit(event.report)
 
 
 class DraftReader(QObject):
@@ -55,9 +55,9 @@ class DraftReader(QObject):
 
     advanced = Signal(int)  # tokens that remain
 
-    def __init__(self, app: App, scheduler: Scheduler) -> None:
-        super().__init__(scheduler)
-        self._app, self._scheduler = app, scheduler
+    def __init__(self, app: App, task_runner: TaskRunner) -> None:
+        super().__init__(task_runner)
+        self._app, self._task_runner = app, task_runner
         self._draft: Offer | None = None
         self._task: Task | None = None
         self._closing = False  # whether that task reads the markers
@@ -73,7 +73,7 @@ class DraftReader(QObject):
     @property
     def unread(self) -> int | None:
         """Tokens, as of the last slice; None while it is not reading."""
-        return self._remaining if self._draft and self._scheduler.is_running(self._task) else None
+        return self._remaining if self._draft and self._task_runner.is_running(self._task) else None
 
     def offer(self, chat: OpenChat, branch: Callable[[], Sequence[Message]], text: str) -> None:
         self._draft, self._changed, self._closed = (chat, branch), True, False
@@ -87,11 +87,11 @@ class DraftReader(QObject):
     def withdraw(self) -> None:
         """A slice that is under way goes on, since the draft may just have been sent."""
         self._draft = None
-        self._scheduler.drop_waiting(self._task)
+        self._task_runner.drop_waiting(self._task)
 
     def _go_on(self) -> None:
         closing = not self._unread and (self._sentence_ended or not self._changed)
-        if not self._draft or self._scheduler.has(self._task):
+        if not self._draft or self._task_runner.has(self._task):
             return
         if closing and (self._closed or not (self._sentence_ended or self.idle)):
             return
@@ -100,12 +100,12 @@ class DraftReader(QObject):
         with suppress(*FAULTS):  # the forecast says what is wrong
             run = partial(self._app.turns.read_ahead, chat, branch(), closing=closing)
             self._task = Task(Kind.READ_AHEAD, chat.id, run, self._on_event, self._on_end)
-            self._scheduler.add(self._task)
+            self._task_runner.add(self._task)
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Progress) and event.stage is Stage.PREFILLING:
             self._has_read = True
-        elif isinstance(event, Unread):
+        elif isinstance(event, DraftRemaining):
             self._remaining, has_read, self._has_read = event.tokens, self._has_read, False
             if event.tokens:
                 self._unread, self._closed = not self._closing, False

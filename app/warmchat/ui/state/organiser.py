@@ -48,19 +48,19 @@ class Organiser(QObject):
     def _with_undo(
         self, change: Callable[[], None], told: str, undo: Callable[[str], None], chat_id: str
     ) -> None:
-        self._session.write(change, lambda: self._session.told.emit(told, partial(undo, chat_id)))
+        self._session.write(change, lambda: self._session.notice_posted.emit(told, partial(undo, chat_id)))
 
     def _lasts(self, chat_id: str) -> bool:
         if is_temporary(chat_id):
-            self._session.told.emit(tr("A temporary chat cannot be pinned or archived."), None)
+            self._session.notice_posted.emit(tr("A temporary chat cannot be pinned or archived."), None)
         return not is_temporary(chat_id)
 
     def _slowly(self, work: Callable[[], None], told: str) -> None:
         def tell(what: object) -> None:
             self._session.list_changed.emit()
-            self._session.told.emit(
-                str(what or joined(told, *self._session.app.safekeeping.beyond_erasing())), None
+            self._session.notice_posted.emit(
+                str(what or joined(told, *self._session.app.backup_service.beyond_erasing())), None
             )
 
-        self._session.told.emit(tr("Erasing…"), None)
+        self._session.notice_posted.emit(tr("Erasing…"), None)
         self._background.run(work, tell, tell)

@@ -15,7 +15,7 @@ from warmchat.chat.chat_locks import ChatLock
 from warmchat.chat.reply import Reply
 from warmchat.chat.turns import Turn
 from warmchat.engine.protocol import Event, Finished, Notice, Queued, Saving, Token, Wait, unwrap
-from warmchat.ui.state.task_runner import Kind, Scheduler, Task
+from warmchat.ui.state.task_runner import Kind, Task, TaskRunner
 from warmchat.ui.state.writes import Failed, Writes, reraise
 
 T = TypeVar("T")
@@ -37,9 +37,9 @@ class Replies(QObject):
     saved = Signal()  # a chat may have become warm
     noticed = Signal(str)
 
-    def __init__(self, app: App, scheduler: Scheduler, writes: Writes) -> None:
-        super().__init__(scheduler)
-        self._app, self._scheduler, self._writes = app, scheduler, writes
+    def __init__(self, app: App, task_runner: TaskRunner, writes: Writes) -> None:
+        super().__init__(task_runner)
+        self._app, self._task_runner, self._writes = app, task_runner, writes
         self._active: dict[str, tuple[Turn, Task, ChatLock]] = {}
         self._noticed: set[tuple[str, str]] = set()
         self.failures: dict[str, Failure] = {}
@@ -58,7 +58,7 @@ class Replies(QObject):
         status = self._active[chat_id][1].status
         if isinstance(status, Queued) and status.reason is not Wait.MOMENT:
             return status.reason
-        return status if isinstance(status, Progress) else self._scheduler.progress(chat_id) or Wait.MOMENT
+        return status if isinstance(status, Progress) else self._task_runner.progress(chat_id) or Wait.MOMENT
 
     def store_unsaved(self, chat_id: str | None = None) -> None:
         """Store the replies that the disk refused, in one chat or in all. Raises if it still refuses."""
@@ -110,15 +110,17 @@ class Replies(QObject):
 
     def stop(self, chat_id: str) -> None:
         if chat_id in self._active:
-            self._scheduler.cancel(self._active[chat_id][1])
+            self._task_runner.cancel(self._active[chat_id][1])
 
     def _run(self, turn: Turn, lock: ChatLock) -> None:
         chat_id, run = turn.reply.chat_id, partial(self._app.turns.run, turn)
         on_event, on_end = partial(self._on_event, turn), partial(self._on_end, turn)
-        task = Task(Kind.TURN, chat_id, run, on_event, on_end, follows_on=not turn.request.job.repeated)
+        task = Task(
+            Kind.TURN, chat_id, run, on_event, on_end, follows_on=not turn.request.job.is_regeneration
+        )
         self._active[chat_id] = (turn, task, lock)
         self.failures.pop(chat_id, None)
-        self._scheduler.add(task)
+        self._task_runner.add(task)
         self.changed.emit(chat_id)
 
     def _on_event(self, turn: Turn, event: Event) -> None:
@@ -154,7 +156,7 @@ class Replies(QObject):
 
     def _prepare(self, chat_id: str, reply_id: str) -> None:
         run = partial(self._app.turns.prepare, reply_id)
-        self._scheduler.add(Task(Kind.PREPARE, chat_id, run, on_end=lambda _: self.saved.emit()))
+        self._task_runner.add(Task(Kind.PREPARE, chat_id, run, on_end=lambda _: self.saved.emit()))
 
     def _release(self, turn: Turn) -> None:
         if self.turn(turn.reply.chat_id) is turn:

@@ -16,44 +16,44 @@ from warmchat.chat.turns import Turn
 from warmchat.ui.state.forecaster import Forecaster
 from warmchat.ui.state.idle_work import DraftReader, Warmer
 from warmchat.ui.state.replies import Replies
-from warmchat.ui.state.task_runner import Scheduler
+from warmchat.ui.state.task_runner import TaskRunner
 from warmchat.ui.state.writes import Failed, Writes, reraise
 from warmchat.ui.widgets import theme
 from warmchat_storage.database import waiting_at_most
 from warmchat_storage.errors import BusyError
-from warmchat_storage.records import Attachment, Message
+from warmchat_storage.records import Message, StoredPart
 
 SETTLE_MS = 700
 
 
 class Session(QObject):
-    acting = Signal()  # a setting that is still being typed counts from now
+    about_to_act = Signal()  # a setting that is still being typed counts from now
     leaving = Signal()  # the open chat is about to be another
     opened = Signal()
     stored = Signal(str, str)  # a new chat has had its first message: its id before, and now
     changed = Signal()  # the open chat's messages, settings or reply
     edit_stored = Signal(str, object)  # the chat's id, and the edited text
     list_changed = Signal()
-    told = Signal(str, object)  # a sentence, and how to undo what it tells of, or None
+    notice_posted = Signal(str, object)  # a sentence, and how to undo what it tells of, or None
 
     def __init__(self, app: App, prompts: dict[str, str], parent: QObject) -> None:
         """`prompts` has the system prompts that no stored chat has yet, under "" for a new one."""
         super().__init__(parent)
         self.app, self.prompts = app, prompts
-        self.scheduler = Scheduler(self)
-        self.scheduler.failed.connect(self._on_failure)
+        self.task_runner = TaskRunner(self)
+        self.task_runner.failed.connect(self._on_failure)
         self.writes = Writes(self)
         self.writes.delayed.connect(
-            lambda: self.told.emit(
+            lambda: self.notice_posted.emit(
                 tr("Your chats are busy with another task. This is saved when it ends."), None
             )
         )
-        self.replies = Replies(app, self.scheduler, self.writes)
+        self.replies = Replies(app, self.task_runner, self.writes)
         self.replies.changed.connect(self._on_reply)
         self.replies.saved.connect(self.list_changed)
-        self.replies.noticed.connect(lambda text: self.told.emit(text, None))
+        self.replies.noticed.connect(lambda text: self.notice_posted.emit(text, None))
         self.chat, self.saved = self._blank(), False
-        self.warmer, self.draft_reader = Warmer(app, self.scheduler), DraftReader(app, self.scheduler)
+        self.warmer, self.draft_reader = Warmer(app, self.task_runner), DraftReader(app, self.task_runner)
         self.warmer.read.connect(self.list_changed)
         self.leaving.connect(self.warmer.leave)
         self.changed.connect(
@@ -70,18 +70,18 @@ class Session(QObject):
         return self.replies.turn(self.chat.id)
 
     def forecaster(self, parent: QObject) -> Forecaster:
-        return Forecaster(self.app, self.scheduler, parent)
+        return Forecaster(self.app, self.task_runner, parent)
 
     def open(self, chat_id: str | None, *, temporary: bool = False) -> None:
         """None opens a new chat, which is stored with its first message."""
-        self.acting.emit()
+        self.about_to_act.emit()
         chat = self.app.chats.open(chat_id) if chat_id else self._blank(temporary=temporary)
         if chat.id != self.chat.id:
             self.leaving.emit()
             self.chat, self.saved = chat, chat_id is not None
             self.opened.emit()
-            if chat.damage:
-                self.told.emit(chat.damage[0], None)
+            if chat.problems:
+                self.notice_posted.emit(chat.problems[0], None)
         self.chat = chat
         self.changed.emit()
 
@@ -134,12 +134,12 @@ class Session(QObject):
     def send(
         self,
         text: str,
-        attachments: Sequence[Attachment],
+        attachments: Sequence[StoredPart],
         on_stored: Callable[[], None],
         on_failed: Failed = reraise,
     ) -> None:
         """Store a message, call `on_stored`, and ask for a reply."""
-        self.acting.emit()
+        self.about_to_act.emit()
         chat, chats, is_new = self.chat, self.app.chats, not self.saved
         chat_id = chat_id_for(temporary=chat.record.temporary) if is_new else chat.id
 
@@ -161,16 +161,16 @@ class Session(QObject):
         self.replies.write_locked(chat_id, store, stored, on_failed)
 
     def answer(self, message_id: str, versions: int = 1) -> None:
-        self.acting.emit()
+        self.about_to_act.emit()
         self.replies.start(self.chat.id, partial(self.app.turns.answer, message_id, versions=versions))
 
     def regenerate(self) -> None:
         if not self.turn and (last := self.chat.branch[-1]).role != "system":
             self.answer(last.id)
 
-    def go_on(self, message_id: str) -> None:
-        self.acting.emit()
-        self.replies.start(self.chat.id, partial(self.app.turns.go_on, message_id))
+    def continue_reply(self, message_id: str) -> None:
+        self.about_to_act.emit()
+        self.replies.start(self.chat.id, partial(self.app.turns.continue_reply, message_id))
 
     def stop(self) -> None:
         self.replies.stop(self.chat.id)
@@ -187,7 +187,7 @@ class Session(QObject):
             self.edit_stored.emit(version.chat_id, text)
 
         if self.saved:
-            self.acting.emit()
+            self.about_to_act.emit()
             edit = partial(self.app.chats.edit, message_id, text, keep_later=keep_later)
             self.replies.write_locked(self.chat.id, edit, stored)
         else:
@@ -206,7 +206,7 @@ class Session(QObject):
 
     def delete_message(self, message_id: str) -> None:
         undo = partial(self.write_and_open, partial(self.app.chats.undelete_message, message_id))
-        told = partial(self.told.emit, tr("Message deleted."), undo)
+        told = partial(self.notice_posted.emit, tr("Message deleted."), undo)
         self._change_branch(partial(self.app.chats.delete_message, message_id), told)
 
     def change_settings(self, changes: Mapping[str, Any]) -> None:
@@ -262,7 +262,7 @@ class Session(QObject):
         self.reload()
         failure = self.replies.failures.get(self.chat.id)
         if not (failure and failure.error is error):  # then the transcript says it
-            self.told.emit(str(error), None)
+            self.notice_posted.emit(str(error), None)
 
     def _change_branch(self, change: Callable[[], None], done: Callable[[], object] = lambda: None) -> None:
         chat_id = self.chat.id

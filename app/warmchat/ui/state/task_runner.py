@@ -1,10 +1,10 @@
 """Runs the engine's tasks on threads, so that the window never waits for it."""
 
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 from functools import partial
-from threading import Event as Flag
 
 from PySide6.QtCore import QObject, Signal
 
@@ -34,15 +34,15 @@ class Kind(IntEnum):
 class Task:
     kind: Kind
     chat_id: str
-    run: Callable[[Flag], Iterator[Event]]
+    run: Callable[[threading.Event], Iterator[Event]]
     on_event: Callable[[Event], None] = lambda event: None
     on_end: Callable[[Exception | None], None] = lambda error: None
     follows_on: bool = False  # a turn that needs whatever idle work has been reading
-    stop: Flag = field(default_factory=Flag)
+    stop: threading.Event = field(default_factory=threading.Event)
     status: Progress | Queued | None = None
 
 
-class Scheduler(QObject):
+class TaskRunner(QObject):
     progressed = Signal()
     failed = Signal(object)  # any task's exception
 
@@ -104,7 +104,7 @@ class Scheduler(QObject):
             if (elsewhere or not turn.follows_on) and not loading:
                 task.stop.set()
             if elsewhere and task.kind is Kind.PREPARE:
-                self._waiting.append(replace(task, stop=Flag(), status=None))
+                self._waiting.append(replace(task, stop=threading.Event(), status=None))
 
     def _start_idle_work(self) -> None:
         free = all(task.kind in (Kind.FORECAST, Kind.TRIAL) for task in self._running)

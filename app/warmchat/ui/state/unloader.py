@@ -11,16 +11,16 @@ class Unloader(QTimer):
     def __init__(self, session: Session) -> None:
         super().__init__(session, singleShot=True)
         self._session = session
-        session.scheduler.progressed.connect(self.restart)
+        session.task_runner.progressed.connect(self.restart)
         self.timeout.connect(self._unload)
 
     def restart(self) -> None:
         self.stop()
-        if self._session.scheduler.idle and (minutes := self._session.app.preferences.unload_minutes()):
+        if self._session.task_runner.idle and (minutes := self._session.app.preferences.unload_minutes()):
             self.start(minutes * MINUTE_MS)
 
     def _unload(self) -> None:
         session = self._session
         only_in_memory = session.saved and not session.app.cache.limit_for(session.chat.record)
-        if session.scheduler.idle and not only_in_memory:
+        if session.task_runner.idle and not only_in_memory:
             session.app.engine.close()

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox
 from warmchat.base.i18n import tr
 from warmchat.cache.misses import Miss
 from warmchat.chat.app import FAULTS
-from warmchat.engine.protocol import Reading
+from warmchat.engine.protocol import PrefillReport
 from warmchat.messages.versions import edited
 from warmchat.ui.state.session import Session
 from warmchat.ui.transcript.rows import EditRow, Row
@@ -48,7 +48,7 @@ class Editor(RowView):
         self.setFocusProxy(self.box)
         self._forecaster = session.forecaster(self)
         self._forecaster.answered.connect(
-            lambda forecast: say(self.note, describe_edit(forecast.reading), "note")
+            lambda forecast: say(self.note, describe_edit(forecast.report), "note")
         )
         self._forecaster.failed.connect(lambda error: say(self.note, str(error), "warning"))
         self.destroyed.connect(self._forecaster.forget)
@@ -89,14 +89,14 @@ class Editor(RowView):
             say(self.note, str(error), "warning")
 
 
-def describe_edit(reading: Reading) -> str:
-    kept, dropped = reading.reused_tokens - reading.read_ahead_tokens, reading.invalidated_tokens
-    read = reading.prompt_tokens - kept
+def describe_edit(report: PrefillReport) -> str:
+    kept, dropped = report.reused_tokens - report.read_ahead_tokens, report.invalidated_tokens
+    read = report.prompt_tokens - kept
     said = tr("Keeps {:,} cached tokens.", kept)
     if dropped:
         said = tr("Keeps {:,} cached tokens; {:,} after this point no longer apply.", kept, dropped)
-    if reading.miss is Miss.CHECKPOINT:
+    if report.miss is Miss.CHECKPOINT:
         return tr(
             "{} This model cannot be rewound, so {:,} are read from the nearest checkpoint.", said, read
         )
-    return tr("{} {:,} will be read.", said, read) if reading.miss else said
+    return tr("{} {:,} will be read.", said, read) if report.miss else said

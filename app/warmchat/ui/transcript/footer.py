@@ -49,16 +49,18 @@ class Footer(QWidget):
             "arrow-clockwise", tr("Regenerate"), lambda: session.answer(self.row.key)
         )
         self.more = icon_button("dots-three-bold", tr("More"), self._open_menu)
-        self.go_on = button(tr("Continue"), lambda: session.go_on(self.row.key), "chip", "play")
+        self.continue_button = button(
+            tr("Continue"), lambda: session.continue_reply(self.row.key), "chip", "play"
+        )
         self.stats = FittedLabel("note")
         self.note = label(look="note", wrap=True)
         self._flame = Glyph("fire-fill", size=13)
         self.note.setAlignment(RIGHT)
         actions = (self._stepper, self.copy, self.regenerate, self.edit, self.more)
         if role == "user":
-            line = row(STRETCH, *actions, self.go_on, spacing=2)
+            line = row(STRETCH, *actions, self.continue_button, spacing=2)
         else:
-            line = row(*actions, 4, self.go_on, 6, STRETCH, self._flame, 3, self.stats, spacing=2)
+            line = row(*actions, 4, self.continue_button, 6, STRETCH, self._flame, 3, self.stats, spacing=2)
         self.setLayout(column(line, self.note, spacing=0))
         self.setMinimumHeight(26)
         self.regenerate.setVisible(role == "assistant")
@@ -83,7 +85,7 @@ class Footer(QWidget):
         self.next.setEnabled(index < len(row.versions) - 1 and (row.streaming or not row.locked))
         for action in (self.edit, self.regenerate, self.more):
             action.setEnabled(not row.locked)
-        self.go_on.setVisible(row.can_continue and not row.locked)
+        self.continue_button.setVisible(row.can_continue and not row.locked)
         stats = ReplyStats.of(row.message)
         self._flame.setVisible(
             stats is not None and not stats.imported_from and row.message.role == "assistant"

@@ -59,7 +59,7 @@ class Transcript(VirtualList):
         session.changed.connect(self.refresh)
         session.edit_stored.connect(self._on_edit_stored)
         session.replies.grew.connect(self._show_growth)
-        session.scheduler.progressed.connect(self._show_turn)
+        session.task_runner.progressed.connect(self._show_turn)
 
     @property
     def editor(self) -> Editor | None:
@@ -133,7 +133,7 @@ class Transcript(VirtualList):
         rows = [row for row in self.rows if isinstance(row, MessageRow) and row.message.role == "assistant"]
         if rows:
             QGuiApplication.clipboard().setText(rows[-1].message.text)
-            self._session.told.emit(tr("Reply copied."), None)
+            self._session.notice_posted.emit(tr("Reply copied."), None)
 
     def make_view(self, row: Row) -> RowView:
         if isinstance(row, MessageRow):
@@ -207,7 +207,7 @@ class Transcript(VirtualList):
             self._session.open(message.chat_id)
 
         if (edit := self.edits[message.chat_id])[1] != message.text:
-            self._session.told.emit(tr("Edit discarded."), resume)
+            self._session.notice_posted.emit(tr("Edit discarded."), resume)
 
     def _on_edit_stored(self, chat_id: str, text: str) -> None:
         """If storing had to wait and the user typed on, the edit box stays open."""
@@ -226,7 +226,7 @@ class Transcript(VirtualList):
         if failure.retry_id:
             self._session.answer(failure.retry_id)
         else:
-            self._session.go_on(self._session.chat.branch[-1].id)
+            self._session.continue_reply(self._session.chat.branch[-1].id)
 
     def _turn_row(self, turn: Turn) -> Row:
         self._shown_tokens = turn.token_count

@@ -10,7 +10,7 @@ from warmchat.base.i18n import tr
 from warmchat.base.units import tokens
 from warmchat.ui.widgets.basic import icon_button, label, popup_menu, row, tooltip
 from warmchat.ui.widgets.painted import Glyph
-from warmchat_storage.records import Attachment
+from warmchat_storage.records import StoredPart
 
 NAME_WIDTH, CHIP_HEIGHT = 150, 30
 PREVIEWED = 20_000  # characters
@@ -18,7 +18,7 @@ PREVIEWED = 20_000  # characters
 
 class Chip(QFrame):
     def __init__(
-        self, name: str, file: Attachment | None, status: str = "", remove: Callable[[], None] | None = None
+        self, name: str, file: StoredPart | None, status: str = "", remove: Callable[[], None] | None = None
     ) -> None:
         super().__init__()
         self.setObjectName("chip")
