@@ -1,28 +1,55 @@
 """The menu bar, and with it every shortcut."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QApplication, QMenu
+from PySide6.QtWidgets import QApplication, QMenu, QMenuBar
 
 from warmchat.base.i18n import tr
 from warmchat.chat.preferences import ZOOMS
-from warmchat.ui.data.exporter import KINDS
+from warmchat.ui.composer.composer import Composer
+from warmchat.ui.data.exporter import KINDS, Exporter
+from warmchat.ui.header import Header
 from warmchat.ui.pages.preferences_page import THEMES
 from warmchat.ui.sidebar.entries import Place
+from warmchat.ui.sidebar.sidebar import Sidebar
+from warmchat.ui.state.organiser import Organiser
+from warmchat.ui.state.session import Session
+from warmchat.ui.transcript.find_bar import FindBar
+from warmchat.ui.transcript.transcript import Transcript
 from warmchat.ui.widgets import theme
-
-if TYPE_CHECKING:
-    from warmchat.ui.window import Window
+from warmchat.ui.widgets.toast import Toast
 
 Key = QKeySequence.StandardKey
 
 
+@dataclass(frozen=True)
+class MenuTargets:
+    """What the menus act on: callbacks into the window, and the parts that it is made of."""
+
+    new_chat: Callable[[], None]
+    new_temporary_chat: Callable[[], None]
+    show_page: Callable[[str], None]
+    show_list: Callable[[Place], None]
+    search: Callable[[], None]
+    rename_chat: Callable[[], None]
+    close: Callable[[], object]
+    in_chat: Callable[[Callable[[], object]], Callable[[], None]]  # wraps an action to show the chat first
+    composer: Composer
+    transcript: Transcript
+    find_bar: FindBar
+    header: Header
+    sidebar: Sidebar
+    toast: Toast
+    organiser: Organiser
+    exporter: Exporter
+
+
 class Menus:
-    def __init__(self, window: "Window") -> None:
-        self._window, self._session = window, window.session
+    def __init__(self, bar: QMenuBar, session: Session, targets: MenuTargets) -> None:
+        self._targets, self._session = targets, session
         self._of_a_chat: list[QAction] = []
         self.menus: list[QMenu] = []
         fills = {
@@ -33,7 +60,7 @@ class Menus:
             tr("&Help"): self._help,
         }
         for title, fill in fills.items():
-            self.menus.append(window.menuBar().addMenu(title))
+            self.menus.append(bar.addMenu(title))
             fill(self.menus[-1])
         self._session.changed.connect(self._enable)
 
@@ -43,51 +70,51 @@ class Menus:
                 yield action.text().removesuffix("…"), keys
 
     def _file(self, menu: QMenu) -> None:
-        window = self._window
-        _add(menu, tr("New chat"), partial(window.open_chat, None), Key.New)
-        _add(menu, tr("New temporary chat"), partial(window.open_chat, None, temporary=True), "Ctrl+Shift+N")
-        _add(menu, tr("Attach files…"), window.in_chat(window.composer.choose_files), Key.Open)
+        targets = self._targets
+        _add(menu, tr("New chat"), targets.new_chat, Key.New)
+        _add(menu, tr("New temporary chat"), targets.new_temporary_chat, "Ctrl+Shift+N")
+        _add(menu, tr("Attach files…"), targets.in_chat(targets.composer.choose_files), Key.Open)
         menu.addSeparator()
-        _add(menu, tr("Import chats…"), partial(window.show_page, "import"), "Ctrl+Shift+I")
+        _add(menu, tr("Import chats…"), partial(targets.show_page, "import"), "Ctrl+Shift+I")
         this, every = menu.addMenu(tr("Export this chat")), menu.addMenu(tr("Export all chats"))
         for kind, title in KINDS.items():
-            _add(this, title, partial(window.exporter.ask, kind, everything=False))
-            _add(every, title, partial(window.exporter.ask, kind, everything=True))
+            _add(this, title, partial(targets.exporter.ask, kind, everything=False))
+            _add(every, title, partial(targets.exporter.ask, kind, everything=True))
         self._of_a_chat.append(this.menuAction())
-        _add(menu, tr("Backups"), partial(window.show_page, "backups"))
+        _add(menu, tr("Backups"), partial(targets.show_page, "backups"))
         menu.addSeparator()
-        _add(menu, tr("Models"), partial(window.show_page, "models"), "Ctrl+Shift+M")
-        preferences = _add(menu, tr("Preferences"), partial(window.show_page, "preferences"), "Ctrl+Shift+P")
+        _add(menu, tr("Models"), partial(targets.show_page, "models"), "Ctrl+Shift+M")
+        preferences = _add(menu, tr("Preferences"), partial(targets.show_page, "preferences"), "Ctrl+Shift+P")
         preferences.setMenuRole(QAction.MenuRole.PreferencesRole)
         menu.addSeparator()
-        _add(menu, tr("Quit"), window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+        _add(menu, tr("Quit"), targets.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
 
     def _edit(self, menu: QMenu) -> None:
-        window = self._window
+        targets = self._targets
         _add(menu, tr("Undo"), self._undo, Key.Undo)
         for name, method in ((tr("Cut"), "cut"), (tr("Copy"), "copy"), (tr("Paste"), "paste")):
             _add(menu, name, partial(_ask_focused, method))
         menu.addSeparator()
-        _add(menu, tr("Find in this chat"), window.in_chat(window.find_bar.open), Key.Find)
-        _add(menu, tr("Next match"), window.in_chat(partial(window.find_bar.step, 1)), "Ctrl+G", "F3")
+        _add(menu, tr("Find in this chat"), targets.in_chat(targets.find_bar.open), Key.Find)
+        _add(menu, tr("Next match"), targets.in_chat(partial(targets.find_bar.step, 1)), "Ctrl+G", "F3")
         _add(
             menu,
             tr("Previous match"),
-            window.in_chat(partial(window.find_bar.step, -1)),
+            targets.in_chat(partial(targets.find_bar.step, -1)),
             "Ctrl+Shift+G",
             "Shift+F3",
         )
-        _add(menu, tr("Search all chats"), window.search, "Ctrl+K", "Ctrl+Shift+F")
+        _add(menu, tr("Search all chats"), targets.search, "Ctrl+K", "Ctrl+Shift+F")
 
     def _chat(self, menu: QMenu) -> None:
-        window, session, organiser = self._window, self._session, self._window.organiser
-        _add(menu, tr("Write a message"), window.in_chat(window.composer.setFocus), "Ctrl+L")
+        targets, session, organiser = self._targets, self._session, self._targets.organiser
+        _add(menu, tr("Write a message"), targets.in_chat(targets.composer.setFocus), "Ctrl+L")
         self._of_a_chat += [
-            _add(menu, tr("Regenerate the last reply"), window.in_chat(session.regenerate), "Ctrl+R"),
-            _add(menu, tr("Edit my last message"), window.in_chat(window.transcript.edit_last), "Ctrl+E"),
-            _add(menu, tr("Copy the last reply"), window.transcript.copy_last, "Ctrl+Shift+C"),
+            _add(menu, tr("Regenerate the last reply"), targets.in_chat(session.regenerate), "Ctrl+R"),
+            _add(menu, tr("Edit my last message"), targets.in_chat(targets.transcript.edit_last), "Ctrl+E"),
+            _add(menu, tr("Copy the last reply"), targets.transcript.copy_last, "Ctrl+Shift+C"),
             menu.addSeparator(),
-            _add(menu, tr("Rename"), window.rename_chat, "F2"),
+            _add(menu, tr("Rename"), targets.rename_chat, "F2"),
             _add(menu, tr("Pin or unpin"), lambda: organiser.toggle_pin(session.chat.id), "Ctrl+P"),
             _add(
                 menu,
@@ -98,17 +125,17 @@ class Menus:
             _add(menu, tr("Delete"), lambda: organiser.delete(session.chat.id), "Ctrl+Shift+Del"),
         ]
         menu.addSeparator()
-        _add(menu, tr("Previous message"), window.in_chat(partial(window.transcript.step, -1)), "Alt+Up")
-        _add(menu, tr("Next message"), window.in_chat(partial(window.transcript.step, 1)), "Alt+Down")
-        _add(menu, tr("Previous chat"), partial(window.sidebar.list.step, -1), "Ctrl+PgUp")
-        _add(menu, tr("Next chat"), partial(window.sidebar.list.step, 1), "Ctrl+PgDown")
+        _add(menu, tr("Previous message"), targets.in_chat(partial(targets.transcript.step, -1)), "Alt+Up")
+        _add(menu, tr("Next message"), targets.in_chat(partial(targets.transcript.step, 1)), "Alt+Down")
+        _add(menu, tr("Previous chat"), partial(targets.sidebar.list.step, -1), "Ctrl+PgUp")
+        _add(menu, tr("Next chat"), partial(targets.sidebar.list.step, 1), "Ctrl+PgDown")
 
     def _view(self, menu: QMenu) -> None:
-        window, themes = self._window, QActionGroup(menu)
-        _add(menu, tr("List of chats"), window.header.sidebar_button.click, "Ctrl+B")
-        _add(menu, tr("Settings panel"), window.in_chat(window.header.settings_button.toggle), "Ctrl+,")
-        _add(menu, tr("Archive"), partial(window.show_list, Place.ARCHIVE))
-        _add(menu, tr("Trash"), partial(window.show_list, Place.TRASH))
+        targets, themes = self._targets, QActionGroup(menu)
+        _add(menu, tr("List of chats"), targets.header.sidebar_button.click, "Ctrl+B")
+        _add(menu, tr("Settings panel"), targets.in_chat(targets.header.settings_button.toggle), "Ctrl+,")
+        _add(menu, tr("Archive"), partial(targets.show_list, Place.ARCHIVE))
+        _add(menu, tr("Trash"), partial(targets.show_list, Place.TRASH))
         menu.addSeparator()
         _add(menu, tr("Larger text"), partial(self._zoom, 1), "Ctrl++", "Ctrl+=")
         _add(menu, tr("Smaller text"), partial(self._zoom, -1), "Ctrl+-")
@@ -122,11 +149,11 @@ class Menus:
             )
 
     def _help(self, menu: QMenu) -> None:
-        _add(menu, tr("Keyboard shortcuts"), partial(self._window.show_page, "shortcuts"), "Ctrl+/", "F1")
-        _add(menu, tr("Diagnostics"), partial(self._window.show_page, "diagnostics"))
+        _add(menu, tr("Keyboard shortcuts"), partial(self._targets.show_page, "shortcuts"), "Ctrl+/", "F1")
+        _add(menu, tr("Diagnostics"), partial(self._targets.show_page, "diagnostics"))
 
     def _undo(self) -> None:
-        if not self._window.toast.undo():
+        if not self._targets.toast.undo():
             _ask_focused("undo")
 
     def _zoom(self, by: int) -> None:

@@ -20,7 +20,7 @@ from warmchat.ui.data.diagnostics_page import DiagnosticsPage
 from warmchat.ui.data.exporter import Exporter
 from warmchat.ui.data.import_page import ImportPage
 from warmchat.ui.header import Header
-from warmchat.ui.menus import Menus
+from warmchat.ui.menus import Menus, MenuTargets
 from warmchat.ui.models.page import ModelsPage
 from warmchat.ui.page_stack import CHAT, PageStack
 from warmchat.ui.pages.preferences_page import PreferencesPage
@@ -56,7 +56,7 @@ class Window(QMainWindow):
         self.daily_backup = DailyBackup(self.session)
         self._warned = False  # that closing would lose text
         self._build(self.session)
-        self.menus = Menus(self)
+        self.menus = Menus(self.menuBar(), self.session, self._menu_targets())
         self._connect()
         self._restore()
         if app.backup_service.unrestored():
@@ -198,6 +198,26 @@ class Window(QMainWindow):
         self.columns = Columns(self.sidebar, self.pages, self.panel, self.header.settings_button, self._state)
         self.setCentralWidget(self.columns)
         self.setMinimumSize(680, 460)
+
+    def _menu_targets(self) -> MenuTargets:
+        return MenuTargets(
+            new_chat=partial(self.open_chat, None),
+            new_temporary_chat=partial(self.open_chat, None, temporary=True),
+            show_page=self.show_page,
+            show_list=self.show_list,
+            search=self.search,
+            rename_chat=self.rename_chat,
+            close=self.close,
+            in_chat=self.in_chat,
+            composer=self.composer,
+            transcript=self.transcript,
+            find_bar=self.find_bar,
+            header=self.header,
+            sidebar=self.sidebar,
+            toast=self.toast,
+            organiser=self.organiser,
+            exporter=self.exporter,
+        )
 
     def _make_models_page(self) -> ModelsPage:
         page = ModelsPage(self.session)

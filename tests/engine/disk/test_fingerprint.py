@@ -9,7 +9,7 @@ from tests.support.driver import distance, prose
 from tests.support.tiny_models import make_model
 from warmchat.base.errors import SettingError
 from warmchat.cache.misses import Miss
-from warmchat.engine.slots import runtime
+from warmchat.engine.llama import native
 from warmchat.models import identity
 
 
@@ -39,7 +39,7 @@ def test_another_engine_version_is_recomputed(drive, monkeypatch):
     chat = drive()
     first = chat.start(prose(300))
     with monkeypatch.context() as patch:
-        patch.setattr(runtime.ll, "__version__", "9.9.9")
+        patch.setattr(native.ll, "__version__", "9.9.9")
         chat.restart()
         assert chat.answer(first.id).stats.miss == Miss.ENGINE
     chat.restart()

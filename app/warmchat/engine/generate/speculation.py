@@ -11,12 +11,9 @@ from operator import mul
 import numpy as np
 
 from warmchat.cache.tokens import Tokens
+from warmchat.engine.slots.pace import SIZES, BatchCosts
 
 GAP = -1  # between texts
-# What a batch, of one known token and the guessed ones, is hoped to cost in single steps until it is timed.
-# From 64 tokens a CPU's attention is tiled, which can make that batch cheaper than one of 32.
-HOPED_COSTS = {4: 2.4, 8: 3.8, 16: 6.0, 32: 9.0, 64: 9.5}
-SIZES = tuple(HOPED_COSTS)
 # For a match of at least so many tokens, how often the next agrees too, until the reply has shown better.
 FIRST_CHANCES = {1: 0.1, 2: 0.25, 3: 0.4, 4: 0.55, 6: 0.65, 8: 0.75, 12: 0.88, 16: 0.94, 24: 0.98}
 MATCHES = tuple(FIRST_CHANCES)
@@ -56,30 +53,6 @@ class Lookup:
             self._last_source = source
         following = [*text[source : source + most].tolist(), GAP]
         return length, following[: following.index(GAP)]
-
-
-class BatchCosts:
-    """What a batch of each size costs on this machine, in single steps."""
-
-    def __init__(self) -> None:
-        self.step = 0.0  # seconds
-        self._measured: dict[int, float] = {}
-
-    def record(self, size: int, seconds: float) -> None:
-        if size == 1:
-            self.step = 0.7 * self.step + 0.3 * seconds if self.step else seconds
-            # Costs change with the chat's length, so an old verdict fades and is tried again.
-            self._measured = {size: cost * 0.9995 for size, cost in self._measured.items()}
-        elif self.step and size in SIZES:
-            cost = seconds / self.step
-            self._measured[size] = (self._measured.get(size, cost) + cost) / 2
-
-    def by_size(self) -> dict[int, float]:
-        """Hopeful about sizes not yet tried, so that they get their turn. Empty until a step is timed."""
-        costs, cost = {}, 1.5
-        for size in SIZES if self.step else ():
-            costs[size] = cost = self._measured.get(size, min(HOPED_COSTS[size], cost * 1.6))
-        return costs
 
 
 class Speculator:

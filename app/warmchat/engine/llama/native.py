@@ -108,6 +108,16 @@ def _ggml(name: str, result: Any) -> Any:
     return function
 
 
+def version() -> str:
+    """The binding's version, which fixes llama.cpp's."""
+    return ll.__version__
+
+
+def system_info() -> str:
+    """The processor features and backends that llama.cpp was built to use."""
+    return str(ll.llama_print_system_info().decode())
+
+
 def logical_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -6,11 +6,10 @@ import psutil
 
 from warmchat.base.errors import SettingError, WarmchatError
 from warmchat.base.units import format_size
-from warmchat.engine.generate.speculation import BatchCosts
 from warmchat.engine.llama import native
 from warmchat.engine.llama.context import Context
 from warmchat.engine.llama.model import Model
-from warmchat.engine.slots.pace import Pace
+from warmchat.engine.slots.pace import BatchCosts, Pace
 from warmchat.engine.slots.slot import Share, Slot
 from warmchat.models import shape
 from warmchat.settings.values import Settings

@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import llama_cpp as ll
-
 from warmchat.base.errors import SettingError
 from warmchat.base.progress import Progress, Report, Stage
 from warmchat.cache.fingerprint import Fingerprint
@@ -122,7 +120,9 @@ class Runtime:
 
     def fingerprint(self, digest: str, settings: Settings) -> Fingerprint:
         key_type, value_type, flash_attn, long_rope, rope = self._layout(settings)
-        return Fingerprint(digest, ll.__version__, key_type, value_type, flash_attn != "off", long_rope, rope)
+        return Fingerprint(
+            digest, native.version(), key_type, value_type, flash_attn != "off", long_rope, rope
+        )
 
     def _planner(self) -> Planner:
         return Planner(
