@@ -56,8 +56,6 @@ def keep_draft(app, chat, draft):
 class LocalEngine:
     """The engine's own loop, turned by whoever waits for a request."""
 
-    pid = None
-
     def __init__(self, paths):
         self._paths = paths
         self.dispatcher = None
@@ -129,6 +127,7 @@ class Driver:
 
     def close(self):
         self._reference.close()
+        self.engine.close()
         self.app.close()
 
     def restart(self):

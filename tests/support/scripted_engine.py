@@ -9,8 +9,6 @@ CHARACTERS = 4  # to a token
 
 
 class ScriptedEngine:
-    pid = None
-
     def __init__(self):
         self.reply, self.tokens_a_second = "Yes.", 1e6
         self.may_end = threading.Event()
@@ -33,6 +31,3 @@ class ScriptedEngine:
         yield Finished(
             "cancelled" if stop.is_set() else "stop", len(starts), 0, 0, 1, self.tokens_a_second, 0, 0
         )
-
-    def close(self):
-        pass

@@ -10,8 +10,6 @@ from warmchat_storage.cache_store import CacheStore
 
 
 class ThreadedEngine:
-    pid = None
-
     def __init__(self, paths):
         self._paths, self.dispatcher = paths, None
         self._start()

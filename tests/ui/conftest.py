@@ -50,6 +50,7 @@ class User:
             self.window.close()
             self.session.task_runner.shut_down()
             self.app.close()
+            getattr(self.app.engine, "close", lambda: None)()
             self.window.deleteLater()
             self._qtbot.wait(1)
         self.window = None

@@ -33,9 +33,11 @@ FAULTS = (WarmchatError, StorageError)
 
 class App:
     def __init__(self, paths: Paths, engine: Engine | None = None) -> None:
+        """Tests may give an `engine` to use in place of the child process."""
         self.paths = paths
         self._store = open_store(paths)
-        self.engine = engine or EngineProcess(paths)
+        self.engine_process = EngineProcess(paths)  # it starts its child with the first request
+        self.engine = engine or self.engine_process
         self.preferences, models = Preferences(self._store), ModelStore(paths.models)
         self.library, self.downloads = Library(self._store, models), Downloads(paths, models)
         self.connections = Connections(self._store)
@@ -47,11 +49,11 @@ class App:
         self.shelf, self.drafts = Shelf(self._store, self.chats), Drafts(self._store)
         self.backup_service, self.import_export = BackupService(self._store), ImportExport(self._store, paths)
         self.search = Search(self._store)
-        self.recovery = Recovery(self.engine, self._store, self.chats, self.defaults)
+        self.recovery = Recovery(self.engine, self._store, self.defaults)
         engines = Engines(self.recovery, ServerEngine(self.connections.get))
         self.turns = Turns(self._store, self.chats, self.cache, self.preferences, self.library, engines)
-        self.planning, self.trials = Planning(paths, self.engine), Trials(self.engine)
+        self.planning, self.trials = Planning(paths, self.engine_process), Trials(self.recovery)
 
     def close(self) -> None:
-        self.engine.close()
+        self.engine_process.close()
         self._store.close()

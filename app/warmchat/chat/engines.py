@@ -11,14 +11,6 @@ class Engines:
     def __init__(self, local: Engine, remote: Engine) -> None:
         self._local, self._remote = local, remote
 
-    @property
-    def pid(self) -> int | None:
-        return self._local.pid
-
     def run(self, request: Request | Command, stop: threading.Event) -> Iterator[Event]:
         is_remote = isinstance(request, Request) and request.job.settings.server
         return (self._remote if is_remote else self._local).run(request, stop)
-
-    def close(self) -> None:
-        self._local.close()
-        self._remote.close()

@@ -1,7 +1,6 @@
-"""Going back to the last settings that worked, when new ones fail to load or get the engine killed."""
+"""Offers the last settings that worked, when new ones fail to load or get the engine killed."""
 
 import os
-import re
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -11,118 +10,110 @@ from typing import Any
 
 import psutil
 
-from warmchat.base.errors import EngineDiedError, LoadError, SettingError, WarmchatError
-from warmchat.base.i18n import tr, tr_noop
-from warmchat.chat.chats import Chats
+from warmchat.base.errors import EngineDiedError, LoadError, SettingError
 from warmchat.chat.models.defaults import Defaults
+from warmchat.chat.open_chat import OpenChat
 from warmchat.chat.past_replies import PastReplies
 from warmchat.engine.client import Engine
-from warmchat.engine.protocol import Command, Event, Request, Token, loaded_for
-from warmchat.settings.labels import listed
+from warmchat.engine.protocol import Command, Event, Generate, Request, Token, Trial, loaded_for
 from warmchat.settings.values import LOADING, Settings
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import StorageError
 from warmchat_storage.records import is_temporary
 
 WATCHED = ("model", *LOADING)
-INTERRUPTED = tr_noop("Warmchat did not close properly while it was trying new settings.")
-
-
-class FellBackError(WarmchatError):
-    def __init__(self, cause: str, chat_id: str, changes: Mapping[str, Any]) -> None:
-        cause = re.split("; |；", cause)[0].rstrip(".。")  # its advice no longer applies
-        super().__init__(tr("{}. The last settings that worked are back: {}.", cause, listed(changes)))
-        self.chat_id, self.changes = chat_id, changes
 
 
 class Recovery:
-    """An engine that is wary of settings with which no reply has been written yet."""
+    """Passes requests to the engine, and remembers the settings with which they fail.
 
-    def __init__(self, engine: Engine, store: ChatStore, chats: Chats, defaults: Defaults) -> None:
-        self._engine, self._store, self._chats, self._defaults = engine, store, chats, defaults
-        self._history = PastReplies(store)
-        self._passed: set[tuple[object, ...]] = set()
+    It never changes a setting by itself, because the cause of a failure may lie elsewhere. While untried
+    settings are in use it keeps a note in chats.db, so that the next launch can tell if they took the
+    whole app down.
+    """
 
-    @property
-    def pid(self) -> int | None:
-        return self._engine.pid
+    def __init__(self, engine: Engine, store: ChatStore, defaults: Defaults) -> None:
+        self._engine, self._store, self._defaults = engine, store, defaults
+        self._past_replies = PastReplies(store)
+        self._passed: set[tuple[object, ...]] = set()  # each a kind of request, and its watched values
+        self._failed: set[tuple[object, ...]] = set()
+        self.is_paused = False  # after a crash, no model is loaded until the user asks for something
 
     def run(self, request: Request | Command, stop: threading.Event) -> Iterator[Event]:
-        events = self._engine.run(request, stop)
-        return events if isinstance(request, Command) else self._watch(request, events, stop)
+        if isinstance(request, Command):
+            return self._engine.run(request, stop)
+        if isinstance(request, Generate | Trial):
+            self.resume()
+        return iter(()) if self.is_paused else self._watch(request, stop)
 
-    def close(self) -> None:
-        self._engine.close()
-
-    def after_crash(self) -> FellBackError | None:
-        """Call at launch. If the last try took the whole app down, it is not made again."""
+    def check_last_run(self) -> None:
+        """Call at launch. Pauses if the last run died while it was trying new settings."""
         note = self._store.preference("trying")
-        if not isinstance(note, dict) or _is_running(note.get("process")):
-            return None
-        self._store.set_preference("trying", None)
-        return self._go_back(
-            str(note.get("chat_id")), Settings().with_stored(note.get("settings")), tr(INTERRUPTED)
-        )
+        if isinstance(note, dict) and not _is_running(note.get("process")):
+            self._failed.add(_watched(Settings().with_stored(note.get("settings"))))
+            self.is_paused = True
 
-    def _watch(self, request: Request, events: Iterator[Event], stop: threading.Event) -> Iterator[Event]:
+    def resume(self) -> None:
+        """End the pause. Until now the note stayed, so that another launch would have paused too."""
+        if self.is_paused:
+            self.is_paused = False
+            self._write_note(None)
+
+    def offer(self, chat: OpenChat) -> dict[str, Any]:
+        """The changes that lead back to settings that worked. Empty unless the chat's own have failed."""
+        return self._way_back(chat.id, chat.settings) if _watched(chat.settings) in self._failed else {}
+
+    def mend_defaults(self, failed: Settings, changes: Mapping[str, Any]) -> None:
+        """Change the model's defaults where a failed value came from them. Otherwise new chats fail too."""
+        if "model" not in changes:
+            defaults = self._defaults.of(failed.model)
+            own = defaults.differences_from(failed)
+            self._defaults.save(defaults.with_stored({k: v for k, v in changes.items() if k not in own}))
+
+    def _watch(self, request: Request, stop: threading.Event) -> Iterator[Event]:
         chat_id, settings = request.job.chat_id, loaded_for(request)
-        key = (type(request), *settings.only(WATCHED).values())
+        key = (type(request), *_watched(settings))
         untried = key not in self._passed and not is_temporary(chat_id)  # a note would be a write to disk
         if noted := untried and bool(self._way_back(chat_id, settings)):
             process = (os.getpid(), psutil.Process().create_time())
-            self._note({"process": process, "chat_id": chat_id, "settings": asdict(settings)})
+            self._write_note({"process": process, "settings": asdict(settings)})
         try:
-            for event in events:
+            for event in self._engine.run(request, stop):
                 yield event
                 if noted and isinstance(event, Token):
-                    noted = self._note(None)
+                    noted = False
+                    self._write_note(None)
             self._passed.add(key)
-        except (SettingError, LoadError, EngineDiedError) as error:
-            if not stop.is_set() and (fell_back := self._go_back(chat_id, settings, str(error))):
-                raise fell_back from error
+        except (SettingError, LoadError, EngineDiedError):
+            if not stop.is_set():
+                self._failed.add(_watched(settings))
             raise
         finally:
             if noted:
-                self._note(None)
+                self._write_note(None)
 
-    def _note(self, note: object) -> bool:
+    def _write_note(self, note: object) -> None:
         with suppress(StorageError):  # a reply is worth more than this precaution
             self._store.set_preference("trying", note)
-        return note is not None
 
     def _way_back(self, chat_id: str, settings: Settings) -> dict[str, Any]:
-        """Empty if these settings have worked, or there is nothing safer."""
+        """Empty if a reply has been written with these settings, or if there is nothing safer."""
 
         def towards(other: Settings) -> dict[str, Any]:
             return {
                 name: value for name, value in other.differences_from(settings).items() if name in WATCHED
             }
 
-        worked = self._history.settings_that_worked(chat_id)
+        worked = self._past_replies.settings_that_worked(chat_id)
         if not all(map(towards, worked)):
             return {}
         same_model = (each for each in worked if each.model == settings.model)
         other_model = ({"model": each.model} for each in worked if Path(each.model).is_file())
         return towards(next(same_model, Settings(model=settings.model))) or next(other_model, {})
 
-    def _go_back(self, chat_id: str, failed: Settings, cause: str) -> FellBackError | None:
-        stored = self._store.chat(chat_id)
-        if stored and self._chats.resolve(stored).settings.only(WATCHED) != failed.only(WATCHED):
-            return None  # they were for one call, or have been changed since
-        if not (changes := self._way_back(chat_id, failed)):
-            return None
-        if "model" in changes:
-            self._defaults.set_last_model(changes["model"])
-        else:
-            defaults = self._defaults.of(failed.model)
-            inherited = {
-                name: good for name, good in changes.items() if name not in defaults.differences_from(failed)
-            }
-            self._defaults.save(defaults.with_stored(inherited))
-        if stored:
-            with suppress(WarmchatError):  # deleted meanwhile
-                self._chats.change_settings(chat_id, changes, follow=True)
-        return FellBackError(cause, chat_id, changes)
+
+def _watched(settings: Settings) -> tuple[object, ...]:
+    return tuple(settings.only(WATCHED).values())
 
 
 def _is_running(process: Any) -> bool:

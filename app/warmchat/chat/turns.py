@@ -54,6 +54,11 @@ class Turn:
         return self.versions[self.shown]
 
     @property
+    def is_regeneration(self) -> bool:
+        """Whether the question has been answered before."""
+        return self.request.job.is_regeneration
+
+    @property
     def token_count(self) -> int:
         return sum(version.token_count for version in self.versions)
 
@@ -136,7 +141,7 @@ class Turns:
                 reply.abandon()
             raise
         except MessageTooLongError:
-            if not turn.request.job.is_regeneration and turn.question.role == "user":
+            if not turn.is_regeneration and turn.question.role == "user":
                 self._store.update_message(turn.question.id, status="refused")
             raise
         finally:

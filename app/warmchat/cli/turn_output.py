@@ -1,6 +1,7 @@
 """Running a turn and printing it."""
 
-from contextlib import closing
+import shlex
+from contextlib import closing, suppress
 from typing import Any
 
 import click
@@ -15,6 +16,7 @@ from warmchat.chat.turns import Turn
 from warmchat.cli.console import ProgressLine, emit, note, show, stop_on_interrupt
 from warmchat.cli.options import TurnOptions
 from warmchat.engine.protocol import Event, Finished, Notice, Token, unwrap
+from warmchat.settings.values import flag
 from warmchat_storage.records import Message
 
 FIGURES = (
@@ -53,7 +55,9 @@ def reply_to(
             kept = f"message {last} of chat {message.chat_id}"
             may_drop = type(error) is ContextFullError and turn.request.job.settings.overflow == "stop"
             hint = " --overflow drop lets the oldest turns go." * may_drop
-            raise WarmchatError(f"{str(error).rstrip('.')} (kept as {kept}).{hint}") from error
+            raise WarmchatError(
+                f"{str(error).rstrip('.')} (kept as {kept}).{hint}{_way_back(app, message)}"
+            ) from error
         if not options.no_cache and not stop.is_set():
             try:
                 for event in app.turns.prepare(turn.reply.id, stop):
@@ -62,6 +66,15 @@ def reply_to(
                 printer.take(Notice(str(error)))
     if stop.is_set():
         raise CancelledError
+
+
+def _way_back(app: App, message: Message) -> str:
+    """Name the flags of the last settings that worked, if the chat's own have just failed."""
+    with suppress(*FAULTS):
+        if changes := app.recovery.offer(app.chats.open(message.chat_id)):
+            flags = shlex.join(word for name, value in changes.items() for word in (flag(name), str(value)))
+            return f" To go back to the last settings that worked, add: {flags}"
+    return ""
 
 
 class _Printer:

@@ -39,15 +39,10 @@ ILLEGAL_INSTRUCTION = (-signal.SIGILL, 0xC000001D)  # the second on Windows
 
 
 class Engine(Protocol):
-    @property
-    def pid(self) -> int | None:
-        """Of the process that holds the model."""
+    """Whatever can carry out requests: the child process, a remote server, or a wrapper around either."""
 
     def run(self, request: Request | Command, stop: threading.Event) -> Iterator[Event]:
         """Carry out a request, until done or until `stop` is set. Threads may each run one at once."""
-
-    def close(self) -> None:
-        """End the engine at once. May be called from any thread."""
 
 
 class _UnheardError(EngineDiedError):
@@ -79,6 +74,7 @@ class EngineProcess:
             raise done.error
 
     def close(self) -> None:
+        """End the child at once, which frees the model. Any thread may call it."""
         with self._lock:
             child, self._child = self._child, None
         if child:

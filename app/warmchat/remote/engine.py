@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 class ServerEngine:
     """Only a reply reaches the server. Drafts and other idle work are for a local model, and end at once."""
 
-    pid = None
-
     def __init__(self, connection: Callable[[str], Connection]) -> None:
         self._connection = connection
         self._known: dict[OnServer, ServedModel] = {}
@@ -32,6 +30,3 @@ class ServerEngine:
             from warmchat.remote.replies import generate  # httpx is slow to import
 
             yield from generate(request, server, self._connection(server.address), self._known, stop)
-
-    def close(self) -> None:
-        """Each request has a connection of its own, which ends with it."""

@@ -49,7 +49,7 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         theme.appearance().choose(app.preferences.theme())
         theme.appearance().set_zoom(app.preferences.zoom())
-        fell_back = app.recovery.after_crash()  # before anything is loaded
+        app.recovery.check_last_run()  # before anything is loaded
         self._state = WindowState.load(app.preferences)
         self.session = Session(app, self._state.prompts, self)
         self.unloader, self.exporter = Unloader(self.session), Exporter(self.session, self)
@@ -61,8 +61,6 @@ class Window(QMainWindow):
         self._restore()
         if app.backup_service.unrestored():
             self.show_page("backups")
-        if fell_back:
-            self.toast.say(str(fell_back))
 
     @property
     def models_page(self) -> ModelsPage:

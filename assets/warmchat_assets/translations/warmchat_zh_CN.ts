@@ -2432,6 +2432,10 @@
 <translation>今后使用默认值</translation>
 </message>
 <message>
+<source>Use the last settings that worked</source>
+<translation>使用上次可用的设置</translation>
+</message>
+<message>
 <source>Use these settings</source>
 <translation>使用这些设置</translation>
 </message>
@@ -2492,8 +2496,8 @@
 <translation>Warmchat 只删除自己下载的文件，因此 {} 保持原样。</translation>
 </message>
 <message>
-<source>Warmchat did not close properly while it was trying new settings.</source>
-<translation>Warmchat 在尝试新设置时没有正常关闭。</translation>
+<source>Warmchat did not close properly while it was trying new settings, so it has loaded no model. Sending a message tries them again.</source>
+<translation>Warmchat 上次在尝试新设置时没有正常退出，所以这次没有加载模型。发送消息会再次尝试这些设置。</translation>
 </message>
 <message>
 <source>Weights</source>
@@ -2598,6 +2602,10 @@
 <message>
 <source>You</source>
 <translation>你</translation>
+</message>
+<message>
+<source>You can go back to: {}.</source>
+<translation>可以恢复为：{}。</translation>
 </message>
 <message>
 <source>You stopped this reply.</source>
@@ -3162,10 +3170,6 @@
 <message>
 <source>{}, item {:,}</source>
 <translation>{}，第 {:,} 项</translation>
-</message>
-<message>
-<source>{}. The last settings that worked are back: {}.</source>
-<translation>{}。已恢复为上次可用的设置：{}。</translation>
 </message>
 <message>
 <source>{}: {:,} of {:,} tokens</source>

@@ -79,7 +79,8 @@ def test_a_damaged_store_is_named_and_the_chat_goes_on(drive):
     )
     assert chat.app.preferences.window_state() == {}
     assert chat.app.presets.all() == []
-    assert chat.app.recovery.after_crash() is None
+    chat.app.recovery.check_last_run()
+    assert not chat.app.recovery.is_paused
     assert chat.send("So?").stats.context_size == 512
 
 

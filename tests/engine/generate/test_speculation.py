@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from tests.support.driver import prose
 from tests.support.marks import every_kind
 from warmchat.chat.turns import EARLIER_VERSIONS
-from warmchat.engine.generate.speculation import MATCHES, SIZES, Lookup, Speculator
+from warmchat.engine.generate.speculation import MATCHES, Lookup, Speculator
 from warmchat.engine.protocol import Token
-from warmchat.engine.slots.pace import BatchCosts
+from warmchat.engine.slots.pace import SIZES, BatchCosts
 
 THIS_CPU = {1: 1, 4: 3.4, 8: 3.8, 16: 6, 32: 11, 64: 13}  # roughly, in single steps
 

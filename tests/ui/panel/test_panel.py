@@ -200,9 +200,8 @@ def test_too_much_is_warned_of_with_remedies_and_undone_if_applied_anyway(launch
 
     user.enter(user.fields["ctx_size"].control, 1_000_000)
     user.click_named("Apply anyway")
-    user.wait(
-        lambda: "last settings that worked are back: Context size 1,024" in user.window.toast.text.text()
-    )
+    user.wait(lambda: "go back to: Context size 1,024" in user.composer.recovery.text.text())
+    user.click_named("Use the last settings that worked")
     assert user.fields["ctx_size"].control.text() == "1,024"
     user.ask("So?")
     assert user.last_stats().reused_tokens > 0

@@ -7,7 +7,7 @@ from functools import cached_property
 from warmchat.base.errors import EngineDiedError, LoadError
 from warmchat.base.paths import Paths
 from warmchat.chat.models.defaults import header_of
-from warmchat.engine.client import Engine, run_standalone
+from warmchat.engine.client import EngineProcess, run_standalone
 from warmchat.engine.protocol import Survey, Surveyed
 from warmchat.models.estimate import Planner
 from warmchat.models.fit import Room
@@ -18,7 +18,7 @@ from warmchat.models.shape import Shape
 
 
 class Planning:
-    def __init__(self, paths: Paths, engine: Engine) -> None:
+    def __init__(self, paths: Paths, engine: EngineProcess) -> None:
         self._paths, self._engine = paths, engine
 
     def room(self) -> Room:

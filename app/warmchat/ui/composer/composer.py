@@ -16,6 +16,7 @@ from warmchat.engine.protocol import Forecast, PrefillReport
 from warmchat.messages.versions import written
 from warmchat.ui.composer.attachments import AttachmentTray
 from warmchat.ui.composer.meter import Meter
+from warmchat.ui.composer.recovery_bar import RecoveryBar
 from warmchat.ui.state.session import Session
 from warmchat.ui.widgets import theme
 from warmchat.ui.widgets.basic import column, icon_button, label, row, say
@@ -47,10 +48,11 @@ class Composer(QFrame):
         self.send_button.setFixedSize(QSize(32, 32))
         self.refusal, self.problem = label(look="warning", wrap=True), label(look="warning", wrap=True)
         self.reread, self._activity = label(look="note", wrap=True), ElidedLabel("note")
+        self.recovery = RecoveryBar(session)
         self.attach_button = icon_button("paperclip", tr("Attach a file"), self.choose_files)
         footer = row(self.attach_button, self._activity, self.meter, 6, self.send_button)
         footer.setStretch(1, 1)
-        parts = (self.tray, self.box, self.refusal, self.problem, self.reread, footer)
+        parts = (self.tray, self.box, self.refusal, self.problem, self.recovery, self.reread, footer)
         self.setLayout(column(*parts, spacing=6, margins=(12, 10, 10, 10)))
         self.setFocusProxy(self.box)
         self.forecaster = session.forecaster(self)

@@ -147,5 +147,5 @@ class LocalTab(QWidget):
     def _remove(self, path: Path) -> None:
         say(self.problem, "")
         if self._session.task_runner.idle and self._library.is_download(path):
-            self._session.app.engine.close()  # while it is loaded, its space would not be freed
+            self._session.app.engine_process.close()  # while it is loaded, its space would not be freed
         self._background.run(partial(self._library.remove, path), lambda _: self.refresh(), self._refuse)

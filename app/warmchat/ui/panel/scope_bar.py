@@ -79,12 +79,5 @@ class ScopeBar(QFrame):
 
     def _set_defaults(self, defaults: Settings) -> None:
         """The open chat goes on as it is, so nothing of it is read again."""
-        session, chat = self._session, self._session.chat
-
-        def saved(_: None) -> None:
-            if session.chat.id == chat.id:
-                session.change_settings(vars(chat.settings))
-            else:
-                session.reload()
-
-        session.writes.run(partial(session.app.defaults.save, defaults), saved)
+        session = self._session
+        session.change_defaults(partial(session.app.defaults.save, defaults), vars(session.chat.settings))

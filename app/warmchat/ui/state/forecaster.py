@@ -7,7 +7,6 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from warmchat.chat.app import FAULTS, App
 from warmchat.chat.open_chat import OpenChat
-from warmchat.chat.recovery import FellBackError
 from warmchat.engine.protocol import Event, Forecast
 from warmchat.settings.values import Settings
 from warmchat.ui.state.task_runner import Kind, Task, TaskRunner
@@ -58,7 +57,7 @@ class Forecaster(QObject):
                 self.answered.emit(event)
 
         def on_end(error: Exception | None) -> None:
-            if error and self._question is question and not isinstance(error, FellBackError):
+            if error and self._question is question:
                 self.failed.emit(error)
 
         if self._last and self._last[0] != chat.settings.model:  # it may be loading a model no longer wanted

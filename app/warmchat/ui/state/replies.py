@@ -115,9 +115,7 @@ class Replies(QObject):
     def _run(self, turn: Turn, lock: ChatLock) -> None:
         chat_id, run = turn.reply.chat_id, partial(self._app.turns.run, turn)
         on_event, on_end = partial(self._on_event, turn), partial(self._on_end, turn)
-        task = Task(
-            Kind.TURN, chat_id, run, on_event, on_end, follows_on=not turn.request.job.is_regeneration
-        )
+        task = Task(Kind.TURN, chat_id, run, on_event, on_end, follows_on=not turn.is_regeneration)
         self._active[chat_id] = (turn, task, lock)
         self.failures.pop(chat_id, None)
         self._task_runner.add(task)

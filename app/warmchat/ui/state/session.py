@@ -11,7 +11,7 @@ from warmchat.base.i18n import tr
 from warmchat.chat.app import App
 from warmchat.chat.chat_locks import ChatLock
 from warmchat.chat.open_chat import OpenChat, chat_id_for, with_system_prompt
-from warmchat.chat.recovery import FellBackError
+from warmchat.chat.recovery import WATCHED
 from warmchat.chat.turns import Turn
 from warmchat.ui.state.forecaster import Forecaster
 from warmchat.ui.state.idle_work import DraftReader, Warmer
@@ -41,7 +41,6 @@ class Session(QObject):
         super().__init__(parent)
         self.app, self.prompts = app, prompts
         self.task_runner = TaskRunner(self)
-        self.task_runner.failed.connect(self._on_failure)
         self.writes = Writes(self)
         self.writes.delayed.connect(
             lambda: self.notice_posted.emit(
@@ -218,10 +217,19 @@ class Session(QObject):
                 self.app.chats.change_settings(chat_id, changes, follow=True)
             if "model" in changes:
                 self.app.defaults.set_last_model(changes["model"])
+            if changes.keys() & WATCHED:
+                self.app.recovery.resume()
 
         if not saved:
             self.chat = self.app.chats.changed(self.chat, changes, follow=True)
         self.write(store)
+
+    def change_defaults(self, change: Callable[[], None], then: Mapping[str, Any]) -> None:
+        """Store a change to the model's defaults, and `then` these settings for the chat that is open now."""
+        chat_id = self.chat.id
+        self.writes.run(
+            change, lambda _: self.change_settings(then) if self.chat.id == chat_id else self.reload()
+        )
 
     def set_system_prompt(self, text: str) -> None:
         chat_id = self.chat.id
@@ -253,16 +261,6 @@ class Session(QObject):
         return self.app.chats.blank(
             self.prompts.get("", self.app.preferences.system_prompt()), temporary=temporary, anywhere=True
         )
-
-    def _on_failure(self, error: Exception) -> None:
-        if not isinstance(error, FellBackError):
-            return
-        if error.chat_id == self.chat.id and not self.saved:
-            self.change_settings(error.changes)
-        self.reload()
-        failure = self.replies.failures.get(self.chat.id)
-        if not (failure and failure.error is error):  # then the transcript says it
-            self.notice_posted.emit(str(error), None)
 
     def _change_branch(self, change: Callable[[], None], done: Callable[[], object] = lambda: None) -> None:
         chat_id = self.chat.id

@@ -23,4 +23,4 @@ class Unloader(QTimer):
         session = self._session
         only_in_memory = session.saved and not session.app.cache.limit_for(session.chat.record)
         if session.task_runner.idle and not only_in_memory:
-            session.app.engine.close()
+            session.app.engine_process.close()

@@ -6,7 +6,6 @@ from warmchat.base.errors import ContextFullError, MessageTooLongError, ModelErr
 from warmchat.base.i18n import joined, tr
 from warmchat.chat.jobs import out_of_sight
 from warmchat.chat.open_chat import OpenChat
-from warmchat.chat.recovery import FellBackError
 from warmchat.chat.turns import Turn, can_continue
 from warmchat.models.names import name_of
 from warmchat.ui.state.replies import Failure
@@ -114,5 +113,5 @@ def _remedies(error: Exception, chat: OpenChat) -> tuple[str, ...]:
         return ("models",)
     if isinstance(error, ContextFullError) and not isinstance(error, MessageTooLongError):
         return ("drop",) if chat.settings.server else ("drop", "shift", "settings")
-    is_setting = isinstance(error, MessageTooLongError | SettingError | FellBackError)
+    is_setting = isinstance(error, MessageTooLongError | SettingError)
     return ("settings",) if is_setting and chat.settings.is_local else ()
