@@ -24,7 +24,7 @@ PATIENCE_MS = 60_000
 
 
 class User:
-    """Someone at the real window, which runs the real engine process."""
+    """Drives the real window as a user would. The window runs the real engine process by default."""
 
     def __init__(self, qtbot, home):
         self._qtbot, self._home = qtbot, home
@@ -103,7 +103,7 @@ class User:
         QTest.keySequence(self.window.windowHandle(), QKeySequence(keys))
 
     def pick(self, *titles):
-        """From the menu that is open, and then from its submenus."""
+        """Trigger an item of the open menu. Several titles give a path through its submenus."""
         opened = menu = QApplication.activePopupWidget()
         for title in titles:
             (action,) = [action for action in menu.actions() if action.text() == title]
@@ -160,7 +160,7 @@ def _window_never_waits(monkeypatch):
 
     monkeypatch.setattr(ChatDatabases, "_write_lock", checked)
     yield
-    assert set(waited) <= {"warmchat.ui.application"}  # which opens the database before there is a window
+    assert set(waited) <= {"warmchat.ui.application"}  # it opens the database before there is a window
 
 
 @pytest.fixture
@@ -177,13 +177,13 @@ def chat(user, tiny):
 
 @pytest.fixture
 def scripted(user, tiny, home):
-    """For what does not depend on a model. `engine.reply` is what the next reply will say."""
-    shape_of(read_header(tiny["plain"]), KnownShapes(home))  # saves starting a process for it
+    """A user with a scripted engine, for tests that need no model. `engine.reply` sets the next reply."""
+    shape_of(read_header(tiny["plain"]), KnownShapes(home))  # avoids starting a dry-run process
     user.engine = ScriptedEngine()
     return user.launch(tiny["plain"], user.engine)
 
 
 @pytest.fixture
 def talkative(user, endless):
-    """Its replies go on until they are stopped."""
+    """A user whose model keeps generating until it is stopped."""
     return user.launch(endless, max_tokens=-1)

@@ -10,7 +10,7 @@ from tests.support.driver import MARKERS, prose
 
 
 def test_a_chat_goes_on_after_a_restart_without_being_read_again(chat):
-    chat.app.preferences.set_read_ahead("never")  # or it would race with Enter
+    chat.app.preferences.set_read_ahead("never")  # or reading ahead would race with Enter
     chat.ask(prose(300))
     assert "had not read this chat" in chat.view(-1).footer.note.text()
     chat.wait(lambda: [entry.warm for entry in chat.chats()] == [True])

@@ -1,1 +1,1 @@
-"""The window."""
+"""The desktop window, written with PySide6."""

@@ -1,4 +1,4 @@
-"""The life of the Qt application."""
+"""Starts the Qt application, shows the window, and shuts down when it closes."""
 
 import signal
 from contextlib import closing
@@ -21,6 +21,7 @@ PRELOAD_MS = 500
 
 
 def run() -> int:
+    """Run the app until its window closes, and return the exit status."""
     application = QApplication(["warmchat"])
     application.setApplicationName("Warmchat")
     application.setDesktopFileName("warmchat")
@@ -30,7 +31,7 @@ def run() -> int:
         with closing(_open(paths)) as app:
             instance = SingleInstance(paths.data)
             return _show_window(application, app, instance) if instance.claim() else 0
-    except Exception as error:  # there is no window to say it in
+    except Exception as error:  # the main window is not there to show the error
         language.install(application, "system")
         box = QMessageBox(QMessageBox.Icon.Critical, "Warmchat", faults.explained(paths, error))
         box.setTextFormat(Qt.TextFormat.PlainText)
@@ -41,7 +42,7 @@ def run() -> int:
 def _open(paths: Paths) -> App:
     try:
         return App(paths)
-    except SetAsideError:  # the window offers the way back
+    except SetAsideError:  # a damaged chats.db was moved aside; the window will offer to restore it
         (app := App(paths)).backup_service.restore_looks()
         return app
 

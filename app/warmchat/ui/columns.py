@@ -7,14 +7,16 @@ from warmchat.ui.page_stack import CHAT, PageStack
 from warmchat.ui.widgets.basic import row
 from warmchat.ui.window_state import WindowState
 
-NARROW = 1000  # below this, the sidebar makes way for the settings panel
+NARROW = 1000  # in a window narrower than this many pixels, the settings panel hides the sidebar
 
 
 class Columns(QFrame):
+    """The window's central widget, which decides whether the sidebar and the settings panel are shown."""
+
     def __init__(
         self, sidebar: QWidget, pages: PageStack, panel: QWidget, switch: QAbstractButton, state: WindowState
     ) -> None:
-        """`switch` is the panel's."""
+        """`switch` is the button that opens and closes the settings panel."""
         super().__init__()
         self.setObjectName("page")
         self._sidebar, self._pages, self._panel = sidebar, pages, panel
@@ -23,7 +25,7 @@ class Columns(QFrame):
         switch.toggled.connect(self._on_switched)
 
     def restore(self) -> None:
-        """On a first launch, a narrow screen starts without the panel."""
+        """Show or hide the panel as it was last time. A first launch in a narrow window hides it."""
         self._switch.setChecked(self._state.panel and (not self._is_narrow or bool(self._state.geometry)))
         self._on_switched()
 

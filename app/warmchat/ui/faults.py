@@ -1,4 +1,4 @@
-"""Whatever goes wrong on any thread, and is not dealt with there, is shown."""
+"""Shows the user any uncaught exception, from any thread."""
 
 import sys
 import threading
@@ -14,6 +14,8 @@ from warmchat_storage.errors import DamagedError
 
 
 def show_all(paths: Paths, background: Background, say: Callable[[str], None]) -> None:
+    """Install exception hooks that call `say` with a message, on the UI thread."""
+
     def report(error: BaseException | None) -> None:
         if error:
             background.post(partial(say, explained(paths, error)))
@@ -23,6 +25,7 @@ def show_all(paths: Paths, background: Background, say: Callable[[str], None]) -
 
 
 def explained(paths: Paths, error: BaseException) -> str:
+    """The message to show for an error. An unexpected error is also written to the crash log."""
     if isinstance(error, DamagedError):
         return joined(str(error), tr("Start Warmchat again, and it offers to bring your chats back."))
     return str(error) if isinstance(error, FAULTS) else crash_log.record(paths, "window", error)

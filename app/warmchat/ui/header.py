@@ -1,4 +1,4 @@
-"""The bar above the transcript: title, model picker and the switch for the settings panel."""
+"""The bar above the transcript: the chat's title, the model picker and the side panes' buttons."""
 
 from functools import partial
 
@@ -15,6 +15,8 @@ from warmchat.ui.widgets.labels import ElidedLabel
 
 
 class Header(QFrame):
+    """The bar above the transcript. It also marks a chat that is temporary, archived or on a server."""
+
     file_asked = Signal()
     models_asked = Signal()
 
@@ -27,7 +29,7 @@ class Header(QFrame):
         self.picker.setAccessibleName(tr("Model"))
         self.menu = QMenu(self.picker, toolTipsVisible=True)
         self.menu.aboutToShow.connect(self._fill_menu)
-        # The menu takes the pointer's leaving, so the button would stay lit.
+        # The open menu receives the mouse's leave event, so the button would keep its hover style.
         self.menu.aboutToHide.connect(
             lambda: self.picker.setAttribute(Qt.WidgetAttribute.WA_UnderMouse, False)
         )

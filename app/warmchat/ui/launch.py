@@ -1,4 +1,4 @@
-"""Opening the window."""
+"""Checks that the system can show a window, and then opens it."""
 
 import os
 import sys
@@ -10,7 +10,10 @@ DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 
 
 def launch() -> int:
-    """Checks first what Qt would abort on, which is why Qt is imported only afterwards."""
+    """Open the window, and return the exit status.
+
+    Qt aborts the process if a library or the display is missing, so both are checked before it is imported.
+    """
     if problem := missing_qt_libraries():
         raise WarmchatError(problem)
     if sys.platform == "linux" and not any(map(os.environ.get, DISPLAY_VARIABLES)):
@@ -25,7 +28,10 @@ def launch() -> int:
 
 
 def reach_fcitx() -> None:
-    """PySide6 has no plugin for fcitx, and cannot load the system's. But fcitx also answers as IBus."""
+    """Make the fcitx input method work, through its IBus interface.
+
+    PySide6 has no plugin for fcitx, and cannot load the system's.
+    """
     chosen = os.environ.get("QT_IM_MODULE") or os.environ.get("XMODIFIERS", "")
     if "fcitx" in chosen and "QT_IM_MODULES" not in os.environ:
         os.environ["QT_IM_MODULES"] = "fcitx;" + "wayland;" * ("WAYLAND_DISPLAY" in os.environ) + "ibus"

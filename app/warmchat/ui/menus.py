@@ -1,4 +1,4 @@
-"""The menu bar, and with it every shortcut."""
+"""The menu bar, whose actions also define the window's keyboard shortcuts."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -48,9 +48,11 @@ class MenuTargets:
 
 
 class Menus:
+    """Fills the menu bar, and disables the actions that need a saved chat while the open chat is new."""
+
     def __init__(self, bar: QMenuBar, session: Session, targets: MenuTargets) -> None:
         self._targets, self._session = targets, session
-        self._of_a_chat: list[QAction] = []
+        self._of_a_chat: list[QAction] = []  # actions that need a saved chat
         self.menus: list[QMenu] = []
         fills = {
             tr("&File"): self._file,
@@ -65,6 +67,7 @@ class Menus:
         self._session.changed.connect(self._enable)
 
     def shortcuts(self) -> Iterator[tuple[str, str]]:
+        """Yield the title and the keys of each menu action that has a shortcut."""
         for action in (action for menu in self.menus for action in menu.actions()):
             if keys := action.shortcut().toString(QKeySequence.SequenceFormat.NativeText):
                 yield action.text().removesuffix("…"), keys
@@ -166,11 +169,12 @@ class Menus:
 
 def _add(menu: QMenu, title: str, act: Callable[[], object], *keys: str | Key) -> QAction:
     action = menu.addAction(title)
-    action.setMenuRole(QAction.MenuRole.NoRole)  # macOS would move it by the words of its title
+    action.setMenuRole(QAction.MenuRole.NoRole)  # or macOS may move the action, guessing from its title
     action.triggered.connect(lambda: act())
     action.setShortcuts([QKeySequence(key) for key in keys])
     return action
 
 
 def _ask_focused(method: str) -> None:
+    """Call a method on the focused widget, if it has one of that name."""
     getattr(QApplication.focusWidget(), method, lambda: None)()

@@ -1,4 +1,4 @@
-"""The middle of the window: the chat, or a page that takes its place for a while."""
+"""The middle of the window, which shows either the chat or a page such as Preferences."""
 
 from collections.abc import Callable, Mapping
 from typing import TypeVar
@@ -15,10 +15,11 @@ W = TypeVar("W", bound=QWidget)
 
 
 class PageStack(QStackedWidget):
-    left = Signal()
+    """Shows one page at a time, by name. Each page is built on first use, which keeps the launch quick."""
+
+    left = Signal()  # the user asked to go back to the chat
 
     def __init__(self, chat: QWidget, makers: Mapping[str, Callable[[], QWidget]]) -> None:
-        """A page is made when it is first wanted, which keeps the launch quick."""
         super().__init__()
         self._makers, self.current = makers, CHAT
         self._pages, self._frames = {CHAT: chat}, {CHAT: chat}
@@ -37,6 +38,7 @@ class PageStack(QStackedWidget):
         return self._pages[name]
 
     def of_kind(self, name: str, kind: type[W]) -> W:
+        """Like `page`, but typed as the given class."""
         page = self.page(name)
         assert isinstance(page, kind)
         return page

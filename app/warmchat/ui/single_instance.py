@@ -1,4 +1,4 @@
-"""One window for each data folder. A second launch only wakes the first."""
+"""Allows one window for each data folder. A second launch brings the first window to the front."""
 
 import hashlib
 import os
@@ -8,23 +8,28 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject, Signal
 from PySide6.QtNetwork import QLocalServer, QLocalSocket
 
-PATIENCE_SECONDS = 15  # for a window that is still opening, or just closing
+PATIENCE_SECONDS = 15  # how long to wait for another window that is still opening or closing
 
 
 class SingleInstance(QObject):
-    woken = Signal()
+    """A lock file in the data folder, and a local socket on which later launches contact its holder."""
+
+    woken = Signal()  # the app was launched again
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self._name = "warmchat-" + hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
         self._lock = QLockFile(str(folder / "window.lock"))
-        self._lock.setStaleLockTime(0)  # it goes stale with its process, not with age
+        self._lock.setStaleLockTime(0)  # the lock is stale only when its process has ended, however old
         self._server = QLocalServer(self)
         self._server.setSocketOptions(QLocalServer.SocketOption.UserAccessOption)
         self._server.newConnection.connect(self._answer)
 
     def claim(self) -> bool:
-        """False if another window has been woken. In any doubt this one opens: two are better than none."""
+        """Return True if this process should open a window, or False if it woke another one.
+
+        The result is also True if neither the lock nor its holder is available: two windows beat none.
+        """
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not self._lock.tryLock(50):
             if self._wake_other():
@@ -43,6 +48,7 @@ class SingleInstance(QObject):
         self._lock.unlock()
 
     def _wake_other(self) -> bool:
+        """Return whether another window accepted the connection."""
         socket = QLocalSocket()
         socket.connectToServer(self._name)
         return socket.waitForConnected(200)

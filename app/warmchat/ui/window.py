@@ -43,18 +43,20 @@ from warmchat.ui.window_state import WindowState
 
 
 class Window(QMainWindow):
+    """The main window. It builds the sidebar, the pages and the settings panel, and connects them."""
+
     def __init__(self, app: App) -> None:
         super().__init__()
         self.setWindowTitle("Warmchat")
         self.setAcceptDrops(True)
         theme.appearance().choose(app.preferences.theme())
         theme.appearance().set_zoom(app.preferences.zoom())
-        app.recovery.check_last_run()  # before anything is loaded
+        app.recovery.check_last_run()  # must run before any model is loaded
         self._state = WindowState.load(app.preferences)
         self.session = Session(app, self._state.prompts, self)
         self.unloader, self.exporter = Unloader(self.session), Exporter(self.session, self)
         self.daily_backup = DailyBackup(self.session)
-        self._warned = False  # that closing would lose text
+        self._warned = False  # whether the user has been told that closing would lose text
         self._build(self.session)
         self.menus = Menus(self.menuBar(), self.session, self._menu_targets())
         self._connect()
@@ -71,6 +73,7 @@ class Window(QMainWindow):
         return self.pages.of_kind("import", ImportPage)
 
     def open_chat(self, chat_id: str | None, *, temporary: bool = False) -> None:
+        """Open a chat, or a new one for None. A new chat with no model shows the Models page."""
         self.session.open(chat_id, temporary=temporary)
         self.show_page(CHAT if chat_id or self.session.chat.settings.model else "models")
 
@@ -104,6 +107,8 @@ class Window(QMainWindow):
         self.sidebar.rename(self.session.chat.record)
 
     def in_chat(self, act: Callable[[], object]) -> Callable[[], None]:
+        """Wrap an action so that it first switches to the chat page."""
+
         def turn_and_act() -> None:
             if self.pages.current != CHAT:
                 self.show_page(CHAT)
@@ -134,7 +139,7 @@ class Window(QMainWindow):
         self._take_files(local_files(event.mimeData()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """What the focused widget had no use for."""
+        """Handle the keys that the focused widget ignored."""
         if event.key() == Qt.Key.Key_Escape:
             self.session.stop()
         elif not pass_on(event, self.focusWidget(), self.composer.box):
@@ -161,7 +166,7 @@ class Window(QMainWindow):
         self.toast.say(joined(str(error), tr("Copy the text that you need; closing again loses it.")))
 
     def _take_files(self, paths: list[str]) -> None:
-        """An export is imported, and anything else is attached."""
+        """Handle dropped files: import chat exports, and attach anything else to the draft."""
         import_export, importing = self.session.app.import_export, self.pages.current == "import"
         exports = [path for path in paths if importing or import_export.is_export(Path(path))]
         if others := [path for path in paths if path not in exports]:
@@ -252,7 +257,7 @@ class Window(QMainWindow):
         self.columns.restore()
         try:
             self.open_chat(self._state.chat or None)
-        except WarmchatError:  # deleted since
+        except WarmchatError:  # the chat has been deleted since the last run
             self.open_chat(None)
 
     def _on_opened(self) -> None:

@@ -1,4 +1,4 @@
-"""What the window remembers of itself."""
+"""The state of the window that is kept between launches."""
 
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field
@@ -16,16 +16,18 @@ from warmchat_storage.records import is_temporary
 
 @dataclass
 class WindowState:
+    """The window's geometry, open chat, visible panes and unfinished edits, stored as a preference."""
+
     geometry: str = ""
     chat: str = ""
     sidebar: bool = True
     panel: bool = True
-    edits: dict[str, tuple[str, str]] = field(default_factory=dict)  # for each chat, a message and its text
-    prompts: dict[str, str] = field(default_factory=dict)  # typed, and not applied
+    edits: dict[str, tuple[str, str]] = field(default_factory=dict)  # chat id: (message id, edited text)
+    prompts: dict[str, str] = field(default_factory=dict)  # chat id: system prompt typed but not applied
 
     @classmethod
     def load(cls, preferences: Preferences) -> Self:
-        """A stored value of the wrong kind is left out."""
+        """Read the stored state. A value of the wrong type is replaced by its default."""
         state, stored = cls(), preferences.window_state()
         for name, usual in asdict(state).items():
             if isinstance(stored.get(name), type(usual)):
@@ -49,7 +51,7 @@ class WindowState:
         session.writes.run(partial(deepcopy(self)._save, session.app), failed=lambda error: None)
 
     def _save(self, app: App) -> None:
-        """Without what was typed in a chat that is temporary, or has been erased."""
+        """Store the state, leaving out text typed in chats that are temporary or have been erased."""
 
         def lasts(chat_id: str) -> bool:
             return not chat_id or (not is_temporary(chat_id) and app.chats.exists(chat_id))

@@ -82,7 +82,7 @@ def test_drafts_and_their_attachments_survive_a_switch_a_crash_and_a_restart(scr
         scripted.composer.attach([file(name, b"Some words")])
         scripted.wait(lambda: notes(scripted) == ["3 tokens"])
     scripted.wait(lambda: scripted.app.drafts.of(scripted.session.chat).text == "About new.txt")
-    monkeypatch.setattr(scripted.composer, "keep_draft", lambda: None)  # as if it had no chance to
+    monkeypatch.setattr(scripted.composer, "keep_draft", lambda: None)  # as in a crash, with no last save
     scripted.quit()
 
     scripted.launch(engine=scripted.engine)

@@ -23,7 +23,7 @@ def new_chat(user, question, reply="Yes."):
 
 
 def current_mark(user):
-    """The text of the current match, if it is in sight."""
+    """The text of the current match, if it is scrolled into view."""
     transcript = user.window.transcript
     for view in transcript.views.values():
         for index, block in enumerate(view.body.blocks):
@@ -60,7 +60,7 @@ def test_rename_pin_and_archive(scripted, qtbot):
     listed(scripted, "Pinned", "One", "Today", "<b>二</b>")
     scripted.shortcut("Ctrl+Shift+E")
     listed(scripted, "Pinned", "One")
-    scripted.shortcut("F2")  # it has to find the chat in the archive
+    scripted.shortcut("F2")  # renaming must find the chat in the archive
     listed(scripted, "Today", "<b>二</b>")
     scripted.wait(lambda: sidebar.list.state() == sidebar.list.State.EditingState)
     scripted.press(QApplication.focusWidget(), Qt.Key.Key_Escape)

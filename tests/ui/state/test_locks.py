@@ -1,4 +1,4 @@
-"""The window never waits for a lock. What the user does meanwhile is stored, in order, once the lock goes."""
+"""The window never waits for a lock. Changes made while chats.db is locked are stored later, in order."""
 
 import threading
 from contextlib import contextmanager
@@ -33,7 +33,7 @@ def erasing(user, monkeypatch):
 
 @pytest.fixture(params=["erasing", "another program"])
 def busy(request, scripted, monkeypatch):
-    """Makes a block within which chats.db cannot be written."""
+    """A context manager inside which chats.db cannot be written."""
     monkeypatch.setattr("warmchat_storage.database.BUSY_SECONDS", 20)
     if request.param == "erasing":
         return lambda: erasing(scripted, monkeypatch)

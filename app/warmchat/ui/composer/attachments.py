@@ -1,4 +1,4 @@
-"""The draft's attachments: read and counted in the background, and refused if they cannot fit."""
+"""The draft's attachments."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,12 +27,16 @@ CHIP_WIDTH, GAP, ROWS_IN_SIGHT = 290, 6, 2.6
 
 @dataclass(eq=False)
 class Item:
+    """An attachment in the tray, and how far it has been processed."""
+
     name: str
-    file: StoredPart | None = None  # None while it is being read
-    counted: bool = False  # until then the model is not given it to read ahead
+    file: StoredPart | None = None  # None while the file is being read
+    counted: bool = False  # the file is not prefilled until its tokens have been counted
 
 
 class AttachmentTray(QWidget):
+    """Shows the attachments as chips. Reads and counts each in the background, and rejects any too long."""
+
     changed = Signal()
     refused = Signal(str)
 
@@ -40,7 +44,7 @@ class AttachmentTray(QWidget):
         super().__init__()
         self._session, self._background = session, Background(self)
         self._items: list[Item] = []
-        self._left_behind: dict[str, list[Item]] = defaultdict(list)  # still being read, in other chats
+        self._left_behind: dict[str, list[Item]] = defaultdict(list)  # other chats' files still being read
         self.context_size = 0
         self.chips: list[Chip] = []
         self._grid, self._columns = QGridLayout(), 1
@@ -99,7 +103,7 @@ class AttachmentTray(QWidget):
                 self._on_counted(item, event)
 
         def on_end(error: Exception | None) -> None:
-            item.counted = True  # if it failed, the forecast says why
+            item.counted = True  # if counting failed, the forecast reports the error
             self._show()
 
         chat = self._session.chat

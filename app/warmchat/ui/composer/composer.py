@@ -1,4 +1,4 @@
-"""Writing the next message."""
+"""The composer, where the user writes and sends the next message."""
 
 from functools import partial
 
@@ -24,20 +24,25 @@ from warmchat.ui.widgets.labels import ElidedLabel
 from warmchat.ui.widgets.text_box import TextBox
 from warmchat_storage.records import TEMPORARY, Message
 
-WORTH_TELLING = 64  # tokens
-KEEP_MS = 2000  # a crash costs no more typing than this
+WORTH_TELLING = 64  # progress is shown only for more tokens than this
+KEEP_MS = 2000  # the draft is saved this soon after a change, so a crash loses little typing
 
 
 class Composer(QFrame):
+    """The message box, with its attachments, context meter and Send button.
+
+    It saves the draft as the user types, and passes it on to be forecast and prefilled.
+    """
+
     sent = Signal()
-    cutoff_foreseen = Signal(int)
+    cutoff_foreseen = Signal(int)  # the next turn will drop the unpinned messages before this index
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.setObjectName("composer")
         self._session, self._kept = session, Draft()
-        self._sending: set[str] = set()  # the drafts that have been sent, and are not stored yet
-        self._asked: object = None
+        self._sending: set[str] = set()  # keys of the drafts that were sent but are not stored yet
+        self._asked: object = None  # the inputs of the last forecast, so that it is not repeated
         self.box, self.tray, self.meter = (
             TextBox(tr("Message"), tallest=260),
             AttachmentTray(session),
@@ -70,13 +75,14 @@ class Composer(QFrame):
         self.attach(QFileDialog.getOpenFileNames(self, tr("Attach files"))[0])
 
     def hold_draft(self) -> None:
-        """Hand what is typed to `Drafts`, without writing it."""
+        """Pass the current draft to `Drafts`, without writing it to disk."""
         self._keeping.stop()
         if (draft := Draft(self.box.text(), self.tray.files)) != self._kept:
             self._session.app.drafts.hold(self._session.chat, draft)
             self._kept = draft
 
     def keep_draft(self) -> None:
+        """Write the current draft to disk."""
         self.hold_draft()
         self._save_drafts()
 
@@ -106,7 +112,7 @@ class Composer(QFrame):
 
     @property
     def _draft_key(self) -> str:
-        """Names the open draft. New chats share one, and so do new temporary chats."""
+        """A key for the open chat's draft. New chats share one key, and new temporary chats another."""
         chat = self._session.chat
         return chat.id if self._session.saved else TEMPORARY * chat.record.temporary
 
@@ -136,6 +142,7 @@ class Composer(QFrame):
         self._refresh()
 
     def _refuse(self, reason: str) -> None:
+        """Add a reason to the warning below the box, unless it is already there."""
         say(self.refusal, "\n".join(dict.fromkeys(filter(None, (*self.refusal.text().split("\n"), reason)))))
 
     def _send_or_stop(self) -> None:
@@ -162,7 +169,7 @@ class Composer(QFrame):
             self._freeze_if_sending()
 
     def _on_stored(self, chat: OpenChat, key: str) -> None:
-        """The draft is cleared only now that the message is safe. The user may be in another chat."""
+        """Clear the draft, now that its message is stored. The user may have opened another chat."""
         self._sending.discard(key)
         self._session.app.drafts.hold(chat, Draft())
         if key == self._draft_key:
@@ -219,7 +226,7 @@ class Composer(QFrame):
             self.cutoff_foreseen.emit(report.cutoff)
 
     def _show_use_on_server(self, chat: OpenChat) -> None:
-        """As of its last reply: counting a draft would mean sending it."""
+        """Show the context in use as of the last reply. Counting the draft would send it to the server."""
         stats, self.tray.context_size = ReplyStats.of(chat.branch[-1]), 0
         for each in (self.problem, self.reread):
             say(each, "")
@@ -249,7 +256,7 @@ class Composer(QFrame):
         self.forecaster.ask_again()
 
     def _show_activity(self) -> None:
-        """Work in the background. A reply shows its own progress, in the transcript."""
+        """Show the progress of background work. A reply's progress is shown in the transcript instead."""
         session = self._session
         progress = None if session.turn else session.task_runner.progress(session.chat.id)
         text = progress.describe() if progress and progress.total > WORTH_TELLING else ""

@@ -1,4 +1,4 @@
-"""How much of the context the chat and its draft take."""
+"""The composer's context meter."""
 
 from PySide6.QtWidgets import QWidget
 
@@ -8,6 +8,8 @@ from warmchat.ui.widgets.painted import Bar
 
 
 class Meter(QWidget):
+    """A bar and a count of the context in use, split into cached tokens and tokens still to prefill."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName(tr("Context in use"))
@@ -18,6 +20,7 @@ class Meter(QWidget):
         self.hide()
 
     def show_unread(self, unread: int) -> None:
+        """Update how many tokens are still to prefill, keeping the total the same."""
         used, size = self._use
         if self.isVisible() and unread <= used:
             self.show_use(used - unread, unread, size)

@@ -17,7 +17,7 @@ PAUSED = tr(
 
 
 class RecoveryBar(QWidget):
-    """Hidden unless the open chat's settings have failed, or the last run crashed."""
+    """A note and a button, hidden unless the open chat's settings have failed or the last run crashed."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()

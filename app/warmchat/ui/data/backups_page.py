@@ -1,4 +1,4 @@
-"""The backups, and the way back after damage."""
+"""The Backups page."""
 
 from functools import partial
 from pathlib import Path
@@ -25,6 +25,8 @@ DAMAGED = tr(
 
 
 class BackupsPage(QWidget):
+    """Lists, makes and restores backups. If chats.db was damaged, it also offers to recover the chats."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -84,6 +86,7 @@ class BackupsPage(QWidget):
         self._background.run(make, lambda _: self._end(tr("The backup is made and checked.")), self._fail)
 
     def _restore(self, backup: Path | None) -> None:
+        """Restore from a backup. With None, the service chooses the best one."""
         self._begin(tr("Restoring…"))
         self._background.run(partial(self._backup_service.restore, backup), self._on_restored, self._fail)
 

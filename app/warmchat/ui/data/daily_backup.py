@@ -9,7 +9,7 @@ FIRST_MS, EVERY_MS = 20_000, 3_600_000
 
 
 class DailyBackup(QTimer):
-    """It waits until the launch is over, and until the model is idle."""
+    """A timer that makes the daily backup if it is due, after launch and only while the engine is idle."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, interval=FIRST_MS)

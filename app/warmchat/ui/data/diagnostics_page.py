@@ -1,4 +1,4 @@
-"""What `warmchat doctor` prints."""
+"""The Diagnostics page."""
 
 from PySide6.QtGui import QGuiApplication, QShowEvent
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
@@ -12,6 +12,8 @@ from warmchat.ui.widgets.basic import button, label, page, row
 
 
 class DiagnosticsPage(QWidget):
+    """Shows the report that `warmchat doctor` prints, with a button to copy it."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._background = session, Background(self)

@@ -1,4 +1,4 @@
-"""Asks where to export to, and does it in the background."""
+"""Exports chats from the window."""
 
 import re
 from pathlib import Path
@@ -20,6 +20,8 @@ KINDS = {
 
 
 class Exporter(QObject):
+    """Asks for a file name, and exports the open chat or all chats in the background."""
+
     def __init__(self, session: Session, window: QWidget) -> None:
         super().__init__(window)
         self._session, self._window = session, window

@@ -1,4 +1,4 @@
-"""Importing: its progress, and then what came of it."""
+"""The Import chats page."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -20,14 +20,16 @@ INTRO = tr(
     "Choose the export's zip or JSON file or the app's folder of chats, or drop it here. Importing twice "
     "adds nothing."
 )
-MOST_LISTED = 500
+MOST_LISTED = 500  # skipped items shown for each import
 
 
 class ImportPage(QWidget):
+    """Imports files or folders one at a time, and shows the progress and the results."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._work, self._waiting = session, LongWork(self), list[Path]()
-        self._told: list[str] = []
+        self._told: list[str] = []  # the lines of the results so far
         self._name, self.status, self._bar = label(look="name", wrap=True), label(wrap=True), Bar()
         self.cancel_button = button(tr("Cancel"), self._cancel)
         self.skipped = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
@@ -68,6 +70,7 @@ class ImportPage(QWidget):
         self._work.cancel()
 
     def _go_on(self) -> None:
+        """Start the next queued import, if there is one."""
         for widget in (self._bar, self.cancel_button):
             widget.setVisible(bool(self._waiting))
         if self._waiting:

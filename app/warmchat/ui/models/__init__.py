@@ -1,1 +1,1 @@
-"""The Models page, which is also the first that a new user sees."""
+"""The Models page, which is also the first page that a new user sees."""

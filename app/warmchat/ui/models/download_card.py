@@ -1,4 +1,4 @@
-"""A download that is under way, or was broken off."""
+"""The card for a download that is running or was interrupted."""
 
 from functools import partial
 
@@ -18,6 +18,8 @@ from warmchat.ui.widgets.painted import Bar
 
 
 class DownloadCard(QFrame):
+    """Shows one download's progress, with buttons to cancel, resume or discard it."""
+
     ended = Signal(object)  # the model's path, or None if it was discarded
 
     def __init__(self, entry: Entry, downloads: Downloads) -> None:

@@ -1,4 +1,4 @@
-"""What can be downloaded, and the downloads under way."""
+"""The Download tab of the Models page."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -19,8 +19,10 @@ INTRO = tr("A downloaded model runs on this computer, and your chats never leave
 
 
 class GetTab(QWidget):
+    """Shows the catalogue of models, the Hugging Face search and the unfinished downloads."""
+
     chosen = Signal(str)
-    downloaded = Signal(object)  # its path
+    downloaded = Signal(object)  # the model's path
     file_asked = Signal()
 
     def __init__(self, session: Session) -> None:
@@ -52,7 +54,7 @@ class GetTab(QWidget):
         self.setLayout(column(self._area))
 
     def refresh(self) -> None:
-        """Call once `Planning.room` has been asked, which is slow the first time."""
+        """Update the cards. Call `Planning.room` on a worker beforehand, since its first call is slow."""
         if not self.offers:
             self._offer_catalogue()
         for card in filter(None, (*self.offers, self.found)):
@@ -86,6 +88,7 @@ class GetTab(QWidget):
         return card
 
     def _take(self, entry: Entry) -> None:
+        """Use the model if it is already on disk, and otherwise download it."""
         if self._store.has(entry):
             self.chosen.emit(str(self._store.path(entry)))
             return

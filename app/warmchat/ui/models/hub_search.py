@@ -1,4 +1,4 @@
-"""Searching the hub, or opening a repository by its name or link."""
+"""The Hugging Face search box on the Download tab."""
 
 from collections.abc import Callable
 from functools import partial
@@ -21,7 +21,10 @@ T = TypeVar("T")
 
 
 class HubSearch(QWidget):
-    """It asks only on Enter, so nothing is sent while the user types."""
+    """Searches Hugging Face, or opens a repository by its name or link.
+
+    Nothing is sent while the user types, only on Enter or the Search button.
+    """
 
     opened = Signal(object, object)  # a repository's entries, and the one to offer first
     cleared = Signal()
@@ -53,6 +56,8 @@ class HubSearch(QWidget):
         self.cleared.emit()
 
     def _open(self, text: str) -> None:
+        """Open the repository that the text names. If it names none, search for the text."""
+
         def look_up() -> tuple[list[Entry], Entry] | None:
             offers = self._downloads.offers(text)
             return offers and (offers[0], choose(*offers) or offers[0][0])
@@ -73,6 +78,8 @@ class HubSearch(QWidget):
             line.setMinimumWidth(1)
 
     def _ask(self, work: Callable[[], T], show: Callable[[T], None]) -> None:
+        """Run a request in the background. Its result is dropped if the user has since made another."""
+
         def done(found: T) -> None:
             if number == self._questions:
                 say(self.status, "")

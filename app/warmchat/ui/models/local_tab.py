@@ -1,4 +1,4 @@
-"""The models on this computer."""
+"""The "On this computer" tab of the Models page."""
 
 from functools import partial
 from pathlib import Path
@@ -34,9 +34,11 @@ NONE_FOUND = tr(
 
 
 class LocalTab(QWidget):
+    """Lists the local models, and lets the user choose, add or remove one."""
+
     chosen = Signal(str)
-    listed = Signal(int)  # how many can chat
-    refused = Signal()
+    listed = Signal(int)  # the number of usable chat models
+    refused = Signal()  # an error is being shown
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -78,7 +80,7 @@ class LocalTab(QWidget):
             self.add(Path(path))
 
     def add(self, path: Path) -> None:
-        """A file that is no model is refused here, before any chat takes it on."""
+        """Add a model file or a folder. A file that is not a model is rejected before any chat uses it."""
         say(self.problem, "")
         self._background.run(partial(self._library.add, path), self._on_added, self._refuse)
 
@@ -92,6 +94,7 @@ class LocalTab(QWidget):
         self.refused.emit()
 
     def _show(self, number: int, models: list[Listed]) -> None:
+        """Show a listing, unless a newer refresh has started since."""
         if number == self._refreshes:
             self.table.show_models(models, self._session.chat.settings.model)
             self.table.show_only(self.filter.text())
@@ -110,7 +113,7 @@ class LocalTab(QWidget):
         elif model.problem:
             say(self.detail, model.problem, "warning")
         else:
-            path = "\u200b".join(str(model.path))  # so that it can wrap
+            path = "\u200b".join(str(model.path))  # zero-width spaces let the path wrap anywhere
             about = (tr(MEMORY_KINDS[model.memory_kind]), tr("Trained for {:,}.", model.trained_length))
             say(
                 self.detail,
@@ -147,5 +150,5 @@ class LocalTab(QWidget):
     def _remove(self, path: Path) -> None:
         say(self.problem, "")
         if self._session.task_runner.idle and self._library.is_download(path):
-            self._session.app.engine_process.close()  # while it is loaded, its space would not be freed
+            self._session.app.engine_process.close()  # a loaded model's disk space would not be freed
         self._background.run(partial(self._library.remove, path), lambda _: self.refresh(), self._refuse)

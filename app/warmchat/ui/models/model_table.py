@@ -1,4 +1,4 @@
-"""A line for each model file."""
+"""The table of the model files on this computer."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ from warmchat.ui.widgets import theme
 from warmchat.ui.widgets.basic import tooltip
 
 HEADS = (tr("Name"), tr("Size"), tr("Quant."), tr("Context"), tr("Cache kind"), tr("Fit"), tr("From"))
-NARROW, DETAILS = 660, (3, 4, 6)  # below that width, these columns make way for the names
+NARROW, DETAILS = 660, (3, 4, 6)  # below this width, these columns are hidden
 ADVICE: dict[Fit | None, str] = {
     Fit.TIGHT: tr("It fits if you close other programs."),
     Fit.TOO_LARGE: tr("It is too large for this computer's memory."),
@@ -24,6 +24,8 @@ ADVICE: dict[Fit | None, str] = {
 
 
 class ModelTable(QTreeWidget):
+    """A table with one row for each model, which marks the model in use."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setRootIsDecorated(False)
@@ -39,6 +41,7 @@ class ModelTable(QTreeWidget):
 
     @property
     def model_in_hand(self) -> Listed | None:
+        """The selected model, or None if no visible row is selected."""
         item = self.currentItem()
         return self.models[self.indexOfTopLevelItem(item)] if item and not item.isHidden() else None
 
@@ -55,6 +58,7 @@ class ModelTable(QTreeWidget):
             )
 
     def show_only(self, words: str) -> None:
+        """Hide the rows that do not contain all of the words."""
         for row, model in enumerate(self.models):
             text = f"{model.name} {model.quantisation} {model.source}".casefold()
             self.setRowHidden(

@@ -1,4 +1,4 @@
-"""A model that can be downloaded, with its quantisations."""
+"""The card for a model that can be downloaded."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,9 @@ from warmchat.ui.widgets.labels import FittedLabel
 
 
 class OfferCard(QFrame):
-    taken = Signal(object)  # an Entry
+    """Shows a model and a choice of its quantisations, with a button to download or use it."""
+
+    taken = Signal(object)  # the Entry to download or use
 
     def __init__(
         self, entries: Sequence[Entry], first: Entry, tag: str, store: ModelStore, room: Room

@@ -1,4 +1,4 @@
-"""The page's three tabs."""
+"""The Models page."""
 
 from functools import partial
 from pathlib import Path
@@ -17,8 +17,10 @@ from warmchat.ui.widgets.basic import centred, column, frame, label
 
 
 class ModelsPage(QWidget):
+    """Three tabs for choosing a model: on this computer, to download, or on a server."""
+
     chosen = Signal()
-    refused = Signal()
+    refused = Signal()  # the first tab has an error to show, such as a file that is not a model
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -48,6 +50,7 @@ class ModelsPage(QWidget):
         self.local.refresh()
 
     def _on_listed(self, usable: int) -> None:
+        """On the first visit, switch to the Download tab if this computer has no usable model."""
         if self._is_new and not usable and self.tabs.currentWidget() is self.local:
             self.tabs.setCurrentWidget(self.get)
         self._is_new = False
@@ -59,7 +62,7 @@ class ModelsPage(QWidget):
         self.refused.emit()
 
     def _on_downloaded(self, path: Path) -> None:
-        """Someone who has gone on chatting meanwhile would not expect the model to change under them."""
+        """Use the new model only if the chat has none, so that a chat never changes model unasked."""
         self.local.refresh()
         if not self._session.chat.settings.model:
             self._use(str(path))

@@ -1,4 +1,4 @@
-"""Connections to servers, and their models."""
+"""The Servers tab of the Models page."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -29,6 +29,8 @@ KEY_NOTE = tr(
 
 
 class ServerCard(QFrame):
+    """One saved server, with controls to list its models, use one, or remove the server."""
+
     chosen = Signal(str)
     removed = Signal()
 
@@ -59,7 +61,7 @@ class ServerCard(QFrame):
         self._background.run(work, self._show, self._fail)
 
     def _fail(self, error: Exception) -> None:
-        """A model's name can still be typed, for a server that keeps its list to itself."""
+        """Show the error and the model box: a name can be typed if the server will not list its models."""
         say(self.status, str(error), "warning")
         self._choice.show()
 
@@ -74,7 +76,7 @@ class ServerCard(QFrame):
 
 
 class ServersTab(QWidget):
-    """No server is asked until the user says so."""
+    """Lists the saved servers, with a form to add one. No server is contacted until the user asks."""
 
     chosen = Signal(str)
 
@@ -108,7 +110,7 @@ class ServersTab(QWidget):
         return field
 
     def _add(self) -> None:
-        """On a thread, since a keyring may stop to ask for its password."""
+        """Save the connection on a worker thread, since the keyring may block to ask for its password."""
         add = partial(
             self._connections.add, self.address.text(), key=self.key.text(), key_variable=self.variable.text()
         )

@@ -1,4 +1,4 @@
-"""The disk cache's size and limit, and which chats take it up."""
+"""The disk cache section of the Preferences page."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -28,6 +28,8 @@ EXPLANATION = tr(
 
 
 class CacheUse(QWidget):
+    """Shows the disk cache's size and each chat's share, with controls to limit or clear it."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._cache, self._background = session, session.app.cache, Background(self)
@@ -64,6 +66,8 @@ class CacheUse(QWidget):
         self._change(partial(self._cache.forget, chat_id))
 
     def _change(self, action: Callable[[], None]) -> None:
+        """Run an action on the cache in the background, and then refresh the figures."""
+
         def work() -> tuple[CacheStats, list[ChatUsage]]:
             action()
             return self._cache.stats(), self._cache.usage()
@@ -74,7 +78,7 @@ class CacheUse(QWidget):
 
     def _show(self, stats: CacheStats, usage: list[ChatUsage]) -> None:
         limit = self._cache.chosen_limit()
-        if self.limit.findData(limit) < 0 and limit:  # set from the command line
+        if self.limit.findData(limit) < 0 and limit:  # a custom limit, set from the command line
             self.limit.addItem(format_size(limit), limit)
         self.limit.show_value(limit)
         self.total.setText(stats.describe())

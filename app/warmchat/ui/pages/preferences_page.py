@@ -1,4 +1,4 @@
-"""Choices for all chats: the look, how idle time is used, and the disk cache."""
+"""The Preferences page."""
 
 from collections.abc import Callable
 from functools import partial
@@ -27,6 +27,8 @@ UNLOAD_NOTE = tr("Frees its memory. It loads again as you type, and no chat has 
 
 
 class PreferencesPage(QWidget):
+    """Settings for the whole app: appearance, language, idle-time work and the disk cache."""
+
     def __init__(self, session: Session, on_unload_time: Callable[[], None]) -> None:
         def store(setter: Callable[[T], None], value: T, done: Callable[[], None] = lambda: None) -> None:
             session.writes.run(partial(setter, value), lambda _: done())

@@ -1,4 +1,4 @@
-"""The quality check: what each cache type does to the open chat's model."""
+"""The Cache quality page, which measures how each KV cache type affects the open chat's model."""
 
 from collections.abc import Callable
 from functools import partial
@@ -31,10 +31,12 @@ HARM = {Harm.NONE: tr("None seen"), Harm.SLIGHT: tr("Slight"), Harm.SERIOUS: tr(
 
 
 class QualityPage(QWidget):
+    """Runs the quality check, and shows a recommendation, a table and two plots."""
+
     def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
         super().__init__()
         self._session, self._proposal, self._plan = session, proposal, plan
-        self._checked: tuple[Planner, Settings] | None = None
+        self._checked: tuple[Planner, Settings] | None = None  # what the latest check was run with
         self.advice: TypeAdvice | None = None
         self._intro = label(look="muted", wrap=True)
         self.source = Choice(tr("Text"), {False: tr("On the built-in text"), True: tr("On this chat's text")})
@@ -126,6 +128,8 @@ class QualityPage(QWidget):
 
 
 def _lines(advice: TypeAdvice) -> dict[str, Callable[[Verdict], str]]:
+    """The table's rows: each one's heading, and a function that gives its cell for a cache type."""
+
     def answer(number: int, verdict: Verdict) -> str:
         return tr("Right") if verdict.result.answers[number].right else tr("Wrong")
 

@@ -1,4 +1,4 @@
-"""The sheet of keyboard shortcuts."""
+"""The Keyboard shortcuts page."""
 
 from collections.abc import Iterable
 
@@ -17,6 +17,8 @@ WITHOUT_MENU = (
 
 
 class ShortcutsPage(QWidget):
+    """Lists, in two columns, the menus' shortcuts and the keys that have no menu item."""
+
     def __init__(self, shortcuts: Iterable[tuple[str, str]]) -> None:
         super().__init__()
         self.shortcuts = [*WITHOUT_MENU, *shortcuts]

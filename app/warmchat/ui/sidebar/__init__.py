@@ -1,1 +1,1 @@
-"""The left side of the window."""
+"""The sidebar: the list of chats, search, the archive and the trash."""

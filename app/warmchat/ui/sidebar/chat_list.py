@@ -1,4 +1,4 @@
-"""The list of chats, or of what a search found."""
+"""The sidebar's list of chats or search results."""
 
 import re
 
@@ -17,7 +17,11 @@ Role = Qt.ItemDataRole
 
 
 class _Model(QStringListModel):
-    """Its own strings only count the rows: Qt asks for that count at each row, too often for Python."""
+    """A Qt model over `entries`.
+
+    The base class holds blank strings, only to answer `rowCount` in C++. Qt calls that for every row, which
+    would be too slow in Python.
+    """
 
     renamed = Signal(str, str)
     entries: list[Entry]
@@ -45,8 +49,10 @@ class _Model(QStringListModel):
 
 
 class ChatList(QListView):
+    """The list view, with its mouse and keyboard handling. It reports the user's actions as signals."""
+
     chosen = Signal(object)  # an Entry
-    entered = Signal(object)
+    entered = Signal(object)  # Enter was pressed on an Entry
     delete_asked = Signal(object)
     menu_asked = Signal(object, QPoint)
     edit_ended = Signal()
@@ -76,7 +82,7 @@ class ChatList(QListView):
     def show_entries(self, listed: list[Entry], sought: re.Pattern[str] | None, empty_text: str) -> None:
         self.empty_text = empty_text
         self.viewport().update()
-        if self.state() == QListView.State.EditingState:  # `edit_ended` brings them again
+        if self.state() == QListView.State.EditingState:  # the list is refreshed on `edit_ended`
             return
         same_rows = len(listed) == len(self.entries) and sought == self._painter.sought
         self._model.entries = self._painter.entries = listed
@@ -85,6 +91,7 @@ class ChatList(QListView):
             self._model.setStringList([""] * len(listed))
 
     def mark(self, chat_id: str | None) -> None:
+        """Highlight a chat's row without opening the chat."""
         if not (self.current and self.current.chat_id == chat_id):
             rows = (row for row, entry in enumerate(self.entries) if chat_id and entry.chat_id == chat_id)
             self.setCurrentIndex(self._model.index(next(rows, -1)))
@@ -96,7 +103,7 @@ class ChatList(QListView):
             self.edit(self.currentIndex())
 
     def step(self, by: int) -> None:
-        """To the next chat, past any heading."""
+        """Choose the next chat (1) or the previous one (-1), skipping headings."""
         start = self.currentIndex().row()
         rows = range(start + by, len(self.entries) if by > 0 else -1, by)
         if (row := next((row for row in rows if self.entries[row].chat_id), None)) is not None:
@@ -129,10 +136,10 @@ class ChatList(QListView):
             self.chosen.emit(entry)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        """Dragging would move the mark without opening anything."""
+        """Ignore drags, which would move the highlight without opening a chat."""
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        """The first click has done it."""
+        """Ignore double clicks, since the first click has already opened the chat."""
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, before = event.key(), self.current
@@ -154,5 +161,6 @@ class ChatList(QListView):
             self.menu_asked.emit(entry, event.globalPos())
 
     def _chat_at(self, index: Index) -> Entry | None:
+        """The entry at an index, or None for a heading or empty space."""
         entry = self.entries[index.row()] if 0 <= index.row() < len(self.entries) else None
         return entry if entry and entry.chat_id else None

@@ -1,4 +1,4 @@
-"""What the list of chats shows, as plain values."""
+"""Builds the rows of the sidebar's list, as plain values."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -15,22 +15,28 @@ from warmchat_storage.records import ChatSummary, is_temporary
 
 
 class Place(Enum):
+    """Which list of chats the sidebar shows."""
+
     CHATS = auto()
     ARCHIVE = auto()
     TRASH = auto()
 
 
 class Entry(NamedTuple):
+    """One row of the list: a heading, a chat or a search result."""
+
     title: str
     chat_id: str | None = None  # None for a heading
-    warm: bool = False
+    warm: bool = False  # the chat's latest turn is in the disk cache
     replying: bool = False
     on_server: bool = False
-    message_id: str | None = None  # that a search found
+    message_id: str | None = None  # the matching message, in a search result
     snippet: str = ""
 
 
 def grouped(chats: Sequence[ChatSummary], warm: set[str], replying: set[str], today: date) -> list[Entry]:
+    """List chats under headings: temporary chats, pinned chats, and then the rest by date."""
+
     def group(chat: ChatSummary) -> str:
         if is_temporary(chat.id) or chat.pinned:
             return tr("Pinned") if chat.pinned else tr("Temporary")

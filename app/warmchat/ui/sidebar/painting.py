@@ -1,4 +1,4 @@
-"""Draws an entry of the list."""
+"""Draws the rows of the sidebar's list."""
 
 import re
 
@@ -16,8 +16,10 @@ MIDDLE = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
 
 
 class EntryPainter(QStyledItemDelegate):
+    """The item delegate that draws headings, chats and search results."""
+
     entries: list[Entry]
-    sought: re.Pattern[str] | None = None  # while the entries are a search's results
+    sought: re.Pattern[str] | None = None  # the search pattern, or None outside a search
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(0, RESULT_HEIGHT if self.sought else ROW_HEIGHT)

@@ -1,4 +1,4 @@
-"""Heads the list while it shows the archive or the trash."""
+"""The bar above the sidebar's list while it shows the archive or the trash."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,9 @@ from warmchat.ui.widgets.basic import STRETCH, button, column, frame, icon_butto
 
 
 class PlaceBar(QWidget):
-    def __init__(self, rewind: Callable[[], None], empty_trash: Callable[[], None]) -> None:
+    """A title and a back button. In the trash it also has an Empty button, which asks to confirm."""
+
+    def __init__(self, go_back: Callable[[], None], empty_trash: Callable[[], None]) -> None:
         super().__init__()
         self._place = Place.CHATS
         self._title = label(look="name")
@@ -23,7 +25,7 @@ class PlaceBar(QWidget):
         )
         for answer in (self.confirm_button, keep):
             answer.clicked.connect(self._question.hide)
-        back = icon_button("caret-left", tr("Back to the chats"), rewind)
+        back = icon_button("caret-left", tr("Back to the chats"), go_back)
         top = row(back, self._title, STRETCH, self.empty_button, 6, spacing=4)
         self.setLayout(column(top, self._question, spacing=2, margins=(2, 8, 0, 2)))
 

@@ -1,4 +1,4 @@
-"""Starting, finding and opening chats."""
+"""The sidebar, where the user starts, finds and opens chats."""
 
 from datetime import date
 from functools import partial
@@ -28,12 +28,14 @@ EMPTY = {
 
 
 class Sidebar(QFrame):
-    chat_chosen = Signal(object)  # its id, or None for a new one
-    message_chosen = Signal(str, object)  # and the pattern of what was found in it
+    """The left pane: New chat, the search box, the list of chats, and buttons for the other pages."""
+
+    chat_chosen = Signal(object)  # the chat's id, or None for a new chat
+    message_chosen = Signal(str, object)  # the message's id, and the search pattern to highlight
     temporary_asked = Signal()
     models_asked = Signal()
     preferences_asked = Signal()
-    left = Signal()
+    left = Signal()  # the focus should return to the composer
 
     def __init__(self, session: Session, organiser: Organiser) -> None:
         super().__init__()
@@ -72,12 +74,12 @@ class Sidebar(QFrame):
         self.refresh()
 
     def rename(self, chat: Chat) -> None:
-        """Once the list shows it."""
+        """Switch to the list that holds the chat, and start renaming it once that list has loaded."""
         self._to_rename = chat.id
         self.go_to(Place.ARCHIVE if chat.archived else Place.CHATS)
 
     def refresh(self) -> None:
-        """Off the window's thread, since cache.db may be busy."""
+        """Reload the list on a worker thread, since cache.db may be busy."""
         self._stale = self._loading
         if not self._loading:
             self._loading, words = True, self.search.text().strip()
@@ -85,7 +87,7 @@ class Sidebar(QFrame):
             self._background.run(load, partial(self._show, words), self._fail)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """What the search box and the list have left."""
+        """Handle the keys that the search box and the list ignored."""
         key = event.key()
         if key == Qt.Key.Key_Escape:
             self.go_to(Place.CHATS)
@@ -124,7 +126,7 @@ class Sidebar(QFrame):
 
     def _open(self, entry: Entry) -> None:
         if self._in_trash:
-            if not self.list.hasFocus():  # else the arrow keys are going through it
+            if not self.list.hasFocus():  # open the menu on a click, but not on arrow keys
                 self._enter(entry)
         elif entry.message_id:
             self.message_chosen.emit(entry.message_id, pattern(self.search.text()))

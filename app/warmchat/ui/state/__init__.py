@@ -1,1 +1,1 @@
-"""What the window knows and does, apart from any widget: the open chat, its replies and background work."""
+"""The window's state and actions, without widgets: the open chat, its replies and background work."""

@@ -1,4 +1,4 @@
-"""Work on another thread, with its results delivered on the window's."""
+"""Runs work on other threads, and delivers the results on the UI thread."""
 
 import sys
 import time
@@ -17,11 +17,13 @@ from warmchat.chat.app import FAULTS
 T = TypeVar("T")
 REPORT_SECONDS = 0.1
 
-# After each call into Qt the window waits for a busy thread to let go, by default for 5 ms.
+# After each call into Qt, the UI thread must get the GIL back. A busy thread holds it for 5 ms by default.
 sys.setswitchinterval(0.0005)
 
 
 class Background(QObject):
+    """Runs each job on a thread of its own, and calls its callbacks on the UI thread."""
+
     _posted = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
@@ -35,7 +37,10 @@ class Background(QObject):
         done: Callable[[T], object],
         failed: Callable[[Exception], object] | None = None,
     ) -> None:
-        """`failed` gets faults and cancellations. A bug reaches it too, and is then raised."""
+        """Run `work` on a new thread, and then call `done` with its result or `failed` with its error.
+
+        The error is also raised if it is a bug (not a fault or a cancellation), or if `failed` is None.
+        """
 
         def job() -> None:
             try:
@@ -50,8 +55,8 @@ class Background(QObject):
         self._threads[-1].start()
 
     def post(self, call: Callable[[], object]) -> None:
-        """From any thread."""
-        with suppress(RuntimeError):  # the window has gone
+        """Schedule a call on the UI thread. Any thread may use this."""
+        with suppress(RuntimeError):  # Qt has already deleted this object
             self._posted.emit(call)
 
     def wait(self, seconds: float) -> None:
@@ -63,7 +68,7 @@ class Background(QObject):
 
 
 class LongWork(Background):
-    """One piece of work at a time, which reports its progress and can be cancelled."""
+    """Runs one job at a time, which reports its progress and can be cancelled."""
 
     progressed = Signal(object)  # a Progress
 
@@ -83,6 +88,7 @@ class LongWork(Background):
         self.run(partial(work, self._report), partial(ended, done), partial(ended, failed))
 
     def cancel(self) -> None:
+        """Make the job raise CancelledError at its next progress report."""
         self._cancelled = True
 
     def _report(self, progress: Progress) -> None:

@@ -1,4 +1,4 @@
-"""Asks the engine what a turn would reuse, once typing pauses."""
+"""Asks the engine how much of the next prompt is already cached."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,7 +16,7 @@ PAUSE_MS = 250
 
 
 class Forecaster(QObject):
-    """Only the answer to its latest question is announced."""
+    """Requests a forecast once typing pauses. It emits only the result of the latest request."""
 
     answered = Signal(object)  # a Forecast
     failed = Signal(object)  # an exception
@@ -32,6 +32,7 @@ class Forecaster(QObject):
     def ask(
         self, chat: OpenChat, branch: Callable[[], Sequence[Message]], proposed: Settings | None = None
     ) -> None:
+        """Schedule a forecast, with the `proposed` settings if given. `branch` is called after the pause."""
         self._question = (chat, branch, proposed)
         self._pause.start()
 
@@ -60,7 +61,8 @@ class Forecaster(QObject):
             if error and self._question is question:
                 self.failed.emit(error)
 
-        if self._last and self._last[0] != chat.settings.model:  # it may be loading a model no longer wanted
+        # The previous forecast may still be loading a model that is no longer wanted.
+        if self._last and self._last[0] != chat.settings.model:
             self._task_runner.cancel(self._last[1])
         self._last = (chat.settings.model, Task(Kind.FORECAST, chat.id, run, on_event, on_end))
         self._task_runner.add(self._last[1])

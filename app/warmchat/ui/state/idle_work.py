@@ -1,4 +1,4 @@
-"""What is done while the user reads and types, so that a reply can begin at once."""
+"""Prefills the open chat and its draft in idle time, so that a reply can begin at once."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -21,7 +21,7 @@ Offer = tuple[OpenChat, Callable[[], Sequence[Message]]]
 
 
 class Warmer(QObject):
-    """Keeps the open chat in the model's memory."""
+    """Keeps the open chat's KV cache in memory, by restoring it from disk or prefilling it."""
 
     read = Signal(object)  # a PrefillReport
 
@@ -32,6 +32,7 @@ class Warmer(QObject):
         self._task: Task | None = None
 
     def keep_warm(self, chat: OpenChat | None) -> None:
+        """Queue a warm-up if the chat's branch or settings have changed. None queues nothing."""
         wanted = chat and (chat.settings, [(m.id, m.pinned, len(m.tokens)) for m in chat.branch])
         if wanted == self._wanted:
             return
@@ -51,16 +52,20 @@ class Warmer(QObject):
 
 
 class DraftReader(QObject):
-    """Reads the latest draft as it changes, and the template's closing markers when it may be whole."""
+    """Prefills the draft as the user types, one slice for each task.
 
-    advanced = Signal(int)  # tokens that remain
+    When typing pauses or a sentence ends, the draft may be complete, so the chat template's closing markers
+    are prefilled too.
+    """
+
+    advanced = Signal(int)  # the number of tokens still to prefill
 
     def __init__(self, app: App, task_runner: TaskRunner) -> None:
         super().__init__(task_runner)
         self._app, self._task_runner = app, task_runner
         self._draft: Offer | None = None
         self._task: Task | None = None
-        self._closing = False  # whether that task reads the markers
+        self._closing = False  # whether `_task` prefills the closing markers
         self._changed = self._unread = self._closed = self._sentence_ended = self._has_read = False
         self._length = self._remaining = 0
         self._pause = QTimer(self, interval=PAUSE_MS, singleShot=True)
@@ -68,14 +73,16 @@ class DraftReader(QObject):
 
     @property
     def idle(self) -> bool:
+        """Whether typing has paused."""
         return not self._pause.isActive()
 
     @property
     def unread(self) -> int | None:
-        """Tokens, as of the last slice; None while it is not reading."""
+        """Tokens still to prefill as of the last slice, or None if no slice is running."""
         return self._remaining if self._draft and self._task_runner.is_running(self._task) else None
 
     def offer(self, chat: OpenChat, branch: Callable[[], Sequence[Message]], text: str) -> None:
+        """Set the draft to prefill. `branch` returns the chat's messages, ending with the draft."""
         self._draft, self._changed, self._closed = (chat, branch), True, False
         typed, self._length = len(text) - self._length, len(text)
         self._sentence_ended = text.endswith(SENTENCE_ENDS) and typed < TYPED_AT_ONCE
@@ -85,11 +92,12 @@ class DraftReader(QObject):
         self._go_on()
 
     def withdraw(self) -> None:
-        """A slice that is under way goes on, since the draft may just have been sent."""
+        """Stop prefilling the draft. A running slice finishes, since the draft may just have been sent."""
         self._draft = None
         self._task_runner.drop_waiting(self._task)
 
     def _go_on(self) -> None:
+        """Queue the next slice, or the closing markers once the draft's text is prefilled."""
         closing = not self._unread and (self._sentence_ended or not self._changed)
         if not self._draft or self._task_runner.has(self._task):
             return
@@ -97,7 +105,7 @@ class DraftReader(QObject):
             return
         chat, branch = self._draft
         self._changed, self._unread, self._closing, self._closed = False, False, closing, closing
-        with suppress(*FAULTS):  # the forecast says what is wrong
+        with suppress(*FAULTS):  # the forecast reports the same error
             run = partial(self._app.turns.read_ahead, chat, branch(), closing=closing)
             self._task = Task(Kind.READ_AHEAD, chat.id, run, self._on_event, self._on_end)
             self._task_runner.add(self._task)

@@ -1,4 +1,4 @@
-"""Choosing the window's language."""
+"""Chooses the window's language and installs its translations."""
 
 from functools import partial
 
@@ -13,7 +13,7 @@ CONTEXT = "Warmchat"
 
 
 def install(application: QCoreApplication, choice: str) -> None:
-    """Call before the window's modules are imported: they translate their constants as they load."""
+    """Install the translations. Call before importing the window, whose modules translate on import."""
     language = preferred(QLocale.system().uiLanguages()) if choice == "system" else choice
     QLocale.setDefault(QLocale(language))
     if language == "en":
@@ -28,6 +28,6 @@ def install(application: QCoreApplication, choice: str) -> None:
 
 
 def preferred(wishes: list[str]) -> str:
-    """The first of the system's languages that there is a translation for."""
+    """The first of the system's languages that has a translation, or else English."""
     known = {language[:2]: language for language in LANGUAGES}
     return next((known[wish[:2]] for wish in wishes if wish[:2] in known), "en")

@@ -1,4 +1,4 @@
-"""What the user does to whole chats, each with its Undo."""
+"""Actions on whole chats."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +12,8 @@ from warmchat_storage.records import is_temporary
 
 
 class Organiser(QObject):
+    """Renames, pins, archives, deletes and erases chats. Archiving and deleting offer an Undo."""
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session, self._background = session, Background(self)
@@ -51,11 +53,14 @@ class Organiser(QObject):
         self._session.write(change, lambda: self._session.notice_posted.emit(told, partial(undo, chat_id)))
 
     def _lasts(self, chat_id: str) -> bool:
+        """Return False, and tell the user why, if the chat is temporary."""
         if is_temporary(chat_id):
             self._session.notice_posted.emit(tr("A temporary chat cannot be pinned or archived."), None)
         return not is_temporary(chat_id)
 
     def _slowly(self, work: Callable[[], None], told: str) -> None:
+        """Run an erasure in the background, and then show `told` or the error."""
+
         def tell(what: object) -> None:
             self._session.list_changed.emit()
             self._session.notice_posted.emit(

@@ -1,4 +1,4 @@
-"""The replies that are being written, or wait to be, in any chat."""
+"""Tracks the replies that are being generated or are queued, in all chats."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,22 +20,26 @@ from warmchat.ui.state.writes import Failed, Writes, reraise
 
 T = TypeVar("T")
 
-# Drawing takes processor time from the model, so text arrives in small batches.
+# Drawing takes CPU time from the model, so a streaming reply is redrawn on a timer, not for each token.
 REFRESH_MS = 100
 
 
 @dataclass(frozen=True)
 class Failure:
+    """Why a chat's last reply failed, and what can be retried or saved."""
+
     error: Exception
     retry_id: str | None  # the message to answer again, if nothing of the reply arrived
-    unsaved: Reply | None = None  # it is on screen, and nowhere else
+    unsaved: Reply | None = None  # a reply that could not be stored, and exists only in memory
 
 
 class Replies(QObject):
-    changed = Signal(str)  # in this chat, a reply began, ended or failed
-    grew = Signal()
-    saved = Signal()  # a chat may have become warm
-    noticed = Signal(str)
+    """Starts and stops turns, holds each chat's lock while its turn runs, and remembers failures."""
+
+    changed = Signal(str)  # a reply began, ended or failed in the chat with this id
+    grew = Signal()  # a streaming reply may have more text
+    saved = Signal()  # a chat's KV cache may have been saved to disk
+    noticed = Signal(str)  # a notice to show the user
 
     def __init__(self, app: App, task_runner: TaskRunner, writes: Writes) -> None:
         super().__init__(task_runner)
@@ -51,17 +55,18 @@ class Replies(QObject):
         return set(self._active)
 
     def turn(self, chat_id: str) -> Turn | None:
+        """The turn that is running in a chat, or None."""
         return self._active[chat_id][0] if chat_id in self._active else None
 
     def status(self, chat_id: str) -> Progress | Wait:
-        """What a reply that has no words yet is waiting for."""
+        """What a reply is waiting for before its first token."""
         status = self._active[chat_id][1].status
         if isinstance(status, Queued) and status.reason is not Wait.MOMENT:
             return status.reason
         return status if isinstance(status, Progress) else self._task_runner.progress(chat_id) or Wait.MOMENT
 
     def store_unsaved(self, chat_id: str | None = None) -> None:
-        """Store the replies that the disk refused, in one chat or in all. Raises if it still refuses."""
+        """Retry storing the replies that failed to save, in one chat or all. Raises if one fails again."""
         for failed_in, failure in self.failures.copy().items():
             if (reply := failure.unsaved) and chat_id in (None, failed_in):
                 reply.rescue()
@@ -69,7 +74,7 @@ class Replies(QObject):
                     raise reply.failure
 
     def save_unsaved(self) -> None:
-        """Store every reply that the disk refused, and show those as ordinary replies again."""
+        """Retry storing every reply that failed to save, and clear the failures on success."""
 
         def stored(_: None) -> None:
             for chat_id in [chat_id for chat_id, failure in self.failures.items() if failure.unsaved]:
@@ -86,14 +91,14 @@ class Replies(QObject):
         failed: Failed = reraise,
         lock: ChatLock | None = None,
     ) -> None:
-        """Run a write that adds to a chat, under the chat's lock. `done` takes the lock over.
+        """Run a write that adds to a chat, under the chat's lock. `done` must release the lock.
 
-        Raises ChatBusyError if it has no `lock` and cannot take one.
+        Raises ChatBusyError if no `lock` is given and the chat is already locked.
         """
         held = lock or self._app.locks.take(chat_id)
 
         def store() -> T:
-            self.store_unsaved(chat_id)  # first, or it would later hide what is added now
+            self.store_unsaved(chat_id)  # if stored later, an unsaved reply would hide this write
             return write()
 
         def give_up(error: Exception) -> None:
@@ -127,7 +132,7 @@ class Replies(QObject):
             self._refresh.start()
             self.grew.emit()
         elif isinstance(event, Finished):
-            if turn.ended and not turn.reply.failure:  # saving goes on, but the user need not wait for it
+            if turn.ended and not turn.reply.failure:  # the user need not wait for the cache to be saved
                 self._release(turn)
             else:
                 self.changed.emit(chat_id)
@@ -153,6 +158,7 @@ class Replies(QObject):
             self._release(turn)
 
     def _prepare(self, chat_id: str, reply_id: str) -> None:
+        """Queue a prefill of the finished reply as the chat template will render it in the next turn."""
         run = partial(self._app.turns.prepare, reply_id)
         self._task_runner.add(Task(Kind.PREPARE, chat_id, run, on_end=lambda _: self.saved.emit()))
 

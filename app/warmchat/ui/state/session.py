@@ -1,4 +1,4 @@
-"""The open chat, and what the user does to it. Views draw themselves from here."""
+"""The open chat, and the user's actions on it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -27,17 +27,19 @@ SETTLE_MS = 700
 
 
 class Session(QObject):
-    about_to_act = Signal()  # a setting that is still being typed counts from now
-    leaving = Signal()  # the open chat is about to be another
+    """Holds the open chat and the window's workers. Widgets call its methods, and redraw on its signals."""
+
+    about_to_act = Signal()  # widgets should now commit any setting that is still being typed
+    leaving = Signal()  # another chat is about to be opened
     opened = Signal()
-    stored = Signal(str, str)  # a new chat has had its first message: its id before, and now
-    changed = Signal()  # the open chat's messages, settings or reply
+    stored = Signal(str, str)  # a new chat was saved with its first message: its old and new ids
+    changed = Signal()  # the open chat's messages, settings or reply changed
     edit_stored = Signal(str, object)  # the chat's id, and the edited text
     list_changed = Signal()
-    notice_posted = Signal(str, object)  # a sentence, and how to undo what it tells of, or None
+    notice_posted = Signal(str, object)  # the text of a toast, and its undo function or None
 
     def __init__(self, app: App, prompts: dict[str, str], parent: QObject) -> None:
-        """`prompts` has the system prompts that no stored chat has yet, under "" for a new one."""
+        """`prompts` maps chat ids to system prompts that are not stored yet; a new chat's key is ""."""
         super().__init__(parent)
         self.app, self.prompts = app, prompts
         self.task_runner = TaskRunner(self)
@@ -58,7 +60,7 @@ class Session(QObject):
         self.changed.connect(
             lambda: self.warmer.keep_warm(self.chat if self.saved and not self.turn else None)
         )
-        # The command line may write at any time, and every write touches the log.
+        # The command line may write to chats.db at any time. Every write touches the WAL file, so watch that.
         self._settle = QTimer(self, interval=SETTLE_MS, singleShot=True)
         self._settle.timeout.connect(self._on_written)
         self._watcher = QFileSystemWatcher([f"{app.paths.chats_db}-wal"], self)
@@ -66,13 +68,14 @@ class Session(QObject):
 
     @property
     def turn(self) -> Turn | None:
+        """The turn that is being generated in the open chat, or None."""
         return self.replies.turn(self.chat.id)
 
     def forecaster(self, parent: QObject) -> Forecaster:
         return Forecaster(self.app, self.task_runner, parent)
 
     def open(self, chat_id: str | None, *, temporary: bool = False) -> None:
-        """None opens a new chat, which is stored with its first message."""
+        """Open a chat. None opens a new chat, which is not stored until its first message is sent."""
         self.about_to_act.emit()
         chat = self.app.chats.open(chat_id) if chat_id else self._blank(temporary=temporary)
         if chat.id != self.chat.id:
@@ -85,7 +88,7 @@ class Session(QObject):
         self.changed.emit()
 
     def open_at(self, message_id: str, then: Callable[[], None]) -> None:
-        """Open a message's chat on that message's branch, unless a reply is being written on another."""
+        """Open a message's chat, and switch to its branch unless a reply is being generated there."""
 
         def show(_: object = None) -> None:
             self.open(chat.id)
@@ -106,13 +109,13 @@ class Session(QObject):
             self.chat = (
                 chats.open(self.chat.id) if self.saved else chats.resolve(self.chat.record, self.chat.tree)
             )
-        except WarmchatError:  # deleted
+        except WarmchatError:  # the chat has been deleted
             self.open(None)
         self.changed.emit()
         self.list_changed.emit()
 
     def write(self, change: Callable[[], object], done: Callable[[], object] | None = None) -> None:
-        """Store a change, and show the chat and the list as they then are."""
+        """Store a change, and then reload the open chat and the list of chats."""
 
         def stored(_: object) -> None:
             self.reload()
@@ -151,7 +154,7 @@ class Session(QObject):
             if is_new and not chat.record.temporary:
                 self.prompts.pop("", None)
             on_stored()
-            # The reply is asked for first, so that the engine need not wait for the drawing.
+            # Start the reply before opening the chat, so that the engine does not wait for the redraw.
             self.replies.start(chat_id, partial(self.app.turns.answer, message.id), lock, on_failed)
             if is_new and self.chat.id == chat.id:
                 self.stored.emit(chat.id, chat_id)
@@ -194,7 +197,8 @@ class Session(QObject):
             self.edit_stored.emit(self.chat.id, text)
 
     def switch(self, message_id: str) -> None:
-        if turn := self.turn:  # among the versions that are being written
+        """Show another version of a message."""
+        if turn := self.turn:  # choose among the versions that are being generated
             turn.shown = [version.id for version in turn.versions].index(message_id)
             self.reload()
         else:
@@ -225,7 +229,7 @@ class Session(QObject):
         self.write(store)
 
     def change_defaults(self, change: Callable[[], None], then: Mapping[str, Any]) -> None:
-        """Store a change to the model's defaults, and `then` these settings for the chat that is open now."""
+        """Store a change to the model's defaults. If the same chat is still open, apply `then` to it."""
         chat_id = self.chat.id
         self.writes.run(
             change, lambda _: self.change_settings(then) if self.chat.id == chat_id else self.reload()
@@ -286,6 +290,7 @@ class Session(QObject):
             self.list_changed.emit()
 
     def _on_written(self) -> None:
+        """Reload if another process wrote to chats.db. If the database is busy, check again later."""
         try:
             with waiting_at_most(0):
                 changed = self.app.chats.written_elsewhere()

@@ -1,4 +1,4 @@
-"""Runs the engine's tasks on threads, so that the window never waits for it."""
+"""Runs engine tasks on threads, so that the window never waits for the engine."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -16,7 +16,10 @@ SHUTDOWN_SECONDS = 10
 
 
 class Kind(IntEnum):
-    """Turns, trials and forecasts start at once. The rest are for idle time: one at a time, in this order."""
+    """The kind of a task, which decides when it starts.
+
+    Turns, trials and forecasts start at once. The others run in idle time, one at a time, in this order.
+    """
 
     TURN = auto()
     TRIAL = auto()
@@ -32,18 +35,22 @@ class Kind(IntEnum):
 
 @dataclass(eq=False)
 class Task:
+    """One request to the engine. `run` is called on a worker thread, and the callbacks on the UI thread."""
+
     kind: Kind
     chat_id: str
     run: Callable[[threading.Event], Iterator[Event]]
     on_event: Callable[[Event], None] = lambda event: None
     on_end: Callable[[Exception | None], None] = lambda error: None
-    follows_on: bool = False  # a turn that needs whatever idle work has been reading
+    follows_on: bool = False  # a turn that can reuse what its chat's idle task is prefilling
     stop: threading.Event = field(default_factory=threading.Event)
     status: Progress | Queued | None = None
 
 
 class TaskRunner(QObject):
-    progressed = Signal()
+    """Starts urgent tasks at once, and queues idle tasks until no turn or other idle task is running."""
+
+    progressed = Signal()  # a task's status changed, or a task ended
     failed = Signal(object)  # any task's exception
 
     def __init__(self, parent: QObject) -> None:
@@ -58,7 +65,7 @@ class TaskRunner(QObject):
         return not self._running and not self._waiting
 
     def progress(self, chat_id: str) -> Progress | None:
-        """Of any work for this chat."""
+        """The progress of a running task for this chat, or None if none is reporting any."""
         statuses = (task.status for task in self._running if task.chat_id == chat_id)
         return next((status for status in statuses if isinstance(status, Progress)), None)
 
@@ -85,17 +92,21 @@ class TaskRunner(QObject):
         return task in self._running
 
     def has(self, task: Task | None) -> bool:
+        """Whether the task is running or queued."""
         return task in self._running or task in self._waiting
 
     def shut_down(self) -> None:
-        """Gives running tasks a moment to save what they have."""
+        """Stop the running tasks, and wait briefly for them to save their state."""
         self._closed = True
         for task in self._running:
             task.stop.set()
         self._background.wait(SHUTDOWN_SECONDS)
 
     def _make_way(self, turn: Task) -> None:
-        """The engine ends idle work after its slice. One that the turn has no use for is broken off."""
+        """Abort the idle tasks whose work a new turn cannot reuse, unless they are loading a model.
+
+        The engine ends the others after their current slice. Another chat's PREPARE is queued again.
+        """
         for task in self._running:
             if not task.kind.is_for_idle_time or task.stop.is_set():
                 continue
@@ -117,7 +128,10 @@ class TaskRunner(QObject):
         self._background.run(partial(self._work, task), partial(self._end, task), partial(self._end, task))
 
     def _work(self, task: Task) -> None:
-        """On the worker's thread. Tokens after the first are fetched by the window, at its own pace."""
+        """Run a task on its worker thread, and post its events to the UI thread.
+
+        Only the first of a run of tokens is posted. The window polls for the rest at its own pace.
+        """
         streaming: dict[int, bool] = {}
         for event in task.run(task.stop):
             version, own = unwrap(event)
@@ -145,6 +159,7 @@ class TaskRunner(QObject):
 
 
 def _supersedes(task: Task, waiting: Task) -> bool:
+    """Whether a new task makes a queued one unnecessary."""
     if task.chat_id != waiting.chat_id:
         return False
     return task.kind is Kind.TURN or (task.kind is Kind.PREPARE and waiting.kind is not Kind.READ_AHEAD)

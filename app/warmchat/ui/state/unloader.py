@@ -1,4 +1,4 @@
-"""Gives the model's memory back after a time without work. The cache on disk brings each chat back."""
+"""Unloads an idle model to free its memory. Chats are later restored from the disk cache."""
 
 from PySide6.QtCore import QTimer
 
@@ -8,6 +8,8 @@ MINUTE_MS = 60_000
 
 
 class Unloader(QTimer):
+    """A timer that closes the idle engine process, unless the open chat is cached only in memory."""
+
     def __init__(self, session: Session) -> None:
         super().__init__(session, singleShot=True)
         self._session = session

@@ -1,4 +1,4 @@
-"""The window's writes to chats.db, which never make its thread wait for a lock."""
+"""Runs the window's writes to chats.db without making the UI thread wait for a lock."""
 
 from collections import deque
 from collections.abc import Callable
@@ -28,7 +28,7 @@ class Writes(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._background = Background(self)
-        self._queue: deque[Callable[[], None]] = deque()  # the first is running
+        self._queue: deque[Callable[[], None]] = deque()  # the first write is the one that is running
         self._delay = QTimer(self, interval=NOTICEABLE_MS, singleShot=True)
         self._delay.timeout.connect(self.delayed)
 
@@ -39,10 +39,11 @@ class Writes(QObject):
     def run(
         self, write: Callable[[], T], done: Callable[[T], object] | None = None, failed: Failed | None = None
     ) -> None:
-        """Call `write`, then `done` with its result on the window's thread. Writes keep their order.
+        """Call `write`, then `done` with its result on the UI thread. Writes keep their order.
 
-        `write` may run on the worker, so it touches no widget. It is called again if it meets a lock, so
-        only its last transaction may add anything. With no `failed`, a failure is raised.
+        `write` may run on the worker, so it must not touch widgets. It is run again from the start if the
+        database is locked, so only its last transaction may add anything. Errors go to `failed`, or are
+        raised if that is None.
         """
         if self.idle:
             try:

@@ -1,4 +1,4 @@
-"""Small parts that the whole window is built from."""
+"""Helper functions that build labels, buttons and layouts."""
 
 import html
 from collections.abc import Callable, Sequence
@@ -25,19 +25,19 @@ COLUMN_WIDTH = 720
 LONGEST_RUN = 10_000
 STRETCH = None
 
-Item = QWidget | QLayout | int | None  # a number is a gap
+Item = QWidget | QLayout | int | None  # an int is a gap in pixels, and None is STRETCH
 Margins = tuple[int, int, int, int]
 
 
 def label(text: str = "", look: str = "", *, wrap: bool = False) -> QLabel:
-    """Always plain text, so nothing from a user, a model or a file is taken for markup."""
+    """A plain-text label, so that text from a user, a model or a file is never treated as markup."""
     made = QLabel(text, wordWrap=wrap, textFormat=Qt.TextFormat.PlainText)
     made.setProperty("look", look)
     return made
 
 
 def say(widget: QLabel, text: str, look: str | None = None) -> None:
-    """Set a label's text. An empty one takes no room."""
+    """Set a label's text and, optionally, its style. The label is hidden while its text is empty."""
     widget.setText(text)
     widget.setVisible(bool(text))
     if look and look != widget.property("look"):
@@ -76,17 +76,21 @@ def popup_menu(parent: QWidget) -> QMenu:
 
 
 def wrapping_for(text: str) -> QTextOption.WrapMode:
-    """Looking for a word's end takes Qt time with the square of a run's length."""
+    """Choose a wrap mode for the text.
+
+    Qt's word wrap is quadratic in the length of a word, so text with a very long word wraps anywhere.
+    """
     has_run = len(text) > LONGEST_RUN and max(map(len, text.split()), default=0) > LONGEST_RUN
     return QTextOption.WrapMode.WrapAnywhere if has_run else QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere
 
 
 def literal(text: str) -> str:
-    """For buttons and menus, where & would mark a shortcut."""
+    """Escape "&" for a button or a menu, where it would mark a shortcut."""
     return text.replace("&", "&&")
 
 
 def tooltip(text: str) -> str:
+    """Escape text so that a tooltip shows it literally and wraps it."""
     return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>"
 
 
@@ -106,7 +110,7 @@ def frame(layout: QLayout, name: str = "") -> QFrame:
 
 
 def centred(widget: QWidget, margins: Margins = (24, 0, 24, 0)) -> QBoxLayout:
-    """In the same column as the messages."""
+    """Centre a widget in a column as wide as the messages."""
     widget.setMaximumWidth(COLUMN_WIDTH)
     layout = row(STRETCH, widget, STRETCH, spacing=0, margins=margins)
     layout.setStretch(1, 10_000)
@@ -117,7 +121,7 @@ def scrolling(layout: QLayout) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)  # or the content would jump
+    area.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)  # so the content never shifts
     bar = area.verticalScrollBar()
     bar.setEnabled(False)
     bar.rangeChanged.connect(lambda _, highest: bar.setEnabled(highest > 0))
@@ -132,6 +136,7 @@ def page(heading: str, *items: Item) -> QBoxLayout:
 
 
 def empty(layout: QLayout) -> None:
+    """Remove a layout's items, and delete its widgets."""
     while item := layout.takeAt(0):
         if widget := item.widget():
             widget.hide()

@@ -1,4 +1,4 @@
-"""Attachments, drawn small."""
+"""The chip that stands for an attachment, in the composer and in messages."""
 
 from collections.abc import Callable
 
@@ -17,6 +17,8 @@ PREVIEWED = 20_000  # characters
 
 
 class Chip(QFrame):
+    """A small box with an attachment's name and token count. Clicking it previews the text."""
+
     def __init__(
         self, name: str, file: StoredPart | None, status: str = "", remove: Callable[[], None] | None = None
     ) -> None:

@@ -1,4 +1,4 @@
-"""A part of the window that is made only when it is first wanted, which keeps the launch quick."""
+"""A placeholder that delays building a widget, which keeps the launch quick."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -13,6 +13,8 @@ W = TypeVar("W", bound=QWidget)
 
 
 class Deferred(QWidget, Generic[W]):
+    """Builds its child widget when it is first shown, or when `made` is first read."""
+
     def __init__(self, make: Callable[[], W]) -> None:
         super().__init__()
         self._make, self._layout = make, column()

@@ -1,4 +1,4 @@
-"""Where keys go: the order of Tab, and keys that the focused widget has no use for."""
+"""Keyboard handling: the Tab order, and keys that the focused widget ignores."""
 
 from collections.abc import Iterator
 from functools import cmp_to_key
@@ -13,7 +13,10 @@ COMMANDS = (
 
 
 def move_focus(window: QWidget, *, forwards: bool) -> bool:
-    """As the widgets are laid out. Qt goes by when they were made, and messages come and go."""
+    """Move the focus in layout order. Returns False if the focused widget is not in that order.
+
+    Qt's own Tab order is the order of creation, which is wrong once message widgets come and go.
+    """
     order, focused = list(_in_reading_order(window)), window.focusWidget()
     if focused not in order:
         return False
@@ -24,7 +27,10 @@ def move_focus(window: QWidget, *, forwards: bool) -> bool:
 
 
 def pass_on(event: QKeyEvent, focused: QWidget | None, composer: QWidget) -> bool:
-    """Typing goes to the composer. Shift+F10 opens the context menu, as only Windows does by itself."""
+    """Send typed text to the composer, or open the context menu on Shift+F10.
+
+    Qt handles Shift+F10 by itself only on Windows. Returns whether the key was handled.
+    """
     if focused and event.key() == Qt.Key.Key_F10 and event.modifiers() == Qt.KeyboardModifier.ShiftModifier:
         point = focused.visibleRegion().boundingRect().center()
         menu_event = QContextMenuEvent(QContextMenuEvent.Reason.Keyboard, point, focused.mapToGlobal(point))

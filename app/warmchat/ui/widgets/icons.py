@@ -8,11 +8,11 @@ from pathlib import Path
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QIconEngine, QPainter, QPainterPath, QPixmap, QRawFont
 
-EM = 256  # the size that outlines are taken at
+EM = 256  # the font size, in pixels, at which glyph outlines are extracted
 
 
 class GlyphEngine(QIconEngine):
-    """It keeps the colours that it is given, so it follows when they are changed in place."""
+    """Draws a font glyph as an icon. It keeps the QColor objects, so it follows in-place theme changes."""
 
     def __init__(self, name: str, colour: QColor, disabled: QColor) -> None:
         super().__init__()

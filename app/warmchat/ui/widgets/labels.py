@@ -9,7 +9,7 @@ from PySide6.QtWidgets import (
 
 
 class ElidedLabel(QLabel):
-    """Takes the room that is left, and shortens its text to fit."""
+    """A label that takes the width left over in its layout, and elides its text to fit."""
 
     def __init__(self, look: str) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
@@ -26,7 +26,7 @@ class ElidedLabel(QLabel):
 
 
 class FittedLabel(ElidedLabel):
-    """Asks for the room that its whole text needs, and makes do with less."""
+    """A label that asks for the width of its whole text, and elides the text if it gets less."""
 
     def __init__(self, look: str) -> None:
         super().__init__(look)

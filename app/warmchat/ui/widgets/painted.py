@@ -12,7 +12,7 @@ from warmchat.ui.widgets import theme
 
 
 class Glyph(QWidget):
-    """An icon alone. It is drawn each time, so it is sharp at any scale and follows the theme."""
+    """A widget that shows one icon. It draws on each paint, so it stays sharp and follows the theme."""
 
     def __init__(self, name: str, shade: str = "muted", size: int = 15) -> None:
         super().__init__()
@@ -25,7 +25,7 @@ class Glyph(QWidget):
 
 
 class Bar(QWidget):
-    """Shares of a whole, side by side."""
+    """A horizontal bar of coloured segments, each a fraction of its width."""
 
     def __init__(self, height: int = 6) -> None:
         super().__init__()

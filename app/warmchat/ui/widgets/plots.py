@@ -16,14 +16,14 @@ LEFT, RIGHT, CENTRE = (
     side | Qt.AlignmentFlag.AlignVCenter
     for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight, Qt.AlignmentFlag.AlignHCenter)
 )
-BIN = 32  # positions that one point of a line stands for
-SMALLEST = 1e-6  # on a logarithmic axis
+BIN = 32  # token positions averaged into one point of a line
+SMALLEST = 1e-6  # the lowest value on a logarithmic axis
 
 Format = Callable[[float], str]
 
 
 class LinePlot(QWidget):
-    """Series by position in a text."""
+    """A line plot of one or more series against token position."""
 
     def __init__(self, name: str, write: Format, *, logarithmic: bool = False) -> None:
         super().__init__()
@@ -81,7 +81,7 @@ class LinePlot(QWidget):
 
 
 class DotPlot(QWidget):
-    """A row of dots for each group, with its median."""
+    """A plot with a row of dots for each group of values, and a mark at the group's median."""
 
     ROW = 40
 
@@ -99,7 +99,7 @@ class DotPlot(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         width, dots = self.width() - 8, theme.colour("accent")
-        # A few cold starts would otherwise squeeze all the rest into a corner.
+        # Cap the axis, or a few slow cold starts would squeeze the other dots into a corner.
         highest = min(
             max(map(max, self.groups.values()), default=1),
             3 * max(map(median, self.groups.values()), default=1),

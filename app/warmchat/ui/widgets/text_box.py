@@ -1,4 +1,4 @@
-"""Where the user types."""
+"""The text editors that the user types in."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ from warmchat.messages.text import LONGEST_MESSAGE
 from warmchat.ui.widgets import theme
 from warmchat.ui.widgets.basic import wrapping_for
 
-BLINKING_MS = 5000  # then the caret rests, so that an idle window draws nothing
+BLINKING_MS = 5000  # the caret stops blinking after this long, so that an idle window draws nothing
 PAGES: dict[int, QAbstractSlider.SliderAction] = {
     Qt.Key.Key_PageUp: QAbstractSlider.SliderAction.SliderPageStepSub,
     Qt.Key.Key_PageDown: QAbstractSlider.SliderAction.SliderPageStepAdd,
@@ -19,6 +19,8 @@ PAGES: dict[int, QAbstractSlider.SliderAction] = {
 
 
 class TextField(QTextEdit):
+    """A plain-text editor whose caret stops blinking when it is left alone."""
+
     def __init__(self, name: str) -> None:
         super().__init__(acceptRichText=False, tabChangesFocus=True)
         self.setAccessibleName(name)
@@ -27,7 +29,7 @@ class TextField(QTextEdit):
         self.cursorPositionChanged.connect(self._blink)
 
     def text(self) -> str:
-        """As typed: toPlainText would turn no-break spaces into spaces."""
+        """The text exactly as typed. `toPlainText` would turn no-break spaces into spaces."""
         return self.document().toRawText().replace("\u2029", "\n").replace("\u2028", "\n")
 
     def show_text(self, text: str) -> None:
@@ -40,22 +42,22 @@ class TextField(QTextEdit):
         self._blink()
 
     def _blink(self) -> None:
-        QGuiApplication.styleHints().setCursorFlashTime(-1)  # the system's own
+        QGuiApplication.styleHints().setCursorFlashTime(-1)  # -1 restores the system's blink rate
         self._blinking.start()
 
 
 class TextBox(TextField):
-    """Grows with its text. Enter submits and Shift+Enter breaks the line."""
+    """A text field that grows with its text. Enter submits, and Shift+Enter starts a new line."""
 
     submitted = Signal()
     escaped = Signal()
     files_dropped = Signal(list)
     refused = Signal(str)
-    paged = Signal(object)  # a slider action, if its own text is too short to scroll
+    paged = Signal(object)  # the slider action for Page Up or Down, when the box has nothing to scroll
 
     def __init__(self, name: str, tallest: int) -> None:
         super().__init__(name)
-        self.undo_elsewhere: Callable[[], object] = lambda: None  # for when its text has nothing to undo
+        self.undo_elsewhere: Callable[[], object] = lambda: None  # called if the box has nothing to undo
         self._tallest = tallest
         self._composing = False
         self.document().setDocumentMargin(2)

@@ -14,7 +14,7 @@ import warmchat_assets
 from warmchat.ui.widgets.icons import GlyphEngine
 
 MONOSPACED = ("JetBrains Mono", "SF Mono", "Menlo", "Cascadia Mono", "Consolas", "DejaVu Sans Mono")
-# Left to itself, a system that is not set to Chinese may draw Chinese with Japanese forms.
+# Without these fallback fonts, a system that is not set to Chinese may draw Chinese with Japanese glyphs.
 CHINESE = ("Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei UI")
 ROLES = {
     QPalette.ColorRole.Window: "page",
@@ -30,10 +30,12 @@ ROLES = {
 }
 
 values: dict[str, str] = {}
-_colours: dict[str, QColor] = defaultdict(QColor)  # changed in place, so that icons follow
+_colours: dict[str, QColor] = defaultdict(QColor)  # changed in place, so that icons follow the theme
 
 
 class Appearance(QObject):
+    """The application's theme and text size. `appearance()` returns the one instance."""
+
     changed = Signal()
 
     def __init__(self) -> None:
@@ -53,7 +55,7 @@ class Appearance(QObject):
         application.styleHints().colorSchemeChanged.connect(self._follow)
 
     def choose(self, choice: str) -> None:
-        """One of system, light and dark."""
+        """Set the theme to "system", "light" or "dark"."""
         self.choice = choice
         schemes = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
         hints = _application().styleHints()
@@ -91,6 +93,7 @@ def zoomed(pixels: int) -> int:
 
 
 def sheet(name: str, **more: object) -> str:
+    """Load a style sheet from the assets, and fill in the theme's values."""
     return Template(_asset(name)).substitute(values, **more)
 
 
@@ -110,7 +113,7 @@ def font(pixels: int, *, mono: bool = False, bold: bool = False) -> QFont:
 
 @cache
 def icon(name: str, shade: str = "muted") -> QIcon:
-    """One of the Phosphor icons."""
+    """A Phosphor icon, in one of the theme's colours."""
     disabled = _colours["on_accent" if shade == "on_accent" else "border"]
     return QIcon(GlyphEngine(name, _colours[shade], disabled))
 

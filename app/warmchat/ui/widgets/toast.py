@@ -1,4 +1,4 @@
-"""A sentence that shows for a while above the composer."""
+"""The toast: a short notice that floats above the composer."""
 
 from collections.abc import Callable
 
@@ -13,6 +13,8 @@ SHOWN_MS = 12_000
 
 
 class Toast(QFrame):
+    """Shows one notice at a time, with an optional Undo button, and hides after a few seconds."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("toast")
@@ -29,6 +31,7 @@ class Toast(QFrame):
         self.hide()
 
     def float_over(self, area: QWidget, above: QWidget) -> None:
+        """Show the toast over `area`, and keep it just above the widget `above`."""
         self.setParent(area)
         self._above = above
         above.installEventFilter(self)
@@ -58,7 +61,7 @@ class Toast(QFrame):
         self._timer.start()
 
     def undo(self) -> bool:
-        """Whether there was anything to undo."""
+        """Undo the action of the visible notice. Returns False if there was nothing to undo."""
         undo, self._undo = self._undo if self.isVisible() else None, None
         if undo:
             self.hide()
