@@ -27,5 +27,5 @@ def show_all(paths: Paths, background: Background, say: Callable[[str], None]) -
 def explained(paths: Paths, error: BaseException) -> str:
     """The message to show for an error. An unexpected error is also written to the crash log."""
     if isinstance(error, DamagedError):
-        return joined(str(error), tr("Start Warmchat again, and it offers to bring your chats back."))
+        return joined(str(error), tr("Restart Warmchat to recover your chats."))
     return str(error) if isinstance(error, FAULTS) else crash_log.record(paths, "window", error)

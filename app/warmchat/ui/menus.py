@@ -142,7 +142,7 @@ class Menus:
         menu.addSeparator()
         _add(menu, tr("Larger text"), partial(self._zoom, 1), "Ctrl++", "Ctrl+=")
         _add(menu, tr("Smaller text"), partial(self._zoom, -1), "Ctrl+-")
-        _add(menu, tr("Usual text size"), partial(self._session.set_zoom, 100), "Ctrl+0")
+        _add(menu, tr("Reset text size"), partial(self._session.set_zoom, 100), "Ctrl+0")
         menu.addSeparator()
         for name, title in THEMES.items():
             action = themes.addAction(_add(menu, title, partial(self._session.set_theme, name)))

@@ -163,7 +163,9 @@ class Window(QMainWindow):
 
     def _warn_of_loss(self, error: Exception) -> None:
         self._warned = True
-        self.toast.say(joined(str(error), tr("Copy the text that you need; closing again loses it.")))
+        self.toast.say(
+            joined(str(error), tr("Copy any text you need. If you close again, unsaved text is lost."))
+        )
 
     def _take_files(self, paths: list[str]) -> None:
         """Handle dropped files: import chat exports, and attach anything else to the draft."""

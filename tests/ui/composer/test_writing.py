@@ -69,7 +69,7 @@ def test_what_cannot_be_attached_is_refused_in_the_composer_and_the_draft_stays(
     )
     QGuiApplication.clipboard().setImage(QImage(4, 4, QImage.Format.Format_RGB32))
     user.composer.box.paste()
-    assert "Pictures cannot be attached" in user.composer.refusal.text()
+    assert "does not support images" in user.composer.refusal.text()
     assert (notes(user), user.composer.box.text()) == ([], "My question")
 
 

@@ -29,7 +29,7 @@ def test_another_apps_model_is_offered_at_once(user, tiny):
     shutil.copy(tiny["plain"], folder / "Model-Q4_0.gguf")
     (folder / "half.gguf").write_bytes(b"GGUF")
     local = first_page(user).local
-    assert [local.table.topLevelItem(row).text(5).strip() for row in (0, 1)] == ["Fits", "Cannot chat"]
+    assert [local.table.topLevelItem(row).text(4).strip() for row in (0, 1)] == ["Fits", "Cannot chat"]
     assert not local.remove_button.isVisible()
     user.click(local.use_button)
     assert user.composer.isVisible()

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QFrame
 from warmchat.base.i18n import tr
 from warmchat.base.progress import Stage
 from warmchat.base.units import tokens
+from warmchat.cache.misses import Miss
 from warmchat.chat.app import FAULTS
 from warmchat.chat.drafts import Draft
 from warmchat.chat.open_chat import OpenChat
@@ -25,6 +26,7 @@ from warmchat.ui.widgets.text_box import TextBox
 from warmchat_storage.records import TEMPORARY, Message
 
 WORTH_TELLING = 64  # progress is shown only for more tokens than this
+EXPECTED_MISSES = (Miss.NEW_CHAT, Miss.HISTORY)  # routine, so the composer does not explain them
 KEEP_MS = 2000  # the draft is saved this soon after a change, so a crash loses little typing
 
 
@@ -248,11 +250,11 @@ class Composer(QFrame):
         say(self.problem, "" if said_already else str(error))
 
     def _on_warmed(self, report: PrefillReport) -> None:
-        if report.miss:
-            say(
-                self.reread,
-                tr("Read {} in advance. {}", tokens(report.prefilled_tokens), report.miss.sentence),
-            )
+        if report.miss in EXPECTED_MISSES:
+            say(self.reread, "")
+        elif report.miss:
+            amount = tokens(report.prefilled_tokens)
+            say(self.reread, tr("This chat had to be read again ({}). {}", amount, report.miss.sentence))
         self.forecaster.ask_again()
 
     def _show_activity(self) -> None:

@@ -15,12 +15,12 @@ from warmchat.ui.state.session import Session
 from warmchat.ui.widgets.basic import STRETCH, button, column, empty, frame, label, page, row, say
 
 INTRO = tr(
-    "A backup is made and checked on each day that you use Warmchat, and the last seven are kept. "
-    "Restoring one adds the chats and messages that are missing, and takes nothing away."
+    "Warmchat makes and checks a backup on each day that you use it, and keeps the last seven. Restoring a "
+    "backup adds missing chats and messages, and deletes nothing."
 )
 DAMAGED = tr(
-    "The file of your chats was damaged, and has been set aside unchanged as {}. Warmchat can bring back "
-    "what is still readable in it, and the rest from the newest backup."
+    "The file that holds your chats was damaged, and has been kept unchanged as {}. Warmchat can recover "
+    "what is still readable, and restore the rest from the newest backup."
 )
 
 
@@ -83,7 +83,7 @@ class BackupsPage(QWidget):
     def _make(self) -> None:
         self._begin(tr("Making a backup…"))
         make = self._backup_service.back_up_now
-        self._background.run(make, lambda _: self._end(tr("The backup is made and checked.")), self._fail)
+        self._background.run(make, lambda _: self._end(tr("Backup created and checked.")), self._fail)
 
     def _restore(self, backup: Path | None) -> None:
         """Restore from a backup. With None, the service chooses the best one."""
@@ -93,7 +93,7 @@ class BackupsPage(QWidget):
     def _on_restored(self, restored: Restored) -> None:
         self._session.reload()
         found = tr("Chats brought back: {:,}. Messages: {:,}.", restored.chats, restored.messages)
-        self._end(found if restored.messages else tr("Nothing was found that is missing."))
+        self._end(found if restored.messages else tr("No missing chats or messages were found."))
 
     def _begin(self, text: str) -> None:
         self.setEnabled(False)

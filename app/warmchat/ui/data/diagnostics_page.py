@@ -22,7 +22,9 @@ class DiagnosticsPage(QWidget):
         self.report.setFont(theme.font(12, mono=True))
         self.report.setMinimumHeight(480)
         intro = label(
-            tr("For a bug report. It has no text of any chat, and is sent nowhere."), "muted", wrap=True
+            tr("Copy this into a bug report. It contains no chat text, and is not sent anywhere."),
+            "muted",
+            wrap=True,
         )
         top = row(intro, button(tr("Copy"), self._copy))
         top.setStretch(0, 1)

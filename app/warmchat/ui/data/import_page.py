@@ -16,9 +16,9 @@ from warmchat.ui.widgets.basic import STRETCH, button, column, frame, label, pag
 from warmchat.ui.widgets.painted import Bar
 
 INTRO = tr(
-    "From ChatGPT, Claude, llama.cpp, LM Studio, Jan, Open WebUI or Warmchat, or a list of messages. "
-    "Choose the export's zip or JSON file or the app's folder of chats, or drop it here. Importing twice "
-    "adds nothing."
+    "Import from ChatGPT, Claude, llama.cpp, LM Studio, Jan, Open WebUI or Warmchat, or from a list of "
+    "messages. Choose the exported zip or JSON file or the app's chat folder, or drop it here. Importing "
+    "twice creates no duplicates."
 )
 MOST_LISTED = 500  # skipped items shown for each import
 

@@ -90,5 +90,5 @@ class HubSearch(QWidget):
                 say(self.status, str(error), "warning")
 
         number = self._questions = self._questions + 1
-        say(self.status, tr("Asking Hugging Face…"), "note")
+        say(self.status, tr("Searching Hugging Face…"), "note")
         self._background.run(work, done, failed)

@@ -28,8 +28,8 @@ from warmchat.ui.widgets.basic import (
 )
 
 NONE_FOUND = tr(
-    "No models were found. Those of LM Studio, Ollama, Jan, GPT4All, llama.cpp and Hugging Face show here by "
-    "themselves, and are never copied or changed."
+    "No models were found. Models from LM Studio, Ollama, Jan, GPT4All, llama.cpp and Hugging Face appear "
+    "here automatically, and are never copied or changed."
 )
 
 
@@ -114,7 +114,8 @@ class LocalTab(QWidget):
             say(self.detail, model.problem, "warning")
         else:
             path = "\u200b".join(str(model.path))  # zero-width spaces let the path wrap anywhere
-            about = (tr(MEMORY_KINDS[model.memory_kind]), tr("Trained for {:,}.", model.trained_length))
+            kind = tr("Model type: {}", tr(MEMORY_KINDS[model.memory_kind]))
+            about = (kind, tr("This model handles up to {:,} tokens.", model.trained_length))
             say(
                 self.detail,
                 joined(" · ".join((tr(model.source), *about)), ADVICE.get(model.fit)) + f"\n{path}",
@@ -128,7 +129,7 @@ class LocalTab(QWidget):
     def _open_remove_menu(self) -> None:
         model, menu = self.table.model_in_hand, popup_menu(self)
         assert model
-        text = tr("Take it off the list; the file stays")
+        text = tr("Remove from the list, and keep the file")
         if self._library.is_download(model.path):
             text = tr("Delete it from the disk, to free {}", format_size(model.size))
         menu.addAction(theme.icon("trash"), text, partial(self._remove, model.path))

@@ -6,17 +6,18 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
+from warmchat.base.errors import ModelError
 from warmchat.base.i18n import tr
 from warmchat.base.units import format_size
 from warmchat.models.fit import Fit
-from warmchat.models.kinds import MEMORY_KINDS
+from warmchat.models.kinds import NOT_FOR_CHAT
 from warmchat.models.listing import Listed
 from warmchat.models.names import title
 from warmchat.ui.widgets import theme
 from warmchat.ui.widgets.basic import tooltip
 
-HEADS = (tr("Name"), tr("Size"), tr("Quant."), tr("Context"), tr("Cache kind"), tr("Fit"), tr("From"))
-NARROW, DETAILS = 660, (3, 4, 6)  # below this width, these columns are hidden
+HEADS = (tr("Name"), tr("Size"), tr("Quant."), tr("Context"), tr("Fit"), tr("From"))
+NARROW, DETAILS = 660, (3, 5)  # below this width, these columns are hidden
 ADVICE: dict[Fit | None, str] = {
     Fit.TIGHT: tr("It fits if you close other programs."),
     Fit.TOO_LARGE: tr("It is too large for this computer's memory."),
@@ -74,10 +75,10 @@ class ModelTable(QTreeWidget):
 
 
 def _item(model: Listed, in_use: str) -> QTreeWidgetItem:
-    figures = ("", "", tr("Cannot chat"))
+    figures = ("", tr("Vision add-on") if _is_projector(model) else tr("Cannot chat"))
     if model.fit:
         length = f"{model.trained_length:,}" if model.trained_length else ""
-        figures = (length, tr(MEMORY_KINDS[model.memory_kind]), tr(model.fit.value))
+        figures = (length, tr(model.fit.value))
     cells = (format_size(model.size), model.quantisation, *figures, tr(model.source))
     item = QTreeWidgetItem([title(model.path)[0], *(f"{cell}  " for cell in cells)])
     item.setToolTip(0, tooltip(model.problem or str(model.path)))
@@ -85,3 +86,8 @@ def _item(model: Listed, in_use: str) -> QTreeWidgetItem:
     icon = theme.icon("check-bold", "accent") if str(model.path) == in_use else theme.icon("cube")
     item.setIcon(0, theme.icon("warning") if model.problem else icon)
     return item
+
+
+def _is_projector(model: Listed) -> bool:
+    """`Listed` keeps only the message that says why a file cannot chat, so compare that."""
+    return model.problem == str(ModelError(NOT_FOR_CHAT["projector"], model.path))

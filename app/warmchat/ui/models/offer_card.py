@@ -65,6 +65,6 @@ class OfferCard(QFrame):
         entry, fit = self.entry, self._room.fit(self.entry.size)
         self.button.setText(tr("Use") if (held := self._store.has(entry)) else tr("Download"))
         self.button.setAccessibleName(f"{self.button.text()}: {entry.title}")
-        made = tr("Made here from a download of {}.", format_size(entry.download_size))
+        made = tr("Downloads {}, then converts it.", format_size(entry.download_size))
         text = ADVICE[fit] if fit is Fit.TIGHT else made if entry.needs_converting and not held else " "
         say(self.note, text)

@@ -20,11 +20,12 @@ if TYPE_CHECKING:
     from warmchat.remote.http_client import ServedModel
 
 INTRO = tr(
-    "For models that outgrow this computer: vLLM, llama-server, or any OpenAI-compatible address. A chat "
-    "with such a model is sent there, with its attachments. Drafts are not."
+    "Use a model that runs on vLLM, llama-server or any OpenAI-compatible server. The chat and its "
+    "attachments are sent to that server. Nothing you type is sent until you press Send."
 )
 KEY_NOTE = tr(
-    "If it needs a key, paste it, and the system's keyring keeps it; or name the variable that holds it."
+    "If the server needs an API key, paste it (it is stored in the system's keyring) or name the environment "
+    "variable that holds it."
 )
 
 
@@ -44,7 +45,7 @@ class ServerCard(QFrame):
         self.models.setAccessibleName(tr("Model"))
         self.models.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.models.setStyleSheet("QLineEdit { border: none; padding: 0; }")
-        self.list_button = button(tr("List its models"), self.ask)
+        self.list_button = button(tr("List models"), self.ask)
         self.use_button = button(tr("Use"), self._use, "primary")
         self.remove_button = icon_button("trash", tr("Forget this server and its key"), self.removed.emit)
         top = row(column(name, self.status, spacing=2), self.list_button, self.remove_button)
@@ -69,7 +70,9 @@ class ServerCard(QFrame):
         self.models.clear()
         self.models.addItems([model.id for model in models])
         self._choice.show()
-        say(self.status, _key_note(self._connection) if models else tr("It offers no model."), "note")
+        say(
+            self.status, _key_note(self._connection) if models else tr("This server lists no models."), "note"
+        )
 
     def _use(self) -> None:
         self.chosen.emit(str(OnServer(self._connection.address, self.models.currentText().strip())))
@@ -85,7 +88,7 @@ class ServersTab(QWidget):
         self._connections, self._background = session.app.connections, Background(self)
         self.cards: dict[Connection, ServerCard] = {}
         self.address = self._field(tr("Address, such as http://localhost:8080"))
-        self.key, self.variable = self._field(tr("Key")), self._field(tr("Or an environment variable"))
+        self.key, self.variable = self._field(tr("API key")), self._field(tr("Or an environment variable"))
         self.key.setEchoMode(QLineEdit.EchoMode.Password)
         self.add_button = button(tr("Connect"), self._add, "primary")
         self.note = label(KEY_NOTE, "note", wrap=True)
@@ -146,5 +149,7 @@ class ServersTab(QWidget):
 
 def _key_note(connection: Connection) -> str:
     if connection.key_variable:
-        return tr("Its key is read from {}.", connection.key_variable)
-    return tr("Its key is in the system's keyring.") if connection.in_keyring else tr("No key is sent.")
+        return tr("The API key is read from {}.", connection.key_variable)
+    return (
+        tr("The API key is in the system's keyring.") if connection.in_keyring else tr("No API key is sent.")
+    )

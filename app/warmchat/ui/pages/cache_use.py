@@ -21,9 +21,8 @@ LIMITS: dict[int | None, str] = {None: tr("Automatic"), 0: tr("Off")} | {
     size: format_size(size) for size in (2**29, *(2**power for power in range(30, 37)))
 }
 EXPLANATION = tr(
-    "What a model has read is saved, so that a chat goes on without being read again. Clearing "
-    "it loses no message. The automatic limit is 8 GiB or a tenth of the free space, whichever "
-    "is less."
+    "The cache saves the model's work on each chat, so long chats resume at once. Clearing it does not "
+    "delete any messages. The automatic limit is 8 GiB or a tenth of the free space, whichever is less."
 )
 
 
@@ -44,12 +43,12 @@ class CacheUse(QWidget):
         self.table.header().setStretchLastSection(False)
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.clear_chat = button(tr("Clear this chat"), self._clear_chat)
-        self.clear_all = button(tr("Clear all"), partial(self._change, self._cache.clear))
+        self.clear_chat = button(tr("Clear its cache"), self._clear_chat)
+        self.clear_all = button(tr("Clear the whole cache"), partial(self._change, self._cache.clear))
         self.table.itemSelectionChanged.connect(self._enable)
         self.table.setMinimumHeight(160)
         parts = (
-            row(label(tr("Saved on disk"), "title"), STRETCH, self.total),
+            row(label(tr("Disk cache"), "title"), STRETCH, self.total),
             self._bar,
             label(EXPLANATION, "muted", wrap=True),
             row(label(tr("Limit"), "name"), self.limit, STRETCH, self.clear_chat, self.clear_all),
@@ -93,7 +92,7 @@ class CacheUse(QWidget):
             by_model[use.model] += use.bytes
         totals = "".join(f"{model}: {format_size(size)}. " for model, size in by_model.most_common())
         self._by_model.setText(
-            totals and totals + tr("Text that chats share is stored once, but counted for each.")
+            totals and totals + tr("Cache shared by several chats is stored once, but counted for each.")
         )
         self._enable()
         self._session.list_changed.emit()

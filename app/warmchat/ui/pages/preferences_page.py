@@ -23,7 +23,7 @@ READ_AHEAD_NOTE = tr(
     "The model reads while you type, so that its reply begins at once. Drafts are never cached on disk."
 )
 UNLOAD = {minutes: tr("After {} min", minutes) if minutes else tr("Never") for minutes in UNLOAD_MINUTES}
-UNLOAD_NOTE = tr("Frees its memory. It loads again as you type, and no chat has to be read again.")
+UNLOAD_NOTE = tr("Frees memory. The model loads again when you type, and chats resume from the disk cache.")
 
 
 class PreferencesPage(QWidget):
@@ -56,7 +56,7 @@ class PreferencesPage(QWidget):
             label(tr("Preferences"), "heading"),
             6,
             setting(self.theme, tr("Light or dark colours.")),
-            setting(self.zoom, tr("Of messages, and of what you type.")),
+            setting(self.zoom, tr("Applies to messages and to what you type.")),
             setting(self.language, tr("A change takes effect at the next launch.")),
             setting(self.read_ahead, READ_AHEAD_NOTE),
             setting(self.unload, UNLOAD_NOTE),

@@ -23,11 +23,10 @@ from warmchat.ui.widgets.basic import STRETCH, button, column, empty, frame, lab
 from warmchat.ui.widgets.plots import LinePlot
 
 INTRO = tr(
-    "{} reads 1,000 tokens with each cache type, answers a few questions and writes a long "
-    "reply. That takes a few minutes. You can go on chatting, and your chats and their cache are "
-    "left alone."
+    "{} reads 1,000 tokens with each cache type, answers a few questions and writes a long reply. This takes "
+    "a few minutes. You can keep chatting; your chats and their cache are not affected."
 )
-HARM = {Harm.NONE: tr("None seen"), Harm.SLIGHT: tr("Slight"), Harm.SERIOUS: tr("Serious")}
+HARM = {Harm.NONE: tr("None"), Harm.SLIGHT: tr("Slight"), Harm.SERIOUS: tr("Serious")}
 
 
 class QualityPage(QWidget):
@@ -60,12 +59,12 @@ class QualityPage(QWidget):
                 frame(verdict, "card"),
                 self._table,
                 label(
-                    tr("How far predictions move from f16's (KL divergence), by token position"),
+                    tr("Difference from f16 (KL divergence) by token position; lower is better"),
                     "name",
                     wrap=True,
                 ),
                 self.divergence,
-                label(tr("How often the likeliest token stays the same"), "name", wrap=True),
+                label(tr("How often the likeliest token matches f16; higher is better"), "name", wrap=True),
                 self.agreement,
                 spacing=14,
             )
@@ -122,7 +121,11 @@ class QualityPage(QWidget):
             self._table.addWidget(label(name, "muted"), line, 0)
             for place, verdict in enumerate(advice.verdicts, 1):
                 look = (
-                    "name" if not line else "danger" if write(verdict) in (tr("Serious"), tr("Wrong")) else ""
+                    "name"
+                    if not line
+                    else "danger"
+                    if write(verdict) in (tr("Serious"), tr("Failed"))
+                    else ""
                 )
                 self._table.addWidget(label(write(verdict), look), line, place, Qt.AlignmentFlag.AlignRight)
 
@@ -131,17 +134,17 @@ def _lines(advice: TypeAdvice) -> dict[str, Callable[[Verdict], str]]:
     """The table's rows: each one's heading, and a function that gives its cell for a cache type."""
 
     def answer(number: int, verdict: Verdict) -> str:
-        return tr("Right") if verdict.result.answers[number].right else tr("Wrong")
+        return tr("Passed") if verdict.result.answers[number].right else tr("Failed")
 
     exact = advice.verdicts[0]
     return {
         "": lambda v: v.result.name,
-        tr("Damage"): lambda v: "—" if v is exact else HARM[v.harm],
+        tr("Quality loss"): lambda v: "—" if v is exact else HARM[v.harm],
         tr("KL divergence"): lambda v: "—" if v is exact else f"{v.result.divergence:.4f}",
         tr("Same likeliest token"): lambda v: "—" if v is exact else f"{v.result.agreement:.1%}",
         **{tr(each.task): partial(answer, number) for number, each in enumerate(exact.result.answers)},
         tr("Repetition in 500 tokens"): lambda v: f"{v.result.repetition:.0%}",
         tr("Memory at {:,} tokens", exact.estimate.context): lambda v: format_size(v.kv_bytes),
-        tr("Reading at {:,}, tokens/s", advice.depth): lambda v: f"{v.result.speed.prefill:,.0f}",
-        tr("Writing at {:,}, tokens/s", advice.depth): lambda v: f"{v.result.speed.generation:,.1f}",
+        tr("Prompt speed at {:,} tokens (tok/s)", advice.depth): lambda v: f"{v.result.speed.prefill:,.0f}",
+        tr("Reply speed at {:,} tokens (tok/s)", advice.depth): lambda v: f"{v.result.speed.generation:,.1f}",
     }

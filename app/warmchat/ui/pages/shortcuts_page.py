@@ -12,7 +12,7 @@ WITHOUT_MENU = (
     (tr("New line"), "Shift+Enter"),
     (tr("Stop the reply, or go back"), "Esc"),
     (tr("Scroll code sideways"), "← →"),
-    (tr("Links and code of a message"), "Shift+F10"),
+    (tr("Menu of a message's links and code"), "Shift+F10"),
 )
 
 

@@ -36,7 +36,7 @@ class _Model(QStringListModel):
     def data(self, index: Index, role: int = Role.DisplayRole) -> str | None:
         entry = self.entries[index.row()]
         if role == Role.ToolTipRole and entry.chat_id:
-            note = tr("Warm: it goes on without being read again.") if entry.warm else entry.snippet
+            note = tr("Cached, so this chat resumes at once.") if entry.warm else entry.snippet
             return tooltip(f"{entry.title}\n{note}".strip())
         if role == Role.AccessibleDescriptionRole:
             return entry.snippet

@@ -19,7 +19,9 @@ class PlaceBar(QWidget):
         self.empty_button = button(tr("Empty…"), lambda: self._question.show(), "link")
         self.confirm_button = button(tr("Delete for good"), empty_trash, "chip")
         keep = button(tr("Keep"), look="chip")
-        warning = label(tr("Everything in the trash goes, and cannot be brought back."), "warning", wrap=True)
+        warning = label(
+            tr("This deletes everything in the trash, and cannot be undone."), "warning", wrap=True
+        )
         self._question = frame(
             column(warning, row(self.confirm_button, keep, STRETCH), margins=(10, 4, 4, 4))
         )

@@ -22,7 +22,7 @@ from warmchat_storage.records import Chat, is_temporary
 MOST_RESULTS = 200
 EMPTY = {
     Place.CHATS: tr("Your chats will be listed here."),
-    Place.ARCHIVE: tr("Nothing is archived. Archiving takes a chat off the list, and search still finds it."),
+    Place.ARCHIVE: tr("No archived chats. Archiving hides a chat from the list, but search still finds it."),
     Place.TRASH: tr("The trash is empty."),
 }
 

@@ -46,7 +46,7 @@ class Session(QObject):
         self.writes = Writes(self)
         self.writes.delayed.connect(
             lambda: self.notice_posted.emit(
-                tr("Your chats are busy with another task. This is saved when it ends."), None
+                tr("Another task is using your chats. This change will be saved when it ends."), None
             )
         )
         self.replies = Replies(app, self.task_runner, self.writes)

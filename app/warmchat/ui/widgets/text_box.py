@@ -101,7 +101,7 @@ class TextBox(TextField):
                 tr("The message has {:,} characters, and the limit is {:,}.", length, LONGEST_MESSAGE)
             )
         elif source.hasImage() and not source.hasText():
-            self.refused.emit(tr("Pictures cannot be attached; the model reads text only."))
+            self.refused.emit(tr("Warmchat does not support images yet."))
         else:
             self.setWordWrapMode(wrapping_for(f"{self.text()} {source.text()}"))
             super().insertFromMimeData(source)
