@@ -1,11 +1,11 @@
-"""The entry of every process: the window, the command line, and the engine."""
+"""The entry point of every process: the window, the command line and the engine."""
 
 import os
 import sys
 
 from warmchat.base.gc_freeze import frozen_gc
 
-ENGINE_FLAG = "--engine"  # a bundle has no Python to run a module with, so it starts itself
+ENGINE_FLAG = "--engine"  # a bundle has no `python -m`, so it starts the engine by running itself with this
 
 
 def main() -> None:
@@ -20,7 +20,10 @@ def main() -> None:
 
 
 def _hide_bundled_libraries() -> None:
-    """From the programs that this one starts, such as a browser. Another Warmchat finds them anew."""
+    """Stop child programs, such as a browser, from loading the bundle's shared libraries.
+
+    A child that is another Warmchat sets up its own library path again.
+    """
     os.environ.pop("LD_LIBRARY_PATH", None)
     if original := os.environ.pop("LD_LIBRARY_PATH_ORIG", ""):
         os.environ["LD_LIBRARY_PATH"] = original

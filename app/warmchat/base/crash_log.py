@@ -1,4 +1,4 @@
-"""What is kept of a bug. An exception's own message is left out, since it may quote a chat."""
+"""Logging of unexpected exceptions. An exception's message is left out, since it may quote a chat."""
 
 import os
 import sys
@@ -16,7 +16,7 @@ LARGEST_LOG = 2**20
 
 
 def record(paths: Paths, name: str, error: BaseException) -> str:
-    """Returns the sentence to show."""
+    """Append the traceback to the log called `name`, and return the sentence to show the user."""
     with suppress(OSError), opened(paths, name) as log:
         log.write(without_text(error).encode(errors="replace"))
     return tr(
@@ -34,6 +34,7 @@ def record_in_engine(error: BaseException) -> WarmchatError:
 
 
 def without_text(error: BaseException) -> str:
+    """Format the tracebacks and type names of an exception and its cause, without their messages."""
     lines = [f"{datetime.now():%Y-%m-%d %H:%M:%S}\n"]
     for each in filter(None, (error.__cause__ or error.__context__, error)):
         lines += [*traceback.format_tb(each.__traceback__), f"{type(each).__name__}\n"]
@@ -41,7 +42,10 @@ def without_text(error: BaseException) -> str:
 
 
 def opened(paths: Paths, name: str) -> IO[bytes]:
-    """Private to the user, and started over once it is large. Where it cannot be written, work goes on."""
+    """Open a log for appending. Only the user can read it, and it is emptied once it grows large.
+
+    If the log cannot be written, return the null device, so that the caller can carry on.
+    """
     try:
         paths.logs.mkdir(mode=0o700, parents=True, exist_ok=True)
         (file := paths.logs / f"{name}.log").touch(0o600)

@@ -1,10 +1,14 @@
-"""Faults of the input or the environment. Each message is one sentence for the user."""
+"""Errors caused by the input or the environment. Each message is one sentence for the user."""
 
 from warmchat.base.i18n import tr
 
 
 class WarmchatError(Exception):
-    """Takes a template and its values, so that an engine's error is translated where it is shown."""
+    """The base class of errors that are shown to the user.
+
+    The arguments are a template and its values, so that an error from the engine can be translated in the
+    process that shows it.
+    """
 
     def __str__(self) -> str:
         return tr(*self.args)
@@ -19,7 +23,7 @@ class ModelError(WarmchatError):
 
 
 class LoadError(ModelError):
-    """llama.cpp refused a model that looked sound."""
+    """llama.cpp refused to load a model that had passed Warmchat's own checks."""
 
 
 class PromptError(WarmchatError):
@@ -47,8 +51,8 @@ class EngineDiedError(WarmchatError):
 
 
 class ServerError(WarmchatError):
-    """A server could not be reached, refused, or broke off."""
+    """A server could not be reached, refused the request, or ended its reply early."""
 
 
 class CancelledError(Exception):
-    """The user stopped the work. Not a fault, so nothing is reported."""
+    """The user stopped the work. This is not a failure, so nothing is reported."""

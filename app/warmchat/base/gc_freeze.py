@@ -1,4 +1,4 @@
-"""Keeping Python's garbage collector away from what lasts as long as the program."""
+"""Hiding objects that last as long as the program, such as modules, from Python's garbage collector."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def frozen_gc() -> Iterator[None]:
-    """Each full collection would otherwise go through every module again, and stall the window for 100 ms."""
+    """Pause the collector during the block, then exclude every existing object from later collections.
+
+    Otherwise each full collection would scan every imported module, and stall the window for 100 ms.
+    """
     gc.disable()
     try:
         yield

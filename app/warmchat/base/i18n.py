@@ -1,4 +1,4 @@
-"""Text for people, in their language. It is English until the window says otherwise."""
+"""Translation of user-facing text. Text stays in English until the window installs a translator."""
 
 from collections.abc import Callable
 
@@ -10,17 +10,17 @@ def translate_with(translator: Callable[[str], str]) -> None:
 
 
 def tr(template: str, *values: object) -> str:
-    """Values go into the translation's braces, and are never translated themselves."""
+    """Translate a template and fill in its braces. The values themselves are never translated."""
     translated = _translators[0](template) if _translators and template else template
     return translated.format(*values) if values else translated
 
 
 def joined(*sentences: str | None) -> str:
-    """Those that are not empty. A Chinese full stop brings its own space."""
+    """Join the non-empty sentences with spaces. Chinese punctuation needs no space after it."""
     said = [sentence for sentence in sentences if sentence]
     return "".join(text + " " * (not text.endswith(("。", "！", "？"))) for text in said).rstrip(" ")
 
 
 def tr_noop(template: str) -> str:
-    """Marks text that is written down before the language is known, and goes through `tr` when used."""
+    """Mark text for translation without translating it yet. Pass it to `tr` when it is shown."""
     return template

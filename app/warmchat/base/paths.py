@@ -11,6 +11,8 @@ from platformdirs import PlatformDirs
 
 @dataclass(frozen=True)
 class Paths:
+    """Warmchat's data, cache and log folders, and the files in them."""
+
     data: Path
     cache: Path
     logs: Path
@@ -44,5 +46,5 @@ class Paths:
 
 
 def free_bytes(path: Path) -> int:
-    """On the disk where it is, or will be."""
+    """The free space on the disk that holds `path`, which need not exist yet."""
     return shutil.disk_usage(next(folder for folder in (path, *path.parents) if folder.exists())).free

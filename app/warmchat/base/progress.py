@@ -1,4 +1,4 @@
-"""How long work reports on itself."""
+"""Progress reports from long-running work."""
 
 import time
 from collections import deque
@@ -11,6 +11,8 @@ from warmchat.base.units import format_duration, format_size
 
 
 class Stage(Enum):
+    """The kind of work in progress. Each value is the label that the user sees."""
+
     DOWNLOADING = tr_noop("Downloading")
     CHECKING = tr_noop("Checking the download")
     CONVERTING = tr_noop("Converting to GGUF")
@@ -26,10 +28,12 @@ class Stage(Enum):
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a stage has got: `done` out of `total`, in that stage's units, such as tokens or bytes."""
+
     stage: Stage
     done: int
     total: int
-    per_second: float = 0  # where it is known
+    per_second: float = 0  # 0 if the speed is unknown
 
     @property
     def fraction(self) -> float:
@@ -49,13 +53,14 @@ class Progress:
 
 
 class Speedometer:
-    """Speed over the last few seconds."""
+    """Measures a speed, averaged over the last few seconds."""
 
     def __init__(self) -> None:
         self._marks: deque[tuple[float, int]] = deque(maxlen=10)
         self._speed = 0.0
 
     def at(self, done: int) -> float:
+        """Record the amount done so far, and return the speed per second."""
         now = time.monotonic()
         if not self._marks or now - self._marks[-1][0] >= 0.5:
             self._marks.append((now, done))
@@ -64,5 +69,5 @@ class Speedometer:
         return self._speed
 
 
-# It may raise CancelledError, which is how the work is stopped.
+# A progress callback. It may raise CancelledError to stop the work.
 Report = Callable[[Progress], None]

@@ -45,7 +45,10 @@ def install_command(packages: Sequence[Sequence[str]]) -> str:
 
 
 def missing_qt_libraries(*, offscreen: bool = False) -> str | None:
-    """One sentence, where Qt itself would abort or fail to import."""
+    """Say which of Qt's system libraries are missing and how to install them, or return None.
+
+    Without this check, Qt would abort or fail to import.
+    """
     if sys.platform != "linux":
         return None
     platform = os.environ.get("QT_QPA_PLATFORM") or ("wayland" if "WAYLAND_DISPLAY" in os.environ else "xcb")

@@ -1,4 +1,4 @@
-"""Amounts, written for people."""
+"""Formatting of token counts, sizes and times for display, and parsing of sizes."""
 
 import re
 
@@ -30,7 +30,7 @@ def format_seconds(seconds: float) -> str:
 
 
 def format_duration(seconds: float) -> str:
-    """Rounded as an estimate should be."""
+    """Format an estimated time, rounded coarsely so that it does not look exact."""
     if seconds < 55:
         return tr("{} s", max(1, round(seconds)) if seconds < 10 else round(seconds / 5) * 5)
     minutes = round(seconds / 60)

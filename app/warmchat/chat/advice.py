@@ -1,4 +1,4 @@
-"""From what the trials measured to what the user should do."""
+"""Recommendations of a cache type and of faster settings, from the measurements of trials."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -12,13 +12,15 @@ from warmchat.models.estimate import Estimate, Planner
 from warmchat.settings.labels import listed
 from warmchat.settings.values import Settings
 
-SLIGHT_DIVERGENCE, SERIOUS_DIVERGENCE = 0.01, 0.08
-SERIOUS_REPETITION = 0.35  # above f16's; one sampled reply differs from the next by less
-TURN_READ, TURN_WRITTEN = 300, 300  # tokens of the turn by which settings are compared
-NOISE = 0.05
+SLIGHT_DIVERGENCE, SERIOUS_DIVERGENCE = 0.01, 0.08  # KL divergence from f16
+SERIOUS_REPETITION = 0.35  # the increase over f16's repetition; sampling noise alone is smaller than this
+TURN_READ, TURN_WRITTEN = 300, 300  # speeds are compared on a turn that prefills and generates these tokens
+NOISE = 0.05  # a smaller gain in speed is treated as measurement noise
 
 
 class Harm(Enum):
+    """How much quality a cache type loses, compared with f16."""
+
     NONE = auto()
     SLIGHT = auto()
     SERIOUS = auto()
@@ -26,6 +28,8 @@ class Harm(Enum):
 
 @dataclass(frozen=True)
 class Verdict:
+    """One cache type's measurements, loss of quality and memory estimate."""
+
     result: TypeResult
     harm: Harm
     estimate: Estimate  # at the user's context size
@@ -37,6 +41,8 @@ class Verdict:
 
 @dataclass(frozen=True)
 class TypeAdvice:
+    """The recommended cache type, with the explanation and the verdict on every type."""
+
     verdicts: tuple[Verdict, ...]  # f16 first
     chosen: Verdict
     text: str
@@ -45,14 +51,18 @@ class TypeAdvice:
 
 @dataclass(frozen=True)
 class Candidate:
+    """A change of settings that the tuner considered, with its measured speed."""
+
     changes: dict[str, Any]
-    speed: Speed | None  # None if there was no time for it
-    gain: float  # how many times as fast a turn is as with the present settings
+    speed: Speed | None  # None if the tuner ran out of time before trying it
+    gain: float  # the speed-up of a turn over the current settings; 2 is twice as fast
 
 
 @dataclass(frozen=True)
 class SpeedAdvice:
-    trials: tuple[Candidate, ...]  # the present settings first
+    """The recommended changes for speed, with the explanation and every candidate."""
+
+    trials: tuple[Candidate, ...]  # the current settings first
     changes: dict[str, Any]
     text: str
     depth: int
@@ -85,7 +95,7 @@ def advise_type(compared: Compared, planner: Planner, settings: Settings) -> Typ
 
 
 def advise_speed(tuned: Tuned) -> SpeedAdvice:
-    """A change has to beat the present settings' best run, since one run differs from the next."""
+    """Recommend the fastest changes. Timings vary, so each must beat the current settings' best run."""
     now = _usual(tuned.timings[0])
     best_run = max(_gain(sample, now) for sample in tuned.timings[0].samples)
     trials = tuple(_candidate(timing, now) for timing in tuned.timings)
@@ -105,12 +115,13 @@ def _harm(result: TypeResult, exact: TypeResult) -> Harm:
     lost = exact.right - result.right
     if result.divergence > SERIOUS_DIVERGENCE or lost > 1:
         return Harm.SERIOUS
-    if result.divergence <= SLIGHT_DIVERGENCE:  # then a reply that loops was only unlucky
+    if result.divergence <= SLIGHT_DIVERGENCE:  # so close to f16 that any repetition is chance
         return Harm.SLIGHT if lost > 0 else Harm.NONE
     return Harm.SERIOUS if result.repetition > exact.repetition + SERIOUS_REPETITION else Harm.SLIGHT
 
 
 def _trade(verdict: Verdict, exact: Verdict) -> str:
+    """Describe what a cache type saves and costs, compared with f16."""
     name, gain = verdict.result.name, _gain(verdict.result.speed, exact.result.speed)
     if verdict.harm is Harm.SERIOUS:
         return tr("Avoid {}: it seriously damages this model's answers.", name)
@@ -127,16 +138,19 @@ def _candidate(timing: Timing, now: Speed) -> Candidate:
     if not timing.samples:
         return Candidate(dict(timing.changes), None, 0)
     speed = _usual(timing)
-    if "batch_size" in timing.changes:  # it has no say in generation, where any difference is noise
+    if "batch_size" in timing.changes:  # batch size does not affect generation, so ignore that noise
         speed = Speed(speed.prefill, now.generation)
     return Candidate(dict(timing.changes), speed, _gain(speed, now))
 
 
 def _usual(timing: Timing) -> Speed:
+    """The median prefill and generation speeds of the samples."""
     return Speed(median(s.prefill for s in timing.samples), median(s.generation for s in timing.samples))
 
 
 def _gain(speed: Speed, other: Speed) -> float:
+    """How many times faster a typical turn is at `speed` than at `other`."""
+
     def turn(at: Speed) -> float:
         return TURN_READ / at.prefill + TURN_WRITTEN / at.generation
 

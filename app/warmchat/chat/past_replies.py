@@ -1,4 +1,4 @@
-"""What past replies cost, and what that says about the next."""
+"""Statistics of past replies: prefill speeds, time saved by the cache, and CSV export."""
 
 import csv
 import io
@@ -24,6 +24,8 @@ COLUMNS = tuple(name for name in (*LOADING, *SAMPLING, "spec_type") if name != "
 
 @dataclass(frozen=True)
 class Record:
+    """One reply's statistics, with its time and chat."""
+
     at: float
     chat_id: str
     stats: ReplyStats
@@ -34,11 +36,13 @@ class Record:
 
 
 class PastReplies:
+    """Queries over the statistics that are stored with replies."""
+
     def __init__(self, store: ChatStore) -> None:
         self._store = store
 
     def records(self, *, chat_id: str | None = None, most: int | None = None) -> list[Record]:
-        """Newest first. A reply that was copied to another branch counts once."""
+        """Return records, newest first, without imported replies. Copies of a reply count once."""
         rows = self._store.reply_stats(chat_id, most)
         found = ((at, chat, ReplyStats.from_stored(stored)) for at, chat, stored in rows)
         return list(
@@ -48,12 +52,12 @@ class PastReplies:
         )
 
     def settings_that_worked(self, chat_id: str) -> list[Settings]:
-        """The chat's own first, then other chats'; each newest first."""
+        """Return the settings of recent replies: this chat's, then all chats', each newest first."""
         records = (*self.records(chat_id=chat_id, most=RECENT), *self.records(most=RECENT))
         return [record.settings for record in records if record.stats.settings]
 
     def reading_speeds(self, model: str) -> dict[str, float]:
-        """Tokens a second, by cache type."""
+        """Return the model's recent median prefill speed for each cache type, in tokens per second."""
         found = defaultdict(list)
         for record in self.records(most=RECENT):
             if record.stats.prefill_per_second and (settings := record.settings).model == model:
@@ -62,7 +66,7 @@ class PastReplies:
 
 
 def seconds_saved(records: Sequence[Record]) -> float:
-    """How long the reused tokens would have taken to read, at the median speed of each model's reading."""
+    """Estimate the time to prefill the reused tokens at each model's median speed, less restore time."""
     speeds = defaultdict(list)
     for stats in (record.stats for record in records if record.stats.prefill_per_second):
         speeds[stats.model].append(stats.prefill_per_second)
@@ -87,7 +91,7 @@ def as_csv(records: Iterable[Record]) -> str:
 
 
 def _cell(value: object) -> object:
-    """A spreadsheet would run text that begins like a formula."""
+    """Format a CSV cell. Text that starts like a formula is escaped, or a spreadsheet would run it."""
     if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")):
         return "'" + value
     return round(value, 4) if isinstance(value, float) else value

@@ -1,4 +1,4 @@
-"""Choices that belong to no one chat."""
+"""App-wide preferences, which belong to no single chat."""
 
 import time
 from collections.abc import Mapping
@@ -11,21 +11,24 @@ from warmchat_storage.chat_store import ChatStore
 
 ZOOMS = (80, 90, 100, 110, 125, 150, 175, 200)
 UNLOAD_MINUTES = (0, 1, 5, 15, 60)
-BATTERY_SECONDS = 10  # asking the battery can be slow, and a draft changes with every key
+BATTERY_SECONDS = 10  # how long the battery state is cached: it can be slow to get, and each key needs it
 
 
 class Preferences:
+    """Reads and writes the preferences in chats.db. A missing or invalid value reads as the default."""
+
     def __init__(self, store: ChatStore) -> None:
         self._store = store
 
     def system_prompt(self) -> str:
+        """The system prompt for new chats."""
         return str(self._store.preference("system_prompt") or "")
 
     def set_system_prompt(self, text: str) -> None:
         self._store.set_preference("system_prompt", text)
 
     def read_ahead(self) -> str:
-        """One of always, plugged_in and never."""
+        """When to prefill text in advance: "always", "plugged_in" or "never"."""
         when = self._store.preference("read_ahead")
         return str(when) if when in ("always", "never") else "plugged_in"
 
@@ -38,7 +41,7 @@ class Preferences:
         return when == "always"
 
     def unload_minutes(self) -> int:
-        """After how long an idle model is unloaded; 0 is never."""
+        """The minutes after which an idle model is unloaded; 0 means never."""
         minutes = self._store.preference("unload_minutes")
         return int(minutes) if minutes in UNLOAD_MINUTES else 0
 
@@ -54,7 +57,7 @@ class Preferences:
         self._store.set_preference("theme", name)
 
     def zoom(self) -> int:
-        """Of the chat's text, in percent."""
+        """The size of the chat's text, in percent."""
         percent = self._store.preference("zoom")
         return int(percent) if percent in ZOOMS else 100
 
@@ -79,8 +82,9 @@ class Preferences:
 
 @lru_cache(maxsize=1)
 def on_battery(_period: int) -> bool:
+    """Whether the computer is running on battery. The answer is cached until `_period` changes."""
     try:
         battery = psutil.sensors_battery()
-    except (OSError, AttributeError):  # a system that cannot tell
+    except (OSError, AttributeError):  # this system does not report its battery
         return False
     return battery is not None and battery.power_plugged is False

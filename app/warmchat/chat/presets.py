@@ -1,4 +1,4 @@
-"""A system prompt and sampling, kept under a name."""
+"""Presets: a system prompt and sampling settings, saved under a name."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +13,8 @@ LONGEST_NAME = 60
 
 @dataclass(frozen=True)
 class Preset:
+    """One saved preset. `problems` describes any stored values that were invalid and left out."""
+
     name: str
     system: str
     sampling: dict[str, Any]
@@ -20,6 +22,8 @@ class Preset:
 
 
 class Presets:
+    """Reads and writes the presets in chats.db."""
+
     def __init__(self, store: ChatStore) -> None:
         self._store = store
 
@@ -36,7 +40,7 @@ class Presets:
         return _preset(name, stored[name])
 
     def save(self, name: str, system: str, settings: Settings) -> str:
-        """Replaces any of that name. Returns the name as it is kept."""
+        """Save a preset, replacing any with the same name. Return the name as stored, with spaces tidied."""
         if not 0 < len(name := " ".join(storable(name).split())) <= LONGEST_NAME:
             raise WarmchatError("A preset's name has 1 to {} characters.", LONGEST_NAME)
         saved = {"system": storable(system), "sampling": settings.only(SAMPLING)}

@@ -12,18 +12,25 @@ BEFORE, AFTER = 12, 80  # characters of a snippet around the first word found
 
 @dataclass(frozen=True)
 class Found:
+    """One search result: a chat whose title matches, or a message that does."""
+
     chat_id: str
     title: str
-    message_id: str | None = None  # None if it is the title that matches
+    message_id: str | None = None  # None when only the title matches
     snippet: str = ""
 
 
 class Search:
+    """Searches the titles and messages of chats."""
+
     def __init__(self, store: ChatStore) -> None:
         self._store = store
 
     def find(self, words: str, most: int | None = None) -> list[Found]:
-        """Titles first, then messages on any branch; each newest first. A copied message counts once."""
+        """Return matching titles, then matching messages on any branch, each newest first.
+
+        Copies of a message count once. A title is left out if one of its chat's messages is listed.
+        """
         words = storable(words[:LONGEST_QUERY])
         if not (wanted := words.casefold().split()):
             return []
@@ -44,7 +51,7 @@ class Search:
 
 
 def pattern(words: str) -> re.Pattern[str]:
-    """For any of the words, the longest first."""
+    """Build a pattern that matches any of the words, trying the longest first."""
     return re.compile("|".join(map(re.escape, sorted(words.split(), key=len, reverse=True))), re.IGNORECASE)
 
 

@@ -1,4 +1,4 @@
-"""Keeping chats in order: names, pins, the archive, forks and the trash."""
+"""Organising chats: names, pins, the archive, forks and the trash."""
 
 import time
 from dataclasses import replace
@@ -14,6 +14,8 @@ from warmchat_storage.records import Message
 
 
 class Shelf:
+    """Renames, pins, archives and forks chats, and empties the trash."""
+
     def __init__(self, store: ChatStore, chats: Chats) -> None:
         self._store, self._chats = store, chats
 
@@ -29,7 +31,10 @@ class Shelf:
         self._store.update_chat(chat_id, archived=archived)
 
     def fork(self, message_id: str) -> str:
-        """A new chat that ends at this message. It has the same tokens, so it shares the cache."""
+        """Copy the branch up to a message into a new chat, and return that chat's id.
+
+        The copy has the same tokens, so it shares the original's cache.
+        """
         chat, message = self._chats.locate(message_id)
         fork_id, now = chat_id_for(temporary=chat.record.temporary), time.time()
         copies: list[Message] = []

@@ -1,4 +1,4 @@
-"""The figures that are stored with each reply."""
+"""The statistics that are stored with each reply, and the notes shown under it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -21,41 +21,42 @@ CONTEXT_FULL = tr_noop("This reply filled the context. To go on, raise its size 
 
 @dataclass(frozen=True)
 class ReplyStats:
-    """Stored as JSON: fields may be added, never renamed."""
+    """A reply's token counts, timings and settings. Stored as JSON, so fields may be added, never renamed."""
 
     model: str = ""
     prompt_tokens: int = 0
     reused_tokens: int = 0
-    read_ahead_tokens: int = 0  # of those reused
+    read_ahead_tokens: int = 0  # the part of reused_tokens that was prefilled in advance
     prefilled_tokens: int = 0
     invalidated_tokens: int = 0
     generated_tokens: int = 0
-    guessed_tokens: int = 0  # of those generated
+    guessed_tokens: int = 0  # the part of generated_tokens that was accepted from speculative drafts
     cache_source: str = "none"
     miss: str | None = None
-    context_size: int = 0  # as it worked out
-    context_setting: int = 0  # as it was asked for; 0 is Auto
-    cutoff: int = 0  # turns before this many messages were dropped, unless pinned
+    context_size: int = 0  # the size in effect
+    context_setting: int = 0  # the size that was requested; 0 is Auto
+    cutoff: int = 0  # unpinned turns before this message index were dropped
     dropped_messages: int = 0
     approximate: bool = False
-    context_full: bool = False  # that is what cut the reply
+    context_full: bool = False  # the reply was cut short because the context was full
     load_ms: float = 0.0
     restore_ms: float = 0.0
     ttft_ms: float = 0.0
     tokens_per_second: float = 0.0
-    prefill_per_second: float = 0.0  # as the engine had lately been reading
+    prefill_per_second: float = 0.0  # the engine's recent prefill speed, not only for this reply
     peak_bytes: int = 0
     reasoning_seconds: float = 0.0
-    imported_from: str = ""  # another app, which left no other figure
+    imported_from: str = ""  # the app that the reply was imported from; such a reply has no measurements
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, message: Message) -> Self | None:
-        """None unless a model wrote the message."""
+        """Return the message's statistics, or None if it was not written by a model."""
         return cls.from_stored(message.stats)
 
     @classmethod
     def from_stored(cls, stored: object) -> Self | None:
+        """Build statistics from stored JSON, skipping invalid fields. Return None if no field is valid."""
         figures = stored if isinstance(stored, Mapping) else {}
         known = {name: figures[name] for name in KINDS if isinstance(figures.get(name, ...), KINDS[name])}
         return cls(**known) if known else None
@@ -66,7 +67,7 @@ class ReplyStats:
 
     @property
     def server(self) -> str:
-        """The host that wrote the reply, if one did."""
+        """The host of the server that wrote the reply, or "" for a local model."""
         server = server_of(self.chosen_model)
         return server.host if server else ""
 
@@ -75,6 +76,7 @@ class ReplyStats:
         return Miss(self.miss).sentence if self.miss and self.miss in list(Miss) else None
 
     def summary(self) -> str:
+        """The line of figures that is shown under the reply."""
         if self.imported_from:
             return tr("Imported from {}", self.imported_from)
         parts = self._read_by_server() if self.server else self._read_here()
@@ -108,7 +110,7 @@ class ReplyStats:
         return [tr("Sent to {}", self.server)]
 
 
-# Figures may come from an imported file, so each is taken only if it is of its kind.
+# The type of each field. Statistics may come from an imported file, so a value of another type is ignored.
 KINDS: dict[str, Any] = {
     each.name: int | float if each.type is float else Mapping if each.name == "settings" else each.type
     for each in fields(ReplyStats)
@@ -116,6 +118,7 @@ KINDS: dict[str, Any] = {
 
 
 def status_note(message: Message) -> str | None:
+    """Say why a message is incomplete or was refused. Return None for an ordinary message."""
     stats = ReplyStats.of(message)
     full = message.status == "length" and stats and stats.context_full
     return tr(CONTEXT_FULL if full else STATUS_NOTES.get(message.status, "")) or None

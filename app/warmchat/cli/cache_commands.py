@@ -1,4 +1,4 @@
-"""warmchat cache."""
+"""The `warmchat cache` commands: stats, verify, clear and limit."""
 
 from dataclasses import asdict
 

@@ -1,4 +1,4 @@
-"""The commands that look at and arrange chats."""
+"""The commands that list, search, show, change and delete chats."""
 
 from datetime import UTC, datetime
 from typing import Any

@@ -1,4 +1,4 @@
-"""What every command needs: the app, JSON and progress."""
+"""Helpers that the commands share: opening the app, printing text and JSON, progress and Ctrl+C."""
 
 import json
 import re
@@ -22,7 +22,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 
 def open_app() -> App:
-    """It is closed when the command ends."""
+    """Open the app for the current command. It is closed when the command ends."""
     return click.get_current_context().with_resource(_opened())
 
 
@@ -31,13 +31,14 @@ def _opened() -> Iterator[App]:
     with closing(App(Paths.default())) as app:
         yield app
         if app.backup_service.is_needed:
-            with suppress(NoRoomError):  # `doctor` shows how old the last one is
+            with suppress(NoRoomError):  # no room for a backup; `doctor` shows the age of the last one
                 app.backup_service.do_daily()
 
 
 def emit(as_json: bool, data: object, text: str) -> None:
+    """Print `data` as JSON if `as_json` is set, and otherwise print `text`."""
     if as_json:
-        text = json.dumps(data, ensure_ascii=False)  # a file's name may hold bytes that are no text
+        text = json.dumps(data, ensure_ascii=False)  # escaped below if a file name is not valid Unicode
         click.echo(json.dumps(data) if LONE_SURROGATE.search(text) else text)
     elif text:
         show(text + "\n")
@@ -49,7 +50,7 @@ def note(*sentences: str) -> None:
 
 
 def table(head: list[str], rows: list[list[str]]) -> str:
-    """The first column is set to the left, and the figures to the right."""
+    """Format a table, with the first column aligned left and the others aligned right."""
     widths = [max(map(len, cells)) for cells in zip(head, *rows, strict=True)]
     return "\n".join(
         "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
@@ -58,13 +59,13 @@ def table(head: list[str], rows: list[list[str]]) -> str:
 
 
 def show(text: str) -> None:
-    """Text from a chat stays text: a terminal is not given escape sequences to act on."""
+    """Write to standard output. On a terminal, replace control characters so that it cannot act on them."""
     sys.stdout.write(CONTROL_CHARACTERS.sub("\ufffd", text) if sys.stdout.isatty() else text)
     sys.stdout.flush()
 
 
 class ProgressLine:
-    """One line on a terminal's standard error, rewritten in place."""
+    """A progress line on standard error, rewritten in place. It is shown only on a terminal."""
 
     def __init__(self) -> None:
         self._shown = ""
@@ -83,7 +84,7 @@ class ProgressLine:
 
 @contextmanager
 def stop_on_interrupt() -> Iterator[threading.Event]:
-    """The first Ctrl+C ends the work cleanly; a second one is not held back."""
+    """Yield an event that the first Ctrl+C sets, for a clean stop. A second Ctrl+C interrupts at once."""
     stop = threading.Event()
 
     def interrupt(*_: object) -> None:

@@ -1,4 +1,4 @@
-"""The entry point: wires the commands together, and turns every failure into one line."""
+"""The command line's entry point. It registers the commands, and reports every failure in one line."""
 
 import sys
 from typing import NoReturn
@@ -27,7 +27,7 @@ def warmchat(context: click.Context) -> None:
 
 
 def _add_commands() -> None:
-    """Not for the window, which opens sooner without them."""
+    """Import and register the commands. This is skipped for the window, so that it opens sooner."""
     from warmchat.cli import (
         cache_commands,
         chat_commands,

@@ -1,4 +1,4 @@
-"""The flags that stand for settings."""
+"""The command-line flags for settings, and the options that commands which write a reply share."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -18,7 +18,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class TurnOptions:
-    changes: dict[str, Any]  # to the chat's settings
+    """The parsed flags of a command that writes a reply."""
+
+    changes: dict[str, Any]  # changes to the chat's settings
     no_cache: bool
     logprobs: int
     as_json: bool
@@ -32,6 +34,7 @@ class TurnOptions:
 
 
 def changes_in(app: App, flags: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings that the flags change. A server given with --server is also added to the list."""
     changes = {name: flags[name] for name in EXPLANATIONS if flags.get(name) is not None}
     if flags.get("server") is not None:
         changes["model"] = str(

@@ -1,4 +1,4 @@
-"""ask, edit and regenerate."""
+"""The commands that write replies: ask, edit and regenerate."""
 
 import sys
 from pathlib import Path
@@ -115,7 +115,7 @@ def _text(argument: str) -> str:
 
 
 def _check(app: App, chat: OpenChat, options: TurnOptions) -> None:
-    """Before anything is stored: the flags go together, and there is a model."""
+    """Validate the flags before anything is stored. If no model is chosen, add one to `options`."""
     now, asked = chat.settings.server, server_of(options.changes.get("model", ""))
     if now and asked and asked.address == now.address and not asked.model:
         options.changes["model"] = chat.settings.model

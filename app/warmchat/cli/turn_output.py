@@ -62,7 +62,7 @@ def reply_to(
             try:
                 for event in app.turns.prepare(turn.reply.id, stop):
                     printer.take(event)
-            except WarmchatError as error:  # the reply is whole; this costs the next turn some time
+            except WarmchatError as error:  # the reply is complete; the next turn will only be slower
                 printer.take(Notice(str(error)))
     if stop.is_set():
         raise CancelledError
@@ -78,7 +78,7 @@ def _way_back(app: App, message: Message) -> str:
 
 
 class _Printer:
-    """Streams the first version. Any others follow once all are written."""
+    """Prints a turn's events. The first version is streamed, and any others follow once all are done."""
 
     def __init__(self, turn: Turn, as_json: bool, *, as_array: bool) -> None:
         self._turn, self._as_json, self._as_array = turn, as_json, as_array

@@ -11,10 +11,12 @@ SWITCH = {"auto": tr_noop("Auto"), "on": tr_noop("On"), "off": tr_noop("Off")}
 
 
 class Explanation:
+    """A setting's title, description and names for its values. Each is translated when it is read."""
+
     def __init__(
         self, title: str, sentence: str, auto: str = "", choices: Mapping[str, str] | None = None
     ) -> None:
-        """`auto` is the word for its automatic value."""
+        """`auto` is the word shown for the setting's automatic value, such as "Auto" or "Off"."""
         self._title, self._sentence, self._auto, self._choices = title, sentence, auto, choices or {}
 
     @property
@@ -167,7 +169,7 @@ def title(name: str) -> str:
 
 
 def shown(name: str, value: Any) -> str:
-    """A value as the panel writes it."""
+    """Format a setting's value for display."""
     if name in RANGES:
         if value == RANGES[name].auto:
             return EXPLANATIONS[name].auto

@@ -1,4 +1,7 @@
-"""How a model is run and sampled. Names follow llama.cpp's flags."""
+"""The settings that control how a model is loaded and sampled, and their validation.
+
+Names follow llama.cpp's flags.
+"""
 
 import reprlib
 from collections.abc import Iterable, Mapping
@@ -27,6 +30,8 @@ MAIN_TYPES = ("f16", "q8_0", "q4_0")
 
 @dataclass(frozen=True)
 class Range:
+    """The values that a numeric setting allows."""
+
     low: float
     high: float
     auto: int | None = None  # a value outside the range that means "automatic" or "none"
@@ -38,7 +43,7 @@ class Range:
         return value == self.auto or self.low <= value <= self.high
 
     def parse(self, text: str) -> object:
-        """A number, or else the text itself, for `fault` to quote."""
+        """Return the number, or the text itself if it is not one, so that `problem_with` can quote it."""
         for kind in (int, float):
             with suppress(ValueError):
                 return kind(text)
@@ -56,7 +61,7 @@ RANGES = {
     "threads": Range(1, 256, auto=0),
     "n_gpu_layers": Range(0, 999, auto=-1),
     "batch_size": Range(32, 4096, auto=0),
-    "ubatch_size": Range(128, 4096, auto=0),  # a step of all replies, with a guess, has to fit in one
+    "ubatch_size": Range(128, 4096, auto=0),  # must hold one step of all replies plus draft tokens
     "rope_scale": Range(1, 64, auto=0, whole=False),
     "rope_freq_base": Range(1000, 10**9, auto=0, whole=False),
     "temp": Range(0, 5, whole=False),
@@ -81,7 +86,7 @@ CHOICES = {
     "spec_type": ("ngram", "none"),
     "overflow": ("drop", "shift", "stop"),
 }
-# These decide whether a model loads and how fast it runs.
+# The settings that decide whether a model loads and how fast it runs.
 LOADING = (
     "ctx_size", "cache_type_k", "cache_type_v", "flash_attn", "parallel", "memory_ceiling", "threads",
     "n_gpu_layers", "batch_size", "ubatch_size", "mmap", "mlock", "rope_scaling", "rope_scale",
@@ -93,7 +98,7 @@ SAMPLING = (
 )  # fmt: skip
 
 
-# Those that a server is sent, or that decide what it is sent. All others are for local models.
+# The settings that are sent to a server, or that decide what is sent. All others are for local models only.
 FOR_SERVERS = (
     "model", "overflow", "reasoning", "temp", "top_k", "top_p", "min_p", "repeat_penalty", "seed",
     "max_tokens", "stop",
@@ -101,8 +106,10 @@ FOR_SERVERS = (
 
 
 class OnServer(NamedTuple):
+    """A model on a server. It is written as "address#model"."""
+
     address: str
-    model: str  # its id there; empty for the only one that the server has
+    model: str  # the model's id on the server; empty means the server's only model
 
     def __str__(self) -> str:
         return f"{self.address}#{self.model}"
@@ -113,18 +120,21 @@ class OnServer(NamedTuple):
 
 
 def server_of(model: str) -> OnServer | None:
+    """Parse a `Settings.model` value. Return None unless the model is on a server."""
     return OnServer(*model.partition("#")[::2]) if model.startswith(("http://", "https://")) else None
 
 
 @dataclass(frozen=True)
 class Settings:
-    model: str = ""  # an absolute path, or as `OnServer` writes it
+    """Every setting of a chat, with Warmchat's defaults. `RANGES` and `CHOICES` give the valid values."""
+
+    model: str = ""  # an absolute path, or "address#model" for a model on a server
     ctx_size: int = 0
     cache_type_k: str = "f16"
     cache_type_v: str = "f16"
     flash_attn: str = "auto"
     parallel: int = 0
-    memory_ceiling: int = 85  # percent of what is available
+    memory_ceiling: int = 85  # percent of available memory
     threads: int = 0
     n_gpu_layers: int = -1
     batch_size: int = 0
@@ -151,6 +161,7 @@ class Settings:
     spec_type: str = "ngram"
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
+        """Return a copy with the changes. Raise SettingError if a value is invalid or they conflict."""
         for name, value in changes.items():
             if problem := problem_with(name, value):
                 raise SettingError("{} {}.", flag(name), problem)
@@ -160,7 +171,7 @@ class Settings:
         return settings
 
     def with_stored(self, stored: object) -> Self:
-        """With stored values on top, as far as they are sound. `damage` tells of the others."""
+        """Return a copy with the valid stored values applied. `stored_problems` reports the others."""
         settings = replace(self, **valid_values(stored))
         return replace(settings, flash_attn="auto") if settings.lacks_flash_attention else settings
 
@@ -192,23 +203,23 @@ class Settings:
 
     @property
     def batches(self) -> tuple[int, int]:
-        """The most tokens that llama.cpp has to take in one call, and compute at once."""
+        """The batch and micro-batch sizes for llama.cpp: the most tokens per call, and computed at once."""
         logical = max(self.batch_size, USUAL_BATCH)
         return logical, min(self.ubatch_size or logical, logical)
 
     @property
     def rope(self) -> str:
-        """Empty while positions are encoded the model's own way."""
+        """The RoPE overrides as a string to compare, or "" if the model's own values are used."""
         chosen = (self.rope_scaling, float(self.rope_scale), float(self.rope_freq_base))
         return "" if chosen == ("auto", 0, 0) else repr(chosen)
 
     @property
     def cache_kind(self) -> tuple[str, str, bool, str]:
-        """What has to stay the same for a model's cache to stay warm."""
+        """The settings that must stay the same for a model's cache to be reused."""
         return self.cache_type_k, self.cache_type_v, self.flash_attn != "off", self.rope
 
     def reach(self, trained_length: int) -> int:
-        """The training length, as RoPE scaling stretches it."""
+        """The longest context that the model handles: its training length times any RoPE factor."""
         return int(
             trained_length * (self.rope_scale if self.rope_scale and self.rope_scaling != "none" else 1)
         )
@@ -218,22 +229,26 @@ NAMES = tuple(field.name for field in fields(Settings))
 
 
 def problem_with(name: str, value: object, auto: str = "") -> str | None:
-    """What is wrong with a value, to follow the setting's name. `auto` is the automatic value's word."""
+    """Return what is wrong with a value, such as "must be from 0 to 5, not 9", or None if it is valid.
+
+    `auto` is the word to use for the setting's automatic value.
+    """
     if name in RANGES:
         allowed = RANGES[name]
         whole = tr("a whole number ") if allowed.whole and isinstance(value, float) else ""
-        is_sound, wanted = value in allowed, whole + allowed.describe(auto)
+        is_valid, wanted = value in allowed, whole + allowed.describe(auto)
     elif name in CHOICES:
-        is_sound, wanted = value in CHOICES[name], tr("one of {}", ", ".join(CHOICES[name]))
+        is_valid, wanted = value in CHOICES[name], tr("one of {}", ", ".join(CHOICES[name]))
     elif name == "stop":
-        is_sound = _are_stops(value)
+        is_valid = _are_stops(value)
         wanted = tr("up to {} texts of 1 to {} characters", MOST_STOPS, LONGEST_STOP)
     else:
-        is_sound, wanted = isinstance(value, str) and not (name == "model" and "\0" in value), "text"
-    return None if is_sound else tr("must be {}, not {}", wanted, reprlib.repr(value))
+        is_valid, wanted = isinstance(value, str) and not (name == "model" and "\0" in value), "text"
+    return None if is_valid else tr("must be {}, not {}", wanted, reprlib.repr(value))
 
 
 def valid_values(stored: object) -> dict[str, Any]:
+    """Return the stored values that belong to a known setting and are valid."""
     values = stored if isinstance(stored, Mapping) else {}
     kept = {name: value for name, value in values.items() if name in NAMES and not problem_with(name, value)}
     return {name: tuple(value) if name == "stop" else value for name, value in kept.items()}
@@ -243,9 +258,11 @@ def stored_problems(stored: object) -> list[str]:
     """A sentence for each stored value that cannot be used."""
     if not isinstance(stored, Mapping):
         return [tr("The stored settings cannot be read, so the defaults are used.")]
-    faults = ((name, problem_with(name, value)) for name, value in stored.items() if name in NAMES)
+    problems = ((name, problem_with(name, value)) for name, value in stored.items() if name in NAMES)
     return [
-        tr("The stored {} {}, so its default is used.", flag(name), found) for name, found in faults if found
+        tr("The stored {} {}, so its default is used.", flag(name), found)
+        for name, found in problems
+        if found
     ]
 
 

@@ -1,4 +1,4 @@
-"""The servers that the user has chosen. No chat is sent to any other."""
+"""The list of servers that the user has added. A chat is never sent to any other server."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class Connections:
+    """Stores each server's address and where its API key is kept: the keyring or an environment variable."""
+
     def __init__(self, store: ChatStore) -> None:
         self._store = store
 
@@ -32,7 +34,7 @@ class Connections:
         return found
 
     def add(self, address: str, *, key: str = "", key_variable: str = "") -> Connection:
-        """With neither a key nor a variable, one that is known keeps what it has."""
+        """Add or update a server. Given neither a key nor a variable, a known server is left unchanged."""
         address, key = normalised(address), key.strip()
         if (known := self._find(address)) and not (key or key_variable):
             return known
@@ -56,7 +58,7 @@ class Connections:
             known.forget_key()
 
     def models(self, address: str) -> list["ServedModel"]:
-        """Asks the server."""
+        """Ask the server for its list of models."""
         from warmchat.remote.replies import list_models  # httpx is slow to import
 
         address = normalised(address)

@@ -1,4 +1,4 @@
-"""Each model's own settings, which its chats follow unless they override them."""
+"""Each model's default settings, which its chats follow unless they override them."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -14,15 +14,18 @@ from warmchat.models.shards import shards_of
 from warmchat.settings.values import ONLY_LOCAL, Settings, server_of, stored_problems, valid_values
 from warmchat_storage.chat_store import ChatStore
 
-RECOMMENDED = {  # under general.sampling in a GGUF file
+RECOMMENDED = {  # each setting's key under general.sampling in a GGUF file
     "temp": "temp", "top_k": "top_k", "top_p": "top_p", "min_p": "min_p", "repeat_penalty": "penalty_repeat",
 }  # fmt: skip
-# A template was written for one chat, and the window has no way to show it.
+# Never saved as defaults. A custom chat template is meant for one chat, and the window cannot show it.
 NEVER_DEFAULT = ("model", "chat_template")
 
 
 class Defaults:
-    """Warmchat's values lie under the model file's recommendations, and those under what the user saved."""
+    """Reads and saves each model's default settings.
+
+    Values that the user saved override the GGUF file's, which override Warmchat's own.
+    """
 
     def __init__(self, store: ChatStore, library: Library) -> None:
         self._store, self._library = store, library
@@ -31,18 +34,22 @@ class Defaults:
         return self.checked(model)[0]
 
     def original(self, model: str) -> Settings:
-        """As they are until the user saves others."""
-        if server_of(model):  # its context is not ours to see, so turns go only when the user says so
+        """Return the model's defaults without any that the user saved."""
+        if server_of(model):  # a server's context size is unknown, so ask before dropping turns
             return Settings(model=model, overflow="stop")
         return Settings(model=model).with_stored(recommended(model))
 
     def checked(self, model: str) -> tuple[Settings, list[str]]:
-        """With what was wrong with the saved values."""
+        """Return the model's defaults, and a sentence for each saved value that is invalid."""
         saved = self._saved(model)
         return replace(self.original(model).with_stored(saved), model=model), stored_problems(saved)
 
     def last_model(self, *, anywhere: bool = False) -> str:
-        """A local one, unless `anywhere`: only the window warns that a chat leaves the computer."""
+        """Return the last model used. If its file is gone, prefer another local model.
+
+        A server's model is returned only with `anywhere`, because only the window warns that a chat leaves
+        the computer.
+        """
         last, on_server, shared = self._store.preferences("last_model", "last_on_server", "defaults")
         if anywhere and isinstance(on_server, str) and server_of(on_server):
             return on_server
@@ -56,13 +63,16 @@ class Defaults:
             self._store.set_preference("last_model", model)
 
     def save(self, settings: Settings) -> None:
-        """As the defaults of their model."""
+        """Save the settings as the defaults of their model."""
         values = settings.differences_from(self.original(settings.model))
         own = {name: value for name, value in values.items() if name not in NEVER_DEFAULT}
         self._store.set_preference(f"defaults of {settings.model!a}", own)
 
     def _saved(self, model: str) -> Any:
-        """A chats.db may hold one set of defaults for all models. It counts for the model that it names."""
+        """Return the values saved for a model.
+
+        An older chats.db may hold one set of defaults for all models. That set applies to the model it names.
+        """
         saved, shared, parallel = self._store.preferences(
             f"defaults of {model!a}", "defaults", "parallel_replies"
         )
@@ -79,7 +89,7 @@ def model_of(stored: object) -> str:
 
 
 def recommended(model: str) -> dict[str, Any]:
-    """The sampling that the model's file asks for."""
+    """Return the sampling settings that the model's GGUF file recommends, if any."""
     with suppress(ModelError):
         found = {
             name: header_of(model).metadata.get(f"general.sampling.{key}")

@@ -1,4 +1,4 @@
-"""Getting models from the hub, which is asked only from here, and only when the user asks."""
+"""Finding and downloading models on Hugging Face, which is contacted only here, at the user's request."""
 
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -15,10 +15,18 @@ from warmchat.models.store import ModelStore
 if TYPE_CHECKING:  # huggingface_hub is slow to import, and seldom needed
     from warmchat.models.hub import Repository
 
-USUAL = ("Q4_K_M", "UD-Q4_K_M", "UD-Q4_K_XL", "Q4_0", "MXFP4")
+USUAL = (
+    "Q4_K_M",
+    "UD-Q4_K_M",
+    "UD-Q4_K_XL",
+    "Q4_0",
+    "MXFP4",
+)  # default quantisations, in order of preference
 
 
 class Downloads:
+    """Searches Hugging Face and installs models into the model store."""
+
     def __init__(self, paths: Paths, store: ModelStore) -> None:
         self._paths, self.store = paths, store
 
@@ -28,7 +36,10 @@ class Downloads:
         return hub.search(words)
 
     def offers(self, text: str) -> tuple[list[Entry], str] | None:
-        """For a catalogue name, a repository or a link: its quantisations, and the one that it names."""
+        """Look up a catalogue name, a repository or a link. Return None if the text is none of these.
+
+        Otherwise return the available quantisations, and the one that the text names ("" if it names none).
+        """
         name, _, tag = text.strip().partition(":")
         if entry := catalogue().get(name.lower()):
             return entry.quantisations(), tag
@@ -53,7 +64,7 @@ class Downloads:
 
 
 def choose(entries: Sequence[Entry], wanted: str) -> Entry | None:
-    """By quantisation or file name. With neither, the usual one."""
+    """Pick an entry by quantisation or file name, or the default if `wanted` is empty. None if none fits."""
     if not wanted:
         usual = (entry for kind in USUAL for entry in entries if entry.quantisation == kind)
         return entries[0] if len(entries) == 1 or entries[0].needs_converting else next(usual, None)

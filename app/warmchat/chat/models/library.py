@@ -1,4 +1,4 @@
-"""The models on this computer: our downloads, other apps' files, and what the user has added."""
+"""The models on this computer: Warmchat's downloads, other apps' files, and any that the user added."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,16 +21,18 @@ OWN, ADDED = "Warmchat", tr_noop("Added")
 
 
 class Library:
+    """Lists, finds, adds and removes local models, and remembers the models that have been used."""
+
     def __init__(self, store: ChatStore, models: ModelStore) -> None:
         self._store, self._models = store, models
 
     def listed(self, room: Room) -> list[Listed]:
-        """Those that can chat first."""
+        """Describe every model, sorted by name, with the usable ones first."""
         found = [describe(source, path, room) for source, path in distinct(self._files())]
         return sorted(found, key=lambda each: (bool(each.problem), each.name.casefold()))
 
     def at_hand(self) -> list[Path]:
-        """Those that were downloaded or have been used. It reads no header, and asks no other app."""
+        """Return the models that were downloaded or used, without reading headers or other apps' folders."""
         return [path for _, path in distinct(self._own_files())]
 
     def used_on_servers(self) -> list[str]:
@@ -40,7 +42,7 @@ class Library:
         return list(map(Path, self._saved("model_folders")))
 
     def find(self, path_or_name: str) -> Path:
-        """A path is returned even if nothing is there: loading it will say so."""
+        """Resolve a path or a model's name. A path is returned even if missing; loading reports that."""
         if (path := Path(path_or_name).expanduser().absolute()).exists():
             return path
         wanted = path_or_name.lower()
@@ -63,7 +65,7 @@ class Library:
         return path
 
     def add(self, path: Path) -> Path:
-        """A model or a folder of them, which stays where it is."""
+        """Add a model file or a folder of models to the library, without moving or copying it."""
         path = path.expanduser().absolute()
         if path.is_dir() and (any(places.files_in(path)) or not any(path.glob("*.safetensors"))):
             self._keep("model_folders", str(path))
@@ -79,7 +81,10 @@ class Library:
         return self._models.is_download(path)
 
     def remove(self, path: Path) -> bool:
-        """Whether it was deleted. Anything that Warmchat did not download is at most taken off the list."""
+        """Remove a model or folder from the library, and return whether its files were deleted.
+
+        Only Warmchat's own downloads are deleted. Anything else is at most taken off the list.
+        """
         path = shards_of(path)[0]
         if deleted := self.is_download(path):
             self._models.delete(path)
@@ -120,6 +125,7 @@ class Library:
 
 
 def _names(file: Path) -> set[str]:
+    """Return every name by which the user may refer to a model file, in lower case."""
     name, repository = name_of(file), "/".join(file.parts[-3:-1])
     tags = (form for tag in ollama.names_of(file) for form in (tag, tag.removesuffix(":latest")))
     names = (

@@ -1,4 +1,4 @@
-"""Gathers what an estimate needs, without loading the model."""
+"""Gathering what a memory estimate needs, without loading the model."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -18,15 +18,17 @@ from warmchat.models.shape import Shape
 
 
 class Planning:
+    """Builds planners from a model's header and shape and this computer's memory."""
+
     def __init__(self, paths: Paths, engine: EngineProcess) -> None:
         self._paths, self._engine = paths, engine
 
     def room(self) -> Room:
-        """Takes a second the first time, where llama.cpp is built for a GPU."""
+        """Return available and total memory, with VRAM. On a GPU build, the first call takes a second."""
         return Room(available_to(self._engine.pid) + self._video_memory, installed() + self._video_memory)
 
     def planner(self, model: str) -> Planner:
-        """Takes about a second the first time for each model, and each time where there is a GPU."""
+        """Build a model's planner. This takes about a second for a new model, and every time with a GPU."""
         header = header_of(model)
         shape, machine = KnownShapes(self._paths.cache).get(header), Machine(0)
         try:
@@ -35,13 +37,13 @@ class Planning:
                 shape, machine = survey.shape, Machine(0, survey.devices)
         except (LoadError, EngineDiedError):
             if not (shape := Shape.guessed(header)):
-                check_can_chat(header)  # it may have a better reason
+                check_can_chat(header)  # this may raise a more helpful error
                 raise
         assert shape
         return self.refreshed(Planner(header, shape, machine))
 
     def refreshed(self, planner: Planner) -> Planner:
-        """With the RAM that is available now."""
+        """Return a copy of the planner with the RAM that is available now."""
         return replace(planner, machine=replace(planner.machine, available=available_to(self._engine.pid)))
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Backups, and what happens when chats.db is damaged."""
+"""Making backups, and recovering from a damaged chats.db."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,7 @@ from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import ClashError, DamagedError
 from warmchat_storage.salvage import Salvage
 
-LOOKS = ("language", "theme", "zoom")
+LOOKS = ("language", "theme", "zoom")  # the preferences that `restore_looks` restores
 
 
 class SetAsideError(WarmchatError):
@@ -23,11 +23,14 @@ class SetAsideError(WarmchatError):
 
 @dataclass(frozen=True)
 class Restored:
+    """How many chats and messages a restore added."""
+
     chats: int
     messages: int
 
 
 def open_store(paths: Paths) -> ChatStore:
+    """Open chats.db. If it is damaged, set it aside under another name and raise SetAsideError."""
     try:
         return ChatStore(paths.chats_db, partial(give_way, paths))
     except DamagedError as error:
@@ -36,12 +39,14 @@ def open_store(paths: Paths) -> ChatStore:
 
 
 class BackupService:
+    """Backs up chats.db, and restores chats from backups and from damaged files that were set aside."""
+
     def __init__(self, store: ChatStore) -> None:
         self._store, self.backups = store, store.backups
 
     @property
     def is_needed(self) -> bool:
-        """Whether this run has written anything."""
+        """Whether this process has written to chats.db, and so should make the daily backup."""
         return self._store.has_written
 
     def do_daily(self) -> None:
@@ -49,7 +54,7 @@ class BackupService:
         self._store.back_up()
 
     def unrestored(self) -> list[Path]:
-        """Damaged files since which nothing has been restored."""
+        """The damaged files that were set aside after the last restore, newest first."""
         done = self._store.preference("restored")
         return [
             file for file in self.backups.set_aside() if file.name > (done if isinstance(done, str) else "")
@@ -59,7 +64,7 @@ class BackupService:
         return self._store.back_up_now()
 
     def restore(self, backup: Path | None = None) -> Restored:
-        """Adds what is missing, from damaged files and a backup: by default, the best that there is."""
+        """Add missing chats and messages from damaged files and `backup` (default: the best available)."""
         damaged, chats, messages = self.unrestored(), 0, 0
         for salvage in self._salvages(damaged, backup):
             for whole in salvage.chats():
@@ -74,12 +79,12 @@ class BackupService:
         return Restored(chats, messages)
 
     def restore_looks(self) -> None:
-        """So that the offer to restore is made in the user's language."""
+        """Restore just the language, theme and zoom, so that the offer to restore is in that language."""
         for salvage in self._salvages(self.unrestored(), None):
             self._fill_in({name: value for name, value in salvage.preferences().items() if name in LOOKS})
 
     def beyond_erasing(self) -> list[str]:
-        """A damaged file is never written, so it keeps what is erased everywhere else."""
+        """Return a warning for each damaged file. Such files are never changed, so erased chats remain."""
         return [
             tr("{} may still hold it, until you delete that file.", file) for file in self.backups.set_aside()
         ]

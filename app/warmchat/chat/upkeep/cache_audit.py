@@ -1,4 +1,4 @@
-"""Checking the books of cache.db."""
+"""Verification of the checksums and links in cache.db."""
 
 from warmchat.cache.segments import checksum, segment_key
 from warmchat_storage.cache_reader import CacheReader
@@ -8,14 +8,14 @@ from warmchat_storage.records import Segment
 
 
 def audit(store: CacheStore) -> list[str]:
-    """Says what is wrong, and removes it."""
+    """Check the whole cache and remove whatever is damaged. Return a description of each problem."""
     try:
         with store.reading() as reader:
             if faults := reader.structure_faults():
                 raise DamagedError(faults[0])
             segments = reader.all_segments()
-            damaged = [segment for segment in segments if not _is_sound(reader, segment)]
-            spoilt = [s.key for s in segments if s.checkpoint_size and not _has_sound_checkpoint(reader, s)]
+            damaged = [segment for segment in segments if not _is_intact(reader, segment)]
+            spoilt = [s.key for s in segments if s.checkpoint_size and not _has_intact_checkpoint(reader, s)]
             untidy = _bookkeeping_faults(reader, segments)
         for segment in damaged:
             store.discard_segment(segment)
@@ -29,19 +29,20 @@ def audit(store: CacheStore) -> list[str]:
     return [f"{name}: {count}" for name, count in counts.items() if count]
 
 
-def _is_sound(reader: CacheReader, segment: Segment) -> bool:
+def _is_intact(reader: CacheReader, segment: Segment) -> bool:
     named_right = segment.key == segment_key(segment.parent, segment.tokens)
     return named_right and segment.checksum == checksum(segment.key, reader.data(segment.key))
 
 
-def _has_sound_checkpoint(reader: CacheReader, segment: Segment) -> bool:
+def _has_intact_checkpoint(reader: CacheReader, segment: Segment) -> bool:
     checkpoint = reader.checkpoint(segment.key)
     return checkpoint.checksum == checksum(segment.key, checkpoint.data)
 
 
 def _bookkeeping_faults(reader: CacheReader, segments: list[Segment]) -> dict[str, int]:
+    """Count broken snapshots, and the segments and checkpoints that no snapshot refers to."""
     parents = {segment.key: segment.parent for segment in segments}
-    roots: dict[bytes, bytes] = {}  # of every segment that a snapshot keeps alive
+    roots: dict[bytes, bytes] = {}  # the root of each segment that a snapshot refers to
     broken = 0
     for snapshot in reader.all_snapshots():
         key, walked = snapshot.tip, set()

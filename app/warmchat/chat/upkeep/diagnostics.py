@@ -1,4 +1,4 @@
-"""What a bug report needs. It holds no text of any chat, and works when chats.db does not open."""
+"""The diagnostics for a bug report. They hold no chat text, and work even if chats.db does not open."""
 
 import platform
 from collections.abc import Iterator
@@ -63,7 +63,7 @@ def diagnose(paths: Paths) -> dict[str, Any]:
 
 
 def describe(found: dict[str, Any]) -> str:
-    """In English, since it is meant to be passed on."""
+    """Format the result of `diagnose` as text. It is always in English, since it goes into bug reports."""
     return "\n".join(f"{name:<20}{text}" if name else "" for name, text in _lines(found))
 
 
@@ -84,8 +84,8 @@ def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield f"Folder of {name}", f"{folder['path']} ({format_size(folder['free_bytes'])} free)"
     yield "", ""
     for name, database in found["databases"].items():
-        sound = f"sound, {format_size(database['bytes'])}" if database["bytes"] else "not made yet"
-        yield f"{name}.db", database["problem"] or sound
+        state = f"sound, {format_size(database['bytes'])}" if database["bytes"] else "not made yet"
+        yield f"{name}.db", database["problem"] or state
     yield "Backups", ", ".join(found["backups"]) or "none yet"
     if found["set_aside"]:
         yield "Set aside", ", ".join(found["set_aside"])

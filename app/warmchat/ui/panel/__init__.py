@@ -1,1 +1,1 @@
-"""The settings panel. Sampling applies at once; what would load the model anew waits for Apply."""
+"""The settings panel. Sampling changes apply at once; changes that may reload the model wait for Apply."""

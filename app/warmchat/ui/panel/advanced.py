@@ -1,4 +1,4 @@
-"""The settings that few need, with the choices that cannot work switched off."""
+"""The Advanced section of the Context tab."""
 
 from dataclasses import replace
 from typing import Any
@@ -18,6 +18,8 @@ TYPES = ("cache_type_k", "cache_type_v")
 
 
 class Advanced(Tab):
+    """Every loading setting except the context size. Choices that cannot work are disabled."""
+
     def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
         super().__init__(session, proposal, plan)
         self.setLayout(column(*(self.field(name) for name in LOADING if name != "ctx_size"), spacing=12))
@@ -48,10 +50,11 @@ class Advanced(Tab):
 
     @property
     def _types_are_tied(self) -> bool:
+        """Whether the model keeps K and V in one cache, so that both must have the same type."""
         return self._plan.planner is not None and shares_key_and_value(self._plan.planner.header)
 
     def _obstacles(self, name: str) -> dict[str, str]:
-        """For each choice that cannot work, the reason."""
+        """Map each of the setting's choices that cannot work to the reason."""
         found = ((value, self._obstacle(name, value)) for value in CHOICES[name])
         return {value: reason for value, reason in found if reason}
 

@@ -1,4 +1,4 @@
-"""Says what the waiting changes would do to the cache, before they are applied."""
+"""The bar with the Apply and Discard buttons."""
 
 from PySide6.QtWidgets import QFrame
 
@@ -13,6 +13,8 @@ from warmchat.ui.widgets.basic import STRETCH, button, column, label, row, say
 
 
 class ApplyBar(QFrame):
+    """Lists the pending changes, and says what they would cost: messages dropped and tokens prefilled."""
+
     def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
         super().__init__()
         self.setObjectName("card")
@@ -65,5 +67,5 @@ class ApplyBar(QFrame):
         time = format_duration(count / speeds.get(settings.cache_type, max(speeds.values())))
         if settings.cache_type in (*speeds, "f16"):
             return tr("{} will be read again, about {}.", tokens(count), time)
-        # Until a type has been timed, all that is known is that few are faster than f16.
+        # This cache type has not been timed yet. Few types are faster than f16, so this is a lower bound.
         return tr("{} will be read again, about {} or more.", tokens(count), time)

@@ -1,4 +1,4 @@
-"""Context size and cache type, with what they cost."""
+"""The Context tab of the settings panel."""
 
 from bisect import bisect_left
 
@@ -30,6 +30,8 @@ USUAL_TRAINED_LENGTH = 32768
 
 
 class ContextTab(Tab):
+    """The context size, cache type and overflow settings, with the memory and disk space they use."""
+
     def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
         super().__init__(session, proposal, plan)
         self._background = Background(self)
@@ -91,7 +93,7 @@ class ContextTab(Tab):
         self.fold.setIcon(theme.icon("caret-right" if self.advanced.isHidden() else "caret-down"))
 
     def _stops(self) -> list[int]:
-        """Auto, then sizes that grow by half a doubling, up to the training length."""
+        """The slider's positions: Auto (0), then 512, 768, 1024, 1536... up to the most the model handles."""
         trained = (self._plan.planner and self._plan.planner.header.trained_length) or USUAL_TRAINED_LENGTH
         last = min(self._proposal.settings.reach(trained), int(RANGES["ctx_size"].high))
         sizes = (size for power in range(9, 21) for size in (2**power, 3 * 2 ** (power - 1)))
@@ -103,16 +105,17 @@ class ContextTab(Tab):
 
 
 def _size_remark(planner: Planner, settings: Settings) -> tuple[str, str]:
+    """Return the note under the context size and its style, a warning if the size is too large."""
     trained, largest = planner.header.trained_length, planner.largest_context(settings)
     reach = settings.reach(trained)
-    differences_from, too_large = 0 < reach < settings.ctx_size, largest < settings.ctx_size
+    beyond_model, too_large = 0 < reach < settings.ctx_size, largest < settings.ctx_size
     sentences = [
         (trained == reach > 0, tr("Trained for {:,}.", trained)),
         (trained != reach, tr("Trained for {:,}, scaled to {:,}.", trained, reach)),
-        (differences_from, tr("Beyond that, replies fall apart.")),
+        (beyond_model, tr("Beyond that, replies fall apart.")),
         (largest and too_large, tr("Only {:,} fit in memory.", largest)),
         (largest and not too_large, tr("Up to {:,} fit in memory.", largest)),
         (not settings.ctx_size, tr("Auto grows with the chat, to {:,}.", planner.auto_limit(settings))),
     ]
     remark = joined(*(text for applies, text in sentences if applies))
-    return remark, "warning" if differences_from or too_large else "note"
+    return remark, "warning" if beyond_model or too_large else "note"

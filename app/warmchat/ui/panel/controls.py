@@ -1,4 +1,4 @@
-"""The controls that settings are made of. Each shows a value and announces the one that is chosen."""
+"""Input controls for settings. Most have `show_value`, and emit `chosen` when the user picks a value."""
 
 import re
 import unicodedata
@@ -21,13 +21,15 @@ ESCAPES = {"\\n": "\n", "\\t": "\t", "\\\\": "\\"}
 
 
 class _NoWheel:
-    """Scrolling the panel must not change whatever passes under the pointer."""
+    """A mixin that ignores the wheel, so that scrolling the panel does not change a control's value."""
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
 
 
 class Choice(_NoWheel, QComboBox):
+    """A drop-down list. `options` maps each value to the text shown for it."""
+
     chosen = Signal(object)
 
     def __init__(self, name: str, options: Mapping[Any, str]) -> None:
@@ -42,6 +44,7 @@ class Choice(_NoWheel, QComboBox):
         self.setCurrentIndex(max(0, self.findData(value)))
 
     def forbid(self, reasons: Mapping[Any, str | None]) -> None:
+        """Disable each value that has a reason, with the reason as its tooltip. Enable all the others."""
         items = self.model()
         assert isinstance(items, QStandardItemModel)
         for index in range(self.count()):
@@ -51,7 +54,10 @@ class Choice(_NoWheel, QComboBox):
 
 
 class Number(QLineEdit):
-    """Takes any text, so that a value out of range is answered instead of silently changed."""
+    """A field for a numeric setting.
+
+    It accepts any text, so that a value out of range gets an error message instead of being silently changed.
+    """
 
     chosen = Signal(object)
     refused = Signal(str)
@@ -66,7 +72,7 @@ class Number(QLineEdit):
         self.editingFinished.connect(self.commit)
 
     def show_value(self, value: float) -> None:
-        if value != self._value or not self.isModified():  # else the user is typing
+        if value != self._value or not self.isModified():  # do not overwrite what the user is typing
             self.setText(shown(self._name, value))
         self._value = value
 
@@ -107,6 +113,8 @@ class Number(QLineEdit):
 
 
 class StopStrings(TextField):
+    """A box for the stop strings, one per line. Line breaks and tabs are written as backslash escapes."""
+
     chosen = Signal(object)
     refused = Signal(str)
 
@@ -137,6 +145,8 @@ class StopStrings(TextField):
 
 
 class Slider(_NoWheel, QSlider):
+    """A horizontal slider that can be updated from code without emitting `valueChanged`."""
+
     def __init__(self, name: str) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self.setAccessibleName(name)
@@ -151,7 +161,7 @@ class Slider(_NoWheel, QSlider):
 
 
 def setting(control: QWidget, note: str) -> QBoxLayout:
-    """A control beside its name, with a sentence on what it does."""
+    """Lay out a control beside its name, above a note on what it does."""
     control.setAccessibleDescription(note)
     name = label(control.accessibleName(), "name")
     return column(row(name, STRETCH, control), label(note, "note", wrap=True), spacing=2)

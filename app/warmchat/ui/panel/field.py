@@ -1,4 +1,4 @@
-"""One setting: its control, a sentence on it, and a mark if the chat overrides the model's default."""
+"""The widget for one setting, and its reset button."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +17,8 @@ WIDE = ("stop", "overflow")
 
 
 class OwnMark(QToolButton):
+    """A reset button, shown beside a setting while the chat overrides the model's default."""
+
     def __init__(self, reset: Callable[[], object]) -> None:
         super().__init__()
         self.setObjectName("own")
@@ -25,7 +27,7 @@ class OwnMark(QToolButton):
         self.hide()
 
     def show_default(self, default: str | None) -> None:
-        """None if the default is in force."""
+        """Offer to go back to `default`. None means that the default is in use, and hides the button."""
         self.setVisible(default is not None)
         self.setAccessibleName(tr("Go back to the model's default, {}", default))
         self.setToolTip(
@@ -34,6 +36,8 @@ class OwnMark(QToolButton):
 
 
 class Field(QWidget):
+    """One setting: its title, control, explanatory note and reset button."""
+
     chosen = Signal(object)
 
     def __init__(self, name: str, between: QWidget | None = None) -> None:
@@ -68,11 +72,12 @@ class Field(QWidget):
         self._show_note()
 
     def remark(self, text: str | None, look: str = "note") -> None:
-        """In place of the usual sentence; None brings that back."""
+        """Show `text` in place of the setting's usual explanation. None restores the explanation."""
         self._remark = (text or EXPLANATIONS[self._name].sentence, look)
         self._show_note()
 
     def refuse(self, reason: str) -> None:
+        """Show why a value was rejected, in place of the note. An empty reason clears the warning."""
         self._refusal = reason
         self._show_note()
 

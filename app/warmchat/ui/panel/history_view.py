@@ -1,4 +1,4 @@
-"""What past replies cost, by setting, and the waiting that the cache has saved."""
+"""The lower half of the Tuning tab: statistics of past replies."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -38,6 +38,8 @@ PLOTTED, MOST_GROUPS = 1000, 8
 
 
 class HistoryView(QWidget):
+    """Shows the time saved by the cache, and plots the speed or memory of past replies by setting."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._background = session, Background(self)
@@ -85,6 +87,7 @@ class HistoryView(QWidget):
             self.showEvent(QShowEvent())
 
     def _gather(self) -> tuple[list[tuple[Record, Settings]], float, int]:
+        """Return the replies to plot, the seconds saved and the tokens reused. Runs in the background."""
         records = self._session.app.past_replies.records()
         recent = [(record, record.settings) for record in records[:PLOTTED] if record.stats.settings]
         return recent, seconds_saved(records), sum(record.stats.reused_tokens for record in records)

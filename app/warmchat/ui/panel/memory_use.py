@@ -1,4 +1,4 @@
-"""What the model will take of RAM and of each GPU, and what to do if that is too much."""
+"""The memory estimate in the Context tab."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -22,6 +22,8 @@ HOPELESS = tr("Even the shortest context does not fit. Close other programs, or 
 
 
 class UseBar(QWidget):
+    """A bar for RAM or one GPU, split into weights, KV cache and working memory."""
+
     def __init__(self) -> None:
         super().__init__()
         self.name, self.total, self.bar = FittedLabel("name"), label(look="note"), Bar(10)
@@ -46,6 +48,8 @@ class UseBar(QWidget):
 
 
 class MemoryUse(QWidget):
+    """The estimated use of RAM and each GPU. If it is too high, buttons offer ways to reduce it."""
+
     remedy_chosen = Signal(dict)
 
     def __init__(self) -> None:

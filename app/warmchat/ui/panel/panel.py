@@ -1,4 +1,4 @@
-"""The panel's tabs, and the bars beneath them."""
+"""The settings panel, which puts the tabs and bars together."""
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
@@ -19,10 +19,12 @@ from warmchat.ui.state.session import Session
 from warmchat.ui.widgets.basic import column
 from warmchat.ui.widgets.deferred import Deferred
 
-MEMORY_MS = 3000
+MEMORY_MS = 3000  # how often free memory is checked while the panel is open
 
 
 class SettingsPanel(QFrame):
+    """The side panel: the settings tabs, with the apply bar and the scope bar beneath them."""
+
     def __init__(self, session: Session, forecaster: Forecaster) -> None:
         super().__init__()
         self.setObjectName("panel")
@@ -56,6 +58,7 @@ class SettingsPanel(QFrame):
         proposal.changed.connect(self._offer_tabs)
 
     def _offer_tabs(self) -> None:
+        """Show the Server tab for a chat on a server, and the Context and Tuning tabs for a local one."""
         if (remote := self.proposal.settings.server is not None) == self._is_remote:
             return
         shown, self._is_remote = self.tabs.currentWidget(), remote

@@ -1,4 +1,4 @@
-"""Keeps a planner for the open chat's model, and its figure for free memory fresh."""
+"""The memory planner and engine forecast that the panel's tabs share."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,10 +10,15 @@ from warmchat.models.estimate import Planner
 from warmchat.ui.state.background import Background
 from warmchat.ui.state.session import Session
 
-NOTICEABLE = 0.02  # of the available memory; smaller movements would only make the figures flicker
+NOTICEABLE = 0.02  # a fraction of available memory; smaller changes are ignored, to avoid flicker
 
 
 class Plan(QObject):
+    """Holds the planner for the open chat's model, and keeps its figure for free memory up to date.
+
+    `planner` is None while it is being made, or if that failed; `problem` then says why.
+    """
+
     changed = Signal()
 
     def __init__(self, session: Session) -> None:
@@ -28,7 +33,7 @@ class Plan(QObject):
 
     def take(self, forecast: Forecast) -> None:
         self.forecast = forecast
-        if self.planner:  # the engine looked at the GPUs before it loaded anything onto them
+        if self.planner:  # use the engine's GPU figures, which it measured before loading the model
             self.planner = replace(
                 self.planner, machine=replace(self.planner.machine, devices=forecast.devices)
             )

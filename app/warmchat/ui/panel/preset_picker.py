@@ -1,4 +1,4 @@
-"""Named presets of system prompt and sampling."""
+"""The presets section of the Prompt tab."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +16,8 @@ NOTE = tr("A preset keeps this system prompt and the sampling, for any chat.")
 
 
 class PresetPicker(QWidget):
+    """Lets the user choose, save and delete presets of system prompt and sampling settings."""
+
     chosen = Signal(object)  # a Preset
 
     def __init__(self, session: Session, system: Callable[[], str]) -> None:
@@ -34,7 +36,7 @@ class PresetPicker(QWidget):
         self.setLayout(column(label(tr("Presets"), "name"), self.note, top, row(self.name, self.save_button)))
 
     def refresh(self) -> None:
-        """It shows the preset that the chat's settings amount to, if any."""
+        """Reload the list, and select the preset that matches the current prompt and sampling, if any."""
         presets = self._presets.all()
         settings = self._session.chat.settings
         before = self.choice.currentData()

@@ -1,4 +1,4 @@
-"""The system prompt."""
+"""The Prompt tab of the settings panel."""
 
 from functools import partial
 
@@ -19,6 +19,8 @@ EXPLANATION = tr(
 
 
 class PromptTab(QWidget):
+    """Edits the chat's system prompt, and says what applying the edit would do to the cache."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -59,12 +61,12 @@ class PromptTab(QWidget):
         self._unapplied.pop(chat.id, None)
         if text != chat.branch[0].text and self._session.saved:
             self._unapplied[chat.id] = text
-        elif text != chat.branch[0].text:  # before the first message it costs nothing, so it applies at once
+        elif text != chat.branch[0].text:  # an empty chat has no cache to lose, so apply it at once
             self._session.set_system_prompt(text)
         self._show_change()
 
     def _use_preset(self, preset: Preset) -> None:
-        """Its sampling applies at once. Its system prompt waits for Apply, as a typed one does."""
+        """Apply the preset's sampling at once. Its system prompt is handled as if the user had typed it."""
         self._session.change_settings(preset.sampling)
         self.box.selectAll()  # so that Ctrl+Z brings back what was there
         self.box.textCursor().insertText(preset.system)

@@ -1,4 +1,4 @@
-"""The settings that the panel shows: the open chat's, with the changes that wait for Apply."""
+"""The settings that the panel shows and edits."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,12 +10,14 @@ from warmchat.ui.state.session import Session
 
 
 class Proposal(QObject):
+    """The open chat's settings, plus the changes to loading settings that are waiting for Apply."""
+
     changed = Signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session = session
-        self._waiting: dict[str, dict[str, Any]] = {}  # by chat
+        self._waiting: dict[str, dict[str, Any]] = {}  # pending changes, by chat id
         self._seen: object = None
         session.changed.connect(self._follow)
         session.stored.connect(lambda old, new: self._waiting.update({new: self._waiting.pop(old, {})}))
@@ -32,7 +34,10 @@ class Proposal(QObject):
         return self.settings.differences_from(self._session.chat.settings)
 
     def change(self, changes: Mapping[str, Any]) -> None:
-        """Raises if they are out of range or do not go together."""
+        """Hold changes to loading settings until Apply, and apply the others at once.
+
+        Raises SettingError if a value is out of range or conflicts with another.
+        """
         chat, settings = self._session.chat, self.settings.changed(changes)
         self._waiting[chat.id] = {
             k: v for k, v in settings.differences_from(chat.settings).items() if k in LOADING
@@ -43,7 +48,7 @@ class Proposal(QObject):
             self.changed.emit()
 
     def adopt(self, advised: Mapping[str, Any]) -> None:
-        """With whatever else has to change for them to work."""
+        """Propose recommended settings, along with any other change that they need in order to work."""
         self.change(self.settings.with_stored(advised).differences_from(self.settings))
 
     def apply(self) -> None:
@@ -57,7 +62,7 @@ class Proposal(QObject):
         self.changed.emit()
 
     def _follow(self) -> None:
-        """Most changes to a chat leave its settings alone."""
+        """Emit `changed` only if the chat or its settings differ; most session changes affect neither."""
         chat = self._session.chat
         if self._seen != (seen := (chat.id, chat.settings, chat.defaults, chat.problems)):
             self._seen = seen

@@ -1,4 +1,4 @@
-"""How each token is chosen."""
+"""The Sampling tab of the settings panel."""
 
 from warmchat.base.i18n import tr
 from warmchat.chat.models.defaults import recommended
@@ -12,6 +12,8 @@ from warmchat.ui.widgets.basic import STRETCH, column, scrolling
 
 
 class SamplingTab(Tab):
+    """The sampling, reasoning and speculative decoding settings. Those the model cannot use are hidden."""
+
     def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
         super().__init__(session, proposal, plan)
         self._recommended: dict[str, object] = {}

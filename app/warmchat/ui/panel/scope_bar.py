@@ -1,4 +1,4 @@
-"""Says whether the model's defaults are in force or the chat's own settings, and moves between the two."""
+"""The bar at the foot of the settings panel."""
 
 from functools import partial
 
@@ -15,6 +15,8 @@ MOST_NAMED = 3
 
 
 class ScopeBar(QFrame):
+    """Says which of the model's defaults the chat overrides, with links to save or reset them."""
+
     def __init__(self, session: Session, proposal: Proposal) -> None:
         super().__init__()
         self.setObjectName("foot")
@@ -67,6 +69,7 @@ class ScopeBar(QFrame):
         self._replace_defaults(self._original, tr("Your defaults are gone. This chat keeps them as its own."))
 
     def _mend(self) -> None:
+        """Save the defaults that are in use, which overwrites stored values that are invalid."""
         self._set_defaults(self._session.chat.defaults)
 
     def _replace_defaults(self, defaults: Settings, told: str) -> None:
@@ -78,6 +81,6 @@ class ScopeBar(QFrame):
         self._session.notice_posted.emit(told, partial(self._set_defaults, before))
 
     def _set_defaults(self, defaults: Settings) -> None:
-        """The open chat goes on as it is, so nothing of it is read again."""
+        """Save the model's defaults. The open chat keeps its settings, so its cache stays valid."""
         session = self._session
         session.change_defaults(partial(session.app.defaults.save, defaults), vars(session.chat.settings))

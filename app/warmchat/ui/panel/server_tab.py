@@ -1,4 +1,4 @@
-"""Takes the place of the local settings while a chat runs on a server."""
+"""The Server tab of the settings panel."""
 
 from warmchat.base.i18n import tr
 from warmchat.ui.panel.controls import Choice
@@ -17,6 +17,8 @@ OVERFLOW_NOTES = {
 
 
 class ServerTab(Tab):
+    """Replaces the Context tab while a chat runs on a server. It says where the messages are sent."""
+
     def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
         super().__init__(session, proposal, plan)
         self.note = label(look="muted", wrap=True)

@@ -1,4 +1,4 @@
-"""What the panel's tabs share: fields bound to the proposed settings."""
+"""The base class of the panel's tabs."""
 
 from PySide6.QtWidgets import QWidget
 
@@ -12,6 +12,8 @@ from warmchat.ui.state.session import Session
 
 
 class Tab(QWidget):
+    """A group of fields that show and edit the proposed settings."""
+
     def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
         super().__init__()
         self._session, self._proposal, self._plan = session, proposal, plan
@@ -21,6 +23,7 @@ class Tab(QWidget):
         session.about_to_act.connect(self._commit)
 
     def field(self, name: str, between: QWidget | None = None) -> Field:
+        """Create the field for a setting. `between` is placed between its title and its note."""
         self.fields[name] = made = Field(name, between)
         made.chosen.connect(lambda value: self.choose(name, value))
         return made
@@ -41,10 +44,11 @@ class Tab(QWidget):
             field.remark(*((idle[name], "note") if name in idle else self.remark(name)))
 
     def remark(self, name: str) -> tuple[str | None, str]:
-        """What to say of a setting in place of its usual sentence, and in which look."""
+        """Return a setting's note and the note's style. A note of None keeps the usual explanation."""
         return None, "note"
 
     def _commit(self) -> None:
+        """Accept a value that the user is still typing, so that the coming action uses it."""
         for control in (field.control for field in self.fields.values()):
             if not isinstance(control, Choice) and self.window().focusWidget() is control:
                 control.commit()

@@ -1,4 +1,4 @@
-"""Starts a trial, shows its progress, and cancels it."""
+"""The control that runs a trial: a cache quality check or a speed tuning run."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -19,6 +19,8 @@ Run = Callable[[threading.Event], Iterator[Event]]
 
 
 class TrialRunner(QWidget):
+    """A button that starts or cancels a trial, with a progress bar. It emits `found` with the result."""
+
     found = Signal(object)  # Compared or Tuned
 
     def __init__(self, session: Session, action: str, make: Callable[[], Run]) -> None:

@@ -1,4 +1,4 @@
-"""Looks for faster settings, and offers them."""
+"""The upper half of the Tuning tab: the search for faster settings."""
 
 from functools import partial
 
@@ -20,6 +20,8 @@ NOTE = tr(
 
 
 class Tuner(QWidget):
+    """Times several settings, shows their speeds in a table, and offers the fastest."""
+
     def __init__(self, session: Session, proposal: Proposal) -> None:
         super().__init__()
         self._session, self._proposal = session, proposal

@@ -1,4 +1,4 @@
-"""Faster settings, and what past replies cost."""
+"""The Tuning tab of the settings panel."""
 
 from PySide6.QtWidgets import QWidget
 
@@ -10,6 +10,8 @@ from warmchat.ui.widgets.basic import STRETCH, column, scrolling
 
 
 class TuningTab(QWidget):
+    """The speed tuner, above the statistics of past replies."""
+
     def __init__(self, session: Session, proposal: Proposal) -> None:
         super().__init__()
         self.tuner, self.history = Tuner(session, proposal), HistoryView(session)

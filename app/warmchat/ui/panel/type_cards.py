@@ -1,4 +1,4 @@
-"""The three cache types that matter, each with its size."""
+"""The cache type picker in the Context tab."""
 
 from functools import partial
 
@@ -19,6 +19,8 @@ NAMES = ("cache_type_k", "cache_type_v", "flash_attn")
 
 
 class TypeCard(QPushButton):
+    """A checkable button that shows a cache type and how much memory it would take."""
+
     def __init__(self, cache_type: str) -> None:
         super().__init__()
         self.setCheckable(True)
@@ -30,6 +32,8 @@ class TypeCard(QPushButton):
 
 
 class TypeCards(QWidget):
+    """Cards for the three main cache types. A type that the model cannot use is disabled."""
+
     chosen = Signal(dict)
 
     def __init__(self) -> None:

@@ -1,1 +1,1 @@
-"""The messages of the open chat. Only those in sight have widgets."""
+"""The transcript, which shows the open chat's messages. Only visible messages have widgets."""

@@ -1,4 +1,4 @@
-"""One piece of a message, laid out in a text document of its own."""
+"""The base class for the blocks that a message is drawn in, and the two simplest kinds of block."""
 
 from unicodedata import bidirectional
 
@@ -10,12 +10,15 @@ from warmchat.ui.widgets import theme
 from warmchat.ui.widgets.basic import wrapping_for
 
 DEEPEST_INDENT = 8
-INDENTS = {">": 1.0, "-": 1.7}  # in heights of the font
-BAR = 5  # the height of a sideways scroll bar
+INDENTS = {">": 1.0, "-": 1.7}  # for a quote and a list, as multiples of the font size
+BAR = 5  # the height of a horizontal scroll bar
 
 
 class Block:
-    """Positions are relative to the block's own top left corner."""
+    """One piece of a message, such as a paragraph, laid out in its own text document.
+
+    This base class draws plain text. Positions are relative to the block's top left corner.
+    """
 
     wrap = QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere
 
@@ -28,7 +31,7 @@ class Block:
         option.setTabStopDistance(pixels * 2.1)
         self.document.setDefaultTextOption(option)
         self.piece = Piece("plain", "")
-        self.window = QRectF()  # through which the text is seen
+        self.window = QRectF()  # the viewport: text outside it is clipped
         self.top = self.width = self.height = self.scroll = 0.0
 
     @property
@@ -41,12 +44,12 @@ class Block:
 
     @property
     def origin(self) -> QPointF:
-        """Of the text."""
+        """The top left corner of the text, after horizontal scrolling."""
         return self.window.topLeft() - QPointF(self.scroll, 0)
 
     @property
     def overflow(self) -> float:
-        """How far it can scroll sideways."""
+        """How many pixels the text can scroll horizontally."""
         return max(0, self.document.size().width() - self.window.width() - 1)
 
     @property
@@ -55,7 +58,7 @@ class Block:
 
     @property
     def unfinished(self) -> bool:
-        """Whether `refine` has more to do, now or once a helper is ready."""
+        """Whether `refine` has work left, now or once a background helper has a result."""
         return False
 
     def gap_after(self, before: "Block") -> int:
@@ -63,14 +66,14 @@ class Block:
         return round(self.pixels * (0.3 if is_list else 0.75))
 
     def show(self, piece: Piece, *, growing: bool) -> bool:
-        """Whether anything changed."""
+        """Display a piece, and return whether the block changed. `growing` means it is still streaming."""
         changed, self.piece = piece != self.piece, piece
         if changed:
             self._fill()
         return changed
 
     def refine(self, deadline: float) -> bool:
-        """Do what was put off to keep the window quick. Whether anything changed."""
+        """Do deferred work, such as highlighting, until `deadline`. Return whether the block changed."""
         return False
 
     def lay_out(self, width: float) -> None:
@@ -80,6 +83,7 @@ class Block:
         self.scroll = max(0, min(offset, self.overflow))
 
     def text_of(self, cursor: QTextCursor) -> str:
+        """Return the selected text for copying, with the list marker if the selection starts the item."""
         marker = (
             "  " * (self.piece.within.count("-") - 1) + f"{self.piece.marker} "
             if self.piece.marker and not cursor.selectionStart()
@@ -88,7 +92,7 @@ class Block:
         return marker + self._selected(cursor)
 
     def paint_frame(self, painter: QPainter, joined: float) -> None:
-        """What lies behind the text. A quote's rule reaches up by `joined`, to the block before."""
+        """Paint what lies behind the text. A quote's bar extends up by `joined`, to meet the block above."""
         x = 0.0
         for sign in self.piece.within[:DEEPEST_INDENT]:
             if sign == ">":
@@ -122,7 +126,7 @@ class Block:
         return cursor.selectedText().replace("\u2029", "\n").replace("\u2028", "\n")
 
     def _first_line_top(self, painter: QPainter) -> float:
-        """A formula can push the first line's baseline down."""
+        """Where to draw the list marker so that it lines up with a first line that a formula made taller."""
         layout = self.document.firstBlock().layout()
         is_text = self.piece.kind == "prose" and layout.lineCount()
         return round(layout.lineAt(0).ascent() - QFontMetricsF(painter.font()).ascent()) if is_text else 0
@@ -137,22 +141,24 @@ class Block:
 
 
 class Rule(Block):
+    """A horizontal rule."""
+
     def paint_frame(self, painter: QPainter, joined: float) -> None:
         super().paint_frame(painter, joined)
         painter.fillRect(QRectF(self.left, self.height // 2, self.width - self.left, 1), theme.colour("line"))
 
 
 class Bubble(Block):
-    """The user's own text, exactly as typed."""
+    """The user's message in a right-aligned bubble, exactly as typed."""
 
     PADDING = QPointF(14, 10)
 
     def lay_out(self, width: float) -> None:
         side, above = self.PADDING.x(), self.PADDING.y()
         self._place(width, QRectF(0, above, round(width * 0.85) - 2 * side, 0), above)
-        # Right-to-left text hugs the far edge of the document, so its bubble cannot shrink.
-        backwards = any(map(_is_backwards, self.piece.content.split("\n", 50)[:50]))
-        used = self.document.textWidth() if backwards else self.document.idealWidth()
+        # Right-to-left text is aligned to the document's right edge, so its bubble keeps the full width.
+        right_to_left = any(map(_is_right_to_left, self.piece.content.split("\n", 50)[:50]))
+        used = self.document.textWidth() if right_to_left else self.document.idealWidth()
         self.window.moveLeft(width - int(used) - 1 - side)
 
     def paint_frame(self, painter: QPainter, joined: float) -> None:
@@ -163,10 +169,10 @@ class Bubble(Block):
 
 
 def qt_length(text: str) -> int:
-    """Qt counts in UTF-16."""
+    """The length of the text in UTF-16 code units, which is how Qt counts positions."""
     return len(text) if text.isascii() else len(text.encode("utf-16-le", "replace")) // 2
 
 
-def _is_backwards(line: str) -> bool:
+def _is_right_to_left(line: str) -> bool:
     directions = (bidirectional(sign) for sign in line[:200])
     return next((each != "L" for each in directions if each in ("L", "R", "AL")), False)

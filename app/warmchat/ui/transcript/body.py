@@ -1,4 +1,4 @@
-"""What the pointer and the keyboard can do with a message's text."""
+"""Mouse and keyboard handling for a message's text."""
 
 from functools import partial
 
@@ -29,13 +29,15 @@ MOST_IN_MENU = 12
 
 
 class Body(Selectable):
-    dragged = Signal(int)  # a selection has reached this far down
+    """The text of a message, with selection, copying, links, horizontal scrolling and a context menu."""
+
+    dragged = Signal(int)  # the y position that a selection has been dragged to
 
     def __init__(self, pixels: int = 15, shade: str = "text") -> None:
         super().__init__(pixels, shade)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self._sliding: Block | None = None
+        self._sliding: Block | None = None  # the block whose scroll bar is being dragged
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() != Qt.MouseButton.LeftButton or not self.blocks:
@@ -101,7 +103,7 @@ class Body(Selectable):
             super().keyPressEvent(event)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        """From the keyboard, it offers what the pointer would have clicked on."""
+        """Open the menu. When opened by keyboard, it also lists the code blocks and links to act on."""
         menu, by_key = popup_menu(self), event.reason() == QContextMenuEvent.Reason.Keyboard
         menu.addAction(tr("Copy") if self.anchor != self.place else tr("Copy the message"), self.copy)
         menu.addAction(tr("Select all"), self.select_all)

@@ -1,4 +1,4 @@
-"""A block of code. It shows at once, and is coloured a little at a time."""
+"""Code blocks and their syntax highlighting."""
 
 import time
 from collections.abc import Iterator
@@ -19,19 +19,21 @@ from warmchat.ui.transcript.helper import Helper
 from warmchat.ui.widgets import theme
 
 HEADING, PADDING = 30, 14
-LONGEST_COLOURED_LINE = 2000  # some lexers take time with the square of a line's length
+LONGEST_COLOURED_LINE = 2000  # some lexers take quadratic time in the length of a line
 
 Ranges = list[QTextLayout.FormatRange]
 
 
 class Code(Block):
+    """A code block with a Copy button. The text appears at once, and is highlighted a little at a time."""
+
     wrap = QTextOption.WrapMode.NoWrap
 
     def __init__(self, pixels: int, shade: str) -> None:
         super().__init__(pixels, shade)
         self.document.setDefaultFont(theme.font(round(pixels * 0.87), mono=True))
         self.copied = False
-        self._uncoloured: int | None = None  # the first such line
+        self._uncoloured: int | None = None  # the first line that still needs highlighting
         self._colours: Iterator[Ranges] | None = None
         self._coloured_in_parts = False
 
@@ -44,7 +46,7 @@ class Code(Block):
         return self._uncoloured is not None
 
     def show(self, piece: Piece, *, growing: bool) -> bool:
-        """While it grows only its last line is redone; the whole is coloured again once it is complete."""
+        """While the code streams, highlight from its last line only. Redo all of it once it is complete."""
         old, self.piece = self.piece, piece
         if piece == old and (growing or not self._coloured_in_parts):
             return False
@@ -109,7 +111,7 @@ def lexers() -> Helper[str, Lexer]:
 
 
 def _lexer(language: str) -> Lexer | None:
-    get_style_by_name(theme.values["syntax"])  # an import that the window would otherwise wait for
+    get_style_by_name(theme.values["syntax"])  # import the style here, off the UI thread
     try:
         return get_lexer_by_name(language) if language else None
     except ClassNotFound:
@@ -117,12 +119,12 @@ def _lexer(language: str) -> Lexer | None:
 
 
 def _one_line_each(text: str) -> str:
-    """Qt would break lines at these too, and the colours would slip."""
+    """Replace Unicode line separators: Qt breaks lines at them, which would misalign the highlighting."""
     return text.replace("\u2029", " ").replace("\u2028", " ")
 
 
 def _colour(lexer: Lexer, lines: list[str]) -> Iterator[Ranges]:
-    """For each line."""
+    """Yield the format ranges of each line in turn."""
     text = "".join(line[:LONGEST_COLOURED_LINE] + "\n" for line in lines)
     ranges: Ranges = []
     column = 0

@@ -1,4 +1,4 @@
-"""The box in which a message is edited. It says beforehand what the edit does to the cache."""
+"""The inline editor for a message, and the note on what an edit does to the cache."""
 
 from collections.abc import Callable
 
@@ -20,6 +20,8 @@ from warmchat_storage.records import Message
 
 
 class Editor(RowView):
+    """Takes a message's place while it is edited, and forecasts how much of the cache the edit keeps."""
+
     cancelled = Signal()
 
     def __init__(self, session: Session, edit: EditRow, text: str) -> None:
@@ -60,7 +62,7 @@ class Editor(RowView):
         self._ask()
 
     def show_row(self, row: Row) -> None:
-        """The text is the user's now, whatever happens to the chat."""
+        """Ignore updates, so that a change to the chat never overwrites what the user has typed."""
 
     def _ask(self) -> None:
         role, attachments = self._message.role, self._message.attachments
@@ -69,11 +71,12 @@ class Editor(RowView):
             self._forecaster.ask(self._session.chat, self._edited_branch())
 
     def _read_ahead(self) -> None:
-        """Not where later messages are kept: every key would have them all read again."""
+        """Prefill the edit in advance, unless later messages are kept: each key would prefill them again."""
         if self.submit.isEnabled() and self._message.role != "system" and not self.keep_later.isChecked():
             self._session.draft_reader.offer(self._session.chat, self._edited_branch(), self.box.text())
 
     def _edited_branch(self) -> Callable[[], list[Message]]:
+        """Return a function that builds the branch as it would be with the text that is in the box now."""
         chat = self._session.chat
         old = self._message
         text = self.box.text()

@@ -1,4 +1,4 @@
-"""Finding text within the open chat."""
+"""The bar for finding text in the open chat."""
 
 import re
 
@@ -13,13 +13,15 @@ from warmchat.ui.widgets.basic import icon_button, label, row
 
 
 class FindBar(QFrame):
+    """A search box that highlights matches in the transcript and steps through them."""
+
     closed = Signal()
 
     def __init__(self, session: Session, transcript: Transcript) -> None:
         super().__init__()
         self.setObjectName("header")
         self._session, self._transcript = session, transcript
-        self._matches: list[tuple[str, int]] = []  # a message, and which of its matches
+        self._matches: list[tuple[str, int]] = []  # (message id, index of the match in that message)
         self._index = 0
         self.box = QLineEdit(placeholderText=tr("Find in this chat"), maxLength=500)
         self.count = label(look="note")
@@ -83,7 +85,7 @@ class FindBar(QFrame):
         self.count.setText(found if sought else "")
 
     def _start(self) -> None:
-        """From the end, where the reader usually is."""
+        """Search again and go to the last match, since the user is usually at the end of the chat."""
         self._count()
         self._transcript.mark(self._sought)
         if self._matches:

@@ -1,4 +1,4 @@
-"""Under a message: its versions, what can be done to it and, for a reply, what it cost."""
+"""The footer under each message."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -35,6 +35,8 @@ RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class Footer(QWidget):
+    """A message's version arrows, action buttons and notes, and a reply's statistics."""
+
     def __init__(self, session: Session, role: str, edit: Callable[[str], None]) -> None:
         super().__init__()
         self._session = session
@@ -139,6 +141,7 @@ def _notes(row: MessageRow, stats: ReplyStats | None) -> list[str | None]:
 
 
 def _details(stats: ReplyStats) -> str:
+    """The tooltip of a reply's statistics."""
     lines = [
         stats.model,
         tr("Prompt: {:,} tokens", stats.prompt_tokens),

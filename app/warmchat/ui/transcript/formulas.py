@@ -1,4 +1,4 @@
-"""LaTeX to pictures."""
+"""Rendering LaTeX formulas as images."""
 
 import re
 from dataclasses import dataclass
@@ -12,22 +12,24 @@ from PySide6.QtSvg import QSvgRenderer
 from warmchat.markdown.inline import Formula
 from warmchat.ui.transcript.helper import Helper
 
-SIZE = 20  # the pixels of the font that outlines are made for
-LONGEST, LARGEST = 2000, 4000  # characters; pixels
-# The maths font has no Chinese, and a macro can expand without end.
+SIZE = 20  # the font size, in pixels, at which outlines are made
+LONGEST, LARGEST = 2000, 4000  # limits on a formula's source (characters) and drawn size (pixels)
+# Shown as source: scripts that the maths font lacks, such as Chinese, and macros, which can expand forever.
 UNDRAWABLE = re.compile(r"[\u0590-\u1cff\u2e80-\uffff]|\\(?:def|newcommand|renewcommand|newenvironment)")
 ENVIRONMENTS = {"aligned": "align*", "align": "align*", "gathered": "matrix", "gather": "matrix"}
 
 
 @dataclass(frozen=True)
 class Outline:
+    """A typeset formula as SVG, with its measurements at the font size `SIZE`."""
+
     svg: bytes
     width: float
     ascent: float
     descent: float
 
     def picture(self, pixels: float, middle: float, colour: QColor, ratio: float) -> QImage:
-        """Padded so that it sits on the baseline when its centre is `middle` above that."""
+        """Render the formula, padded so that the image's centre is `middle` pixels above the baseline."""
         scale = pixels / SIZE
         half = ceil(max(self.ascent * scale - middle, self.descent * scale + middle))
         image = QImage(
@@ -51,17 +53,18 @@ def outlines() -> Helper[Formula, Outline]:
 
 
 def _outline(formula: Formula) -> Outline | None:
+    """Typeset a formula. Return None if it cannot be drawn, in which case its source is shown."""
     if not 0 < len(formula.latex.strip()) <= LONGEST or UNDRAWABLE.search(formula.latex):
         return None
     import ziamath  # slow to import, and seldom needed
 
-    ziamath.config.svg2 = False  # Qt draws no <symbol>
+    ziamath.config.svg2 = False  # Qt cannot draw SVG's <symbol> element
     latex = re.sub(
         r"(\\(?:begin|end))\{(\w+)\}", lambda m: f"{m[1]}{{{ENVIRONMENTS.get(m[2], m[2])}}}", formula.latex
     )
     try:
         drawn = ziamath.Latex(latex, size=SIZE, inline=not formula.display)
-        if re.search(r"\\[A-Za-z]", "".join(drawn.mathml.itertext())):  # a command that it does not know
+        if re.search(r"\\[A-Za-z]", "".join(drawn.mathml.itertext())):  # a command unknown to ziamath
             return None
         _, top, width, height = map(float, drawn.svgxml().attrib["viewBox"].split())
         return (
@@ -69,5 +72,5 @@ def _outline(formula: Formula) -> Outline | None:
             if 2 < min(width, height) <= max(width, height) < LARGEST
             else None
         )
-    except Exception:  # it fails in many ways on bad LaTeX, and each means that the source is shown
+    except Exception:  # ziamath raises many kinds of exception on bad LaTeX
         return None

@@ -1,4 +1,4 @@
-"""What an empty chat shows."""
+"""The greeting that an empty chat shows."""
 
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QPainter

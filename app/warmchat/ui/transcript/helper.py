@@ -1,4 +1,4 @@
-"""Slow preparations for drawing, made on a thread and remembered."""
+"""A background thread and cache for slow drawing work, such as loading lexers and typesetting formulas."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -13,12 +13,17 @@ V = TypeVar("V")
 
 
 class _Bell(QObject):
+    """The signals that carry a Helper's results from its thread to the UI thread."""
+
     made = Signal(object, object)
     ready = Signal()
 
 
 class Helper(Generic[K, V]):
-    """The latest wish comes first, since that is the one in sight."""
+    """Computes values on a thread, keeps them in an LRU cache, and emits `ready` after each one.
+
+    The newest request is served first, since it is the one on screen.
+    """
 
     def __init__(self, make: Callable[[K], V | None], remembered: int) -> None:
         self._make, self._remembered = make, remembered
@@ -31,7 +36,7 @@ class Helper(Generic[K, V]):
         Thread(target=self._work, daemon=True).start()
 
     def get(self, key: K) -> V | None:
-        """None until it is ready, and if it cannot be made."""
+        """Return the value, requesting it if needed. None means that it is not ready, or cannot be made."""
         if key in self._made:
             self._made.move_to_end(key)
         elif key not in self._asked:

@@ -1,4 +1,4 @@
-"""One message."""
+"""The widget for one message in the transcript."""
 
 import re
 from collections.abc import Callable
@@ -23,16 +23,18 @@ from warmchat.ui.widgets.chips import Chip
 from warmchat_storage.records import Message
 
 FOLDED_CHARACTERS, FOLDED_LINES = 900, 12
-LONGEST_DRAWN = 200_000  # characters of a reply, until the user asks for the rest
+LONGEST_DRAWN = 200_000  # characters of a reply that are shown until the user asks for the rest
 NAMES = {"user": tr("Your message"), "assistant": tr("Reply"), "system": tr("System prompt")}
 SPOKEN = 4000  # characters that a screen reader is given
 
 
 class MessageView(RowView):
+    """One message: its attachments, collapsible reasoning, text and footer."""
+
     def __init__(
         self, session: Session, message: Message, edit: Callable[[str], None], unfolded: set[str]
     ) -> None:
-        """`unfolded` names the messages whose reasoning or whole text is shown, and outlives the view."""
+        """`unfolded` records which messages are expanded. The caller owns it, so it outlives this view."""
         super().__init__()
         self._unfolded, self._parsed, self._parsed_reasoning = unfolded, Parsed(), Parsed()
         self._row: MessageRow | None = None
@@ -48,7 +50,7 @@ class MessageView(RowView):
         self.footer = Footer(session, message.role, edit)
         self.setLayout(self._arrange(message))
         for part in (self.reasoning, self.rest):
-            part.setParent(self)  # also where no layout has them, or they would keep this view alive
+            part.setParent(self)  # a part with no layout and no parent would keep this view alive
             part.hide()
 
     def show_row(self, row: Row) -> None:
@@ -70,7 +72,7 @@ class MessageView(RowView):
         (self.body if self.body.isVisible() else self.footer.copy).setFocus(Qt.FocusReason.TabFocusReason)
 
     def show_match(self, sought: re.Pattern[str], number: int) -> int:
-        """Unfolds a long message if it has to. Returns how far down the match is."""
+        """Highlight match `number`, expanding the message if needed. Return the match's y position."""
         assert self._row
         if self._row.message.role != "assistant" and self._row.key not in self._unfolded:
             self._toggle()
@@ -78,6 +80,7 @@ class MessageView(RowView):
         return self.body.y() + self.body.mark(sought, number)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Show a focus ring while the text has focus that came from the Tab key."""
         if isinstance(event, QFocusEvent):
             by_key = event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
             self._ringed = event.gotFocus() and by_key
@@ -123,7 +126,7 @@ class MessageView(RowView):
         self.body.show_pieces(self._parsed.of(text, growing=row.streaming), growing=row.streaming)
 
     def _show_typed(self, message: Message) -> None:
-        """A long paste is folded, which also keeps it quick to lay out."""
+        """Show a user or system message. A long one is collapsed, which also keeps layout fast."""
         beginning = "\n".join(message.text[:FOLDED_CHARACTERS].split("\n")[:FOLDED_LINES])
         folded = beginning != message.text and message.id not in self._unfolded
         self.fold.setVisible(beginning != message.text)

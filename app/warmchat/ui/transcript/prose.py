@@ -1,4 +1,4 @@
-"""Paragraphs, headings and tables, with their formulas."""
+"""Blocks for paragraphs, headings and tables, including their formulas."""
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QFontMetricsF, QGuiApplication, QTextCursor, QTextDocument, QTextOption
@@ -8,11 +8,13 @@ from warmchat.ui.transcript.blocks import Block
 from warmchat.ui.transcript.formulas import Outline, outlines
 from warmchat.ui.widgets import theme
 
-CELL, TABLE_END = "\ufdd0", "\ufdd1"  # in a document's raw text
+CELL, TABLE_END = "\ufdd0", "\ufdd1"  # Qt's markers for tables in a document's raw text
 FORMULA_SCALE = 1.13  # the maths font has a small x-height
 
 
 class Prose(Block):
+    """A block of rich text. Each formula is shown as source until its image is ready."""
+
     def __init__(self, pixels: int, shade: str) -> None:
         super().__init__(pixels, shade)
         self.document.setDefaultStyleSheet(theme.sheet("prose.css", code_size=round(pixels * 0.88)))
@@ -32,7 +34,7 @@ class Prose(Block):
         return round(self.pixels * 1.2) if self.piece.content.startswith("<h") else super().gap_after(before)
 
     def refine(self, deadline: float) -> bool:
-        """All of a block's formulas come at once, so that its lines move only once."""
+        """Draw the formulas once all of them are ready, so that the text reflows only once."""
         if ready := bool(self._awaited) and not any(map(outlines().is_making, self._awaited)):
             self._fill()
         return ready
@@ -58,14 +60,14 @@ class Prose(Block):
         return f'<img src="formula:{number}" {measures} style="vertical-align: middle">'
 
     def _selected(self, cursor: QTextCursor) -> str:
-        """A formula is copied as its source."""
+        """Return the selected text, with each formula's image replaced by its LaTeX source."""
         drawn = [formula.source for formula in self.piece.formulas if formula in self._drawn]
         first, *rest = self._as_lines(cursor).split(SLOT)
         sources = drawn[self._raw(0, cursor.selectionStart()).count(SLOT) :]
         return first + "".join(source + text for source, text in zip(sources, rest, strict=False))
 
     def _as_lines(self, cursor: QTextCursor) -> str:
-        """With tabs between a table's cells."""
+        """Return the selected text, with tabs between table cells and line breaks between rows."""
         first, *cells = self._raw(cursor.selectionStart(), cursor.selectionEnd()).split(CELL)
         columns = self.piece.content.count("</th>") or 1
         passed = self._raw(0, cursor.selectionStart()).count(CELL)
@@ -75,6 +77,7 @@ class Prose(Block):
         return text.replace(TABLE_END, "").replace("\u2028", "\n").replace("\u2029", "\n").strip("\n")
 
     def _raw(self, start: int, end: int) -> str:
+        """Slice the document's raw text by Qt's positions, which count UTF-16 code units."""
         return (
             self.document.toRawText()
             .encode("utf-16-le", "replace")[2 * start : 2 * end]

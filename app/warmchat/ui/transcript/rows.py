@@ -1,4 +1,4 @@
-"""What the transcript shows, as plain values."""
+"""The transcript's rows as plain values, and the functions that build them from a chat."""
 
 from dataclasses import dataclass
 
@@ -14,15 +14,17 @@ from warmchat_storage.records import Message
 
 @dataclass(frozen=True)
 class MessageRow:
+    """A message, with everything needed to draw it."""
+
     message: Message
     versions: tuple[str, ...]
-    locked: bool = False  # a reply is being written in this chat
+    locked: bool = False  # actions are disabled, as while a reply is being written or an edit is open
     streaming: bool = False
     can_continue: bool = False
-    dropped: bool = False  # the model no longer sees it
-    dimmed: bool = False  # an edit above would leave it behind
-    unbegun: int = 0  # versions that are to be written with it, and have no words yet
-    chat_model: str = ""  # its name; a reply by another says so
+    dropped: bool = False  # the message no longer fits in the context
+    dimmed: bool = False  # an earlier message is being edited, so this one may leave the branch
+    unbegun: int = 0  # versions requested together with this one that have no tokens yet
+    chat_model: str = ""  # the name of the chat's model; a reply from another model gets a note
 
     @property
     def key(self) -> str:
@@ -35,6 +37,8 @@ class MessageRow:
 
 @dataclass(frozen=True)
 class EditRow:
+    """A message that is being edited."""
+
     message: Message
     has_later: bool
     estimated_height = 100
@@ -46,7 +50,7 @@ class EditRow:
 
 @dataclass(frozen=True)
 class StatusRow:
-    """The end of the transcript, while there is no reply to show."""
+    """The last row while there is no reply to show: progress, an error, or an offer to get a reply."""
 
     text: str
     fraction: float | None = None
@@ -61,6 +65,7 @@ Row = MessageRow | EditRow | StatusRow
 
 
 def message_rows(chat: OpenChat, turn: Turn | None, editing: str | None, cutoff: int | None) -> list[Row]:
+    """Build the rows of the visible branch. During a turn they end before the reply being written."""
     branch = chat.branch
     if turn and (parent := chat.tree.get(turn.reply.parent_id)):
         branch = [*chat.tree.before(parent), parent]
@@ -82,7 +87,7 @@ def message_rows(chat: OpenChat, turn: Turn | None, editing: str | None, cutoff:
 
 
 def streaming_row(turn: Turn) -> MessageRow:
-    """Its versions are those being written that have begun."""
+    """Build the row of the reply being written. It lists only the versions that have tokens so far."""
     begun = tuple(version.id for version in turn.versions if version.token_count)
     return MessageRow(
         turn.reply.message, begun, locked=True, streaming=True, unbegun=len(turn.versions) - len(begun)
@@ -90,7 +95,7 @@ def streaming_row(turn: Turn) -> MessageRow:
 
 
 def with_unsaved(rows: list[Row], failure: Failure | None) -> list[Row]:
-    """A reply that the disk refused takes the place of what follows its question."""
+    """If a reply could not be saved, show it in place of the rows after the message that it answers."""
     if not (failure and (reply := failure.unsaved)):
         return rows
     end = next((index for index, row in enumerate(rows, 1) if row.key == reply.parent_id), len(rows))
@@ -98,6 +103,7 @@ def with_unsaved(rows: list[Row], failure: Failure | None) -> list[Row]:
 
 
 def closing_row(chat: OpenChat, failure: Failure | None) -> StatusRow | None:
+    """Build the row that reports a failure or a missing reply. Return None if there is neither."""
     if failure and failure.unsaved:
         return StatusRow(
             joined(tr("This reply is not saved."), str(failure.error)), failed=True, remedies=("save",)
@@ -109,6 +115,7 @@ def closing_row(chat: OpenChat, failure: Failure | None) -> StatusRow | None:
 
 
 def _remedies(error: Exception, chat: OpenChat) -> tuple[str, ...]:
+    """Name the buttons to offer for an error. `Transcript.make_view` defines them."""
     if isinstance(error, ModelError | ServerError):
         return ("models",)
     if isinstance(error, ContextFullError) and not isinstance(error, MessageTooLongError):

@@ -1,4 +1,4 @@
-"""One selection across all of a message's blocks, and the marks of what was searched for."""
+"""Text selection and search highlights across the blocks of a message."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,24 +10,26 @@ from PySide6.QtGui import QTextCursor
 from warmchat.ui.transcript.blocks import qt_length
 from warmchat.ui.transcript.stack import Stack
 
-Place = tuple[int, int]  # a block, and a position in its document
+Place = tuple[int, int]  # (block index, position in that block's document)
 NOWHERE = (0, 0)
-MOST_MARKS = 2000  # in one block
+MOST_MARKS = 2000  # the most search matches that are highlighted in one block
 
 
 class Selectable(Stack):
+    """A stack of blocks with search highlights and one selection, which runs from `anchor` to `place`."""
+
     def __init__(self, pixels: int, shade: str) -> None:
         super().__init__(pixels, shade)
         self.source = ""
         self.anchor = self.place = NOWHERE
         self._sought: re.Pattern[str] | None = None
-        self._current: tuple[int, int] | None = None  # a block, and which of its marks
+        self._current: tuple[int, int] | None = None  # (block index, index of the match in that block)
 
     def text(self) -> str:
         return "\n".join(block.document.toPlainText() for block in self.blocks)
 
     def selected_text(self) -> str:
-        """The source if everything is selected, and otherwise what is seen."""
+        """Return the Markdown source if everything is selected, and otherwise the text as displayed."""
         cursors = [(block, self._selection_in(index)) for index, block in enumerate(self.blocks)]
         start, end = sorted((self.anchor, self.place))
         if (
@@ -59,7 +61,7 @@ class Selectable(Stack):
         return index, max(0, layout.hitTest(inside - self.blocks[index].origin, Qt.HitTestAccuracy.FuzzyHit))
 
     def mark(self, sought: re.Pattern[str] | None, current: int | None = None) -> int:
-        """Returns how far down the current match is, having scrolled sideways to it."""
+        """Highlight the matches, and scroll horizontally to match `current`. Return its y position, or 0."""
         self._sought, self._current = sought, None
         self.update()
         indices = range(len(self.blocks)) if current is not None else ()

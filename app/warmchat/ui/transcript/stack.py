@@ -1,4 +1,4 @@
-"""A message's blocks, one under the other: laid out, refined and painted."""
+"""Layout and painting of the blocks of a message."""
 
 import time
 from bisect import bisect_right
@@ -26,10 +26,12 @@ from warmchat.ui.widgets import theme
 KINDS: dict[str, type[Block]] = {
     "prose": Prose, "table": Wide, "math": Wide, "code": Code, "rule": Rule, "plain": Block, "bubble": Bubble,
 }  # fmt: skip
-SLICE_SECONDS = 0.005
+SLICE_SECONDS = 0.005  # how long deferred work may hold up the event loop at a time
 
 
 class Stack(QWidget):
+    """A widget that draws blocks one under another, and runs their deferred work in short slices."""
+
     def __init__(self, pixels: int, shade: str) -> None:
         super().__init__()
         policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
@@ -59,11 +61,11 @@ class Stack(QWidget):
             self._redo_from(changed)
 
     def highlights(self, index: int) -> Sequence[tuple[QTextCursor, str]]:
-        """Stretches of a block, each with the shade behind it."""
+        """Return the ranges to highlight in a block, each with the name of its background colour."""
         return ()
 
     def locate(self, point: QPointF) -> tuple[int, QPointF]:
-        """The block at a point, and the point within it."""
+        """Return the index of the block at a point, and the point in that block's coordinates."""
         index = max(0, bisect_right(self.blocks, point.y(), key=lambda block: block.top) - 1)
         return index, point - QPointF(0, self.blocks[index].top)
 

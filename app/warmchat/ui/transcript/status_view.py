@@ -1,4 +1,4 @@
-"""The end of the transcript: progress before a reply, or why there is none."""
+"""The widget for the transcript's status row."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -15,6 +15,8 @@ Remedy = tuple[str, Callable[[], None]]
 
 
 class StatusView(RowView):
+    """Shows progress before a reply starts, or says why there is no reply and offers what to do next."""
+
     def __init__(self, answer: Callable[[str], None], remedies: Mapping[str, Remedy]) -> None:
         super().__init__()
         self._answer, self._remedies = answer, remedies

@@ -1,4 +1,4 @@
-"""Keeps the list of rows in step with the open chat."""
+"""The transcript widget."""
 
 import re
 from functools import partial
@@ -32,6 +32,8 @@ from warmchat_storage.records import Message
 
 
 class Transcript(VirtualList):
+    """The scrolling list of messages. It keeps its rows in step with the open chat."""
+
     models_asked = Signal()
     settings_asked = Signal()
     edit_ended = Signal()
@@ -77,10 +79,10 @@ class Transcript(VirtualList):
         if turn and turn is not self._shown_turn:
             self.follow()
         self._shown_turn = turn
-        self.viewport().update()  # the greeting comes and goes
+        self.viewport().update()  # the greeting may have to be painted or erased
 
     def show_cutoff(self, cutoff: int) -> None:
-        """Where the next turn will drop old ones, which may not be where the last did."""
+        """Dim the messages that the next turn will drop, which may differ from those the last one dropped."""
         chat = self._session.chat
         self._foreseen = ((chat.settings, chat.branch), cutoff)
         self.refresh()
@@ -96,7 +98,7 @@ class Transcript(VirtualList):
             self.editor.setFocus()
 
     def mark(self, sought: re.Pattern[str] | None, message_id: str | None = None, number: int = 0) -> None:
-        """Mark every match, and scroll to that one of a message's."""
+        """Highlight every match, and scroll to match `number` of the given message. None clears them."""
         self._sought = sought
         for view in self.views.values():
             if isinstance(view, MessageView):
@@ -107,7 +109,7 @@ class Transcript(VirtualList):
             self.reveal_point(message_id, view.show_match(sought, number), room=self.height() // 3)
 
     def step(self, by: int) -> None:
-        """Move the focus to another message. From outside, it comes to the last one in sight."""
+        """Move the focus by `by` messages. If no message has the focus, give it to the last visible one."""
         keys = [row.key for row in self.rows if isinstance(row, MessageRow)]
         focused = self.window().focusWidget()
         current = next(
@@ -154,7 +156,7 @@ class Transcript(VirtualList):
             paint_greeting(self.viewport(), self._session.chat)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
-        """A click on a button, or beside the text, leaves the caret where the user types."""
+        """After a click on a button or beside the text, give the focus back to the box being typed in."""
         if event.reason() == Qt.FocusReason.MouseFocusReason:
             QTimer.singleShot(0, self, self._give_focus_back)
 
@@ -202,6 +204,8 @@ class Transcript(VirtualList):
             self.reveal(key)
 
     def _offer_back(self, message: Message) -> None:
+        """If a cancelled edit had changed the text, post a notice whose Undo reopens the editor."""
+
         def resume() -> None:
             self.edits[message.chat_id] = edit
             self._session.open(message.chat_id)
@@ -210,7 +214,7 @@ class Transcript(VirtualList):
             self._session.notice_posted.emit(tr("Edit discarded."), resume)
 
     def _on_edit_stored(self, chat_id: str, text: str) -> None:
-        """If storing had to wait and the user typed on, the edit box stays open."""
+        """Close the editor, unless the user typed more while the edit was waiting to be saved."""
         if chat_id in self.edits and self.edits[chat_id][1] == text:
             self._end_edit(chat_id)
 

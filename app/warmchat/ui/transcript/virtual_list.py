@@ -1,4 +1,4 @@
-"""A scrolling column in which only the rows in sight have widgets."""
+"""A scrolling list that creates widgets only for its visible rows."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -15,14 +15,19 @@ OUTDENT = 8  # rows are this much wider on each side than the text, for a focus 
 
 
 class RowView(QWidget):
-    holding_still = Signal()  # the user has changed its height, and wants to see it where it is
+    """The base class of the widgets that show a row."""
+
+    holding_still = Signal()  # the user expanded or collapsed the row, so stop following the end
 
     def show_row(self, row: Row) -> None:
         raise NotImplementedError
 
 
 class VirtualList(QAbstractScrollArea):
-    """Heights are estimates until a row has been seen; correcting one never moves what is in sight."""
+    """A scrolling list that creates widgets only for its visible rows.
+
+    A row's height is an estimate until the row is first shown. Correcting it never moves the visible rows.
+    """
 
     scrolled = Signal()
 
@@ -37,7 +42,7 @@ class VirtualList(QAbstractScrollArea):
         self.rows: list[Row] = []
         self.views: dict[str, RowView] = {}
         self._heights: dict[str, int] = {}
-        self._strides: list[int] = []  # of each row, from its top to the next one's
+        self._strides: list[int] = []  # for each row, the distance from its top to the next row's top
         self._indices: dict[str, int] = {}
         self._following = True
         self._arranging = False
@@ -54,9 +59,9 @@ class VirtualList(QAbstractScrollArea):
         self._arrange()
 
     def reveal_point(self, key: str, y: int, *, room: int = 0) -> None:
-        """Scroll no further than it takes to show that height of a row, with `room` above and below."""
+        """Scroll just far enough to show position `y` of a row, with `room` pixels above and below."""
         index = self._indices[key]
-        for _ in range(2):  # the rows above get their true heights the first time
+        for _ in range(2):  # the first pass measures the rows above, which may move the point
             point, bar = self._tops()[index] + y, self.verticalScrollBar()
             bar.setValue(min(max(bar.value(), point + room - self.viewport().height()), point - room))
             self._following &= bar.value() >= bar.maximum()
@@ -69,13 +74,13 @@ class VirtualList(QAbstractScrollArea):
                 self.reveal_point(key, focused.mapTo(view, QPoint()).y(), room=MARGIN * 4)
 
     def view_of(self, key: str) -> RowView:
-        """Scrolls to a row that is out of sight."""
+        """Return a row's widget, first scrolling to the row if it has none."""
         if key not in self.views:
             self.reveal_point(key, 0, room=MARGIN * 4)
         return self.views[key]
 
     def rebuild(self) -> None:
-        """Make the views anew, in the same place."""
+        """Recreate the widgets, except an open editor, and keep the scroll position."""
         first = next((row.key for row in self.rows if row.key in self.views), None)
         above, following = self.views[first].y() if first else 0, self._following
         for key in [row.key for row in self.rows if row.key in self.views and not isinstance(row, EditRow)]:
@@ -98,7 +103,7 @@ class VirtualList(QAbstractScrollArea):
         self.show_rows([])
 
     def follow(self) -> None:
-        """Keep the end in sight, until the user scrolls up."""
+        """Keep the end of the list visible until the user scrolls up."""
         self._following = True
         self._arrange()
 
@@ -118,7 +123,7 @@ class VirtualList(QAbstractScrollArea):
         self._arrange()
 
     def show_last_row(self, row: Row) -> None:
-        """Cheap enough for every few tokens. A change of height arrives as a layout request."""
+        """Update the last row, cheaply enough for streaming. A layout request handles any new height."""
         if not self.rows or self.rows[-1].key != row.key:
             self.show_rows([*self.rows[:-1], row])
             return
@@ -147,7 +152,10 @@ class VirtualList(QAbstractScrollArea):
             self._arranging = False
 
     def _settle(self) -> tuple[list[int], int, range]:
-        """Measure the rows in sight, which may bring others into sight, until nothing changes."""
+        """Measure the visible rows, which may bring others into view, until no height changes.
+
+        Return the top of every row, the scroll position and the indices of the visible rows.
+        """
         tops, height = self._tops(), self.viewport().height()
         scroll = self.verticalScrollBar().value()
         seen = self._in_sight(tops, scroll)
@@ -163,7 +171,7 @@ class VirtualList(QAbstractScrollArea):
 
     def _place(self, tops: list[int], scroll: int, seen: range) -> None:
         left = (self.width() - self._width()) // 2
-        # An open edit box keeps its widget, and so its text, wherever it is.
+        # An open editor keeps its widget even when scrolled out of view, so that its text is not lost.
         there = ((key, self._indices[key]) for key in self.views if key in self._indices)
         kept = {key: index for key, index in there if index in seen or isinstance(self.rows[index], EditRow)}
         for key in self.views.keys() - kept.keys():
@@ -180,12 +188,12 @@ class VirtualList(QAbstractScrollArea):
     def _drop(self, key: str) -> None:
         view = self.views.pop(key)
         if (focused := self.window().focusWidget()) and view.isAncestorOf(focused):
-            self.setFocus()  # or it would wander off to some button
+            self.setFocus()  # otherwise Qt would move the focus to an arbitrary button
         view.hide()
         view.deleteLater()
 
     def _measure(self, row: Row) -> bool:
-        """Whether the row's height turned out to be another."""
+        """Measure a row, creating its widget if needed. Return whether its height changed."""
         if row.key not in self.views:
             view = self.views[row.key] = self.make_view(row)
             view.setParent(self.viewport())
