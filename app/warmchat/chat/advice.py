@@ -89,7 +89,9 @@ def advise_type(compared: Compared, planner: Planner, settings: Settings) -> Typ
         advice = tr("Use {}: f16 does not fit at {:,} tokens.", chosen.result.name, context)
     else:
         chosen = first
-        advice = tr("Use f16 with a shorter context: no sound type fits at {:,} tokens.", context)
+        advice = tr(
+            "Use f16 with a shorter context: no type of good enough quality fits at {:,} tokens.", context
+        )
     text = joined(advice, *(_trade(each, first) for each in others))
     return TypeAdvice(verdicts, chosen, text, compared.depth)
 
@@ -102,11 +104,13 @@ def advise_speed(tuned: Tuned) -> SpeedAdvice:
     changes: dict[str, Any] = {}
     for trial in sorted(trials[1:], key=lambda trial: trial.gain):
         changes |= trial.changes if trial.gain > best_run + NOISE else {}
-    text = tr("The present settings are as fast as any that were tried.")
+    text = tr("The current settings are as fast as any that were tried.")
     if changes:
         gain = max(trial.gain for trial in trials)
         text = tr(
-            "Fastest here: {}. A usual turn takes about {:.0%} less time.", listed(changes), 1 - 1 / gain
+            "Fastest on this computer: {}. A typical reply takes about {:.0%} less time.",
+            listed(changes),
+            1 - 1 / gain,
         )
     return SpeedAdvice(trials, changes, text, tuned.depth)
 

@@ -32,7 +32,7 @@ class Presets:
 
     def get(self, name: str) -> Preset:
         if not (stored := self._stored()):
-            raise WarmchatError("There are no presets; the window's Prompt tab makes them.")
+            raise WarmchatError("There are no presets yet; save one in the window's Prompt tab.")
         if name not in stored:
             raise WarmchatError(
                 "There is no preset called {}; the presets are {}.", name, ", ".join(sorted(stored))
@@ -42,7 +42,7 @@ class Presets:
     def save(self, name: str, system: str, settings: Settings) -> str:
         """Save a preset, replacing any with the same name. Return the name as stored, with spaces tidied."""
         if not 0 < len(name := " ".join(storable(name).split())) <= LONGEST_NAME:
-            raise WarmchatError("A preset's name has 1 to {} characters.", LONGEST_NAME)
+            raise WarmchatError("A preset's name must have 1 to {} characters.", LONGEST_NAME)
         saved = {"system": storable(system), "sampling": settings.only(SAMPLING)}
         self._store.set_preference("presets", self._stored() | {name: saved})
         return name

@@ -21,7 +21,7 @@ class Shelf:
 
     def rename(self, chat_id: str, title: str) -> None:
         if not 0 < len(title := " ".join(storable(title).split())) <= LONGEST_TITLE:
-            raise WarmchatError("A title has 1 to {} characters.", LONGEST_TITLE)
+            raise WarmchatError("A title must have 1 to {} characters.", LONGEST_TITLE)
         self._store.update_chat(chat_id, title=title)
 
     def pin(self, chat_id: str, pinned: bool) -> None:

@@ -16,7 +16,9 @@ STATUS_NOTES = {
     "length": tr_noop("This reply reached its length limit."),
     "cancelled": tr_noop("You stopped this reply."),
 }
-CONTEXT_FULL = tr_noop("This reply filled the context. To go on, raise its size or let old turns drop.")
+CONTEXT_FULL = tr_noop(
+    "This reply filled the context. To continue, raise the context size or drop the oldest turns."
+)
 
 
 @dataclass(frozen=True)
@@ -98,13 +100,13 @@ class ReplyStats:
             parts.append(tr("{} read ahead", f"{ahead:,}" if cached else tokens(ahead)))
         parts = parts or [tr("Nothing reused")]
         if self.prefilled_tokens or not ahead:
-            parts.append(tr("{:,} prefilled", self.prefilled_tokens))
+            parts.append(tr("{:,} read", self.prefilled_tokens))
         return parts
 
     def _read_by_server(self) -> list[str]:
         if self.cache_source == "server":
             cached = tr("{} cached on {}", tokens(self.reused_tokens), self.server)
-            return [cached, tr("{:,} prefilled", self.prefilled_tokens)]
+            return [cached, tr("{:,} read", self.prefilled_tokens)]
         if self.prompt_tokens:
             return [tr("{} sent to {}", tokens(self.prompt_tokens), self.server)]
         return [tr("Sent to {}", self.server)]

@@ -14,20 +14,20 @@ LIMIT_WORDS = {"off": 0, "auto": None}
 
 @click.group()
 def cache() -> None:
-    """Look after the saved KV cache."""
+    """Manage the disk cache, which lets chats resume without being read again."""
 
 
 @cache.command()
 @json_option
 def stats(as_json: bool) -> None:
-    """Print its size and limit."""
+    """Print the cache's size and limit."""
     _print_stats(open_app(), as_json)
 
 
 @cache.command()
 @json_option
 def verify(as_json: bool) -> None:
-    """Check every checksum and link. What is wrong is removed, and the exit status is then 1."""
+    """Check the cache for damage. Anything damaged is removed, and the exit status is then 1."""
     problems = open_app().cache.verify()
     emit(as_json, {"ok": not problems, "problems": problems}, "" if problems else "The cache is in order.")
     if problems:
@@ -37,7 +37,7 @@ def verify(as_json: bool) -> None:
 @cache.command()
 @json_option
 def clear(as_json: bool) -> None:
-    """Empty it. No chat is lost; each is read again when next used."""
+    """Empty the cache. No chat is lost; each is read again when next used."""
     app = open_app()
     app.cache.clear()
     _print_stats(app, as_json)
@@ -47,7 +47,7 @@ def clear(as_json: bool) -> None:
 @click.argument("size")
 @json_option
 def limit(size: str, as_json: bool) -> None:
-    """Set its limit: a size such as 500MB or 8GiB, off, or auto."""
+    """Set the cache's limit: a size such as 500MB or 8GiB, off, or auto."""
     app = open_app()
     try:
         app.cache.set_limit(LIMIT_WORDS[size.lower()] if size.lower() in LIMIT_WORDS else parse_size(size))

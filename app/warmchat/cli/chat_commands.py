@@ -64,7 +64,7 @@ def show(chat_id: str, as_json: bool) -> None:
 @click.argument("message_id")
 @json_option
 def switch(message_id: str, as_json: bool) -> None:
-    """Show the branch of this version."""
+    """Switch to this version of a message, and print its branch."""
     chats = open_app().chats
     chats.switch(message_id)
     _print_chat(chats.locate(message_id)[0], as_json)

@@ -19,7 +19,7 @@ INTERRUPTED = 130
 @click.version_option(package_name="warmchat")
 @click.pass_context
 def warmchat(context: click.Context) -> None:
-    """Chat with local models, which never read the same text twice. With no command, opens the window."""
+    """Chat with local models, and resume long chats at once. With no command, opens the window."""
     if context.invoked_subcommand is None:
         from warmchat.ui.launch import launch
 

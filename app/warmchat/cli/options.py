@@ -74,12 +74,10 @@ def turn_options(command: F) -> F:
             "--key-variable",
             metavar="NAME",
             default="",
-            help="With --server: the variable that holds its key.",
+            help="With --server: the environment variable that holds its API key.",
         ),
         click.option("--chat-template-file", metavar="FILE", help="A Jinja template; '' is the model's own."),
-        click.option(
-            "--no-cache", is_flag=True, help="This call only: compute from nothing, and save nothing."
-        ),
+        click.option("--no-cache", is_flag=True, help="This call only: do not read or save the cache."),
         click.option(
             "--logprobs",
             type=click.IntRange(0),

@@ -19,12 +19,14 @@ from warmchat.settings.values import FOR_SERVERS, MOST_PARALLEL, flag, server_of
 
 @click.command()
 @click.argument("text")
-@click.option("--chat", "chat_id", metavar="ID", help="Go on with this chat instead of starting one.")
+@click.option("--chat", "chat_id", metavar="ID", help="Continue this chat instead of starting one.")
 @click.option("--system", metavar="TEXT", help="The system prompt.")
 @click.option(
     "--attach", "files", metavar="FILE", multiple=True, help="A text file, PDF or docx to read first."
 )
-@click.option("--preset", metavar="NAME", help="A saved system prompt and sampling. Other flags go on top.")
+@click.option(
+    "--preset", metavar="NAME", help="A saved system prompt and sampling settings. Other flags override it."
+)
 @turn_options
 def ask(
     text: str,

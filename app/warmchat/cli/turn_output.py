@@ -54,7 +54,7 @@ def reply_to(
             last = turn.reply.id if turn.reply.stored else turn.question.id
             kept = f"message {last} of chat {message.chat_id}"
             may_drop = type(error) is ContextFullError and turn.request.job.settings.overflow == "stop"
-            hint = " --overflow drop lets the oldest turns go." * may_drop
+            hint = " --overflow drop leaves out the oldest turns." * may_drop
             raise WarmchatError(
                 f"{str(error).rstrip('.')} (kept as {kept}).{hint}{_way_back(app, message)}"
             ) from error

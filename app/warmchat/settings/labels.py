@@ -42,37 +42,37 @@ EXPLANATIONS = {
         tr_noop("Auto"),
     ),
     "cache_type_k": Explanation(
-        tr_noop("K cache type"), tr_noop("Keys suffer more from a small type than values do.")
+        tr_noop("K cache type"), tr_noop("Lowering this loses more quality than lowering the V cache type.")
     ),
     "cache_type_v": Explanation(
-        tr_noop("V cache type"), tr_noop("Values bear a small type well, given flash attention.")
+        tr_noop("V cache type"), tr_noop("Can be lowered with little loss. Needs flash attention.")
     ),
     "flash_attn": Explanation(
         tr_noop("Flash attention"),
-        tr_noop("On reads long chats faster, in less memory; off may write faster."),
+        tr_noop("On: faster with long prompts, and uses less memory. Off: replies may be faster."),
         "",
         SWITCH,
     ),
     "parallel": Explanation(
         tr_noop("Parallel replies"),
-        tr_noop("Auto plans memory for one, and writes up to four while there is room."),
+        tr_noop("How many replies are written at once. Auto is one, or up to four if memory allows."),
         tr_noop("Auto"),
     ),
     "memory_ceiling": Explanation(
         tr_noop("Memory ceiling"),
-        tr_noop("The percentage of available memory that Auto context and GPU layers may take."),
+        tr_noop("The percentage of available memory to use when context size or GPU layers is Auto."),
     ),
     "threads": Explanation(
         tr_noop("Threads"), tr_noop("Auto uses all physical cores; more are seldom faster."), tr_noop("Auto")
     ),
     "n_gpu_layers": Explanation(
         tr_noop("GPU layers"),
-        tr_noop("Auto puts as many on the GPU as fit under the ceiling."),
+        tr_noop("Auto puts as many layers on the GPU as the memory ceiling allows."),
         tr_noop("Auto"),
     ),
     "batch_size": Explanation(
         tr_noop("Batch size"),
-        tr_noop("Tokens read between looks at other work: Auto is 128, or 512 on a GPU."),
+        tr_noop("Prompt tokens processed in each step. Auto is 128, or 512 on a GPU."),
         tr_noop("Auto"),
     ),
     "ubatch_size": Explanation(
@@ -82,7 +82,7 @@ EXPLANATIONS = {
     ),
     "mmap": Explanation(
         tr_noop("Map the file (mmap)"),
-        tr_noop("Loads faster; Auto maps it unless llama.cpp would copy the weights."),
+        tr_noop("Loads the model faster. Auto is on unless llama.cpp would copy the weights anyway."),
         "",
         SWITCH,
     ),
@@ -91,9 +91,9 @@ EXPLANATIONS = {
     ),
     "rope_scaling": Explanation(
         tr_noop("RoPE scaling"),
-        tr_noop("How positions are stretched to reach beyond the training length."),
+        tr_noop("The method for extending the context beyond the length the model was trained for."),
         choices={
-            "auto": tr_noop("Model's"),
+            "auto": tr_noop("Model default"),
             "none": tr_noop("None"),
             "linear": tr_noop("Linear"),
             "yarn": tr_noop("YaRN"),
@@ -101,15 +101,17 @@ EXPLANATIONS = {
     ),
     "rope_scale": Explanation(
         tr_noop("RoPE factor"),
-        tr_noop("How far they are stretched, at some cost in quality."),
-        tr_noop("Model's"),
+        tr_noop("Extends the context by this factor, at some cost in quality."),
+        tr_noop("Model default"),
     ),
     "rope_freq_base": Explanation(
-        tr_noop("RoPE base"), tr_noop("Change it only if the model's makers say so."), tr_noop("Model's")
+        tr_noop("RoPE base"),
+        tr_noop("Change it only if the model's makers say so."),
+        tr_noop("Model default"),
     ),
     "overflow": Explanation(
         tr_noop("When the context is full"),
-        tr_noop("Whether old turns are dropped or shifted out, or the chat stops."),
+        tr_noop("When the context is full: drop the oldest turns, shift them out, or stop."),
         choices={
             "drop": tr_noop("Drop oldest turns"),
             "shift": tr_noop("Shift (approximate)"),
@@ -118,7 +120,7 @@ EXPLANATIONS = {
     ),
     "reasoning": Explanation(
         tr_noop("Reasoning"),
-        tr_noop("Whether the model thinks before it answers, where it has a switch."),
+        tr_noop("Whether the model thinks before it answers. Not every model can switch this."),
         "",
         SWITCH,
     ),
@@ -128,9 +130,12 @@ EXPLANATIONS = {
     "top_k": Explanation(
         tr_noop("Top-k"), tr_noop("Chooses among this many likeliest tokens."), tr_noop("Off")
     ),
-    "top_p": Explanation(tr_noop("Top-p"), tr_noop("Keeps the likeliest tokens that add up to this share.")),
+    "top_p": Explanation(
+        tr_noop("Top-p"), tr_noop("Chooses among the likeliest tokens whose probabilities add up to this.")
+    ),
     "min_p": Explanation(
-        tr_noop("Min-p"), tr_noop("Drops tokens under this share of the likeliest one's chance.")
+        tr_noop("Min-p"),
+        tr_noop("Skips tokens whose probability is below this fraction of the likeliest token's."),
     ),
     "repeat_penalty": Explanation(
         tr_noop("Repeat penalty"), tr_noop("Above 1, the last 64 tokens are less likely to recur.")
@@ -139,24 +144,22 @@ EXPLANATIONS = {
         tr_noop("DRY strength"), tr_noop("Discourages repeated phrases: 0 is off and 0.8 is usual.")
     ),
     "dry_base": Explanation(
-        tr_noop("DRY base"), tr_noop("How steeply that penalty grows as a repeat goes on.")
+        tr_noop("DRY base"), tr_noop("How fast the DRY penalty grows as a repeated phrase gets longer.")
     ),
     "dry_allowed_length": Explanation(
-        tr_noop("DRY allowed length"), tr_noop("Repeats of up to this many tokens are free.")
+        tr_noop("DRY allowed length"), tr_noop("Repeats of up to this many tokens are not penalised.")
     ),
     "seed": Explanation(
         tr_noop("Seed"), tr_noop("A fixed seed makes the same choices each time."), tr_noop("Random")
     ),
     "max_tokens": Explanation(
         tr_noop("Reply length"),
-        tr_noop("The most tokens in a reply, which can be continued."),
+        tr_noop("Stop a reply after this many tokens."),
         tr_noop("No limit"),
     ),
-    "stop": Explanation(
-        tr_noop("Stop strings"), tr_noop("A reply ends before the first of these that it would write.")
-    ),
+    "stop": Explanation(tr_noop("Stop strings"), tr_noop("Stop when the model writes one of these.")),
     "spec_type": Explanation(
-        tr_noop("Guess ahead"),
+        tr_noop("Speculative decoding"),
         tr_noop("Speeds up replies that repeat the chat's text, without changing them."),
         choices={"ngram": tr_noop("On"), "none": tr_noop("Off")},
     ),

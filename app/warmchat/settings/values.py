@@ -24,7 +24,7 @@ CACHE_TYPES = {
 }  # fmt: skip
 CACHE_BLOCK = 32
 NEEDS_FLASH_ATTENTION = tr_noop("A {} V cache needs flash attention on or auto.")
-ONLY_LOCAL = tr_noop("That is for local models, and this chat's runs on {}.")
+ONLY_LOCAL = tr_noop("This works only with local models, and this chat's model runs on {}.")
 MAIN_TYPES = ("f16", "q8_0", "q4_0")
 
 

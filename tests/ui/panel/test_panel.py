@@ -50,7 +50,7 @@ def regenerate(user, **values):
 
 
 def spy(monkeypatch, name):
-    """The arguments of each call."""
+    """Wrap a llama.cpp function, and return the list that collects the arguments of each call."""
     calls, real = [], getattr(ll, name)
     monkeypatch.setattr(ll, name, lambda *arguments: calls.append(arguments) or real(*arguments))
     return calls
@@ -163,10 +163,10 @@ def test_the_bar_follows_at_once_and_apply_says_what_it_costs(launch):
     assert not bar.isVisible()
     user.press(context.slider, Qt.Key.Key_End)
     assert (context.memory.sizes["kv"].text(), user.fields["ctx_size"].control.text()) == ("12 MiB", "8,192")
-    user.wait(lambda: bar.outlook.text() == "The chat stays warm.")
+    user.wait(lambda: bar.outlook.text() == "No extra wait after this change.")
     user.click(context.types.cards["q8_0"])
     assert context.memory.sizes["kv"].text() == context.types.cards["q8_0"].cost.text() == "6.4 MiB"
-    user.wait(lambda: "tokens will be read again, about" in bar.outlook.text())
+    user.wait(lambda: "tokens will be read again, which takes about" in bar.outlook.text())
     assert user.engine.dispatcher.runtime.pool.context is loaded
     foretold = int(bar.outlook.text().split()[0])
 
@@ -187,7 +187,7 @@ def test_too_much_is_warned_of_with_remedies_and_undone_if_applied_anyway(launch
     for name, value in (("ctx_size", 300_000), ("parallel", 2)):
         user.enter(user.fields[name].control, value)
     note, remedies = user.fields["ctx_size"].note, user.panel.context.memory
-    assert "Beyond that, replies fall apart. Only" in note.text()
+    assert "Beyond that, replies stop making sense. Memory has room for only" in note.text()
     assert note.property("look") == "warning"
     user.pause(1)
     buttons = [button for button in remedies.findChildren(QPushButton) if button.isVisible()]
@@ -264,7 +264,7 @@ def test_it_is_plain_whose_settings_are_in_force(launch):
     user.click(temp.mark)
     assert user.session.chat.settings.temp == 0
     assert temp.mark.isHidden()
-    user.click_named("Forget my defaults")
+    user.click_named("Reset to the model's defaults")
     user.window.open_chat(None)
     assert user.session.chat.settings.top_k == 40
 
@@ -324,7 +324,7 @@ def test_the_tuning_tab_offers_what_is_faster_and_plots_past_replies(launch, mon
     user.enter(history.figure, "peak_bytes")
     user.enter(history.by, "ctx_size")
     assert min(history.plot.groups["512"]) > 2**25
-    assert "Replies found 3" in history.saved_note.text()
+    assert "Estimated from the 3" in history.saved_note.text()
     monkeypatch.setattr(
         "PySide6.QtWidgets.QFileDialog.getSaveFileName", lambda *_: (str(tmp_path / "r.csv"), "")
     )

@@ -12,7 +12,7 @@ def test_the_system_prompt_gets_a_version(chat):
     before = chat.texts()
     panel.tabs.setCurrentWidget(panel.prompt)
     panel.prompt.made.box.setPlainText("Be brief.")
-    chat.wait(lambda: "no longer apply" in panel.prompt.made.note.text())
+    chat.wait(lambda: "and dropped after it" in panel.prompt.made.note.text())
     chat.click(panel.prompt.made.apply_button)
     assert (chat.texts(), chat.view(0).footer.position.text()) == (["Be brief.", *before], "2 / 2")
 
@@ -29,7 +29,7 @@ def test_a_full_context_offers_the_other_choices_and_marks_what_is_dropped(user,
         user.ask(prose(130, seed))
     user.click_named("Drop oldest turns")
     user.settle()
-    assert "no longer sees" in user.view(0).footer.note.text()
+    assert "Too old for the model to see" in user.view(0).footer.note.text()
     assert [row.dropped for row in user.window.transcript.rows] == [
         True,
         True,

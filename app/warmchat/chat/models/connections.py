@@ -39,7 +39,7 @@ class Connections:
         if (known := self._find(address)) and not (key or key_variable):
             return known
         if key and key_variable:
-            raise ServerError("Give either a key or the name of a variable, not both.")
+            raise ServerError("Give either an API key or the name of an environment variable, not both.")
         added = Connection(
             address, checked_variable(key_variable.strip().removeprefix("$")), in_keyring=bool(key)
         )

@@ -86,7 +86,8 @@ class BackupService:
     def beyond_erasing(self) -> list[str]:
         """Return a warning for each damaged file. Such files are never changed, so erased chats remain."""
         return [
-            tr("{} may still hold it, until you delete that file.", file) for file in self.backups.set_aside()
+            tr("The damaged file {} may still hold a copy, until you delete that file.", file)
+            for file in self.backups.set_aside()
         ]
 
     def _salvages(self, damaged: list[Path], backup: Path | None) -> list[Salvage]:

@@ -81,10 +81,10 @@ def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     )
     yield "", ""
     for name, folder in found["folders"].items():
-        yield f"Folder of {name}", f"{folder['path']} ({format_size(folder['free_bytes'])} free)"
+        yield f"{name.capitalize()} folder", f"{folder['path']} ({format_size(folder['free_bytes'])} free)"
     yield "", ""
     for name, database in found["databases"].items():
-        state = f"sound, {format_size(database['bytes'])}" if database["bytes"] else "not made yet"
+        state = f"OK, {format_size(database['bytes'])}" if database["bytes"] else "not made yet"
         yield f"{name}.db", database["problem"] or state
     yield "Backups", ", ".join(found["backups"]) or "none yet"
     if found["set_aside"]:

@@ -45,7 +45,7 @@ class Advanced(Tab):
             return joined(EXPLANATIONS[name].sentence, next(iter(obstacles.values()))), "note"
         if name == "n_gpu_layers" and planner and settings.n_gpu_layers < 0:
             layers = tr("{} of {}", planner.estimate(settings).gpu_layers, len(planner.header.layer_sizes))
-            return tr("{} That is {}.", EXPLANATIONS[name].sentence, layers), "note"
+            return tr("{} It now uses {}.", EXPLANATIONS[name].sentence, layers), "note"
         return None, "note"
 
     @property

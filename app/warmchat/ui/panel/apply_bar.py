@@ -11,6 +11,8 @@ from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.state.session import Session
 from warmchat.ui.widgets.basic import STRETCH, button, column, label, row, say
 
+NO_WAIT = tr("No extra wait after this change.")
+
 
 class ApplyBar(QFrame):
     """Lists the pending changes, and says what they would cost: messages dropped and tokens prefilled."""
@@ -25,7 +27,7 @@ class ApplyBar(QFrame):
         buttons = row(STRETCH, self.discard_button, self.apply_button)
         self.setLayout(column(self.outlook, self.changes, buttons, spacing=4, margins=(12, 10, 10, 10)))
         self._forecaster = session.forecaster(self)
-        self._forecaster.answered.connect(lambda forecast: say(self.outlook, self._describe(forecast)))
+        self._forecaster.answered.connect(self._show_forecast)
         self._forecaster.failed.connect(lambda error: say(self.outlook, str(error)))
         self._asked: object = None
         proposal.changed.connect(self._refresh)
@@ -43,19 +45,21 @@ class ApplyBar(QFrame):
             return
         self._asked = asked
         self._forecaster.forget()
-        say(
-            self.outlook,
-            tr("Looking at the cache…") if self._session.saved else tr("Nothing has to be read again."),
-        )
+        say(self.outlook, tr("Checking the cache…") if self._session.saved else NO_WAIT, "normal")
         if changes and self._session.saved:
             self._forecaster.ask(chat, lambda: chat.branch, settings)
 
-    def _describe(self, forecast: Forecast) -> str:
+    def _show_forecast(self, forecast: Forecast) -> None:
+        """Dropped messages matter more than the wait, so they come first, as a warning."""
         report, count = forecast.report, forecast.report.dropped_messages
-        cost = self._cost(report.prefilled_tokens, forecast) if report.miss else tr("The chat stays warm.")
-        if count == 1:
-            return joined(cost, tr("The model will not see the oldest message."))
-        return joined(cost, tr("The model will not see the {} oldest messages.", count)) if count else cost
+        cost = self._cost(report.prefilled_tokens, forecast) if report.miss else NO_WAIT
+        if not count:
+            say(self.outlook, cost, "normal")
+        elif count == 1:
+            say(self.outlook, joined(tr("The model will not see the oldest message."), cost), "warning")
+        else:
+            loss = tr("The model will not see the {} oldest messages.", count)
+            say(self.outlook, joined(loss, cost), "warning")
 
     def _cost(self, count: int, forecast: Forecast) -> str:
         settings = self._proposal.settings
@@ -66,6 +70,6 @@ class ApplyBar(QFrame):
             return tr("{} will be read again.", tokens(count))
         time = format_duration(count / speeds.get(settings.cache_type, max(speeds.values())))
         if settings.cache_type in (*speeds, "f16"):
-            return tr("{} will be read again, about {}.", tokens(count), time)
+            return tr("{} will be read again, which takes about {}.", tokens(count), time)
         # This cache type has not been timed yet. Few types are faster than f16, so this is a lower bound.
-        return tr("{} will be read again, about {} or more.", tokens(count), time)
+        return tr("{} will be read again, which takes about {} or more.", tokens(count), time)

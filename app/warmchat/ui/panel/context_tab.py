@@ -21,11 +21,13 @@ from warmchat.ui.widgets.deferred import Deferred
 from warmchat.ui.widgets.painted import Bar
 
 OVERFLOW_NOTES = {
-    "drop": tr("Old turns go in large steps. The system prompt and pinned turns stay."),
-    "shift": tr("Old turns slide out and nothing is read again, so answers can differ from a fresh reading."),
-    "stop": tr("Nothing is dropped. You are told, and can choose."),
+    "drop": tr(
+        "The oldest messages are left out, several at a time. The system prompt and pinned messages stay."
+    ),
+    "shift": tr("The oldest messages are left out with no extra wait, but replies may be less accurate."),
+    "stop": tr("Nothing is left out. Warmchat stops and asks you what to do."),
 }
-CANNOT_SHIFT = tr("This kind of model cannot shift, so old turns are dropped.")
+CANNOT_SHIFT = tr("This model does not support Shift, so the oldest turns are dropped instead.")
 USUAL_TRAINED_LENGTH = 32768
 
 
@@ -50,7 +52,7 @@ class ContextTab(Tab):
             self.memory,
             self.no_estimate,
             self.field("overflow"),
-            column(row(label(tr("Saved on disk"), "name"), STRETCH, self._disk), self._disk_bar),
+            column(row(label(tr("Disk cache"), "name"), STRETCH, self._disk), self._disk_bar),
             column(self.fold, self.advanced),
             STRETCH,
             spacing=16,
@@ -109,13 +111,20 @@ def _size_remark(planner: Planner, settings: Settings) -> tuple[str, str]:
     trained, largest = planner.header.trained_length, planner.largest_context(settings)
     reach = settings.reach(trained)
     beyond_model, too_large = 0 < reach < settings.ctx_size, largest < settings.ctx_size
+    memory_is_limit = not 0 < reach <= largest  # room beyond what the model handles is of no use
     sentences = [
-        (trained == reach > 0, tr("Trained for {:,}.", trained)),
-        (trained != reach, tr("Trained for {:,}, scaled to {:,}.", trained, reach)),
-        (beyond_model, tr("Beyond that, replies fall apart.")),
-        (largest and too_large, tr("Only {:,} fit in memory.", largest)),
-        (largest and not too_large, tr("Up to {:,} fit in memory.", largest)),
-        (not settings.ctx_size, tr("Auto grows with the chat, to {:,}.", planner.auto_limit(settings))),
+        (trained == reach > 0, tr("This model handles up to {:,} tokens.", trained)),
+        (
+            trained != reach,
+            tr("This model handles up to {:,} tokens, or {:,} with RoPE scaling.", trained, reach),
+        ),
+        (beyond_model, tr("Beyond that, replies stop making sense.")),
+        (largest and too_large, tr("Memory has room for only {:,} tokens.", largest)),
+        (largest and memory_is_limit and not too_large, tr("Memory has room for {:,} tokens.", largest)),
+        (
+            not settings.ctx_size,
+            tr("Auto grows with the chat, up to {:,} tokens.", planner.auto_limit(settings)),
+        ),
     ]
     remark = joined(*(text for applies, text in sentences if applies))
     return remark, "warning" if beyond_model or too_large else "note"

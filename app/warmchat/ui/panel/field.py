@@ -14,6 +14,7 @@ from warmchat.ui.widgets import theme
 from warmchat.ui.widgets.basic import STRETCH, column, label, row, say, tooltip
 
 WIDE = ("stop", "overflow")
+ROPE_WIDTH = 132  # the RoPE controls need room for "Model default"
 
 
 class OwnMark(QToolButton):
@@ -59,7 +60,7 @@ class Field(QWidget):
         if name in WIDE:
             parts.append(self.control)
         else:
-            self.control.setFixedWidth(WIDTH)
+            self.control.setFixedWidth(ROPE_WIDTH if name.startswith("rope_") else WIDTH)
             title.addWidget(self.control)
         self.setLayout(column(title, *parts, self.note, spacing=6 if parts else 2))
 

@@ -19,7 +19,7 @@ from warmchat.ui.widgets.plots import DotPlot, Format
 
 FIGURES: dict[str, tuple[str, Format]] = {
     "tokens_per_second": (tr("Writing speed"), "{:,.1f} tok/s".format),
-    "ttft_ms": (tr("First token"), format_milliseconds),
+    "ttft_ms": (tr("Time to first token"), format_milliseconds),
     "peak_bytes": (tr("Peak memory"), format_size),
 }
 BY = {"cache_type": tr("Cache type"), "model": tr("Model")} | {
@@ -46,16 +46,14 @@ class HistoryView(QWidget):
         self._recent: list[tuple[Record, Settings]] = []
         self._seen: object = None
         self.saved, self.saved_note = label(look="heading"), label(look="note", wrap=True)
-        self.figure = Choice(tr("Figure"), {name: title for name, (title, _) in FIGURES.items()})
+        self.figure = Choice(tr("Measurement"), {name: title for name, (title, _) in FIGURES.items()})
         self.by = Choice(tr("By setting"), BY)
         for choice in (self.figure, self.by):
             choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             choice.chosen.connect(self._plot)
         self.plot, self.note = DotPlot(tr("Replies by setting")), label(look="note", wrap=True)
         self.export_button = button(tr("Export CSV…"), self._ask_for_file, "link")
-        saving = column(
-            label(tr("Waiting saved by the cache"), "name"), self.saved, self.saved_note, spacing=2
-        )
+        saving = column(label(tr("Time saved by the cache"), "name"), self.saved, self.saved_note, spacing=2)
         choices = row(self.figure, label(tr("by"), "muted"), self.by, spacing=6)
         for index in (0, 2):
             choices.setStretch(index, 1)
@@ -76,7 +74,9 @@ class HistoryView(QWidget):
             self._session.notice_posted.emit(str(what), None)
 
         self._background.run(
-            write, lambda count: tell(tr("{} has the figures of {:,} replies.", path.name, count)), tell
+            write,
+            lambda count: tell(tr("Saved {} with the statistics of {:,} replies.", path.name, count)),
+            tell,
         )
 
     def _on_change(self) -> None:
@@ -96,7 +96,7 @@ class HistoryView(QWidget):
         self._recent = recent
         self.saved.setText(format_duration(saved) if saved >= 0.5 else tr("None yet"))
         self.saved_note.setText(
-            tr("Replies found {:,} tokens already read. This is how long those would have taken.", reused)
+            tr("Estimated from the {:,} tokens that the model did not have to read again.", reused)
         )
         self.saved_note.setVisible(saved >= 0.5)
         self.export_button.setEnabled(bool(recent or reused))

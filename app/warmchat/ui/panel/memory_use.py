@@ -39,7 +39,7 @@ class UseBar(QWidget):
         self.setToolTip(
             tooltip(
                 tr(
-                    "{} is free; the line is the ceiling, {}.",
+                    "{} is available. The line marks the memory ceiling, {}.",
                     format_size(use.available),
                     format_size(use.ceiling),
                 )
@@ -82,7 +82,11 @@ class MemoryUse(QWidget):
         helps = any(remedy.estimate.fits for remedy in remedies)
         say(
             self.warning,
-            "" if estimate.fits else tr("That is {} too much.", format_size(excess)) if helps else HOPELESS,
+            ""
+            if estimate.fits
+            else tr("These settings are {} over the memory ceiling.", format_size(excess))
+            if helps
+            else HOPELESS,
         )
         self._offer(remedies)
 

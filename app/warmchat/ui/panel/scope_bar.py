@@ -24,8 +24,8 @@ class ScopeBar(QFrame):
         self.text, self.problems = label(look="note", wrap=True), label(look="warning", wrap=True)
         self.save_button = button(tr("Make default for this model"), self._save, "link")
         self.reset_button = button(tr("Reset"), self._reset, "link")
-        self.forget_button = button(tr("Forget my defaults"), self._forget, "link")
-        self.mend_button = button(tr("Use the defaults from now on"), self._mend, "link")
+        self.forget_button = button(tr("Reset to the model's defaults"), self._forget, "link")
+        self.mend_button = button(tr("Discard the invalid settings"), self._mend, "link")
         links = row(self.save_button, self.forget_button, self.mend_button, STRETCH, self.reset_button)
         self.setLayout(column(self.problems, self.text, links, spacing=2, margins=(0, 8, 0, 0)))
         proposal.changed.connect(self._refresh)
@@ -66,7 +66,9 @@ class ScopeBar(QFrame):
         )
 
     def _forget(self) -> None:
-        self._replace_defaults(self._original, tr("Your defaults are gone. This chat keeps them as its own."))
+        self._replace_defaults(
+            self._original, tr("Your saved defaults were removed. This chat keeps its current settings.")
+        )
 
     def _mend(self) -> None:
         """Save the defaults that are in use, which overwrites stored values that are invalid."""

@@ -9,10 +9,8 @@ from warmchat.ui.state.session import Session
 from warmchat.ui.widgets.basic import STRETCH, column, label
 
 OVERFLOW_NOTES = {
-    "drop": tr(
-        "When the server refuses the chat as too long, the older half of its turns goes. Pinned turns stay."
-    ),
-    "stop": tr("Nothing is dropped. You are told, and can choose."),
+    "drop": tr("If the server finds the chat too long, its older half is left out. Pinned messages stay."),
+    "stop": tr("Nothing is left out. Warmchat stops and asks you what to do."),
 }
 
 
@@ -35,7 +33,7 @@ class ServerTab(Tab):
         super().refresh()
         if server := self._session.chat.settings.server:
             text = tr(
-                "Each message, with all before it, is sent to {}. Context size and cache are set there.",
+                "The whole chat is sent to {} with each message. The server sets the context size and cache.",
                 server.host,
             )
             self.note.setText(text)

@@ -14,9 +14,7 @@ from warmchat.ui.panel.trial_runner import Run, TrialRunner
 from warmchat.ui.state.session import Session
 from warmchat.ui.widgets.basic import STRETCH, button, column, empty, frame, label, row
 
-NOTE = tr(
-    "Tries threads, batch sizes and flash attention one at a time, as if deep in a chat. It takes a minute."
-)
+NOTE = tr("Times different threads, batch sizes and flash attention on a long test chat. It takes a minute.")
 
 
 class Tuner(QWidget):
@@ -59,17 +57,17 @@ class Tuner(QWidget):
     def _show(self, tuned: Tuned) -> None:
         self.advice = advise_speed(tuned)
         empty(self._table)
-        lines = [(tr("Tokens/s at {:,}", tuned.depth), tr("Read"), tr("Write"), "note")]
+        lines = [(tr("Tokens/s after {:,} tokens", tuned.depth), tr("Read"), tr("Write"), "note")]
         for trial in self.advice.trials:
             speeds = (
                 (f"{trial.speed.prefill:,.0f}", f"{trial.speed.generation:,.1f}")
                 if trial.speed
-                else ("", tr("no time"))
+                else ("", tr("not tried"))
             )
             best = trial.changes and trial.changes.items() <= self.advice.changes.items()
             lines.append(
                 (
-                    listed(trial.changes) or tr("As now"),
+                    listed(trial.changes) or tr("Current settings"),
                     *speeds,
                     "name" if best else "" if trial.speed else "muted",
                 )

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox
 
-from warmchat.base.i18n import tr
+from warmchat.base.i18n import joined, tr
 from warmchat.cache.misses import Miss
 from warmchat.chat.app import FAULTS
-from warmchat.engine.protocol import PrefillReport
+from warmchat.engine.protocol import Forecast, PrefillReport
 from warmchat.messages.versions import edited
 from warmchat.ui.state.session import Session
 from warmchat.ui.transcript.rows import EditRow, Row
@@ -26,7 +26,7 @@ class Editor(RowView):
 
     def __init__(self, session: Session, edit: EditRow, text: str) -> None:
         super().__init__()
-        self._session, self._message = session, edit.message
+        self._session, self._message, self._has_later = session, edit.message, edit.has_later
         self.box = TextBox(tr("Edit message"), tallest=360)
         self.box.show_text(text)
         self.note = label(
@@ -49,9 +49,7 @@ class Editor(RowView):
         self.keep_later.setVisible(edit.message.role == "assistant" and edit.has_later)
         self.setFocusProxy(self.box)
         self._forecaster = session.forecaster(self)
-        self._forecaster.answered.connect(
-            lambda forecast: say(self.note, describe_edit(forecast.report), "note")
-        )
+        self._forecaster.answered.connect(self._show_forecast)
         self._forecaster.failed.connect(lambda error: say(self.note, str(error), "warning"))
         self.destroyed.connect(self._forecaster.forget)
         self.box.submitted.connect(self._submit)
@@ -63,6 +61,11 @@ class Editor(RowView):
 
     def show_row(self, row: Row) -> None:
         """Ignore updates, so that a change to the chat never overwrites what the user has typed."""
+
+    def _show_forecast(self, forecast: Forecast) -> None:
+        leaves_later = self._has_later and self._message.role != "system" and not self.keep_later.isChecked()
+        later = tr("Later messages stay in the previous version.") if leaves_later else None
+        say(self.note, joined(later, describe_edit(forecast.report)), "note")
 
     def _ask(self) -> None:
         role, attachments = self._message.role, self._message.attachments
@@ -95,11 +98,11 @@ class Editor(RowView):
 def describe_edit(report: PrefillReport) -> str:
     kept, dropped = report.reused_tokens - report.read_ahead_tokens, report.invalidated_tokens
     read = report.prompt_tokens - kept
-    said = tr("Keeps {:,} cached tokens.", kept)
+    said = tr("The cache is kept ({:,} tokens).", kept)
     if dropped:
-        said = tr("Keeps {:,} cached tokens; {:,} after this point no longer apply.", kept, dropped)
-    if report.miss is Miss.CHECKPOINT:
-        return tr(
-            "{} This model cannot be rewound, so {:,} are read from the nearest checkpoint.", said, read
+        said = tr(
+            "The cache is kept up to your change ({:,} tokens) and dropped after it ({:,}).", kept, dropped
         )
-    return tr("{} {:,} will be read.", said, read) if report.miss else said
+    if report.miss is Miss.CHECKPOINT:
+        return tr("{} This model can resume only from a checkpoint, so {:,} tokens will be read.", said, read)
+    return tr("{} {:,} tokens will be read.", said, read) if report.miss else said

@@ -129,14 +129,16 @@ def _notes(row: MessageRow, stats: ReplyStats | None) -> list[str | None]:
     by_another = stats and stats.model and row.chat_model not in ("", name_of(stats.chosen_model))
     return [
         tr("Written by {}.", stats.model) if stats and by_another else None,
-        tr("The model no longer sees this message; Pin, under More, keeps it.")
+        tr("Too old for the model to see. To keep it, choose Pin in the ··· menu.")
         if row.dropped and row.message.role == "user"
         else None,
-        tr("{} more to begin.", row.unbegun) if row.unbegun else None,
+        tr("Versions not started yet: {}.", row.unbegun) if row.unbegun else None,
         tr("Pinned.") if row.message.pinned else None,
         None if row.streaming else status_note(row.message),
         stats.miss_reason if stats else None,
-        tr("The context was shifted, so this reply is approximate.") if stats and stats.approximate else None,
+        tr("Old messages were shifted out, so this reply may be less accurate.")
+        if stats and stats.approximate
+        else None,
     ]
 
 
@@ -148,11 +150,11 @@ def _details(stats: ReplyStats) -> str:
         tr("Reply: {:,} tokens", stats.generated_tokens),
     ]
     if stats.guessed_tokens:
-        lines.append(tr("Guessed from the chat, and checked: {:,} tokens", stats.guessed_tokens))
+        lines.append(tr("Draft tokens accepted: {:,}", stats.guessed_tokens))
     if stats.invalidated_tokens:
-        lines.append(tr("No longer applied: {:,} cached tokens", stats.invalidated_tokens))
+        lines.append(tr("Cached tokens dropped: {:,}", stats.invalidated_tokens))
     if stats.cache_source == "disk":
-        lines.append(tr("Restored in {:,.0f} ms", stats.restore_ms))
+        lines.append(tr("Cache loaded from disk in {:,.0f} ms", stats.restore_ms))
     if stats.peak_bytes:
         lines.append(tr("Peak memory: {}", format_size(stats.peak_bytes)))
     if stats.load_ms >= 100:

@@ -11,12 +11,12 @@ from warmchat.ui.widgets import theme
 USUAL = (
     "fire-fill",
     tr("What is on your mind?"),
-    tr("Everything stays on this computer, and the model never reads it twice."),
+    tr("Private, and long chats resume at once."),
 )
 TEMPORARY = (
     "ghost",
     tr("Temporary chat"),
-    tr("Nothing of it is written to disk. It is gone when Warmchat closes."),
+    tr("This chat is not saved to disk. It disappears when Warmchat closes."),
 )
 HINT = tr("Drop a PDF, a Word document or a text file here to ask about it.")
 
