@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sqlalchemy import Connection, bindparam, func, literal_column, select
 
 from warmchat_storage.cache_tables import (
+    OWNER,
     ancestry,
     checkpoint_parts,
     checkpoints,
@@ -78,12 +79,12 @@ class CacheReader:
 
     def usage(self) -> Iterator[Usage]:
         """Bytes for each chat under each root."""
-        groups = select(snapshots.c.chat_id, snapshots.c.root, snapshots.c.origin).group_by("chat_id", "root")
+        groups = select(OWNER.label("owner"), snapshots.c.root, snapshots.c.origin).group_by("owner", "root")
         size = select(func.sum(segments.c.size + CHECKPOINT_SIZE)).select_from(
             segments.outerjoin(checkpoints)
         )
         for chat_id, root, origin in self._connection.execute(groups).all():
-            chain = ancestry(select(snapshots.c.tip).filter_by(chat_id=chat_id, root=root))
+            chain = ancestry(select(snapshots.c.tip).where(OWNER.is_(chat_id), snapshots.c.root == root))
             yield Usage(chat_id, origin, self._connection.scalar(size.where(segments.c.key.in_(chain))) or 0)
 
     def unheld_checkpoints(self) -> int:

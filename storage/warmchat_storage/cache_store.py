@@ -12,6 +12,7 @@ from warmchat_storage import cache_removal as removal
 from warmchat_storage.cache_reader import ROW_ID, CacheReader
 from warmchat_storage.cache_tables import (
     FORMAT,
+    OWNER,
     PAGE_SIZE,
     ancestry,
     checkpoint_parts,
@@ -88,24 +89,29 @@ class CacheStore:
             _hold(connection, _put_snapshot(connection, snapshot), checkpoint.key, age=0)
             return True
 
-    def finish(self, snapshot: Snapshot, held: Sequence[bytes], superseded: Sequence[str]) -> bool:
-        """End a save. False if its tip has gone.
+    def finish(self, snapshot: Snapshot, held: Sequence[bytes], superseded: Sequence[str] | None) -> bool:
+        """End a save. Returns False if the snapshot's last segment has been removed meanwhile.
 
-        `held` names the checkpoints to keep, oldest first; `superseded`, the earlier replies of the branch.
+        `held` names the checkpoints to keep, oldest first. `superseded` names the earlier replies of the
+        branch, which give up their checkpoints. A request without a chat cannot name them and gives None:
+        its owner's snapshots on the same path are then removed.
         """
         with self._writing() as connection:
             if _row_id(connection, snapshot.tip) is None:
                 return False
             snapshot_id = _put_snapshot(connection, snapshot)
-            earlier = (snapshots.c.root == snapshot.root) & snapshots.c.message_id.in_(superseded)
+            earlier = (snapshots.c.root == snapshot.root) & snapshots.c.message_id.in_(superseded or ())
             released = select(snapshots.c.id).where(earlier | (snapshots.c.id == snapshot_id))
             connection.execute(delete(holds).where(holds.c.snapshot.in_(released)))
             for age, key in enumerate(reversed(held)):
                 _hold(connection, snapshot_id, key, age)
             prepared = select(snapshots.c.message_id).where(earlier, snapshots.c.stage == "prepared")
             outgrown = earlier & (snapshots.c.stage == "replied") & snapshots.c.message_id.in_(prepared)
+            of_chat = snapshots.c.chat_id == snapshot.chat_id
+            if superseded is None:
+                path = ancestry(select(segments.c.key).filter_by(key=snapshot.tip))
+                outgrown = of_chat & snapshots.c.tip.in_(path) & (snapshots.c.id != snapshot_id)
             if snapshot.shifted:
-                of_chat = snapshots.c.chat_id == snapshot.chat_id
                 outgrown |= of_chat & snapshots.c.shifted & (snapshots.c.root != snapshot.root)
             removal.remove_snapshots(connection, outgrown)
             _touch(connection, snapshot.tip)
@@ -145,9 +151,7 @@ class CacheStore:
         try:
             with waiting_at_most(ERASING_SECONDS):
                 with self._writing() as connection:
-                    found = [
-                        removal.remove_snapshots(connection, snapshots.c.chat_id == each) for each in chat_ids
-                    ]
+                    found = [removal.remove_snapshots(connection, OWNER.is_(each)) for each in chat_ids]
                 deadline = time.monotonic() + ERASING_SECONDS
                 while (any(found) or not if_present) and not self._zero_gaps():
                     if time.monotonic() > deadline:

@@ -18,10 +18,12 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    case,
     select,
 )
 
 from warmchat_storage.errors import DamagedError
+from warmchat_storage.records import API_OWNER
 
 FORMAT = 2
 PAGE_SIZE = 65536  # with 4 KiB pages a restore takes several times as long
@@ -113,6 +115,10 @@ known_models = Table(
     Column("outline", Text, nullable=False),
     Column("digest", Text, nullable=False),
 )
+
+
+# The chat that a snapshot counts towards. All requests of other programs count as one.
+OWNER = case((snapshots.c.chat_id.startswith(API_OWNER), API_OWNER), else_=snapshots.c.chat_id)
 
 
 def ancestry(tips: Select[bytes]) -> Select[bytes]:

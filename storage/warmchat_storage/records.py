@@ -16,6 +16,7 @@ Status = Literal[
 ]
 LARGEST_NUMBER = 2**34  # as a time, it is still one that every system can write
 TEMPORARY = "temporary-"  # begins the id of a chat that is kept in memory only
+API_OWNER = "api:"  # begins the `chat_id` of a snapshot that belongs to another program's request
 
 
 def is_temporary(chat_id: str | None) -> bool:

@@ -48,7 +48,7 @@ def _compare(driver, tokenizer, model, question):
         theirs = model(torch.tensor([ids])).logits[0, -1].log_softmax(0).numpy()
     gap = max(abs(theirs[token] - logprob) for token, logprob in ours.logprobs)
     return (
-        driver.slot.tokens[: ours.stats.prompt_tokens] == ids,
+        driver.slot.tokens.text_only()[: ours.stats.prompt_tokens] == ids,
         ours.logprobs[0][0] == np.argmax(theirs),
         gap,
     )

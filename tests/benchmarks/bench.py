@@ -33,7 +33,7 @@ class Bench:
         return self.bare.prompt([*texts, "?"]).turns[-1][0]
 
     def tokens(self, message):
-        return self.bare.prompt([*self.history, message]).tokens
+        return self.bare.prompt([*self.history, message]).tokens.text_only()
 
     def warm_chat(self, **changes):
         """A new chat with the history, in the engine's memory and on disk."""

@@ -24,7 +24,7 @@ def growth(bench):
             for _ in range(bench.runs + 2):
                 ours.restart()
                 yield f"growth restore {length}", ours.read(chat_id).restore_ms
-    store, tokens = CacheStore(ours.paths.cache_db), bench.bare.prompt([*texts, "?"]).tokens
+    store, tokens = CacheStore(ours.paths.cache_db), bench.bare.prompt([*texts, "?"]).tokens.text_only()
     with store.reading() as reader:
         root = reader.all_snapshots()[0].root
         (system,) = reader.children(root)
@@ -73,4 +73,9 @@ def recomputing(bench):
     """Once, since it takes minutes."""
     for name, recompute in (("steps cached", False), ("steps recomputed", True)):
         bench.bare.restart()
-        yield name, bench.bare.generate(bench.bare.prompt([STORY]).tokens, 256, recompute=recompute).speed
+        yield (
+            name,
+            bench.bare.generate(
+                bench.bare.prompt([STORY]).tokens.text_only(), 256, recompute=recompute
+            ).speed,
+        )

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from warmchat.cache.checkpoints import INTERVAL, REGENERATION_TOKENS, plan_checkpoints
 from warmchat.cache.segments import checksum, covered, cut, longest_whole, paths, segment_key
-from warmchat.cache.tokens import common_length, pack, unpack
+from warmchat.cache.tokens import TokenSequence, common_length, pack, unpack
 
 runs = st.lists(st.integers(0, 2), max_size=30)  # few tokens, so that runs often begin alike
 boundaries = st.lists(st.integers(0, 40), unique=True).map(sorted)
@@ -23,7 +23,7 @@ class Stored:
 
 
 def save(tree, tokens, ends, stride):
-    stored = longest_whole(paths(b"root", tokens, tree.__getitem__), len(tokens))
+    stored = longest_whole(paths(b"root", TokenSequence(tokens), tree.__getitem__), len(tokens))
     parent = stored[-1].segment.key if stored else b"root"
     for start, end in cut(covered(stored), len(tokens), ends, stride, final=True):
         segment = Stored(segment_key(parent, pack(tokens[start:end])), pack(tokens[start:end]))
@@ -37,7 +37,7 @@ def test_a_prompt_finds_exactly_the_longest_beginning_ever_saved(saved, stride, 
     for tokens, ends in saved:
         save(tree, tokens, ends, stride)
 
-    best = max(paths(b"root", prompt, tree.__getitem__), key=covered)
+    best = max(paths(b"root", TokenSequence(prompt), tree.__getitem__), key=covered)
 
     assert covered(best) == max((common_length(tokens, prompt) for tokens, _ in saved), default=0)
     spelt = [token for step in best for token in unpack(step.segment.tokens)]
@@ -63,7 +63,7 @@ def test_saving_as_it_goes_cuts_where_saving_at_the_end_would(stops, ends, strid
 
 def test_a_segment_whose_key_does_not_spell_its_tokens_is_not_followed():
     forged = Stored(segment_key(b"root", pack([1, 2])), pack([1, 3]))
-    assert paths(b"root", [1, 3], lambda key: [forged]) == [[]]
+    assert paths(b"root", TokenSequence([1, 3]), lambda key: [forged]) == [[]]
 
 
 def test_a_checksum_covers_the_key_and_the_data():

@@ -76,7 +76,7 @@ def test_a_chat_from_first_word_to_erasure(warmchat, model, home):
 def test_plain_output_is_the_reply_alone(warmchat, model):
     done = warmchat.run("ask", "Hello", *model)
     assert done.stdout == only_chat(warmchat)[1]["text"] + "\n"
-    assert "prefilled" in done.stderr
+    assert " read · " in done.stderr
 
 
 def test_no_cache_neither_reads_nor_writes(warmchat, model, home):

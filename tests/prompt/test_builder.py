@@ -44,7 +44,7 @@ class Family:
         return self.builder.build(History(messages, date.today()))
 
     def markers_in(self, prompt):
-        return [token for token in prompt.tokens if token in self.marker_ids]
+        return [token for token in prompt.tokens.ids if token in self.marker_ids]
 
 
 @pytest.fixture(scope="module", params=FAMILIES)
@@ -64,11 +64,11 @@ def test_a_prompt_is_the_template_rendered_and_tokenized_whole(family, said):
     vocabulary, messages = family.vocabulary, chat(*said)
     theirs = Jinja2ChatFormatter(family.source, vocabulary.eos_text, vocabulary.bos_text)
     text = theirs(messages=[{"role": m.role, "content": m.text} for m in messages]).prompt
-    assert family.build(*messages).tokens == vocabulary.tokenize(text)
+    assert family.build(*messages).tokens.text_only() == vocabulary.tokenize(text)
 
 
 def test_there_is_one_bos_token_or_none_as_the_model_wants(family):
-    tokens = family.build(*chat("Be brief.", "One", "Two", "Three")).tokens
+    tokens = family.build(*chat("Be brief.", "One", "Two", "Three")).tokens.text_only()
     assert tokens.count(ll.llama_vocab_bos(family.vocabulary.handle)) == family.bos_count
 
 
@@ -85,7 +85,7 @@ def test_typed_markers_stay_text(family, data):
     prompt = build(typed)
 
     assert family.markers_in(prompt) == family.markers_in(build("Harmless"))
-    assert spell(family.vocabulary, prompt.tokens).decode().count(typed) == 6
+    assert spell(family.vocabulary, prompt.tokens.ids).decode().count(typed) == 6
 
 
 def test_a_shared_beginning_holds_nothing_private(family):
@@ -97,7 +97,7 @@ def test_a_shared_beginning_holds_nothing_private(family):
 
     (end,) = first.documents
     assert first.tokens[:end] == second.tokens[:end]
-    assert "港口很安静" in spell(family.vocabulary, first.tokens[:end]).decode()
+    assert "港口很安静" in spell(family.vocabulary, first.tokens.ids[:end]).decode()
 
 
 def test_stored_tokens_are_used_only_if_they_belong_to_this_vocabulary_and_spell_the_text(family):

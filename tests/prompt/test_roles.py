@@ -38,7 +38,7 @@ def numbers_in(text):
 def test_each_message_that_is_not_dropped_appears_once_and_in_order(order):
     whole = history(order)
     fitter = Fitter(lambda kept: kept.messages, whole)
-    job = Job("chat", "reply", whole, Settings(), 0)
+    job = Job(whole, Settings(), 0)
     for cutoff in fitter.cutoffs:
         dropped = fitter.dropped(cutoff)
         kept = [n for n, message in enumerate(whole.messages) if message not in dropped]

@@ -21,7 +21,7 @@ def test_reasoning_text_and_usage_arrive_as_vllm_sends_them(talk, vllm, field):
     vllm.script = [*thoughts, *pieces, delta("stop"), usage(120, 9, cached=96), "[DONE]"]
     reply = talk(vllm.address, MODEL).say("Hello")
     assert (reply.message.reasoning, reply.message.text) == ("What of </think>? Hm.", "猫\u2028🦙")
-    assert reply.stats.summary().startswith(f"96 tokens cached on {vllm.host} · 24 prefilled")
+    assert reply.stats.summary().startswith(f"96 tokens cached on {vllm.host} · 24 read")
     assert (reply.stats.generated_tokens, reply.stats.context_size, reply.message.tokens) == (9, 4096, b"")
 
 

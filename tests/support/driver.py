@@ -144,7 +144,7 @@ class Driver:
 
     @property
     def held_text(self):
-        return spell(self.runtime.model.vocabulary, self.slot.tokens).decode()
+        return spell(self.runtime.model.vocabulary, self.slot.tokens.text_only()).decode()
 
     @property
     def branch(self):
@@ -262,8 +262,10 @@ class Driver:
         return self.forecast([*before, written(before[-1], "user", text)])
 
     def cold(self, result):
-        """The same job on another engine, computed from nothing."""
-        job = result.request.job
+        return self.cold_job(result.request.job)
+
+    def cold_job(self, job):
+        """The job's first log-probabilities on another engine, computed from nothing."""
         request = Generate(job, bypass_cache=True, logprobs=10)
         stop = threading.Event()
         self._reference.on_event = lambda event: isinstance(event, Prefilled) and stop.set()

@@ -23,7 +23,7 @@ def test_a_chat_goes_on_after_a_restart_without_being_read_again(chat):
     chat.ask(" and more")
 
     assert chat.last_stats().prefilled_tokens <= len("A draft and more") + MARKERS
-    line = r"3\d\d tokens reused from \w+ · \d+ prefilled · first token in [\d.]+ m?s · [\d.]+ tok/s"
+    line = r"3\d\d tokens reused from \w+ · \d+ read · first token in [\d.]+ m?s · [\d.]+ tok/s"
     assert re.fullmatch(line, chat.view(-1).footer.stats.text())
 
 
@@ -34,7 +34,7 @@ def test_the_edit_box_says_what_stays_and_both_versions_remain(chat):
     chat.click(chat.view(2).footer.edit)
     editor = chat.window.transcript.editor
     editor.box.show_text("PEAR")
-    chat.wait(lambda: "Keeps" in editor.note.text())
+    chat.wait(lambda: "The cache is kept" in editor.note.text())
     kept, dropped = map(int, re.findall(r"\d+", editor.note.text()))
 
     chat.press(editor.box)

@@ -24,6 +24,6 @@ class Fingerprint:
         """The root of this fingerprint's prefix tree."""
         return hashlib.sha256(json.dumps([SEGMENT_FORMAT, *astuple(self)]).encode()).digest()
 
-    def root(self, shift_id: bytes) -> bytes:
-        """Shifted state depends on more than its tokens, so each lineage has a tree of its own."""
-        return hashlib.sha256(self.key + shift_id).digest() if shift_id else self.key
+    def root(self, namespace: bytes) -> bytes:
+        """The root of a namespace's prefix tree. Ordinary chats share the empty namespace."""
+        return hashlib.sha256(self.key + namespace).digest() if namespace else self.key

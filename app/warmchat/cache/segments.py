@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 
 import xxhash
 
-from warmchat.cache.tokens import Tokens, common_length, pack, unpack
+from warmchat.cache.tokens import TokenSequence, common_length, pack, unpack
 
 STRIDE = 256
 
@@ -44,7 +44,9 @@ def checksum(key: bytes, data: bytes | memoryview) -> bytes:
     return digest.digest()
 
 
-def paths(root: bytes, prompt: Tokens, children: Callable[[bytes], Iterable[N]]) -> list[list[Step[N]]]:
+def paths(
+    root: bytes, prompt: TokenSequence, children: Callable[[bytes], Iterable[N]]
+) -> list[list[Step[N]]]:
     """Every way down the tree that agrees with the prompt. Only a last step can be a partial match.
 
     There can be several, since the same tokens may have been cut in different places.
@@ -54,10 +56,10 @@ def paths(root: bytes, prompt: Tokens, children: Callable[[bytes], Iterable[N]])
     while pending:
         parent, path = pending.pop()
         start = covered(path)
-        first = pack(prompt[start : start + 1])  # a system prompt can have thousands of children
+        first = pack(prompt.ids[start : start + 1])  # a system prompt can have thousands of children
         for segment in (child for child in children(parent) if child.tokens.startswith(first)):
             run = unpack(segment.tokens)
-            agreed = common_length(run, prompt[start : start + len(run)])
+            agreed = prompt.boundary_before(start + common_length(run, prompt.ids[start:])) - start
             if agreed and segment.key == segment_key(parent, segment.tokens):
                 found.append([*path, Step(segment, start, start + agreed, agreed == len(run))])
                 if agreed == len(run):

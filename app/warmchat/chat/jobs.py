@@ -7,7 +7,7 @@ from warmchat.base.errors import ModelError
 from warmchat.cache.tokens import unpack
 from warmchat.chat.open_chat import OpenChat
 from warmchat.chat.stats import ReplyStats
-from warmchat.engine.protocol import Job
+from warmchat.engine.protocol import ChatRef, Job
 from warmchat.messages.parts import History, PromptMessage
 from warmchat.models.names import name_of
 from warmchat.prompt.turns import unseen
@@ -36,19 +36,17 @@ def make_job(
         started=for_prompt(started) if started else None,
     )
     stored = chat.tree.get(branch[-1].id)
-    return Job(
+    reference = ChatRef(
         chat_id=chat.id,
         reply_id=reply_id,
-        history=history,
-        settings=settings,
-        cache_limit=cache_limit,
-        cutoff=_cutoff(chat, [*branch, started] if started else branch, settings),
-        last_cutoff=_last_stats(branch).cutoff,
         earlier_replies=tuple(message.id for message in branch if message.stats and message.id != reply_id),
         last_reply_id=chat.record.last_reply_id,
-        model_changed=_last_stats(branch) != _last_stats(branch, name_of(settings.model)),
+        cutoff=_cutoff(chat, [*branch, started] if started else branch, settings),
+        last_cutoff=_last_stats(branch).cutoff,
         is_regeneration=stored is not None and any(later.stats for later in chat.tree.after(stored)[:1]),
+        model_changed=_last_stats(branch) != _last_stats(branch, name_of(settings.model)),
     )
+    return Job(history, settings, cache_limit, reference)
 
 
 def in_prompt(branch: Sequence[Message]) -> list[Message]:

@@ -51,7 +51,7 @@ class PastReplies:
             }.values()
         )
 
-    def settings_that_worked(self, chat_id: str) -> list[Settings]:
+    def settings_that_worked(self, chat_id: str | None) -> list[Settings]:
         """Return the settings of recent replies: this chat's, then all chats', each newest first."""
         records = (*self.records(chat_id=chat_id, most=RECENT), *self.records(most=RECENT))
         return [record.settings for record in records if record.stats.settings]

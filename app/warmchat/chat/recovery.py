@@ -96,7 +96,7 @@ class Recovery:
         with suppress(StorageError):  # a reply is worth more than this precaution
             self._store.set_preference("trying", note)
 
-    def _way_back(self, chat_id: str, settings: Settings) -> dict[str, Any]:
+    def _way_back(self, chat_id: str | None, settings: Settings) -> dict[str, Any]:
         """Empty if a reply has been written with these settings, or if there is nothing safer."""
 
         def towards(other: Settings) -> dict[str, Any]:

@@ -9,10 +9,11 @@ from typing import Any
 
 from warmchat.cache.tokens import pack
 from warmchat.chat.stats import ReplyStats
-from warmchat.engine.protocol import Accepted, Finished, Job, Prefilled, Token
+from warmchat.engine.protocol import Accepted, Finished, Prefilled, Token
 from warmchat.models.names import name_of
 from warmchat.prompt import reasoning
 from warmchat.prompt.vocabulary import readable
+from warmchat.settings.values import Settings
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import StorageError
 from warmchat_storage.records import Message
@@ -26,16 +27,21 @@ class Reply:
     If it cannot be stored it goes on arriving, and `failure` says why.
     """
 
-    def __init__(self, store: ChatStore, job: Job, parent: Message, continued: Message | None) -> None:
+    def __init__(
+        self,
+        store: ChatStore,
+        reply_id: str,
+        settings: Settings,
+        parent: Message,
+        continued: Message | None = None,
+    ) -> None:
         self._store = store
-        self.chat_id, self.id, self.parent_id = job.chat_id, job.reply_id, parent.id
+        self.chat_id, self.id, self.parent_id = parent.chat_id, reply_id, parent.id
         now = time.time()
-        self._base = continued or Message(job.reply_id, job.chat_id, parent.id, "assistant", "", now, now)
+        self._base = continued or Message(reply_id, parent.chat_id, parent.id, "assistant", "", now, now)
         self.stored = continued is not None
-        settings = {name: value for name, value in vars(job.settings).items() if name != "chat_template"}
-        self.stats = ReplyStats(
-            name_of(job.settings.model), context_setting=job.settings.ctx_size, settings=settings
-        )
+        values = {name: value for name, value in vars(settings).items() if name != "chat_template"}
+        self.stats = ReplyStats(name_of(settings.model), context_setting=settings.ctx_size, settings=values)
         self.finished: Finished | None = None
         self._accepted: Accepted | None = None
         self._tokens: list[Token] = []

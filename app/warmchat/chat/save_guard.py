@@ -8,7 +8,7 @@ from contextlib import suppress
 from warmchat.base.errors import ChatErasedError
 from warmchat.chat.upkeep.disk_cache import DiskCache
 from warmchat.engine.client import Engine
-from warmchat.engine.protocol import Accepted, Event, Finished, Generate, Job, Prepare, unwrap
+from warmchat.engine.protocol import Accepted, Event, Finished, Generate, Prepare, unwrap
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import StorageError
 
@@ -24,46 +24,48 @@ class SaveGuard:
     def run(self, request: Generate | Prepare, stop: threading.Event) -> Iterator[Event]:
         """Raises ChatErasedError if the chat is erased meanwhile, once nothing of it is left in the cache."""
         job, checked_at, erased = request.job, time.monotonic(), False
+        chat_id, limit = job.chat_id, job.cache_limit
+        assert chat_id
         try:
             for event in self._engine.run(request, stop):
                 overdue = time.monotonic() > checked_at + CHECK_SECONDS
                 if not erased and (overdue or isinstance(unwrap(event)[1], Accepted | Finished)):
-                    erased, checked_at = self._check(job), time.monotonic()
+                    erased, checked_at = self._check(chat_id, limit), time.monotonic()
                     if erased:
                         stop.set()  # a reply from a server ends only this way
                 if not erased:
                     yield event
         finally:
-            self._clean_up(job)
+            self._clean_up(chat_id, limit)
 
-    def _check(self, job: Job) -> bool:
+    def _check(self, chat_id: str, limit: int) -> bool:
         """Tell the engine what has changed. Returns whether the chat has been erased."""
-        if erased := self._is_erased(job):
-            self._cache.forget_in_engine([job.chat_id])
-        elif (limit := self._lowered_limit(job)) is not None:
-            self._cache.limit_engine(limit)
+        if erased := self._is_erased(chat_id):
+            self._cache.forget_in_engine([chat_id])
+        elif (lowered := self._limit_below(limit)) is not None:
+            self._cache.limit_engine(lowered)
         return erased
 
-    def _clean_up(self, job: Job) -> None:
+    def _clean_up(self, chat_id: str, limit: int) -> None:
         """Remove what was saved before the engine had been told."""
-        if self._is_erased(job):
-            self._cache.forget_in_engine([job.chat_id])
-            if job.cache_limit:
-                self._cache.forget(job.chat_id)
+        if self._check(chat_id, limit):
+            if limit:
+                self._cache.forget(chat_id)
             raise ChatErasedError(
                 "This chat was erased while the model was working on it, so nothing was kept."
             )
-        if self._lowered_limit(job) is not None:
+        if self._limit_below(limit) is not None:
             with suppress(StorageError):
                 self._cache.evict()
 
-    def _is_erased(self, job: Job) -> bool:
+    def _is_erased(self, chat_id: str) -> bool:
         with suppress(StorageError):
-            return self._store.chat(job.chat_id) is None
+            return self._store.chat(chat_id) is None
         return False
 
-    def _lowered_limit(self, job: Job) -> int | None:
+    def _limit_below(self, limit: int) -> int | None:
+        """The limit that the user has now chosen, if it is lower than this one."""
         with suppress(StorageError):
-            limit = self._cache.chosen_limit()
-            return limit if limit is not None and limit < job.cache_limit else None
+            chosen = self._cache.chosen_limit()
+            return chosen if chosen is not None and chosen < limit else None
         return None

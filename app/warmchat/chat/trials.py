@@ -3,12 +3,15 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 
 import warmchat_assets
-from warmchat.chat.jobs import for_prompt, make_job
-from warmchat.chat.open_chat import OpenChat, unsaved_chat
+from warmchat.base.errors import ModelError
+from warmchat.chat.jobs import for_prompt
+from warmchat.chat.open_chat import OpenChat
 from warmchat.engine.client import Engine
 from warmchat.engine.protocol import CheckQuality, Event, Job, Tune
+from warmchat.messages.parts import History
 from warmchat.settings.values import Settings
 
 TUNING_SECONDS = 60
@@ -37,5 +40,7 @@ class Trials:
 
 
 def _job(settings: Settings) -> Job:
-    chat = unsaved_chat(settings, "")
-    return make_job(chat, chat.branch, replace(settings, parallel=0), reply_id="", cache_limit=0)
+    """A trial brings its own text, so its job has no messages and no chat."""
+    if not settings.model:
+        raise ModelError("No model is chosen.")
+    return Job(History((), date.today()), replace(settings, parallel=0), cache_limit=0)

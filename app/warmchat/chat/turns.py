@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from warmchat.base.errors import ChatErasedError, MessageTooLongError, WarmchatError
@@ -56,7 +56,8 @@ class Turn:
     @property
     def is_regeneration(self) -> bool:
         """Whether the question has been answered before."""
-        return self.request.job.is_regeneration
+        chat = self.request.job.chat
+        return chat is not None and chat.is_regeneration
 
     @property
     def token_count(self) -> int:
@@ -104,14 +105,13 @@ class Turns:
         if chat.settings.server and settings.model != chat.settings.model:
             # At once: should the new model fail, what was meant for it must not go to the old server.
             self._chats.change_settings(chat.id, {"model": settings.model})
-        job = self._job(chat, branch, settings, reply_id=new_id())
+        first, *others = reply_ids = [new_id() for _ in range(versions)]
+        job = self._job(chat, branch, settings, reply_id=first)
         if message.id not in {visible.id for visible in chat.branch}:
             self._chats.switch(message.id)
-        others = tuple(new_id() for _ in range(versions - 1))
         earlier = _earlier_versions(chat, branch[-1])
-        request = Generate(job, bypass_cache, logprobs, others, earlier)
-        jobs = (replace(job, reply_id=reply_id) for reply_id in (job.reply_id, *others))
-        replies = tuple(Reply(self._store, each, branch[-1], None) for each in jobs)
+        request = Generate(job, bypass_cache, logprobs, tuple(others), earlier)
+        replies = tuple(Reply(self._store, each, settings, branch[-1]) for each in reply_ids)
         unstated = {} if "model" in chat.record.settings else {"model": settings.model}
         return Turn(request, branch[-1], replies, {**unstated, **(changes or {})})
 
@@ -122,7 +122,9 @@ class Turns:
             raise WarmchatError("Only a cut reply at the end of a chat can be continued.")
         branch = chat.tree.before(message)
         job = self._job(chat, branch, chat.settings, reply_id=message.id, started=message)
-        return Turn(Generate(job), branch[-1], (Reply(self._store, job, branch[-1], message),))
+        return Turn(
+            Generate(job), branch[-1], (Reply(self._store, message.id, chat.settings, branch[-1], message),)
+        )
 
     def run(self, turn: Turn, stop: threading.Event) -> Iterator[Event]:
         """Whatever happens, the question and as much of the reply as arrived are stored."""

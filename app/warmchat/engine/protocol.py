@@ -25,18 +25,35 @@ TEMPLATE_HUNG = 1  # the exit status that faulthandler's watchdog leaves
 
 
 @dataclass(frozen=True)
-class Job:
+class ChatRef:
+    """What the engine needs to know of the stored chat that a job belongs to."""
+
     chat_id: str
-    reply_id: str  # names the snapshot
+    reply_id: str  # the snapshot is saved under this id
+    earlier_replies: tuple[str, ...] = ()  # on this branch; their snapshots are superseded
+    last_reply_id: str | None = None  # the reply that the model wrote or saw last, perhaps on another branch
+    cutoff: int = 0  # this many old messages stay dropped
+    last_cutoff: int = 0  # the last reply's cutoff; it is higher if the context has been raised since
+    is_regeneration: bool = False  # the newest message has been answered before
+    model_changed: bool = False  # the last reply on this branch is another model's
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to compute: a prompt's messages, and the settings to run them with."""
+
     history: History
     settings: Settings
     cache_limit: int  # bytes; 0 if nothing is to be saved
-    cutoff: int = 0  # old messages that stay dropped
-    last_cutoff: int = 0  # where the last reply dropped them; more, if the context has been raised since
-    earlier_replies: tuple[str, ...] = ()  # on this branch
-    last_reply_id: str | None = None  # where the chat's state last stood, perhaps on another branch
-    is_regeneration: bool = False  # the newest message has been read before
-    model_changed: bool = False  # the last reply on this branch is another model's
+    chat: ChatRef | None = None  # None for a trial, or for another program's request
+
+    @property
+    def chat_id(self) -> str | None:
+        return self.chat.chat_id if self.chat else None
+
+    @property
+    def cutoff(self) -> int:
+        return self.chat.cutoff if self.chat else 0
 
 
 @dataclass(frozen=True)

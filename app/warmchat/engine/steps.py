@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from warmchat.base.progress import Report
-from warmchat.cache.tokens import Tokens
+from warmchat.cache.tokens import TokenSequence
 from warmchat.engine.disk.branch_writer import BranchWriter
 from warmchat.engine.disk.saver import Saver
 from warmchat.engine.disk.writer import Writer
@@ -25,7 +25,7 @@ class Decode:
     """Append tokens to the slot. Answered with rows of logits, or with CancelledError."""
 
     start: int  # how many tokens the slot must hold
-    tokens: Tokens
+    tokens: TokenSequence
     outputs: int = 1
     generating: bool = False  # replies share a batch; a prompt's slice goes alone, so that Stop can break it
 

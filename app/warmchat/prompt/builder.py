@@ -7,6 +7,7 @@ from datetime import date
 from functools import cached_property, lru_cache
 
 from warmchat.base.errors import PromptError
+from warmchat.cache.tokens import TokenSequence
 from warmchat.messages.parts import History, PromptMessage
 from warmchat.prompt import reasoning
 from warmchat.prompt.markers import Markers
@@ -20,7 +21,7 @@ from warmchat.prompt.vocabulary import Vocabulary
 class Prompt:
     """Positions count tokens."""
 
-    tokens: list[int]
+    tokens: TokenSequence
     turns: list[tuple[int, int]]  # where each user message starts and ends
     documents: list[int]  # where each attachment ends
     history_end: int  # where the message before the newest one ends
@@ -73,8 +74,9 @@ class PromptBuilder:
         at = {offset: position + len(added) for offset, position in found.items()}
         ends = rendered.ends.items()
         opened = reasoning.opened_by(rendered.text)
+        started = self._started(history.started, opened) if history.started else []
         return Prompt(
-            tokens=added + tokens + (self._started(history.started, opened) if history.started else []),
+            tokens=TokenSequence(added + tokens + started),
             turns=sorted((at[start], at[end]) for start, end in spans),
             documents=[
                 at[end] for (index, part), end in ends if part < len(history.messages[index].documents)

@@ -48,10 +48,6 @@
 <translation>1 个 token</translation>
 </message>
 <message>
-<source>A backup is made and checked on each day that you use Warmchat, and the last seven are kept. Restoring one adds the chats and messages that are missing, and takes nothing away.</source>
-<translation>使用 Warmchat 的每一天都会生成并校验一份备份，保留最近七份。恢复备份只会补回缺少的对话和消息，不会删除任何内容。</translation>
-</message>
-<message>
 <source>A capable everyday model that writes English and Chinese well. Runs on 8 GB of memory.</source>
 <translation>适合日常使用的模型，中英文都写得不错。8 GB 内存即可运行。</translation>
 </message>
@@ -92,16 +88,12 @@
 <translation>取值：{}</translation>
 </message>
 <message>
-<source>A preset keeps this system prompt and the sampling, for any chat.</source>
+<source>A preset saves this system prompt and the sampling settings for use in any chat.</source>
 <translation>预设保存这条系统提示词和采样设置，可用于任何对话。</translation>
 </message>
 <message>
-<source>A preset's name has 1 to {} characters.</source>
+<source>A preset's name must have 1 to {} characters.</source>
 <translation>预设名称须为 1 到 {} 个字符。</translation>
-</message>
-<message>
-<source>A reply ends before the first of these that it would write.</source>
-<translation>回复将在写出其中任何一个之前结束。</translation>
 </message>
 <message>
 <source>A reply in this chat has damaged token ids; edit it, or write it anew.</source>
@@ -136,7 +128,7 @@
 <translation>临时对话不能置顶或归档。</translation>
 </message>
 <message>
-<source>A title has 1 to {} characters.</source>
+<source>A title must have 1 to {} characters.</source>
 <translation>标题须为 1 到 {} 个字符。</translation>
 </message>
 <message>
@@ -146,6 +138,10 @@
 <message>
 <source>A {} cache needs a head size divisible by 32, and this model's is {}.</source>
 <translation>{} 缓存要求注意力头的维度是 32 的倍数，而这个模型是 {}。</translation>
+</message>
+<message>
+<source>API key</source>
+<translation>API 密钥</translation>
 </message>
 <message>
 <source>Above 1, the last 64 tokens are less likely to recur.</source>
@@ -200,6 +196,14 @@
 <translation>另一个程序已占用 {} 两分钟；请关闭它后重试。</translation>
 </message>
 <message>
+<source>Another task is using your chats. This change will be saved when it ends.</source>
+<translation>另一项任务正在使用对话数据，结束后会自动保存这次更改。</translation>
+</message>
+<message>
+<source>Applies to messages and to what you type.</source>
+<translation>用于消息和你输入的文字。</translation>
+</message>
+<message>
 <source>Apply</source>
 <translation>应用</translation>
 </message>
@@ -232,14 +236,6 @@
 <translation>网页…</translation>
 </message>
 <message>
-<source>As now</source>
-<translation>当前设置</translation>
-</message>
-<message>
-<source>Asking Hugging Face…</source>
-<translation>正在查询 Hugging Face…</translation>
-</message>
-<message>
 <source>Assistant</source>
 <translation>助手</translation>
 </message>
@@ -260,15 +256,11 @@
 <translation>自动</translation>
 </message>
 <message>
-<source>Auto grows with the chat, to {:,}.</source>
-<translation>“自动”随对话增长，最多到 {:,}。</translation>
+<source>Auto grows with the chat, up to {:,} tokens.</source>
+<translation>“自动”随对话增长，最多到 {:,} 个 token。</translation>
 </message>
 <message>
-<source>Auto plans memory for one, and writes up to four while there is room.</source>
-<translation>“自动”按一条回复规划内存，有余量时最多同时生成四条。</translation>
-</message>
-<message>
-<source>Auto puts as many on the GPU as fit under the ceiling.</source>
+<source>Auto puts as many layers on the GPU as the memory ceiling allows.</source>
 <translation>“自动”在内存上限之内把尽量多的层放到 GPU 上。</translation>
 </message>
 <message>
@@ -296,6 +288,10 @@
 <translation>立即备份</translation>
 </message>
 <message>
+<source>Backup created and checked.</source>
+<translation>备份已完成并通过校验。</translation>
+</message>
+<message>
 <source>Backups</source>
 <translation>备份</translation>
 </message>
@@ -304,8 +300,8 @@
 <translation>批大小</translation>
 </message>
 <message>
-<source>Beyond that, replies fall apart.</source>
-<translation>超出后回复会变得混乱。</translation>
+<source>Beyond that, replies stop making sense.</source>
+<translation>超出后回复会变得语无伦次。</translation>
 </message>
 <message>
 <source>Bring my chats back</source>
@@ -316,12 +312,16 @@
 <translation>按设置分组</translation>
 </message>
 <message>
-<source>Cache kind</source>
-<translation>缓存结构</translation>
+<source>Cache loaded from disk in {:,.0f} ms</source>
+<translation>从磁盘加载缓存用时 {:,.0f} 毫秒</translation>
 </message>
 <message>
 <source>Cache quality</source>
 <translation>缓存质量</translation>
+</message>
+<message>
+<source>Cache shared by several chats is stored once, but counted for each.</source>
+<translation>多个对话共用的缓存只存一份，但会分别计入。</translation>
 </message>
 <message>
 <source>Cache type</source>
@@ -334,6 +334,18 @@
 <message>
 <source>Cache use by chat</source>
 <translation>各对话占用的缓存</translation>
+</message>
+<message>
+<source>Cached tokens dropped: {:,}</source>
+<translation>已丢弃的缓存 token：{:,}</translation>
+</message>
+<message>
+<source>Cached, so this chat resumes at once.</source>
+<translation>已缓存，这个对话可以立即继续。</translation>
+</message>
+<message>
+<source>Can be lowered with little loss. Needs flash attention.</source>
+<translation>降低此项损失很小。需要 flash attention。</translation>
 </message>
 <message>
 <source>Cancel</source>
@@ -416,6 +428,10 @@
 <translation>正在确认是否为同一个模型</translation>
 </message>
 <message>
+<source>Checking the cache…</source>
+<translation>正在检查缓存…</translation>
+</message>
+<message>
 <source>Checking the download</source>
 <translation>正在校验下载</translation>
 </message>
@@ -452,16 +468,20 @@
 <translation>请用 --model 选择 {} 的一个模型：{}。</translation>
 </message>
 <message>
+<source>Chooses among the likeliest tokens whose probabilities add up to this.</source>
+<translation>只在累计概率达到此值的最可能的 token 中选择。</translation>
+</message>
+<message>
 <source>Chooses among this many likeliest tokens.</source>
 <translation>只在最可能的这么多个 token 中选择。</translation>
 </message>
 <message>
-<source>Clear all</source>
-<translation>全部清除</translation>
+<source>Clear its cache</source>
+<translation>清除其缓存</translation>
 </message>
 <message>
-<source>Clear this chat</source>
-<translation>清除这个对话</translation>
+<source>Clear the whole cache</source>
+<translation>清除全部缓存</translation>
 </message>
 <message>
 <source>Click to see the text that the model is given.</source>
@@ -520,6 +540,10 @@
 <translation>照抄</translation>
 </message>
 <message>
+<source>Copy any text you need. If you close again, unsaved text is lost.</source>
+<translation>请先复制需要的文字。再次关闭将丢失未保存的内容。</translation>
+</message>
+<message>
 <source>Copy code block {}</source>
 <translation>复制第 {} 段代码</translation>
 </message>
@@ -536,8 +560,8 @@
 <translation>复制消息</translation>
 </message>
 <message>
-<source>Copy the text that you need; closing again loses it.</source>
-<translation>请复制需要的文本；再次关闭将会丢失。</translation>
+<source>Copy this into a bug report. It contains no chat text, and is not sent anywhere.</source>
+<translation>报告问题时可复制这些信息。其中不含任何对话内容，也不会发送到任何地方。</translation>
 </message>
 <message>
 <source>Could not delete {}: {}.</source>
@@ -564,6 +588,10 @@
 <translation>正在统计…</translation>
 </message>
 <message>
+<source>Current settings</source>
+<translation>当前设置</translation>
+</message>
+<message>
 <source>Custom</source>
 <translation>自定义</translation>
 </message>
@@ -582,10 +610,6 @@
 <message>
 <source>DRY strength</source>
 <translation>DRY 强度</translation>
-</message>
-<message>
-<source>Damage</source>
-<translation>损害</translation>
 </message>
 <message>
 <source>Dark</source>
@@ -612,12 +636,24 @@
 <translation>诊断信息</translation>
 </message>
 <message>
+<source>Difference from f16 (KL divergence) by token position; lower is better</source>
+<translation>各位置与 f16 的差异（KL 散度），越低越好</translation>
+</message>
+<message>
 <source>Discard</source>
 <translation>放弃</translation>
 </message>
 <message>
+<source>Discard the invalid settings</source>
+<translation>丢弃无效的设置</translation>
+</message>
+<message>
 <source>Discourages repeated phrases: 0 is off and 0.8 is usual.</source>
 <translation>抑制重复的短语：0 为关闭，常用 0.8。</translation>
+</message>
+<message>
+<source>Disk cache</source>
+<translation>磁盘缓存</translation>
 </message>
 <message>
 <source>Dismiss</source>
@@ -632,6 +668,14 @@
 <translation>正在下载</translation>
 </message>
 <message>
+<source>Downloads {}, then converts it.</source>
+<translation>先下载 {}，再转换格式。</translation>
+</message>
+<message>
+<source>Draft tokens accepted: {:,}</source>
+<translation>已采纳的草稿 token：{:,}</translation>
+</message>
+<message>
 <source>Drop a PDF, a Word document or a text file here to ask about it.</source>
 <translation>把 PDF、Word 文档或文本文件拖到这里，即可就它提问。</translation>
 </message>
@@ -640,16 +684,8 @@
 <translation>丢弃最早的轮次</translation>
 </message>
 <message>
-<source>Drops tokens under this share of the likeliest one's chance.</source>
-<translation>舍弃概率低于最高概率这一比例的 token。</translation>
-</message>
-<message>
 <source>Each dot is a reply, and the line is the median.</source>
 <translation>每个点是一条回复，竖线是中位数。</translation>
-</message>
-<message>
-<source>Each message, with all before it, is sent to {}. Context size and cache are set there.</source>
-<translation>每条消息连同之前的内容都会发送至 {}。上下文大小和缓存由服务器设置。</translation>
 </message>
 <message>
 <source>Earlier text changed, through an edit, a deletion or the model's chat template.</source>
@@ -684,16 +720,12 @@
 <translation>正在彻底删除…</translation>
 </message>
 <message>
+<source>Estimated from the {:,} tokens that the model did not have to read again.</source>
+<translation>根据模型无需重读的 {:,} 个 token 估算。</translation>
+</message>
+<message>
 <source>Even the shortest context does not fit. Close other programs, or choose a smaller model.</source>
 <translation>最短的上下文也放不下。请关闭其他程序，或选择更小的模型。</translation>
-</message>
-<message>
-<source>Everything in the trash goes, and cannot be brought back.</source>
-<translation>回收站中的内容将全部删除，且无法恢复。</translation>
-</message>
-<message>
-<source>Everything stays on this computer, and the model never reads it twice.</source>
-<translation>一切都留在这台电脑上，模型也不会把同样的内容读两遍。</translation>
 </message>
 <message>
 <source>Export</source>
@@ -728,12 +760,16 @@
 <translation>导出文件 (*.zip *.json *.jsonl);;所有文件 (*)</translation>
 </message>
 <message>
-<source>Fastest here: {}. A usual turn takes about {:.0%} less time.</source>
-<translation>本机最快的设置：{}。一般的一轮约可少花 {:.0%} 的时间。</translation>
+<source>Extends the context by this factor, at some cost in quality.</source>
+<translation>把上下文扩展到这么多倍，会损失一些质量。</translation>
 </message>
 <message>
-<source>Figure</source>
-<translation>指标</translation>
+<source>Failed</source>
+<translation>未通过</translation>
+</message>
+<message>
+<source>Fastest on this computer: {}. A typical reply takes about {:.0%} less time.</source>
+<translation>本机最快的设置：{}。一般的回复约可少花 {:.0%} 的时间。</translation>
 </message>
 <message>
 <source>Filter</source>
@@ -746,10 +782,6 @@
 <message>
 <source>Find the fastest settings</source>
 <translation>找出最快的设置</translation>
-</message>
-<message>
-<source>First token</source>
-<translation>首字用时</translation>
 </message>
 <message>
 <source>Fit</source>
@@ -776,24 +808,12 @@
 <translation>跟随系统</translation>
 </message>
 <message>
-<source>For a bug report. It has no text of any chat, and is sent nowhere.</source>
-<translation>用于报告问题。其中不含任何对话内容，也不会发送到任何地方。</translation>
-</message>
-<message>
 <source>For example: Answer briefly.</source>
 <translation>例如：请简短回答。</translation>
 </message>
 <message>
-<source>For models that outgrow this computer: vLLM, llama-server, or any OpenAI-compatible address. A chat with such a model is sent there, with its attachments. Drafts are not.</source>
-<translation>用于这台电脑带不动的模型：vLLM、llama-server 或任何 OpenAI 兼容的地址。使用这类模型时，对话及其附件会发送到服务器，草稿不会。</translation>
-</message>
-<message>
 <source>For this computer</source>
 <translation>适合这台电脑</translation>
-</message>
-<message>
-<source>Forget my defaults</source>
-<translation>清除我的默认设置</translation>
 </message>
 <message>
 <source>Forget this server and its key</source>
@@ -808,16 +828,12 @@
 <translation>分叉：{}</translation>
 </message>
 <message>
-<source>Frees its memory. It loads again as you type, and no chat has to be read again.</source>
-<translation>释放其内存。输入时会重新加载，对话无需重读。</translation>
+<source>Frees memory. The model loads again when you type, and chats resume from the disk cache.</source>
+<translation>释放内存。输入时模型会重新加载，对话从磁盘缓存恢复。</translation>
 </message>
 <message>
 <source>From</source>
 <translation>来源</translation>
-</message>
-<message>
-<source>From ChatGPT, Claude, llama.cpp, LM Studio, Jan, Open WebUI or Warmchat, or a list of messages. Choose the export's zip or JSON file or the app's folder of chats, or drop it here. Importing twice adds nothing.</source>
-<translation>支持 ChatGPT、Claude、llama.cpp、LM Studio、Jan、Open WebUI、Warmchat 以及消息列表。请选择导出的 zip 或 JSON 文件，或该应用的对话文件夹，也可以直接拖到这里。重复导入不会产生重复内容。</translation>
 </message>
 <message>
 <source>GPU layers</source>
@@ -828,8 +844,8 @@
 <translation>生成回复</translation>
 </message>
 <message>
-<source>Give either a key or the name of a variable, not both.</source>
-<translation>密钥和变量名只能填一个。</translation>
+<source>Give either an API key or the name of an environment variable, not both.</source>
+<translation>请只提供 API 密钥或环境变量名，不能两者都填。</translation>
 </message>
 <message>
 <source>Go back to the model's default, {}</source>
@@ -840,14 +856,6 @@
 <translation>回到最新处</translation>
 </message>
 <message>
-<source>Guess ahead</source>
-<translation>提前猜测</translation>
-</message>
-<message>
-<source>Guessed from the chat, and checked: {:,} tokens</source>
-<translation>根据对话猜出并已核对：{:,} 个 token</translation>
-</message>
-<message>
 <source>HF_HUB_OFFLINE is set, so Warmchat does not connect to {}.</source>
 <translation>已设置 HF_HUB_OFFLINE，因此 Warmchat 不会连接 {}。</translation>
 </message>
@@ -856,36 +864,32 @@
 <translation>越高越多样；0 表示总是选最可能的 token。</translation>
 </message>
 <message>
-<source>How far predictions move from f16's (KL divergence), by token position</source>
-<translation>各位置的预测偏离 f16 的程度（KL 散度）</translation>
+<source>How fast the DRY penalty grows as a repeated phrase gets longer.</source>
+<translation>重复的短语变长时，DRY 惩罚增长得多快。</translation>
 </message>
 <message>
-<source>How far they are stretched, at some cost in quality.</source>
-<translation>拉伸的倍数，会损失一些质量。</translation>
+<source>How many replies are written at once. Auto is one, or up to four if memory allows.</source>
+<translation>同时生成多少条回复。“自动”为一条，内存允许时最多四条。</translation>
 </message>
 <message>
 <source>How many tokens of the chat the model sees at once.</source>
 <translation>模型一次能看到对话中的多少个 token。</translation>
 </message>
 <message>
-<source>How often the likeliest token stays the same</source>
-<translation>最可能的 token 保持不变的比例</translation>
-</message>
-<message>
-<source>How positions are stretched to reach beyond the training length.</source>
-<translation>如何拉伸位置，以超出训练长度。</translation>
-</message>
-<message>
-<source>How steeply that penalty grows as a repeat goes on.</source>
-<translation>重复越长，惩罚增长得有多快。</translation>
+<source>How often the likeliest token matches f16; higher is better</source>
+<translation>最可能的 token 与 f16 一致的比例，越高越好</translation>
 </message>
 <message>
 <source>Hybrid</source>
 <translation>混合</translation>
 </message>
 <message>
-<source>If it needs a key, paste it, and the system's keyring keeps it; or name the variable that holds it.</source>
-<translation>如需密钥，可直接粘贴，由系统密钥环保管；也可以填写保存密钥的环境变量名。</translation>
+<source>If the server finds the chat too long, its older half is left out. Pinned messages stay.</source>
+<translation>服务器因对话过长而拒绝时，略去较早的一半。固定的消息会保留。</translation>
+</message>
+<message>
+<source>If the server needs an API key, paste it (it is stored in the system's keyring) or name the environment variable that holds it.</source>
+<translation>如果服务器需要 API 密钥，可直接粘贴（由系统密钥环保管），也可以填写保存密钥的环境变量名。</translation>
 </message>
 <message>
 <source>Import chats</source>
@@ -894,6 +898,10 @@
 <message>
 <source>Import chats…</source>
 <translation>导入对话…</translation>
+</message>
+<message>
+<source>Import from ChatGPT, Claude, llama.cpp, LM Studio, Jan, Open WebUI or Warmchat, or from a list of messages. Choose the exported zip or JSON file or the app's chat folder, or drop it here. Importing twice creates no duplicates.</source>
+<translation>支持 ChatGPT、Claude、llama.cpp、LM Studio、Jan、Open WebUI、Warmchat 以及消息列表。请选择导出的 zip 或 JSON 文件，或该应用的对话文件夹，也可以直接拖到这里。重复导入不会产生重复内容。</translation>
 </message>
 <message>
 <source>Imported from {}</source>
@@ -944,20 +952,8 @@
 <translation>超出了这台电脑的内存。</translation>
 </message>
 <message>
-<source>It offers no model.</source>
-<translation>它没有提供模型。</translation>
-</message>
-<message>
 <source>It was exported by a newer Warmchat; update Warmchat to import it.</source>
 <translation>它由更新版本的 Warmchat 导出；请更新 Warmchat 后再导入。</translation>
-</message>
-<message>
-<source>Its key is in the system's keyring.</source>
-<translation>密钥保存在系统密钥环中。</translation>
-</message>
-<message>
-<source>Its key is read from {}.</source>
-<translation>密钥从 {} 读取。</translation>
 </message>
 <message>
 <source>Its messages do not form a tree: there is a cycle, or one is missing.</source>
@@ -996,32 +992,12 @@
 <translation>保留之后的消息</translation>
 </message>
 <message>
-<source>Keeps the likeliest tokens that add up to this share.</source>
-<translation>只保留累计概率达到此比例的最可能的 token。</translation>
-</message>
-<message>
 <source>Keeps the weights from being swapped out.</source>
 <translation>防止权重被换出内存。</translation>
 </message>
 <message>
-<source>Keeps {:,} cached tokens.</source>
-<translation>保留 {:,} 个已缓存的 token。</translation>
-</message>
-<message>
-<source>Keeps {:,} cached tokens; {:,} after this point no longer apply.</source>
-<translation>保留 {:,} 个已缓存的 token；此处之后的 {:,} 个不再适用。</translation>
-</message>
-<message>
-<source>Key</source>
-<translation>密钥</translation>
-</message>
-<message>
 <source>Keyboard shortcuts</source>
 <translation>键盘快捷键</translation>
-</message>
-<message>
-<source>Keys suffer more from a small type than values do.</source>
-<translation>与值相比，键对低精度类型更敏感。</translation>
 </message>
 <message>
 <source>Language</source>
@@ -1034,6 +1010,10 @@
 <message>
 <source>Last 7 days</source>
 <translation>最近 7 天</translation>
+</message>
+<message>
+<source>Later messages stay in the previous version.</source>
+<translation>之后的消息会留在上一个版本中。</translation>
 </message>
 <message>
 <source>Light</source>
@@ -1052,11 +1032,7 @@
 <translation>线性</translation>
 </message>
 <message>
-<source>Links and code of a message</source>
-<translation>消息中的链接和代码</translation>
-</message>
-<message>
-<source>List its models</source>
+<source>List models</source>
 <translation>列出模型</translation>
 </message>
 <message>
@@ -1072,20 +1048,20 @@
 <translation>正在加载模型</translation>
 </message>
 <message>
-<source>Loads faster; Auto maps it unless llama.cpp would copy the weights.</source>
-<translation>加载更快；除非 llama.cpp 要复制权重，否则“自动”会映射。</translation>
+<source>Loads the model faster. Auto is on unless llama.cpp would copy the weights anyway.</source>
+<translation>加快模型加载。除非 llama.cpp 仍要复制权重，否则“自动”即为开启。</translation>
 </message>
 <message>
 <source>Lock in memory (mlock)</source>
 <translation>锁定内存（mlock）</translation>
 </message>
 <message>
-<source>Looking at the cache…</source>
-<translation>正在查看缓存…</translation>
-</message>
-<message>
 <source>Looking for models…</source>
 <translation>正在查找模型…</translation>
+</message>
+<message>
+<source>Lowering this loses more quality than lowering the V cache type.</source>
+<translation>降低此项比降低 V 缓存类型损失更多质量。</translation>
 </message>
 <message>
 <source>MMMM</source>
@@ -1094,10 +1070,6 @@
 <message>
 <source>MMMM yyyy</source>
 <translation>yyyy年M月</translation>
-</message>
-<message>
-<source>Made here from a download of {}.</source>
-<translation>需下载 {}，在本机转换。</translation>
 </message>
 <message>
 <source>Make default for this model</source>
@@ -1112,6 +1084,10 @@
 <translation>映射文件（mmap）</translation>
 </message>
 <message>
+<source>Measurement</source>
+<translation>指标</translation>
+</message>
+<message>
 <source>Memory</source>
 <translation>内存</translation>
 </message>
@@ -1122,6 +1098,18 @@
 <message>
 <source>Memory ceiling</source>
 <translation>内存上限</translation>
+</message>
+<message>
+<source>Memory has room for only {:,} tokens.</source>
+<translation>内存只能容纳 {:,} 个 token。</translation>
+</message>
+<message>
+<source>Memory has room for {:,} tokens.</source>
+<translation>内存可容纳 {:,} 个 token。</translation>
+</message>
+<message>
+<source>Menu of a message's links and code</source>
+<translation>消息中链接和代码的菜单</translation>
 </message>
 <message>
 <source>Message</source>
@@ -1148,12 +1136,16 @@
 <translation>模型</translation>
 </message>
 <message>
+<source>Model default</source>
+<translation>模型默认</translation>
+</message>
+<message>
 <source>Model loaded in {:.1f} s</source>
 <translation>模型加载用时 {:.1f} 秒</translation>
 </message>
 <message>
-<source>Model's</source>
-<translation>模型默认</translation>
+<source>Model type: {}</source>
+<translation>模型类型：{}</translation>
 </message>
 <message>
 <source>Models</source>
@@ -1220,24 +1212,32 @@
 <translation>下一个版本</translation>
 </message>
 <message>
+<source>No API key is sent.</source>
+<translation>不发送 API 密钥。</translation>
+</message>
+<message>
+<source>No archived chats. Archiving hides a chat from the list, but search still finds it.</source>
+<translation>没有归档的对话。归档会把对话移出列表，但仍可搜索到。</translation>
+</message>
+<message>
 <source>No chat has all of those words.</source>
 <translation>没有对话包含所有这些词。</translation>
 </message>
 <message>
-<source>No key is sent.</source>
-<translation>不发送密钥。</translation>
+<source>No extra wait after this change.</source>
+<translation>更改后无需额外等待。</translation>
 </message>
 <message>
 <source>No limit</source>
 <translation>不限</translation>
 </message>
 <message>
-<source>No longer applied: {:,} cached tokens</source>
-<translation>不再适用：{:,} 个已缓存的 token</translation>
-</message>
-<message>
 <source>No match</source>
 <translation>无结果</translation>
+</message>
+<message>
+<source>No missing chats or messages were found.</source>
+<translation>没有发现缺少的对话或消息。</translation>
 </message>
 <message>
 <source>No model</source>
@@ -1252,7 +1252,7 @@
 <translation>还没有选择模型。</translation>
 </message>
 <message>
-<source>No models were found. Those of LM Studio, Ollama, Jan, GPT4All, llama.cpp and Hugging Face show here by themselves, and are never copied or changed.</source>
+<source>No models were found. Models from LM Studio, Ollama, Jan, GPT4All, llama.cpp and Hugging Face appear here automatically, and are never copied or changed.</source>
 <translation>没有找到模型。LM Studio、Ollama、Jan、GPT4All、llama.cpp 和 Hugging Face 的模型会自动显示在这里，不会被复制或修改。</translation>
 </message>
 <message>
@@ -1272,10 +1272,6 @@
 <translation>无</translation>
 </message>
 <message>
-<source>None seen</source>
-<translation>未发现</translation>
-</message>
-<message>
 <source>None yet</source>
 <translation>暂无</translation>
 </message>
@@ -1288,28 +1284,12 @@
 <translation>未能导入：{}。</translation>
 </message>
 <message>
-<source>Nothing has to be read again.</source>
-<translation>不需要重新读入任何内容。</translation>
-</message>
-<message>
-<source>Nothing is archived. Archiving takes a chat off the list, and search still finds it.</source>
-<translation>没有归档的对话。归档会把对话移出列表，但仍可搜索到。</translation>
-</message>
-<message>
-<source>Nothing is dropped. You are told, and can choose.</source>
-<translation>不丢弃任何内容。届时会提示你选择。</translation>
-</message>
-<message>
-<source>Nothing of it is written to disk. It is gone when Warmchat closes.</source>
-<translation>它的内容不会写入磁盘，Warmchat 关闭后即消失。</translation>
+<source>Nothing is left out. Warmchat stops and asks you what to do.</source>
+<translation>不略去任何内容。Warmchat 会停下来询问你如何处理。</translation>
 </message>
 <message>
 <source>Nothing reused</source>
 <translation>没有复用</translation>
-</message>
-<message>
-<source>Nothing was found that is missing.</source>
-<translation>没有发现缺少的内容。</translation>
 </message>
 <message>
 <source>Nothing was imported. {}: {}</source>
@@ -1320,28 +1300,16 @@
 <translation>当前为 {}，在“高级”中设置。</translation>
 </message>
 <message>
-<source>Of messages, and of what you type.</source>
-<translation>用于消息和你输入的文字。</translation>
-</message>
-<message>
 <source>Off</source>
 <translation>关</translation>
 </message>
 <message>
-<source>Old turns go in large steps. The system prompt and pinned turns stay.</source>
-<translation>旧的轮次会成批丢弃。系统提示词和固定的轮次会保留。</translation>
-</message>
-<message>
-<source>Old turns slide out and nothing is read again, so answers can differ from a fresh reading.</source>
-<translation>旧的轮次滑出上下文，无需重读，所以回答可能与重新读取时不同。</translation>
+<source>Old messages were shifted out, so this reply may be less accurate.</source>
+<translation>较早的消息已被平移出上下文，所以这条回复可能不够准确。</translation>
 </message>
 <message>
 <source>On</source>
 <translation>开</translation>
-</message>
-<message>
-<source>On reads long chats faster, in less memory; off may write faster.</source>
-<translation>开启后读长对话更快、更省内存；关闭后生成可能更快。</translation>
 </message>
 <message>
 <source>On the built-in text</source>
@@ -1356,16 +1324,16 @@
 <translation>本机模型</translation>
 </message>
 <message>
+<source>On: faster with long prompts, and uses less memory. Off: replies may be faster.</source>
+<translation>开：长提示更快，也更省内存。关：回复可能更快。</translation>
+</message>
+<message>
 <source>One on each line; \n is a line break</source>
 <translation>每行一个；\n 表示换行</translation>
 </message>
 <message>
 <source>Only a cut reply at the end of a chat can be continued.</source>
 <translation>只有对话末尾被截断的回复才能继续。</translation>
-</message>
-<message>
-<source>Only {:,} fit in memory.</source>
-<translation>内存只放得下 {:,}。</translation>
 </message>
 <message>
 <source>Open a GGUF file</source>
@@ -1404,6 +1372,10 @@
 <translation>这个对话有一部分不在缓存中：已清除、已淘汰或从未保存。</translation>
 </message>
 <message>
+<source>Passed</source>
+<translation>通过</translation>
+</message>
+<message>
 <source>Past replies</source>
 <translation>以往的回复</translation>
 </message>
@@ -1418,10 +1390,6 @@
 <message>
 <source>Peak memory: {}</source>
 <translation>内存峰值：{}</translation>
-</message>
-<message>
-<source>Pictures cannot be attached; the model reads text only.</source>
-<translation>不能附上图片；模型只能读文字。</translation>
 </message>
 <message>
 <source>Pin</source>
@@ -1484,12 +1452,28 @@
 <translation>上一个版本</translation>
 </message>
 <message>
+<source>Private, and long chats resume at once.</source>
+<translation>对话保持私密，长对话也能立即继续。</translation>
+</message>
+<message>
 <source>Prompt</source>
 <translation>提示词</translation>
 </message>
 <message>
+<source>Prompt speed at {:,} tokens (tok/s)</source>
+<translation>{:,} 个 token 时的读入速度（token/秒）</translation>
+</message>
+<message>
+<source>Prompt tokens processed in each step. Auto is 128, or 512 on a GPU.</source>
+<translation>每一步处理的提示 token 数。“自动”为 128，GPU 上为 512。</translation>
+</message>
+<message>
 <source>Prompt: {:,} tokens</source>
 <translation>提示：{:,} 个 token</translation>
+</message>
+<message>
+<source>Quality loss</source>
+<translation>质量损失</translation>
 </message>
 <message>
 <source>Quant.</source>
@@ -1524,16 +1508,8 @@
 <translation>预读</translation>
 </message>
 <message>
-<source>Read {} in advance. {}</source>
-<translation>已提前读入 {}。{}</translation>
-</message>
-<message>
 <source>Reading ahead: {} to go</source>
 <translation>正在预读：还剩 {}</translation>
-</message>
-<message>
-<source>Reading at {:,}, tokens/s</source>
-<translation>{:,} 处的读入速度，token/秒</translation>
 </message>
 <message>
 <source>Reading the chat</source>
@@ -1576,6 +1552,10 @@
 <translation>移除</translation>
 </message>
 <message>
+<source>Remove from the list, and keep the file</source>
+<translation>从列表中移除（保留文件）</translation>
+</message>
+<message>
 <source>Remove this attachment</source>
 <translation>移除这个附件</translation>
 </message>
@@ -1588,7 +1568,7 @@
 <translation>重复惩罚</translation>
 </message>
 <message>
-<source>Repeats of up to this many tokens are free.</source>
+<source>Repeats of up to this many tokens are not penalised.</source>
 <translation>不超过这么多个 token 的重复不受惩罚。</translation>
 </message>
 <message>
@@ -1598,10 +1578,6 @@
 <message>
 <source>Replies by setting</source>
 <translation>按设置分组的回复</translation>
-</message>
-<message>
-<source>Replies found {:,} tokens already read. This is how long those would have taken.</source>
-<translation>回复时已有 {:,} 个 token 读好了。这是读入它们本来要花的时间。</translation>
 </message>
 <message>
 <source>Reply</source>
@@ -1616,6 +1592,10 @@
 <translation>回复长度</translation>
 </message>
 <message>
+<source>Reply speed at {:,} tokens (tok/s)</source>
+<translation>{:,} 个 token 时的生成速度（token/秒）</translation>
+</message>
+<message>
 <source>Reply: {:,} tokens</source>
 <translation>回复：{:,} 个 token</translation>
 </message>
@@ -1624,12 +1604,20 @@
 <translation>重置</translation>
 </message>
 <message>
-<source>Restore</source>
-<translation>恢复</translation>
+<source>Reset text size</source>
+<translation>重置文字大小</translation>
 </message>
 <message>
-<source>Restored in {:,.0f} ms</source>
-<translation>恢复用时 {:,.0f} 毫秒</translation>
+<source>Reset to the model's defaults</source>
+<translation>恢复模型的默认设置</translation>
+</message>
+<message>
+<source>Restart Warmchat to recover your chats.</source>
+<translation>重新启动 Warmchat，即可找回你的对话。</translation>
+</message>
+<message>
+<source>Restore</source>
+<translation>恢复</translation>
 </message>
 <message>
 <source>Restoring…</source>
@@ -1642,10 +1630,6 @@
 <message>
 <source>Resume</source>
 <translation>继续下载</translation>
-</message>
-<message>
-<source>Right</source>
-<translation>正确</translation>
 </message>
 <message>
 <source>RoPE base</source>
@@ -1688,8 +1672,8 @@
 <translation>立即保存</translation>
 </message>
 <message>
-<source>Saved on disk</source>
-<translation>磁盘缓存</translation>
+<source>Saved {} with the statistics of {:,} replies.</source>
+<translation>已保存 {}，包含 {:,} 条回复的统计数据。</translation>
 </message>
 <message>
 <source>Saving to disk is switched off.</source>
@@ -1714,6 +1698,10 @@
 <message>
 <source>Search chats</source>
 <translation>搜索对话</translation>
+</message>
+<message>
+<source>Searching Hugging Face…</source>
+<translation>正在搜索 Hugging Face…</translation>
 </message>
 <message>
 <source>Seed</source>
@@ -1804,6 +1792,10 @@
 <translation>已跳过 {:,} 项。</translation>
 </message>
 <message>
+<source>Skips tokens whose probability is below this fraction of the likeliest token's.</source>
+<translation>舍弃概率低于最高概率这一比例的 token。</translation>
+</message>
+<message>
 <source>Sliding window</source>
 <translation>滑动窗口</translation>
 </message>
@@ -1824,12 +1816,12 @@
 <translation>出错了（{}）。详情见 {}。</translation>
 </message>
 <message>
-<source>Speeds up replies that repeat the chat's text, without changing them.</source>
-<translation>加快重复对话中已有文字的回复，且不改变内容。</translation>
+<source>Speculative decoding</source>
+<translation>推测解码</translation>
 </message>
 <message>
-<source>Start Warmchat again, and it offers to bring your chats back.</source>
-<translation>重新启动 Warmchat，即可找回你的对话。</translation>
+<source>Speeds up replies that repeat the chat's text, without changing them.</source>
+<translation>加快重复对话中已有文字的回复，且不改变内容。</translation>
 </message>
 <message>
 <source>Starting…</source>
@@ -1842,6 +1834,10 @@
 <message>
 <source>Stop (Esc)</source>
 <translation>停止（Esc）</translation>
+</message>
+<message>
+<source>Stop a reply after this many tokens.</source>
+<translation>回复达到这么多个 token 后停止。</translation>
 </message>
 <message>
 <source>Stop and ask</source>
@@ -1860,16 +1856,16 @@
 <translation>停止回复，或返回</translation>
 </message>
 <message>
+<source>Stop when the model writes one of these.</source>
+<translation>模型写出其中任何一个时即停止。</translation>
+</message>
+<message>
 <source>Stopped at {} of {}.</source>
 <translation>已暂停：{} / {}。</translation>
 </message>
 <message>
 <source>System prompt</source>
 <translation>系统提示词</translation>
-</message>
-<message>
-<source>Take it off the list; the file stays</source>
-<translation>从列表中移除（保留文件）</translation>
 </message>
 <message>
 <source>Temperature</source>
@@ -1896,32 +1892,24 @@
 <translation>文字大小</translation>
 </message>
 <message>
-<source>Text that chats share is stored once, but counted for each.</source>
-<translation>各对话共用的文字只存一份，但会分别计入。</translation>
-</message>
-<message>
-<source>That is for local models, and this chat's runs on {}.</source>
-<translation>此功能仅适用于本地模型，而此对话的模型运行在 {} 上。</translation>
-</message>
-<message>
 <source>That is not a server's address; write it like http://localhost:8080/v1.</source>
 <translation>这不是服务器地址；请写成 http://localhost:8080/v1 的形式。</translation>
-</message>
-<message>
-<source>That is {} too much.</source>
-<translation>超出了 {}。</translation>
 </message>
 <message>
 <source>The API key contains spaces or other invalid characters; copy it again.</source>
 <translation>API 密钥中含有空格或其他无效字符；请重新复制。</translation>
 </message>
 <message>
-<source>The address is saved, so it cannot hold a password or a query; give the API key separately.</source>
-<translation>地址会被保存，因此不能包含密码或查询参数；请单独提供 API 密钥。</translation>
+<source>The API key is in the system's keyring.</source>
+<translation>API 密钥保存在系统密钥环中。</translation>
 </message>
 <message>
-<source>The backup is made and checked.</source>
-<translation>备份已完成并通过校验。</translation>
+<source>The API key is read from {}.</source>
+<translation>API 密钥从 {} 读取。</translation>
+</message>
+<message>
+<source>The address is saved, so it cannot hold a password or a query; give the API key separately.</source>
+<translation>地址会被保存，因此不能包含密码或查询参数；请单独提供 API 密钥。</translation>
 </message>
 <message>
 <source>The cache file could not be read.</source>
@@ -1932,8 +1920,20 @@
 <translation>缓存已损坏。</translation>
 </message>
 <message>
+<source>The cache is kept ({:,} tokens).</source>
+<translation>缓存会保留（{:,} 个 token）。</translation>
+</message>
+<message>
+<source>The cache is kept up to your change ({:,} tokens) and dropped after it ({:,}).</source>
+<translation>修改处之前的缓存会保留（{:,} 个 token），之后的会丢弃（{:,} 个）。</translation>
+</message>
+<message>
 <source>The cache limit must be at least 2MB, or 0 to save nothing.</source>
 <translation>缓存上限至少为 2MB；设为 0 则不保存。</translation>
+</message>
+<message>
+<source>The cache saves the model's work on each chat, so long chats resume at once. Clearing it does not delete any messages. The automatic limit is 8 GiB or a tenth of the free space, whichever is less.</source>
+<translation>缓存会保存模型处理每个对话的结果，长对话因此能立即继续。清除缓存不会删除任何消息。自动上限为 8 GiB 与可用空间的十分之一中较小的一个。</translation>
 </message>
 <message>
 <source>The cache type changed, and each type keeps its own cache.</source>
@@ -1946,10 +1946,6 @@
 <message>
 <source>The cache was written by another version of Warmchat.</source>
 <translation>缓存由另一个版本的 Warmchat 写入。</translation>
-</message>
-<message>
-<source>The chat stays warm.</source>
-<translation>对话的缓存仍然有效。</translation>
 </message>
 <message>
 <source>The chat template did not finish, and was stopped.</source>
@@ -1980,8 +1976,12 @@
 <translation>回复尚未完成，与 {} 的连接就中断了。</translation>
 </message>
 <message>
-<source>The context was shifted, so this reply is approximate.</source>
-<translation>上下文经过平移，所以这条回复是近似的。</translation>
+<source>The current settings are as fast as any that were tried.</source>
+<translation>当前设置不比试过的任何设置慢。</translation>
+</message>
+<message>
+<source>The damaged file {} may still hold a copy, until you delete that file.</source>
+<translation>损坏的文件 {} 中可能仍有副本，删除该文件后才会消失。</translation>
 </message>
 <message>
 <source>The disk is full, so nothing can be saved in {}; free some space.</source>
@@ -2028,8 +2028,12 @@
 <translation>文件在此处被截断。</translation>
 </message>
 <message>
-<source>The file of your chats was damaged, and has been set aside unchanged as {}. Warmchat can bring back what is still readable in it, and the rest from the newest backup.</source>
+<source>The file that holds your chats was damaged, and has been kept unchanged as {}. Warmchat can recover what is still readable, and restore the rest from the newest backup.</source>
 <translation>对话文件已损坏，已原样另存为 {}。Warmchat 可以找回其中仍可读取的内容，其余的从最新备份中恢复。</translation>
+</message>
+<message>
+<source>The index lies inside a picture.</source>
+<translation type="unfinished" />
 </message>
 <message>
 <source>The largest here, yet quick: it uses 3B of its weights for each token.</source>
@@ -2042,6 +2046,10 @@
 <message>
 <source>The message is empty.</source>
 <translation>消息是空的。</translation>
+</message>
+<message>
+<source>The method for extending the context beyond the length the model was trained for.</source>
+<translation>把上下文扩展到模型训练长度之外所用的方法。</translation>
 </message>
 <message>
 <source>The model</source>
@@ -2084,10 +2092,6 @@
 <translation>该模型分为 {} 个文件，缺少 {}。</translation>
 </message>
 <message>
-<source>The model no longer sees this message; Pin, under More, keeps it.</source>
-<translation>模型已看不到这条消息；可在“更多”中固定以保留。</translation>
-</message>
-<message>
 <source>The model reads while you type, so that its reply begins at once. Drafts are never cached on disk.</source>
 <translation>模型在你输入时就开始读，所以回复能立即开始。草稿的缓存不会写入磁盘。</translation>
 </message>
@@ -2100,16 +2104,16 @@
 <translation>模型将看不到最早的 {} 条消息。</translation>
 </message>
 <message>
-<source>The most tokens in a reply, which can be continued.</source>
-<translation>一条回复最多的 token 数；截断后可以继续。</translation>
+<source>The oldest messages are left out with no extra wait, but replies may be less accurate.</source>
+<translation>略去最早的消息，无需额外等待，但回复可能不够准确。</translation>
 </message>
 <message>
-<source>The percentage of available memory that Auto context and GPU layers may take.</source>
-<translation>自动上下文和自动 GPU 层数最多可占可用内存的百分比。</translation>
+<source>The oldest messages are left out, several at a time. The system prompt and pinned messages stay.</source>
+<translation>最早的消息会被成批略去。系统提示词和固定的消息会保留。</translation>
 </message>
 <message>
-<source>The present settings are as fast as any that were tried.</source>
-<translation>当前设置不比试过的任何设置慢。</translation>
+<source>The percentage of available memory to use when context size or GPU layers is Auto.</source>
+<translation>上下文大小或 GPU 层数为“自动”时，最多使用可用内存的百分比。</translation>
 </message>
 <message>
 <source>The smallest English-only demo.</source>
@@ -2140,12 +2144,16 @@
 <translation>上下文容纳的轮次变了，所以按新的位置重新读取。</translation>
 </message>
 <message>
+<source>The whole chat is sent to {} with each message. The server sets the context size and cache.</source>
+<translation>每次发送消息时，整个对话都会发送至 {}。上下文大小和缓存由服务器设置。</translation>
+</message>
+<message>
 <source>Theme</source>
 <translation>主题</translation>
 </message>
 <message>
-<source>There are no presets; the window's Prompt tab makes them.</source>
-<translation>还没有预设；可在窗口的“提示词”页创建。</translation>
+<source>There are no presets yet; save one in the window's Prompt tab.</source>
+<translation>还没有预设；可在窗口的“提示词”页保存一个。</translation>
 </message>
 <message>
 <source>There is no backup yet.</source>
@@ -2180,6 +2188,10 @@
 <translation>{} 中没有足够的空间备份对话。</translation>
 </message>
 <message>
+<source>These settings are {} over the memory ceiling.</source>
+<translation>这些设置超出内存上限 {}。</translation>
+</message>
+<message>
 <source>Thinking for {}…</source>
 <translation>已思考 {}…</translation>
 </message>
@@ -2196,6 +2208,10 @@
 <translation>这个对话使用你为该模型保存的默认设置。</translation>
 </message>
 <message>
+<source>This chat had to be read again ({}). {}</source>
+<translation>已重新读入这个对话（{}）。{}</translation>
+</message>
+<message>
 <source>This chat has no messages yet.</source>
 <translation>这个对话还没有消息。</translation>
 </message>
@@ -2206,6 +2222,10 @@
 <message>
 <source>This chat has {:,} tokens and the context holds {:,}; raise the context size, or let the oldest turns drop.</source>
 <translation>此对话有 {:,} 个 token，而上下文只能容纳 {:,} 个；请增大上下文，或允许丢弃最早的轮次。</translation>
+</message>
+<message>
+<source>This chat is not saved to disk. It disappears when Warmchat closes.</source>
+<translation>这个对话不会保存到磁盘，Warmchat 关闭后即消失。</translation>
 </message>
 <message>
 <source>This chat leaves your computer</source>
@@ -2220,16 +2240,16 @@
 <translation>模型处理期间，这个对话已被彻底删除，因此没有保留任何内容。</translation>
 </message>
 <message>
+<source>This deletes everything in the trash, and cannot be undone.</source>
+<translation>回收站中的内容将全部删除，且无法恢复。</translation>
+</message>
+<message>
 <source>This kind of model cannot be rewound, so it went on from the nearest checkpoint.</source>
 <translation>这类模型无法回退，所以从最近的检查点继续。</translation>
 </message>
 <message>
 <source>This kind of model cannot shift its context, so old turns are dropped instead.</source>
 <translation>这类模型无法平移上下文，所以改为丢弃旧的轮次。</translation>
-</message>
-<message>
-<source>This kind of model cannot shift, so old turns are dropped.</source>
-<translation>这类模型无法平移，所以会丢弃旧的轮次。</translation>
 </message>
 <message>
 <source>This kind of model writes one reply at a time.</source>
@@ -2244,12 +2264,24 @@
 <translation>这条消息需要 {:,} 个 token，而上下文只能容纳 {:,} 个；请缩短消息或加大上下文。</translation>
 </message>
 <message>
+<source>This model does not support Shift, so the oldest turns are dropped instead.</source>
+<translation>这个模型不支持“平移”，所以改为丢弃最早的轮次。</translation>
+</message>
+<message>
 <source>This model does not use RoPE.</source>
 <translation>这个模型不使用 RoPE。</translation>
 </message>
 <message>
 <source>This model encodes positions differently at the new context size.</source>
 <translation>在新的上下文长度下，这个模型的位置编码不同。</translation>
+</message>
+<message>
+<source>This model handles up to {:,} tokens, or {:,} with RoPE scaling.</source>
+<translation>这个模型最多能处理 {:,} 个 token，经 RoPE 缩放后为 {:,} 个。</translation>
+</message>
+<message>
+<source>This model handles up to {:,} tokens.</source>
+<translation>这个模型最多能处理 {:,} 个 token。</translation>
 </message>
 <message>
 <source>This model has no KV cache, so the cache type changes nothing.</source>
@@ -2280,8 +2312,8 @@
 <translation>这个处理器太旧，或者 llama.cpp 是为其他处理器编译的；请尝试重新安装 Warmchat。</translation>
 </message>
 <message>
-<source>This reply filled the context. To go on, raise its size or let old turns drop.</source>
-<translation>这条回复填满了上下文。要继续，请加大上下文，或允许丢弃旧的轮次。</translation>
+<source>This reply filled the context. To continue, raise the context size or drop the oldest turns.</source>
+<translation>这条回复填满了上下文。要继续，请加大上下文，或丢弃最早的轮次。</translation>
 </message>
 <message>
 <source>This reply fills the context of {:,} tokens; raise the context size.</source>
@@ -2300,12 +2332,20 @@
 <translation>这条回复被中断了。</translation>
 </message>
 <message>
+<source>This server lists no models.</source>
+<translation>此服务器没有列出任何模型。</translation>
+</message>
+<message>
 <source>This was stopped, because a reply needed another model.</source>
 <translation>已停止，因为有一条回复需要另一个模型。</translation>
 </message>
 <message>
 <source>This was too long for the context, so the model has not seen it.</source>
 <translation>这条消息超出了上下文，模型没有看到它。</translation>
+</message>
+<message>
+<source>This works only with local models, and this chat's model runs on {}.</source>
+<translation>此功能仅适用于本地模型，而此对话的模型运行在 {} 上。</translation>
 </message>
 <message>
 <source>Thought for {}</source>
@@ -2320,6 +2360,18 @@
 <translation>内存紧张</translation>
 </message>
 <message>
+<source>Time saved by the cache</source>
+<translation>缓存节省的时间</translation>
+</message>
+<message>
+<source>Time to first token</source>
+<translation>首字用时</translation>
+</message>
+<message>
+<source>Times different threads, batch sizes and flash attention on a long test chat. It takes a minute.</source>
+<translation>用一段较长的测试对话，测量不同线程数、批大小和 flash attention 的速度。约需一分钟。</translation>
+</message>
+<message>
 <source>Title</source>
 <translation>标题</translation>
 </message>
@@ -2332,16 +2384,16 @@
 <translation>一批之中同时计算的 token 数；越少越省工作内存。</translation>
 </message>
 <message>
-<source>Tokens read between looks at other work: Auto is 128, or 512 on a GPU.</source>
-<translation>一次连续读入的 token 数：“自动”为 128，GPU 上为 512。</translation>
-</message>
-<message>
-<source>Tokens/s at {:,}</source>
-<translation>{:,} 处的 token/秒</translation>
+<source>Tokens/s after {:,} tokens</source>
+<translation>{:,} 个 token 之后的 token/秒</translation>
 </message>
 <message>
 <source>Too large</source>
 <translation>太大</translation>
+</message>
+<message>
+<source>Too old for the model to see. To keep it, choose Pin in the ··· menu.</source>
+<translation>这条消息太早，模型已看不到。如需保留，请在 ··· 菜单中选择“固定”。</translation>
 </message>
 <message>
 <source>Top-k</source>
@@ -2352,24 +2404,12 @@
 <translation>Top-p</translation>
 </message>
 <message>
-<source>Trained for {:,}, scaled to {:,}.</source>
-<translation>训练长度为 {:,}，缩放后为 {:,}。</translation>
-</message>
-<message>
-<source>Trained for {:,}.</source>
-<translation>训练长度为 {:,}。</translation>
-</message>
-<message>
 <source>Transcript</source>
 <translation>对话内容</translation>
 </message>
 <message>
 <source>Trash</source>
 <translation>回收站</translation>
-</message>
-<message>
-<source>Tries threads, batch sizes and flash attention one at a time, as if deep in a chat. It takes a minute.</source>
-<translation>模拟长对话，逐项尝试线程数、批大小和 flash attention。约需一分钟。</translation>
 </message>
 <message>
 <source>Try again</source>
@@ -2404,20 +2444,20 @@
 <translation>取消固定</translation>
 </message>
 <message>
-<source>Up to {:,} fit in memory.</source>
-<translation>内存最多放得下 {:,}。</translation>
-</message>
-<message>
 <source>Use</source>
 <translation>使用</translation>
+</message>
+<message>
+<source>Use a model that runs on vLLM, llama-server or any OpenAI-compatible server. The chat and its attachments are sent to that server. Nothing you type is sent until you press Send.</source>
+<translation>使用运行在 vLLM、llama-server 或任何 OpenAI 兼容服务器上的模型。对话及其附件会发送到该服务器；按下“发送”之前，输入的内容不会发出。</translation>
 </message>
 <message>
 <source>Use a {} cache</source>
 <translation>改用 {} 缓存</translation>
 </message>
 <message>
-<source>Use f16 with a shorter context: no sound type fits at {:,} tokens.</source>
-<translation>建议用 f16 并缩短上下文：{:,} 个 token 时没有放得下的可靠类型。</translation>
+<source>Use f16 with a shorter context: no type of good enough quality fits at {:,} tokens.</source>
+<translation>建议用 f16 并缩短上下文：{:,} 个 token 时，质量合格的类型都放不下。</translation>
 </message>
 <message>
 <source>Use f16: it fits at {:,} tokens and loses nothing.</source>
@@ -2426,10 +2466,6 @@
 <message>
 <source>Use for new chats</source>
 <translation>用于新对话</translation>
-</message>
-<message>
-<source>Use the defaults from now on</source>
-<translation>今后使用默认值</translation>
 </message>
 <message>
 <source>Use the last settings that worked</source>
@@ -2456,16 +2492,16 @@
 <translation>建议用 {}：在这台电脑上它比 f16 更快，也更小。</translation>
 </message>
 <message>
-<source>Usual text size</source>
-<translation>默认文字大小</translation>
-</message>
-<message>
 <source>V cache type</source>
 <translation>V 缓存类型</translation>
 </message>
 <message>
-<source>Values bear a small type well, given flash attention.</source>
-<translation>开启 flash attention 时，值能较好地承受低精度类型。</translation>
+<source>Versions not started yet: {}.</source>
+<translation>还有 {} 个版本尚未开始。</translation>
+</message>
+<message>
+<source>Vision add-on</source>
+<translation>视觉附加组件</translation>
 </message>
 <message>
 <source>Waiting for a reply that uses another model or cache type…</source>
@@ -2484,14 +2520,6 @@
 <translation>正在等待服务器…</translation>
 </message>
 <message>
-<source>Waiting saved by the cache</source>
-<translation>缓存省下的等待</translation>
-</message>
-<message>
-<source>Warm: it goes on without being read again.</source>
-<translation>已缓存：无需重读即可继续。</translation>
-</message>
-<message>
 <source>Warmchat deletes only what it downloaded, so {} is left as it is.</source>
 <translation>Warmchat 只删除自己下载的文件，因此 {} 保持原样。</translation>
 </message>
@@ -2500,12 +2528,16 @@
 <translation>Warmchat 上次在尝试新设置时没有正常退出，所以这次没有加载模型。发送消息会再次尝试这些设置。</translation>
 </message>
 <message>
-<source>Weights</source>
-<translation>权重</translation>
+<source>Warmchat does not support images yet.</source>
+<translation>Warmchat 暂不支持图片。</translation>
 </message>
 <message>
-<source>What a model has read is saved, so that a chat goes on without being read again. Clearing it loses no message. The automatic limit is 8 GiB or a tenth of the free space, whichever is less.</source>
-<translation>模型读过的内容会保存下来，对话继续时无需重读。清除缓存不会丢失任何消息。自动上限为 8 GiB 与可用空间的十分之一中较小的一个。</translation>
+<source>Warmchat makes and checks a backup on each day that you use it, and keeps the last seven. Restoring a backup adds missing chats and messages, and deletes nothing.</source>
+<translation>使用 Warmchat 的每一天都会生成并校验一份备份，保留最近七份。恢复备份只会补回缺少的对话和消息，不会删除任何内容。</translation>
+</message>
+<message>
+<source>Weights</source>
+<translation>权重</translation>
 </message>
 <message>
 <source>What is on your mind?</source>
@@ -2524,16 +2556,12 @@
 <translation>上下文满了以后</translation>
 </message>
 <message>
-<source>When the server refuses the chat as too long, the older half of its turns goes. Pinned turns stay.</source>
-<translation>服务器因对话过长而拒绝时，丢弃较早的一半轮次。固定的轮次会保留。</translation>
+<source>When the context is full: drop the oldest turns, shift them out, or stop.</source>
+<translation>上下文满了时：丢弃最早的轮次、把它们平移出去，或停止。</translation>
 </message>
 <message>
-<source>Whether old turns are dropped or shifted out, or the chat stops.</source>
-<translation>丢弃旧的轮次、把它们平移出去，还是停下来。</translation>
-</message>
-<message>
-<source>Whether the model thinks before it answers, where it has a switch.</source>
-<translation>模型是否先思考再回答（如果它支持切换）。</translation>
+<source>Whether the model thinks before it answers. Not every model can switch this.</source>
+<translation>模型是否先思考再回答。并非所有模型都能切换。</translation>
 </message>
 <message>
 <source>With the system prompt, this message needs {:,} tokens but the context holds {:,}; shorten it or raise the context size.</source>
@@ -2572,20 +2600,12 @@
 <translation>能写中英文，可以先思考再回答，长对话占用内存少。</translation>
 </message>
 <message>
-<source>Writing at {:,}, tokens/s</source>
-<translation>{:,} 处的生成速度，token/秒</translation>
-</message>
-<message>
 <source>Writing speed</source>
 <translation>生成速度</translation>
 </message>
 <message>
 <source>Written by {}.</source>
 <translation>由 {} 生成。</translation>
-</message>
-<message>
-<source>Wrong</source>
-<translation>错误</translation>
 </message>
 <message>
 <source>YaRN</source>
@@ -2612,20 +2632,16 @@
 <translation>你停止了这条回复。</translation>
 </message>
 <message>
-<source>Your chats are busy with another task. This is saved when it ends.</source>
-<translation>另一项任务正在使用对话数据，结束后会自动保存这次更改。</translation>
-</message>
-<message>
 <source>Your chats will be listed here.</source>
 <translation>你的对话会列在这里。</translation>
 </message>
 <message>
-<source>Your defaults are gone. This chat keeps them as its own.</source>
-<translation>你的默认设置已清除。这个对话仍保留这些值。</translation>
-</message>
-<message>
 <source>Your message</source>
 <translation>你的消息</translation>
+</message>
+<message>
+<source>Your saved defaults were removed. This chat keeps its current settings.</source>
+<translation>你保存的默认设置已清除。这个对话仍保留当前设置。</translation>
 </message>
 <message>
 <source>a slight loss</source>
@@ -2736,7 +2752,7 @@
 <translation>未说明原因</translation>
 </message>
 <message>
-<source>no time</source>
+<source>not tried</source>
 <translation>未测</translation>
 </message>
 <message>
@@ -2768,7 +2784,7 @@
 <translation>{:,} / {:,}</translation>
 </message>
 <message>
-<source>{:,} prefilled</source>
+<source>{:,} read</source>
 <translation>新读入 {:,}</translation>
 </message>
 <message>
@@ -2808,16 +2824,16 @@
 <translation>{}该文件已原样另存为 {}。</translation>
 </message>
 <message>
-<source>{} That is {}.</source>
-<translation>{}即 {}。</translation>
+<source>{} It now uses {}.</source>
+<translation>{}当前为 {}。</translation>
 </message>
 <message>
 <source>{} The model recommends {}.</source>
 <translation>{}模型推荐 {}。</translation>
 </message>
 <message>
-<source>{} This model cannot be rewound, so {:,} are read from the nearest checkpoint.</source>
-<translation>{}这个模型无法回退，所以要从最近的检查点起读入 {:,} 个。</translation>
+<source>{} This model can resume only from a checkpoint, so {:,} tokens will be read.</source>
+<translation>{}这个模型只能从检查点继续，所以将读入 {:,} 个 token。</translation>
 </message>
 <message>
 <source>{} and {} more</source>
@@ -2912,10 +2928,6 @@
 <translation>{} 的架构是 {!r}，此版本的 llama.cpp 不支持；请更新 Warmchat，或选择其他模型。</translation>
 </message>
 <message>
-<source>{} has the figures of {:,} replies.</source>
-<translation>{} 中有 {:,} 条回复的数据。</translation>
-</message>
-<message>
 <source>{} has {:,} pages, and the limit is {:,}.</source>
 <translation>{} 有 {:,} 页，上限是 {:,} 页。</translation>
 </message>
@@ -2956,6 +2968,10 @@
 <translation>{} 是嵌入模型，只能把文本变成向量，不能对话。</translation>
 </message>
 <message>
+<source>{} is available. The line marks the memory ceiling, {}.</source>
+<translation>可用 {}。竖线表示内存上限 {}。</translation>
+</message>
+<message>
 <source>{} is damaged ({}).</source>
 <translation>{} 已损坏（{}）。</translation>
 </message>
@@ -2970,10 +2986,6 @@
 <message>
 <source>{} is far longer than the context of {:,} tokens; attach a part of it.</source>
 <translation>{} 远远超出了 {:,} 个 token 的上下文；请只附上其中一部分。</translation>
-</message>
-<message>
-<source>{} is free; the line is the ceiling, {}.</source>
-<translation>可用 {}；竖线是上限 {}。</translation>
 </message>
 <message>
 <source>{} is gated: accept its terms on {}, then set HF_TOKEN or run `hf auth login`.</source>
@@ -3052,20 +3064,12 @@
 <translation>剩余 {}</translation>
 </message>
 <message>
-<source>{} may still hold it, until you delete that file.</source>
-<translation>在你删除 {} 之前，该文件中可能仍有这些内容。</translation>
-</message>
-<message>
 <source>{} min</source>
 <translation>{} 分钟</translation>
 </message>
 <message>
 <source>{} min {} s</source>
 <translation>{} 分 {} 秒</translation>
-</message>
-<message>
-<source>{} more to begin.</source>
-<translation>还有 {} 个尚未开始。</translation>
 </message>
 <message>
 <source>{} needs a key (401); add the server again with it, or give --key-variable.</source>
@@ -3088,7 +3092,7 @@
 <translation>已预读 {}</translation>
 </message>
 <message>
-<source>{} reads 1,000 tokens with each cache type, answers a few questions and writes a long reply. That takes a few minutes. You can go on chatting, and your chats and their cache are left alone.</source>
+<source>{} reads 1,000 tokens with each cache type, answers a few questions and writes a long reply. This takes a few minutes. You can keep chatting; your chats and their cache are not affected.</source>
 <translation>{} 将用每种缓存类型读 1,000 个 token，回答几个问题，再写一条长回复。这需要几分钟。你可以继续聊天，对话和缓存都不受影响。</translation>
 </message>
 <message>
@@ -3144,11 +3148,11 @@
 <translation>{} 由更新版本的 Warmchat 写入；请更新 Warmchat 后再打开。</translation>
 </message>
 <message>
-<source>{} will be read again, about {} or more.</source>
+<source>{} will be read again, which takes about {} or more.</source>
 <translation>将重新读入 {}，约需 {}或更久。</translation>
 </message>
 <message>
-<source>{} will be read again, about {}.</source>
+<source>{} will be read again, which takes about {}.</source>
 <translation>将重新读入 {}，约需 {}。</translation>
 </message>
 <message>
@@ -3160,8 +3164,8 @@
 <translation>{} 解压后将达 {}；上限为 {} 或其自身大小的 {} 倍，以较小者为准。</translation>
 </message>
 <message>
-<source>{} {:,} will be read.</source>
-<translation>{}将读入 {:,} 个。</translation>
+<source>{} {:,} tokens will be read.</source>
+<translation>{}将读入 {:,} 个 token。</translation>
 </message>
 <message>
 <source>{} {}.</source>

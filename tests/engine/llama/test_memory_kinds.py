@@ -10,7 +10,7 @@ from tests.support.tiny_models import KINDS, WINDOW
 from warmchat.base.progress import Progress, Stage
 from warmchat.cache.checkpoints import INTERVAL
 from warmchat.cache.misses import Miss
-from warmchat.engine.llama import model
+from warmchat.engine.llama import memory_rules, model
 from warmchat.engine.protocol import Token
 from warmchat_storage.records import StoredPart
 
@@ -163,7 +163,7 @@ def test_stop_keeps_the_work_done_and_spoils_nothing(drive, kind):
 
 
 def test_a_hybrid_that_is_not_known_to_survive_a_ranged_copy_is_saved_whole(drive, monkeypatch):
-    monkeypatch.setattr(model, "RANGED_HYBRIDS", frozenset())
+    monkeypatch.setattr(memory_rules, "RANGED_HYBRIDS", frozenset())
     monkeypatch.setattr(model.ll, "llama_memory_seq_cp", lambda *_: pytest.fail("a ranged copy"))
     chat = drive("hybrid")
     turns = chat.talk(5)

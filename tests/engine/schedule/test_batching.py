@@ -99,7 +99,7 @@ def test_a_reply_waits_for_memory_and_the_pool_shrinks_at_rest(drive, monkeypatc
 
     results = chat.together(chat.turn("One", new=True), chat.turn("Two", new=True, ctx_size=1024), after=2)
     assert chat.slot.context.cells == 4096 + 1024
-    kept = chat.slot.chat_id
+    kept = chat.runtime.pool.owner_of(chat.slot)
     chat.runtime.rest()
     assert chat.slot.context.cells <= 4096
     assert len(chat.runtime.pool.slots) == 1
@@ -120,7 +120,7 @@ def test_auto_contexts_grow_while_others_write(drive, kind, monkeypatch):
     chat = drive(kind, max_tokens=120, temp=1.5, seed=3)
     versions = chat.app.turns.answer(chat.turn(prose(200), new=True).question.id, versions=2)
     results = chat.together(versions, chat.turn(prose(170, seed=1), new=True), after=3)
-    assert {slot.capacity for slot in chat.runtime.pool.slots} == {512}
+    assert set(map(chat.runtime.pool.capacity_of, chat.runtime.pool.slots)) == {512}
     for result in results:
         assert (result.stats.generated_tokens, result.stats.dropped_messages) == (120, 0)
         assert chat.check_onward(result).stats.reused_tokens > 170

@@ -28,7 +28,7 @@ def start_check(chat, stop, percent=5):
 def test_the_check_ranks_the_types_and_leaves_the_chat_and_its_cache_alone(drive, kind):
     chat = drive(kind)
     chat.start(prose(200))
-    before = (chat.sql("SELECT * FROM segments"), list(chat.slot.tokens), chat.branch)
+    before = (chat.sql("SELECT * FROM segments"), chat.slot.tokens, chat.branch)
 
     events = list(chat.app.trials.check_quality(chat.settings, None, threading.Event()))
 

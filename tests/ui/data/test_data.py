@@ -90,7 +90,7 @@ def test_diagnostics_have_no_chat_text_and_a_bug_on_any_thread_is_shown(scripted
     scripted.converse("Private words", "Yes.")
     window.show_page("diagnostics")
     report = window.pages.page("diagnostics").report
-    scripted.wait(lambda: "chats.db            sound" in report.toPlainText())
+    scripted.wait(lambda: "chats.db            OK" in report.toPlainText())
     assert "Private" not in report.toPlainText()
 
     for module in (sys, threading):

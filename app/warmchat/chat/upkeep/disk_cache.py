@@ -21,7 +21,7 @@ from warmchat.settings.values import Settings
 from warmchat_storage.cache_store import CacheStore
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import DamagedError, StorageError
-from warmchat_storage.records import Chat, ChatSummary, Snapshot
+from warmchat_storage.records import API_OWNER, Chat, ChatSummary, Snapshot
 
 DEFAULT_LIMIT = 8 * 2**30
 RESERVE = 2**25  # bytes of the disk that the cache leaves alone
@@ -98,7 +98,7 @@ class DiskCache:
         """Largest first."""
         if not self._store.size():
             return []
-        titles, rows = {chat.id: chat.title for chat in self._chats.summaries()}, []
+        titles, rows = {chat.id: chat.title for chat in self._chats.summaries()} | {API_OWNER: "API"}, []
         with suppress(DamagedError), self._store.reading() as reader:
             rows = [
                 ChatUsage(

@@ -6,7 +6,7 @@ from functools import partial
 
 from warmchat.base import crash_log
 from warmchat.cache.segments import Step, checksum, covered, segment_key
-from warmchat.cache.tokens import Tokens, pack
+from warmchat.cache.tokens import TokenSequence, pack
 from warmchat.engine.disk.writer import Writer
 from warmchat_storage.cache_store import EMPTY_SIZE, CacheStore
 from warmchat_storage.errors import StorageError
@@ -30,14 +30,16 @@ class BranchWriter:
         stored: Sequence[Step[Segment]],
         snapshot: Callable[[], Snapshot | None],
         limit: Callable[[], int],
+        superseded: Sequence[str] | None,
     ) -> None:
         """`stored` is the part of the branch that is on disk already.
 
         `snapshot` may wait for the model's hash, and returns None if the hash cannot be trusted.
         `limit` returns the cache's budget in bytes. It drops to 0 if the chat is erased or saving is off.
+        `superseded` is for `CacheStore.finish`.
         """
         self._store, self._writer, self._snapshot, self._limit = store, writer, snapshot, limit
-        self.stored = stored
+        self.stored, self._superseded = stored, superseded
         self._tip = stored[-1].segment.key if stored else None
         self._checkpoints = {step.end: step.segment.key for step in stored if step.segment.checkpoint_size}
         sizes = [size for step in stored for size in (step.segment.size, step.segment.checkpoint_size)]
@@ -59,9 +61,9 @@ class BranchWriter:
         """Whether more may be queued. The limit keeps a slow disk from filling the memory."""
         return self._queued_bytes - self._written_bytes < QUEUE_BYTES
 
-    def add_segment(self, tokens: Tokens, data: memoryview) -> None:
+    def add_segment(self, tokens: TokenSequence, data: memoryview) -> None:
         def add(snapshot: Snapshot) -> None:
-            parent, packed = snapshot.tip, pack(tokens)
+            parent, packed = snapshot.tip, pack(tokens.ids)
             key = segment_key(parent, packed)
             segment = Segment(key, parent, packed, checksum(key, data), len(data))
             self._broken = not self._store.add_segment(segment, data, snapshot)
@@ -80,18 +82,16 @@ class BranchWriter:
 
         self._submit(partial(self._add, add, len(data)), len(data))
 
-    def finish(self, held: Collection[int], superseded: Sequence[str], *, complete: bool) -> None:
-        """Store the final snapshot, and evict down to the budget.
-
-        `held` has the positions of the checkpoints to keep. `superseded` is for `CacheStore.finish`.
-        """
+    def finish(self, held: Collection[int], *, complete: bool) -> None:
+        """Store the final snapshot, keeping the checkpoints at the `held` positions. Then evict."""
 
         def finish(snapshot: Snapshot) -> None:
             # The last checkpoint always stays: a chat that the budget cut short would have no other.
             last = max(self._checkpoints, default=None)
             keys = [key for at, key in sorted(self._checkpoints.items()) if at in held or at == last]
             if self._tip:
-                self._store.finish(replace(snapshot, complete=complete and self.is_open), keys, superseded)
+                snapshot = replace(snapshot, complete=complete and self.is_open)
+                self._store.finish(snapshot, keys, self._superseded)
             self._store.evict(self._limit())
 
         self._submit(finish)

@@ -1,25 +1,25 @@
-"""Where a prompt is cut for saving."""
+"""Where a prompt is cut into segments, and where its checkpoints are taken."""
 
 from warmchat.cache.checkpoints import CheckpointPlan, plan_checkpoints
 from warmchat.cache.segments import STRIDE
-from warmchat.engine.llama.model import MemoryKind
 from warmchat.engine.slots.lease import SlotLease
 from warmchat.prompt.builder import Prompt
 
-# A small segment restores through the processor's cache, but each costs a transaction to save.
+# A small segment restores faster, since it fits the processor's cache. But each costs a transaction.
 BEST_SEGMENT_BYTES, MOST_SEGMENT_BYTES, SHORT_SEGMENT = 2**21, 2**24, 64
 
 
 class CutPoints:
-    """Where a prompt's segments end and its checkpoints stand."""
+    """The segment boundaries, segment length and checkpoint plan for one prompt on the loaded model."""
 
     def __init__(self, lease: SlotLease, prompt: Prompt) -> None:
-        kind, context, length = lease.slot.kind, lease.slot.context, len(prompt.tokens)
+        rules, context, length = lease.slot.rules, lease.slot.context, len(prompt.tokens)
         self.plan = CheckpointPlan()
-        if kind.needs_checkpoints:
-            whole = kind is MemoryKind.WHOLE
+        if rules.needs_checkpoints:
+            whole = rules.has_whole_checkpoints
             self.plan = plan_checkpoints(prompt.turns, prompt.documents, length, lease.limit, whole=whole)
-        # Regenerating goes back to this one, and so does a template that rewrites the reply.
+        # This checkpoint also stays in memory. A regeneration goes back to it, and so does a template that
+        # rewrites the reply.
         self.kept_in_memory = max((at for at in self.plan.recent if at < length), default=None)
         self.boundaries = sorted({*prompt.boundaries, *self.plan.lasting, *self.plan.recent})
         cell = max(sum(context.cell_sizes), 1)
@@ -28,5 +28,5 @@ class CutPoints:
         self.stride = max(1, min(STRIDE, context.model.window or STRIDE, by_size))
 
     def next_stop(self, position: int, end: int) -> int:
-        """Where a batch has to end, so that a checkpoint can be taken."""
+        """Where a batch from `position` has to end so that a checkpoint can be taken; `end` at the latest."""
         return min([end, *(at for at in self.boundaries if at > position and at in self.plan)])

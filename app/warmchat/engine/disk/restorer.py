@@ -1,13 +1,14 @@
-"""Brings a slot to the longest known beginning of a prompt, from memory or from disk."""
+"""Brings a slot to the longest prefix of a prompt that is known, in memory or on disk."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Literal
 
 from warmchat.cache.misses import Miss
 from warmchat.cache.segments import Step, checksum, covered, longest_whole, paths
-from warmchat.cache.tokens import Tokens, common_length, count, unpack
+from warmchat.cache.tokens import TokenSequence, count, unpack
 from warmchat.engine.disk.writer import Writer
 from warmchat.engine.protocol import Source
 from warmchat.engine.slots.lease import SlotLease
@@ -25,28 +26,34 @@ Path = list[Step[Segment]]
 
 @dataclass(frozen=True)
 class Target:
-    tokens: Tokens
-    goal: int  # the most to reuse
-    root: bytes | None  # with none, the disk is left alone
-    shift_id: bytes
+    """The state that a slot is to be brought towards."""
+
+    tokens: TokenSequence
+    goal: int  # the most tokens to reuse
+    root: bytes | None  # of the prefix tree to look in; with None, the disk is left alone
+    namespace: bytes
 
 
 @dataclass(frozen=True)
 class Plan:
+    """How much of a target can be reused, and from where."""
+
     length: int
     source: Source
-    path: Path  # what to restore, if the source is the disk
-    stored: Path  # what saving goes on from
-    agreed: int  # how far the tokens are known, whether or not the model can resume there
+    path: Path  # the segments to restore, if the source is the disk
+    stored: Path  # the segments that saving goes on from
+    agreed: int  # how many tokens match the cache, even if the model cannot resume at that point
 
 
 class _BadSegmentError(Exception):
-    def __init__(self, segment: Segment, damaged: str | None) -> None:
+    """A segment cannot be resumed from. `damaged` is None if its data is sound but the window is missing."""
+
+    def __init__(self, segment: Segment, damaged: Literal["segment", "checkpoint"] | None) -> None:
         self.segment, self.damaged = segment, damaged
 
 
 class Restorer:
-    """Whenever in doubt it falls back to a shorter beginning, and `fault` says why.
+    """Falls back to a shorter prefix whenever anything is in doubt. `fault` then says why.
 
     It never waits for a lock on cache.db. It raises BusyError instead, and the call can be repeated.
     """
@@ -59,27 +66,29 @@ class Restorer:
         self.fault: Miss | None = None
 
     def plan(self, target: Target) -> Plan:
-        """What `resume` would do."""
+        """Say what `resume` would do, and change nothing."""
         if target.root:
             with self.forgiving(), self.reading() as reader:
                 return self._plan(target, self._paths(reader, target.root, target.tokens))
         return self._plan(target, [[]])
 
     def resume(self, target: Target) -> Plan:
+        """Leave the slot holding the longest reusable prefix of the target, and nothing after it."""
+        self._slot.enter(target.namespace)
         from_disk, root = False, target.root
         while root:
             try:
                 with self.forgiving(), self.reading() as reader:
                     plan = self._plan(target, self._paths(reader, root, target.tokens))
                     if plan.source != "disk":
-                        return self._rewind(plan, target, from_disk)
+                        return self._invalidate(plan, from_disk)
                     from_disk = True
                     self._restore(reader, plan, target)
                     return plan
                 root = None
             except _BadSegmentError as bad:
                 self._avoid(bad)
-        return self._rewind(self._plan(target, [[]]), target, from_disk)
+        return self._invalidate(self._plan(target, [[]]), from_disk)
 
     @contextmanager
     def reading(self) -> Iterator[CacheReader]:
@@ -88,7 +97,7 @@ class Restorer:
 
     @contextmanager
     def forgiving(self) -> Iterator[None]:
-        """A failure of the disk ends the block and is noted, not raised."""
+        """A failure of the disk ends the block and is noted in `fault`. A lock is raised, for a time."""
         try:
             yield
         except StorageError as error:
@@ -98,67 +107,63 @@ class Restorer:
                     raise
             self.fault = Miss.DAMAGED if isinstance(error, DamagedError) else Miss.UNREADABLE
 
-    def _paths(self, reader: CacheReader, root: bytes, tokens: Tokens) -> list[Path]:
-        return paths(
-            root, tokens, lambda key: [s for s in reader.children(key) if s.key not in self._avoided]
-        )
+    def _paths(self, reader: CacheReader, root: bytes, tokens: TokenSequence) -> list[Path]:
+        def children(key: bytes) -> list[Segment]:
+            return [segment for segment in reader.children(key) if segment.key not in self._avoided]
+
+        return paths(root, tokens, children)
 
     def _plan(self, target: Target, found: list[Path]) -> Plan:
         slot, goal = self._slot, target.goal
-        agreed = min(self._agreed(target), goal)
+        agreed = min(slot.common_length(target.tokens, target.namespace), goal)
         in_memory = slot.resumable(agreed)
         usable = [path for path in found if not path or self._can_end_at(path[-1], goal)]
         path = max(usable, key=lambda path: (min(covered(path), goal), -covered(path)))
         length = max(in_memory, min(covered(path), goal))
-        # A checkpoint needs a segment that ends where it stands, so what is read again is also cut again.
-        stored = longest_whole(found, length if slot.kind.needs_checkpoints else len(target.tokens))
+        # A checkpoint needs a segment that ends at its position. So what is prefilled again is cut again too.
+        stored = longest_whole(found, length if slot.rules.needs_checkpoints else len(target.tokens))
         source: Source = "disk" if length > in_memory else "memory" if length else "none"
         return Plan(length, source, path, stored, max(agreed, *map(covered, found)))
 
-    def _agreed(self, target: Target) -> int:
-        return (
-            common_length(self._slot.tokens, target.tokens) if self._slot.shift_id == target.shift_id else 0
-        )
-
     def _can_end_at(self, step: Step[Segment], goal: int) -> bool:
-        if not self._slot.kind.needs_checkpoints:  # a segment comes in whole, even if only a part is wanted
-            return step.start + count(step.segment.tokens) <= cells(self._lease.capacity)
-        has_checkpoint = (
-            step.segment.checkpoint_size > 0 and step.segment.key not in self._avoided_checkpoints
-        )
+        segment = step.segment
+        if not self._slot.rules.needs_checkpoints:  # a segment is restored whole, even if a part is wanted
+            return step.start + count(segment.tokens) <= cells(self._lease.capacity)
+        has_checkpoint = segment.checkpoint_size > 0 and segment.key not in self._avoided_checkpoints
         return has_checkpoint and step.whole and step.end <= goal
 
-    def _rewind(self, plan: Plan, target: Target, from_disk: bool) -> Plan:
-        """This is the invalidation: everything from the first changed token is dropped."""
+    def _invalidate(self, plan: Plan, from_disk: bool) -> Plan:
+        """Drop everything from the first changed token. Returns the plan as it turned out."""
         self._slot.rewind(plan.length)
-        self._slot.shift_id = target.shift_id
         length = len(self._slot.tokens)
         source: Source = "none" if not length else "disk" if from_disk else "memory"
         stored = plan.stored if length == plan.length else []
         return Plan(length, source, [], stored, plan.agreed)
 
     def _restore(self, reader: CacheReader, plan: Plan, target: Target) -> None:
-        slot, last, agreed = self._slot, plan.path[-1].segment, self._agreed(target)
-        if not (slot.kind.needs_checkpoints and agreed >= plan.length):
+        slot, last = self._slot, plan.path[-1].segment
+        agreed = slot.common_length(target.tokens, target.namespace)
+        if not (slot.rules.needs_checkpoints and agreed >= plan.length):
             slot.rewind(max(s.start for s in plan.path if s.start <= agreed and slot.can_rewind(s.start)))
-            slot.shift_id = target.shift_id
             for step in plan.path:
                 if step.start == len(slot.tokens):
-                    self._import(reader, step.segment)
-        if slot.kind.needs_checkpoints:
-            slot.checkpoints.clear()  # one checkpoint in memory at a time
+                    self._restore_segment(reader, step, target)
+        if slot.rules.needs_checkpoints:
+            slot.keep_checkpoints(())  # they are large, so only one is in memory at a time
             saved = reader.checkpoint(last.key)
             sound = saved.checksum == checksum(last.key, saved.data)
             if not (sound and slot.apply_checkpoint(plan.length, saved.data)):
                 raise _BadSegmentError(last, "checkpoint")
         elif not slot.rewind(plan.length):
             raise _BadSegmentError(last, None)
-        slot.draft_start = None  # all of it is on disk, so none of it is a draft
+        slot.commit_draft()  # all of it is on disk, so none of it is a draft
 
-    def _import(self, reader: CacheReader, segment: Segment) -> None:
-        data = reader.data(segment.key)
-        sound = segment.checksum == checksum(segment.key, data)
-        if not (sound and self._slot.import_segment(unpack(segment.tokens), data)):
+    def _restore_segment(self, reader: CacheReader, step: Step[Segment], target: Target) -> None:
+        segment, data = step.segment, reader.data(step.segment.key)
+        # The prompt says where the pictures are. What does not match it is cut off again afterwards.
+        unmatched = TokenSequence(unpack(segment.tokens)[step.end - step.start :])
+        tokens = target.tokens[step.start : step.end] + unmatched
+        if not (segment.checksum == checksum(segment.key, data) and self._slot.restore(tokens, data)):
             raise _BadSegmentError(segment, "segment")
 
     def _avoid(self, bad: _BadSegmentError) -> None:

@@ -1,72 +1,60 @@
-"""Copies what the model reads out of its slot, as it goes, for the writer to store."""
-
-from collections.abc import Sequence
+"""Copies new segments and checkpoints out of a slot as decoding goes on, and queues them for the disk."""
 
 from warmchat.cache.segments import covered, cut
 from warmchat.engine.disk.branch_writer import BranchWriter
 from warmchat.engine.disk.cut_points import CutPoints
 from warmchat.engine.llama.context import Data
-from warmchat.engine.llama.model import MemoryKind
-from warmchat.engine.slots.lease import SlotLease
+from warmchat.engine.slots.slot import Slot
 
 
 class Saver:
-    """It never waits for the disk. It copies only while the write queue has room, and catches up later.
+    """Never waits for the disk. It copies only while the write queue has room, and catches up later.
 
-    A sliding window's cells are the exception: any decode may overwrite them, so they are copied at once.
+    A sliding window's cells are the exception. Any decode may overwrite them, so they are copied at once.
     """
 
-    def __init__(
-        self, lease: SlotLease, cuts: CutPoints, branch_writer: BranchWriter | None, superseded: Sequence[str]
-    ) -> None:
-        """With no `chain` nothing goes to disk."""
-        self._slot, self._cuts, self._branch_writer, self._superseded = (
-            lease.slot,
-            cuts,
-            branch_writer,
-            superseded,
-        )
-        self._saved = covered(branch_writer.stored) if branch_writer else 0
-        self._checkpointed = (
-            {s.end for s in branch_writer.stored if s.segment.checkpoint_size} if branch_writer else set()
-        )
-        self._lost = False
-        # What reading ahead has kept is the message's own, now that it is sent.
-        self._held, self._slot.held = {held.start: held for held in self._slot.held}, []
-        self._waiting: dict[int, Data] = {}
-        for position in self._slot.checkpoints.keys() & (cuts.plan.recent | cuts.plan.lasting):
+    def __init__(self, slot: Slot, cuts: CutPoints, branch: BranchWriter | None) -> None:
+        """With no `branch` nothing goes to disk, and only the checkpoints in memory are looked after."""
+        self._slot, self._cuts, self._branch = slot, cuts, branch
+        stored = branch.stored if branch else ()
+        self._saved = covered(stored)  # how many tokens are on disk or queued
+        self._checkpointed = {step.end for step in stored if step.segment.checkpoint_size}
+        self._lost = False  # a sliding window overwrote cells before they were copied
+        self._held = {segment.start: segment for segment in slot.commit_draft()}
+        self._waiting: dict[int, Data] = {}  # checkpoints that wait for the segment before them to be queued
+        for position in slot.checkpoints.keys() & (cuts.plan.recent | cuts.plan.lasting):
             self._queue_checkpoint(position)
-        self._forget_checkpoints(but=len(self._slot.tokens))
+        self._free_checkpoints(but=len(slot.tokens))
 
     @property
     def has_room(self) -> bool:
         """Whether the write queue takes more."""
-        return self._branch_writer is None or self._branch_writer.has_room or not self._saving
+        return self._branch is None or self._branch.has_room or not self._is_saving
 
     @property
     def is_behind(self) -> bool:
         """Whether the next decode has to wait for the disk, because copies would pile up in memory."""
-        return not self.has_room and (self._slot.kind is MemoryKind.WINDOW or len(self._waiting) > 1)
+        return not self.has_room and (self._slot.rules.forgets_old_cells or len(self._waiting) > 1)
 
     def before_slice(self, *, last: bool) -> None:
-        """Call before each slice of a prompt. Near the `last`, saving waits until the reply has begun."""
-        slot = self._slot
-        if slot.kind.needs_checkpoints and slot.tokens:
-            self._forget_checkpoints(but=len(slot.tokens))
-            # A slice that Stop breaks off spoils the recurrent state, so it needs a way back.
-            breakable = slot.kind is not MemoryKind.WHOLE and not slot.context.model.on_gpu
-            if breakable or len(slot.tokens) == self._cuts.kept_in_memory:
+        """Call before each slice of a prompt. At the `last`, copying waits until the reply has begun."""
+        slot, length = self._slot, len(self._slot.tokens)
+        if slot.rules.needs_checkpoints and length:
+            self._free_checkpoints(but=length)
+            # Stop aborts a slice on a CPU, and that spoils the recurrent state. So it needs a checkpoint.
+            abortable = not slot.rules.has_whole_checkpoints and not slot.context.model.on_gpu
+            if abortable or length == self._cuts.kept_in_memory:
                 slot.checkpoint()
-            if len(slot.tokens) in self._cuts.plan:
-                self._queue_checkpoint(len(slot.tokens))
-        if not last or slot.kind is MemoryKind.WINDOW:
+            if length in self._cuts.plan:
+                self._queue_checkpoint(length)
+        if not last or slot.rules.forgets_old_cells:
             self.copy()
 
     def keep_up(self) -> None:
-        """Call between the steps of a reply: a sliding window forgets, and a recurrent state moves on."""
+        """Call between the steps of a reply, since the next step changes a window or a recurrent state."""
         if len(self._slot.tokens) in self._cuts.plan:
             self._queue_checkpoint(len(self._slot.tokens))
-        self._forget_checkpoints()
+        self._free_checkpoints()
         self.copy()
 
     def copy(self, *, final: bool = False) -> bool:
@@ -75,57 +63,57 @@ class Saver:
         Returns False if the queue ran out of room first.
         """
         slot, cuts = self._slot, self._cuts
-        while self._branch_writer and self._saving:
+        while self._branch and self._is_saving:
             start = self._saved
             following = next(cut(start, len(slot.tokens), cuts.boundaries, cuts.stride, final=final), None)
             if not (following or start in self._waiting or start in self._held):
                 break
-            if not (self.has_room or slot.kind is MemoryKind.WINDOW):
+            if not (self.has_room or slot.rules.forgets_old_cells):
                 return False
             if (state := self._waiting.pop(start, None)) is not None:
-                self._branch_writer.add_checkpoint(state, lasting=start in cuts.plan.lasting)
+                self._branch.add_checkpoint(state, lasting=start in cuts.plan.lasting)
             elif held := self._held.pop(start, None):
-                self._submit(self._branch_writer, held.end, held.data)
+                self._queue_segment(self._branch, held.end, held.data)
             elif following:
-                self._submit(self._branch_writer, following[1], slot.export_segment(*following))
+                self._queue_segment(self._branch, following[1], slot.export_segment(*following))
         return True
 
     def next_stop(self, end: int) -> int:
         return self._cuts.next_stop(len(self._slot.tokens), end)
 
     def finish(self, *, complete: bool, checkpoint: bool) -> bool:
-        """Queue all that remains. Returns False if the queue ran out of room; call it again then."""
+        """Queue all that remains. Returns False if the queue ran out of room; call it again then.
+
+        `complete` says that the turn reached its end. `checkpoint` asks for one at the last token.
+        """
         slot, held = self._slot, set(self._cuts.plan.recent)
-        checkpoint &= slot.kind.needs_checkpoints and slot.can_rewind(len(slot.tokens))
+        checkpoint &= slot.rules.needs_checkpoints and slot.can_rewind(len(slot.tokens))
         if checkpoint:
             held.add(len(slot.tokens))
             self._queue_checkpoint(len(slot.tokens))
-        if not self.copy(final=checkpoint or complete or not slot.kind.needs_checkpoints):
+        if not self.copy(final=checkpoint or complete or not slot.rules.needs_checkpoints):
             return False
-        self._forget_checkpoints()
-        if self._branch_writer:
-            self._branch_writer.finish(held, self._superseded, complete=complete and not self._lost)
+        self._free_checkpoints()
+        if self._branch:
+            self._branch.finish(held, complete=complete and not self._lost)
         return True
 
     @property
-    def _saving(self) -> bool:
-        return self._branch_writer is not None and self._branch_writer.is_open and not self._lost
+    def _is_saving(self) -> bool:
+        return self._branch is not None and self._branch.is_open and not self._lost
 
-    def _forget_checkpoints(self, but: int | None = None) -> None:
-        slot = self._slot
-        slot.checkpoints = {
-            at: data for at, data in slot.checkpoints.items() if at in (but, self._cuts.kept_in_memory)
-        }
+    def _free_checkpoints(self, but: int = 0) -> None:
+        self._slot.keep_checkpoints((but, self._cuts.kept_in_memory or 0))
 
     def _queue_checkpoint(self, position: int) -> None:
-        """It goes to disk after the segment that ends where it stands."""
-        if self._saving and position >= max(self._saved, 1) and position not in self._checkpointed:
+        """The checkpoint goes to disk after the segment that ends at its position."""
+        if self._is_saving and position >= max(self._saved, 1) and position not in self._checkpointed:
             self._waiting[position] = self._slot.checkpoints.get(position) or self._slot.checkpoint()
             self._checkpointed.add(position)
 
-    def _submit(self, branch_writer: BranchWriter, end: int, data: memoryview | None) -> None:
+    def _queue_segment(self, branch: BranchWriter, end: int, data: memoryview | None) -> None:
         if data is None:
             self._lost = True
-            return
-        branch_writer.add_segment(self._slot.tokens[self._saved : end], data)
-        self._saved = end
+        else:
+            branch.add_segment(self._slot.tokens[self._saved : end], data)
+            self._saved = end

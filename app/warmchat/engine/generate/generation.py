@@ -8,11 +8,11 @@ from dataclasses import replace
 import psutil
 
 from warmchat.base.errors import CancelledError, ContextFullError
+from warmchat.cache.tokens import TokenSequence
 from warmchat.engine.generate.prefill import Prefill
 from warmchat.engine.generate.speculation import Lookup, Speculator
 from warmchat.engine.generate.stop_strings import StopStrings
 from warmchat.engine.llama.context import Logits
-from warmchat.engine.llama.model import MemoryKind
 from warmchat.engine.llama.sampler import Sampler, top_logprobs
 from warmchat.engine.protocol import Accepted, Finished, FinishReason, Generate, Notice, Prefilled, Token
 from warmchat.engine.slots.pace import SIZES
@@ -27,11 +27,11 @@ LEAD_IN = 8  # tokens of the prompt put before an earlier version, so that its b
 class Generation:
     def __init__(self, task: TaskContext, request: Generate) -> None:
         self._task, self._request, self._settings = task, request, request.job.settings
-        self._lease, self._slot = task.lease, task.lease.slot
         self._vocabulary = task.lease.runtime.model.vocabulary
         self._prefill = Prefill(task, request.job, bypass=request.bypass_cache)
+        self._lease, self._slot = task.lease, task.lease.slot
         self._prompt = prompt = self._prefill.prompt
-        self._reply = prompt.tokens[prompt.reply_start :]
+        self._reply = prompt.tokens[prompt.reply_start :].text_only()
         self._generated = self._guessed = 0
         self._speculator: Speculator | None = None
         self._saves = True
@@ -51,7 +51,7 @@ class Generation:
         if fork:
             yield from self._save_prompt()
             fork()
-        with closing(Sampler(self._vocabulary, self._settings, self._prompt.tokens)) as sampler:
+        with closing(Sampler(self._vocabulary, self._settings, self._prompt.tokens.text_only())) as sampler:
             token = sampler.sample(logits)
             first = time.perf_counter()
             reason = yield from self._write(sampler, token)
@@ -64,7 +64,7 @@ class Generation:
         if self._saves:
             # A cut reply may be continued, so it gets a checkpoint at its end.
             yield from finish_saving(self._saver, complete=True, checkpoint=reason != "stop")
-            self._slot.last_reply = (self._request.job.reply_id, list(self._slot.tokens))
+            self._slot.finish_reply(self._prefill.chat.reply_id)
 
     def _save_prompt(self) -> Steps[None]:
         """Queue the prompt's segments before the other versions start, or each would save them again."""
@@ -116,9 +116,9 @@ class Generation:
         slot, alone = self._slot, self._lease.alone
         guess = self._guess() if alone else []
         began, start = time.perf_counter(), len(slot.tokens)
-        if guess and slot.kind.needs_checkpoints:
+        if guess and slot.rules.needs_checkpoints:
             slot.checkpoint()
-        rows = yield Decode(start, [token, *guess], 1 + len(guess), generating=True)
+        rows = yield Decode(start, TokenSequence([token, *guess]), 1 + len(guess), generating=True)
         kept = 0
         while (token := sampler.sample(rows[kept])) in guess[kept : kept + 1]:
             if self._vocabulary.ends_reply(token) or self._stops.would_end(self._vocabulary.piece(token)):
@@ -134,18 +134,18 @@ class Generation:
 
     def _guess(self) -> list[int]:
         slot, length = self._slot, len(self._slot.tokens)
-        if self._settings.spec_type == "none" or slot.kind is MemoryKind.WHOLE:
+        if self._settings.spec_type == "none" or not slot.rules.can_speculate:
             return []
         if not self._speculator:
-            text = [*self._prompt.tokens[: self._prompt.reply_start], *self._reply]
-            self._speculator = Speculator(Lookup(self._earlier_versions(), text), self._lease.pool.costs)
+            asked = self._prompt.tokens[: self._prompt.reply_start].text_only()
+            lookup = Lookup(self._earlier_versions(asked[-LEAD_IN:]), [*asked, *self._reply])
+            self._speculator = Speculator(lookup, self._lease.pool.costs)
         most = self._saver.next_stop(min(length + SIZES[-1], self._lease.capacity)) - length - 1
         if self._settings.max_tokens > 0:
             most = min(most, self._settings.max_tokens - self._generated - 1)
         return self._speculator.guess(most)
 
-    def _earlier_versions(self) -> Iterator[list[int]]:
-        lead_in = self._prompt.tokens[: self._prompt.reply_start][-LEAD_IN:]
+    def _earlier_versions(self, lead_in: list[int]) -> Iterator[list[int]]:
         for version in self._request.earlier_versions:
             ours = version.tokens and version.tokenizer == self._vocabulary.digest
             yield [*lead_in, *(version.tokens if ours else self._vocabulary.tokenize(version.text))]
@@ -166,7 +166,8 @@ class Generation:
         """The reply has reached the end of the context: go on as a cut reply would, if the policy can."""
         job = self._request.job
         started = PromptMessage("assistant", "", tokens=tuple(self._reply), tokenizer=self._vocabulary.digest)
-        job = replace(job, history=replace(job.history, started=started), cutoff=self._report.cutoff)
+        chat = job.chat and replace(job.chat, cutoff=self._report.cutoff)
+        job = replace(job, history=replace(job.history, started=started), chat=chat)
         prefill = Prefill(self._task, job, bypass=self._request.bypass_cache)
         yield from finish_saving(self._saver, complete=False, checkpoint=False, stoppable=True)
         self._saves = False  # should the reading be stopped, it has finished its own saver

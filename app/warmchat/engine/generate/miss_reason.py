@@ -1,23 +1,24 @@
-"""Accounts for a reading: what it reused, what no longer applied, and why anything was read again."""
+"""Finds why text that the model had already seen has to be prefilled again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from warmchat.cache.fingerprint import Fingerprint
 from warmchat.cache.misses import Miss, difference
-from warmchat.cache.tokens import Tokens, common_length, unpack
+from warmchat.cache.tokens import TokenSequence, common_length, unpack
 from warmchat.engine.disk.restorer import Plan
-from warmchat.engine.protocol import Job
+from warmchat.engine.protocol import ChatRef
 from warmchat.prompt.builder import Prompt
 from warmchat_storage.cache_reader import CacheReader
 
 
 @dataclass(frozen=True)
 class PreviousState:
-    """The chat's state after its last turn."""
+    """The chat's cached state after its last turn."""
 
-    tokens: Tokens = ()
-    changed: Miss | None = None
-    complete: bool = False
+    ids: Sequence[int] = ()
+    changed: Miss | None = None  # how the fingerprint has changed since
+    complete: bool = False  # nothing of it is missing
 
     @classmethod
     def stored(cls, reader: CacheReader, reply_id: str, now: Fingerprint) -> "PreviousState":
@@ -26,34 +27,41 @@ class PreviousState:
         changed = difference(Fingerprint(**snapshot.origin["fingerprint"]), now)
         return cls(() if changed else unpack(reader.tokens(snapshot)), changed, snapshot.complete)
 
+    def common_length(self, tokens: TokenSequence) -> int:
+        return common_length(self.ids, tokens.ids)
+
 
 @dataclass(frozen=True)
 class MissContext:
+    """The facts about a turn that can explain a cache miss."""
+
+    chat: ChatRef
     bypassed: bool
-    fault: Miss | None
-    cutoff: int
+    saving_off: bool
+    fault: Miss | None  # what went wrong in restoring
+    cutoff: int  # this turn's
     needs_checkpoints: bool
 
 
 def explain(
-    job: Job, prompt: Prompt, before: PreviousState, plan: Plan, goal: int, circumstances: MissContext
+    prompt: Prompt, previous: PreviousState, plan: Plan, goal: int, context: MissContext
 ) -> Miss | None:
-    """None if nothing that had been read before is read again."""
-    kept = common_length(before.tokens, prompt.tokens)
-    read_before = prompt.turns[-1][1] if job.is_regeneration and prompt.turns else prompt.history_end
-    if plan.length >= max(min(read_before, goal), 1):
+    """Return the first cause that applies, or None if only new text is prefilled."""
+    chat, kept = context.chat, previous.common_length(prompt.tokens)
+    seen_before = prompt.turns[-1][1] if chat.is_regeneration and prompt.turns else prompt.history_end
+    if plan.length >= max(min(seen_before, goal), 1):
         return None
-    if before.complete and 0 < len(before.tokens) <= min(kept, plan.length):
+    if previous.complete and 0 < len(previous.ids) <= min(kept, plan.length):
         return None
     causes = [
-        (circumstances.bypassed, Miss.BYPASSED),
-        (circumstances.fault, circumstances.fault),
-        (not job.last_reply_id, Miss.NEW_CHAT),
-        (before.changed, before.changed),
-        (job.model_changed and not before.tokens, Miss.MODEL),
-        (circumstances.cutoff != job.cutoff or circumstances.cutoff < job.last_cutoff, Miss.DROPPED),
-        (before.complete and kept < read_before, Miss.HISTORY),
-        (not job.cache_limit, Miss.OFF),
-        (plan.agreed >= read_before > 0 and circumstances.needs_checkpoints, Miss.CHECKPOINT),
+        (context.bypassed, Miss.BYPASSED),
+        (context.fault, context.fault),
+        (not chat.last_reply_id, Miss.NEW_CHAT),
+        (previous.changed, previous.changed),
+        (chat.model_changed and not previous.ids, Miss.MODEL),
+        (context.cutoff != chat.cutoff or context.cutoff < chat.last_cutoff, Miss.DROPPED),
+        (previous.complete and kept < seen_before, Miss.HISTORY),
+        (context.saving_off, Miss.OFF),
+        (plan.agreed >= seen_before > 0 and context.needs_checkpoints, Miss.CHECKPOINT),
     ]
     return next((miss for applies, miss in causes if applies), Miss.NOT_SAVED)

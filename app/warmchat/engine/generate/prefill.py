@@ -1,4 +1,4 @@
-"""Getting one job's prompt into the model: reuse what is known, read the rest, save as it goes."""
+"""Getting a job's prompt into a slot: reuse the longest cached prefix, decode the rest, and save it."""
 
 import time
 from dataclasses import asdict, replace
@@ -7,132 +7,125 @@ from typing import Literal
 from warmchat.base.errors import CancelledError
 from warmchat.base.progress import Progress, Stage
 from warmchat.cache.segments import covered
-from warmchat.cache.tokens import Tokens, common_length
 from warmchat.engine.disk.branch_writer import BranchWriter
 from warmchat.engine.disk.cut_points import CutPoints
 from warmchat.engine.disk.draft_keeper import DraftKeeper
 from warmchat.engine.disk.restorer import Plan, Restorer, Target
 from warmchat.engine.disk.saver import Saver
 from warmchat.engine.generate import shifting
+from warmchat.engine.generate.fitted_prompt import FittedPrompt
 from warmchat.engine.generate.miss_reason import MissContext, PreviousState, explain
 from warmchat.engine.protocol import Job, PrefillReport
 from warmchat.engine.slots.pace import slice_length
 from warmchat.engine.steps import Decode, Steps, TaskContext, catch_up, finish_saving, wait, when_unlocked
-from warmchat.messages.parts import PromptMessage
-from warmchat.prompt.fitting import Fitter
 from warmchat_storage.records import Snapshot
 
-UNWRITTEN = PromptMessage("user", "?")  # stands in for the next message, to see where it will start
 # Segments that other requests have queued may be of use here. With a stalled disk they are done without.
 QUEUED_WRITES_SECONDS = 1
 PROGRESS_SECONDS = 0.2
 
 
 class Prefill:
+    """One prompt and its slot. `run` prefills it; the other public methods serve idle work and forecasts."""
+
     def __init__(
         self, task: TaskContext, job: Job, *, open_ended: bool = False, bypass: bool = False
     ) -> None:
-        """`open_ended` reads up to where the next message will start, not up to a reply."""
-        runtime = task.lease.runtime
+        """`open_ended` is for `FittedPrompt`. With `bypass`, nothing is reused and nothing is saved."""
+        self._fitted = fitted = FittedPrompt(task.lease, job, open_ended=open_ended)
+        self.prompt, self.chat = fitted.prompt, fitted.chat
         self._task, self._lease, self._slot, self._job = task, task.lease, task.lease.slot, job
         self._open_ended, self._bypass = open_ended, bypass
-        self._restorer = Restorer(task.lease, task.store, task.writer)
-        self._shifts = job.settings.overflow == "shift" and self._slot.context.can_shift
-        history = job.history
-        if open_ended:
-            history = replace(history, messages=(*history.messages, UNWRITTEN))
-        self._fitter = Fitter(runtime.builder(job.settings).build, history)
-        self.cutoff = self._fit()
-        self.prompt = self._fitter.prompt(self.cutoff)
-        if open_ended:
-            # Where a template hides its messages, only the end of the history is sure to stay.
-            end = self.prompt.turns[-1][0] if self.prompt.turns else self.prompt.history_end
-            self.prompt = replace(self.prompt, tokens=self.prompt.tokens[:end])
-        self._shift_id = self._shift_id_at(self.cutoff)
         self._saves = job.cache_limit > 0 and not bypass
-        self._fingerprint = runtime.fingerprint("", job.settings)  # with no model, the disk is left alone
-
-    def forecast(self) -> Steps[PrefillReport]:
-        yield from self._identify_model()
-        return (yield from when_unlocked(self._forecast))
-
-    def _forecast(self) -> PrefillReport:
-        known = self._known_cutoff()
-        plan = self._restorer.plan(self._target(known))
-        gone = len(self._fitter.prompt(known).tokens) - len(self._fitter.prompt(self.cutoff).tokens)
-        plan = replace(plan, length=max(0, min(plan.length - gone, self._goal)))
-        return self._report(self._before(), plan, len(self.prompt.tokens) - plan.length)
+        self._restorer = Restorer(task.lease, task.store, task.writer)
+        # Until the model's hash is filled in, the disk is left alone.
+        self._fingerprint = task.lease.runtime.fingerprint("", job.settings)
 
     def run(self) -> Steps[tuple[PrefillReport, Saver]]:
-        """The caller finishes the saver, once it has added what it will."""
+        """Prefill the whole prompt. The caller finishes the saver, after any reply that it adds."""
         yield from self._wait_for_cache()
         began, slot = time.perf_counter(), self._slot
-        before = yield from when_unlocked(self._before)
+        previous = yield from when_unlocked(self._previous_state)
         plan = yield from when_unlocked(self._resume)
-        report = self._report(before, plan, len(self.prompt.tokens) - len(slot.tokens))
+        report = self._report(previous, plan, len(self.prompt.tokens) - len(slot.tokens))
         report = replace(report, restore_ms=(time.perf_counter() - began) * 1000)
-        slot.last_reply = slot.draft_start = None
-        task, branch_writer = self._task, None
-        if self._saves:
-            branch_writer = BranchWriter(
-                task.store, task.writer, plan.stored, self._snapshot, task.cache_limit
-            )
-            task.branch_writers.append(branch_writer)
-        saver = Saver(
-            self._lease, CutPoints(self._lease, self.prompt), branch_writer, self._job.earlier_replies
-        )
+        slot.forget_reply()
+        saver = Saver(slot, CutPoints(self._lease, self.prompt), self._branch_writer(plan))
         try:
-            yield from self._read(saver, len(self.prompt.tokens))
+            yield from self._decode_up_to(len(self.prompt.tokens), saver)
         except CancelledError:
             yield from finish_saving(saver, complete=False, checkpoint=True)  # keeps what was prefilled
             raise
         return report, saver
 
+    def forecast(self) -> Steps[PrefillReport]:
+        """Say what `run` would reuse, and change nothing."""
+
+        def look() -> PrefillReport:
+            fitted, known = self._fitted, self._known_cutoff()
+            plan = self._restorer.plan(self._target(known))
+            shifted_out = len(fitted.tokens_at(known)) - len(fitted.tokens_at(fitted.cutoff))
+            plan = replace(plan, length=max(0, min(plan.length - shifted_out, self._goal)))
+            return self._report(self._previous_state(), plan, len(self.prompt.tokens) - plan.length)
+
+        yield from self._identify_model()
+        return (yield from when_unlocked(look))
+
     def restore(self) -> Steps[None]:
-        """Bring back what is known, and read nothing."""
+        """Bring the cached prefix into the slot, and decode nothing."""
         if not self._would_lose_work():
             yield from self._wait_for_cache()
             yield from when_unlocked(self._resume)
 
     def is_followed_by_draft(self) -> Steps[bool]:
-        """Whether the prompt is read and saved already, and a draft has been read on from it."""
-        if self._slot.draft_start is None:
+        """Whether the slot holds the whole prompt, already saved, and then a draft that `run` would drop."""
+        if not self._slot.has_draft:
             return False
         yield from self._wait_for_cache()
-        plan = yield from when_unlocked(lambda: self._restorer.plan(self._target(self.cutoff)))
+        plan = yield from when_unlocked(lambda: self._restorer.plan(self._target(self._fitted.cutoff)))
         length = len(self.prompt.tokens)
-        return (
-            plan.source == "memory"
-            and plan.length == length
-            and (covered(plan.stored) == length or not self._saves)
-        )
+        is_saved = covered(plan.stored) == length or not self._saves
+        return plan.source == "memory" and plan.length == length and is_saved
 
     def read_ahead(self, *, closing: bool) -> Steps[int]:
-        """One slice of a draft, of which nothing goes to disk. Returns how many tokens remain."""
+        """Prefill one slice of a draft, and save nothing. Returns how many tokens remain."""
         slot, prompt = self._slot, self.prompt
-        # A shift cannot be taken back, and what was read before it differs from what is read after.
-        if self._would_lose_work() or (self._shift_id and self.cutoff != self._job.cutoff):
+        # A shift cannot be undone, and a draft prefilled before it would differ from one prefilled after it.
+        if self._would_lose_work() or self._has_to_shift:
             return 0
         draft_end = prompt.turns[-1][1] if prompt.turns and not self._open_ended else len(prompt.tokens)
         end = len(prompt.tokens) if closing else draft_end - 1  # the next key may change the last token
         yield from self._wait_for_cache()
         plan = yield from when_unlocked(self._resume)
         saved = covered(plan.stored) if self._saves else None
-        keeper = DraftKeeper(self._lease, CutPoints(self._lease, prompt), saved, draft_end)
+        keeper = DraftKeeper(slot, CutPoints(self._lease, prompt), saved, draft_end)
         if not keeper.has_room:
             return 0
-        if slot.draft_start is None and end > plan.length:
-            slot.draft_start = plan.length
-        yield from self._read(keeper, self._slice_end(plan.length, end))
+        if end > plan.length:
+            slot.begin_draft()
+        yield from self._decode_up_to(self._slice_end(plan.length, end), keeper)
         keeper.hold()
         return max(0, end - len(slot.tokens))
 
     @property
+    def _in_memory(self) -> int:
+        return self._slot.common_length(self.prompt.tokens, self._fitted.namespace)
+
+    @property
     def _goal(self) -> int:
-        """The most to reuse. A state holds no logits, so unless they were kept a reply needs a token read."""
-        slot, tokens = self._slot, self.prompt.tokens
-        ready = slot.logits is not None and (slot.tokens, slot.shift_id) == (tokens, self._shift_id)
-        return len(tokens) - (not self._open_ended and not ready)
+        """The most tokens to reuse. The last is decoded for its logits, unless those were kept."""
+        slot, length = self._slot, len(self.prompt.tokens)
+        has_logits = slot.logits is not None and len(slot.tokens) == length == self._in_memory
+        return length - (not self._open_ended and not has_logits)
+
+    @property
+    def _has_to_shift(self) -> bool:
+        return self._fitted.is_shifted and self._fitted.cutoff != self.chat.cutoff
+
+    def _would_lose_work(self) -> bool:
+        """With saving off, idle work must not replace the only copy of a turn that the user waited for."""
+        slot = self._slot
+        return not self._saves and slot.tokens.common_length(self.prompt.tokens) < slot.sent_length
 
     def _wait_for_cache(self) -> Steps[None]:
         if self._saves:
@@ -147,7 +140,7 @@ class Prefill:
                 self._task.report(model_hash.progress)
             self._fingerprint = replace(self._fingerprint, model=model_hash.digest or "")
 
-    def _read(self, keeper: Saver | DraftKeeper, end: int) -> Steps[None]:
+    def _decode_up_to(self, end: int, keeper: Saver | DraftKeeper) -> Steps[None]:
         slot, tokens, start = self._slot, self.prompt.tokens, len(self._slot.tokens)
         while (done := len(slot.tokens)) < end:
             self._task.report(Progress(Stage.PREFILLING, done - start, end - start))
@@ -156,101 +149,98 @@ class Prefill:
             if isinstance(keeper, Saver):
                 yield from catch_up(keeper)
             stop = keeper.next_stop(stop)
-            rows = yield Decode(done, tokens[done:stop], int(stop == len(tokens) and not self._open_ended))
-            slot.logits = rows[0].copy() if rows else None
+            yield Decode(done, tokens[done:stop], outputs=int(stop == len(tokens) and not self._open_ended))
 
     def _slice_end(self, start: int, end: int) -> int:
         model, settings = self._lease.runtime.model, self._job.settings
         return start + slice_length(model, settings, end - start, alone=self._lease.alone)
 
-    def _would_lose_work(self) -> bool:
-        """With nothing on disk, work that nobody asked for must not push out work that somebody did."""
-        slot = self._slot
-        return not self._saves and common_length(slot.tokens, self.prompt.tokens) < slot.sent_length
-
-    def _fit(self) -> int:
-        lease, settings = self._lease, self._job.settings
-        policy = "drop" if settings.overflow == "shift" and not self._shifts else settings.overflow
-        if self._shifts and self._open_ended:  # a shift costs no reading, so it waits for the message
-            policy = "stop"
-        while True:
-            cutoff = self._fitter.fit(policy, lease.limit, settings.max_tokens, self._job.cutoff)
-            if lease.make_room(len(self._fitter.prompt(cutoff).tokens) + 1):
-                return cutoff
-
     def _resume(self) -> Plan:
-        slot, known = self._slot, self._known_cutoff()
+        """Restore the longest cached prefix. Then, under the shift policy, shift out old turns."""
+        slot, pool, fitted, known = self._slot, self._lease.pool, self._fitted, self._known_cutoff()
         if self._bypass:
             slot.clear()
-        if slot.share:
+        if (shared := pool.shared_length(slot)) is not None:
             plan = self._restorer.plan(self._target(known))
-            if known != self.cutoff or plan.source != "memory" or plan.length < slot.share.length:
-                self._lease.pool.unshare(slot)
-        self._lease.pool.fit()
+            if known != fitted.cutoff or plan.source != "memory" or plan.length < shared:
+                pool.unshare(slot)
+        pool.fit()
         plan = self._restorer.resume(self._target(known))
-        if known == self.cutoff:
+        if known == fitted.cutoff:
             return plan
-        slot.rewind(slot.sent_length)  # a draft was read beside the turns that now go
-        shifting.shift(slot, self._fitter, known, self.cutoff)
-        slot.rewind(min(common_length(slot.tokens, self.prompt.tokens), self._goal))
-        slot.shift_id = self._shift_id
+        slot.rewind(slot.sent_length)  # a draft was prefilled while the turns that now go were still there
+        shifting.shift(slot, fitted.fitter, known, fitted.cutoff, fitted.namespace)
+        slot.rewind(min(self._in_memory, self._goal))
         length = len(slot.tokens)
         return Plan(length, plan.source if length else "none", [], [], length)
 
     def _known_cutoff(self) -> int:
-        """The latest cutoff that there is state for, to shift on from."""
-        if not self._shift_id or self._bypass:
-            return self.cutoff
-        candidates = [c for c in self._fitter.cutoffs if self._job.cutoff <= c <= self.cutoff]
-        known = (c for c in reversed(candidates) if self._restorer.plan(self._target(c)).length)
-        return next(known, self.cutoff)
+        """The latest cutoff for which there is cached state. A shift goes on from there."""
+        fitted = self._fitted
+        if not fitted.is_shifted or self._bypass:
+            return fitted.cutoff
+        candidates = [each for each in fitted.fitter.cutoffs if self.chat.cutoff <= each <= fitted.cutoff]
+        known = (each for each in reversed(candidates) if self._restorer.plan(self._target(each)).length)
+        return next(known, fitted.cutoff)
 
     def _target(self, cutoff: int) -> Target:
-        shift_id = self._shift_id_at(cutoff)
-        root = self._fingerprint.root(shift_id) if self._fingerprint.model else None
-        if cutoff == self.cutoff:
-            return Target(self.prompt.tokens, self._goal, root, shift_id)
-        older: Tokens = self._fitter.prompt(cutoff).tokens
-        return Target(older, min(len(older) - 1, self._lease.capacity), root, shift_id)
+        namespace = self._fitted.namespace_at(cutoff)
+        root = self._fingerprint.root(namespace) if self._fingerprint.model else None
+        if cutoff == self._fitted.cutoff:
+            return Target(self.prompt.tokens, self._goal, root, namespace)
+        older = self._fitted.tokens_at(cutoff)
+        return Target(older, min(len(older) - 1, self._lease.capacity), root, namespace)
 
-    def _shift_id_at(self, cutoff: int) -> bytes:
-        return shifting.shift_id(self._job.chat_id, self._fitter, cutoff) if self._shifts else b""
+    def _branch_writer(self, plan: Plan) -> BranchWriter | None:
+        if not self._saves:
+            return None
+        task, superseded = self._task, self.chat.earlier_replies if self._job.chat else None
+        branch = BranchWriter(
+            task.store, task.writer, plan.stored, self._snapshot, task.cache_limit, superseded
+        )
+        task.branch_writers.append(branch)
+        return branch
 
     def _snapshot(self) -> Snapshot | None:
+        """Runs on the writer's thread, where it may wait for the model's hash."""
         if not (digest := self._lease.runtime.model_hash.for_saving()):
             return None
-        job, fingerprint = self._job, replace(self._fingerprint, model=digest)
-        origin = {"fingerprint": asdict(fingerprint), "path": job.settings.model}
-        root = fingerprint.root(self._shift_id)
+        chat, fingerprint = self.chat, replace(self._fingerprint, model=digest)
+        origin = {"fingerprint": asdict(fingerprint), "path": self._job.settings.model}
+        root = fingerprint.root(self._fitted.namespace)
         stage: Literal["replied", "prepared"] = "prepared" if self._open_ended else "replied"
-        return Snapshot(job.chat_id, job.reply_id, stage, root, bool(self._shift_id), origin, tip=root)
+        return Snapshot(chat.chat_id, chat.reply_id, stage, root, self._fitted.is_shifted, origin, tip=root)
 
-    def _before(self) -> PreviousState:
-        last, last_reply = self._job.last_reply_id, self._slot.last_reply
-        if last_reply and last_reply[0] == last:
-            return PreviousState(last_reply[1], complete=True)
-        if last and self._saves:
+    def _previous_state(self) -> PreviousState:
+        reply_id, in_slot = self.chat.last_reply_id, self._slot.last_reply
+        if in_slot and in_slot.id == reply_id:
+            return PreviousState(in_slot.tokens.ids, complete=True)
+        if reply_id and self._saves:
             with self._restorer.forgiving(), self._restorer.reading() as reader:
-                return PreviousState.stored(reader, last, self._fingerprint)
+                return PreviousState.stored(reader, reply_id, self._fingerprint)
         return PreviousState()
 
-    def _report(self, before: PreviousState, plan: Plan, prefilled: int) -> PrefillReport:
-        slot, tokens = self._slot, self.prompt.tokens
-        moved = bool(self._shift_id) and self.cutoff != self._job.cutoff
-        kept = plan.length if moved else common_length(before.tokens, tokens)
-        circumstances = MissContext(
-            self._bypass, self._restorer.fault, self.cutoff, slot.kind.needs_checkpoints
+    def _report(self, previous: PreviousState, plan: Plan, prefilled: int) -> PrefillReport:
+        slot, fitted, tokens = self._slot, self._fitted, self.prompt.tokens
+        kept = plan.length if self._has_to_shift else previous.common_length(tokens)
+        context = MissContext(
+            chat=self.chat,
+            bypassed=self._bypass,
+            saving_off=not self._job.cache_limit,
+            fault=self._restorer.fault,
+            cutoff=fitted.cutoff,
+            needs_checkpoints=slot.rules.needs_checkpoints,
         )
         return PrefillReport(
             prompt_tokens=len(tokens),
             reused_tokens=plan.length,
-            read_ahead_tokens=max(0, min(plan.length, common_length(slot.tokens, tokens)) - slot.sent_length),
+            read_ahead_tokens=max(0, min(plan.length, slot.tokens.common_length(tokens)) - slot.sent_length),
             prefilled_tokens=prefilled,
-            invalidated_tokens=max(0, len(before.tokens) - kept),
+            invalidated_tokens=max(0, len(previous.ids) - kept),
             cache_source=plan.source,
-            miss=explain(self._job, self.prompt, before, plan, self._goal, circumstances),
+            miss=explain(self.prompt, previous, plan, self._goal, context),
             context_size=self._lease.limit,
-            cutoff=self.cutoff,
-            dropped_messages=len(self._fitter.dropped(self.cutoff)),
-            approximate=bool(self._shift_id) and not self._bypass,
+            cutoff=fitted.cutoff,
+            dropped_messages=len(fitted.fitter.dropped(fitted.cutoff)),
+            approximate=fitted.is_shifted and not self._bypass,
         )

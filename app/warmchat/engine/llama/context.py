@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from warmchat.base.errors import CancelledError, ModelError, SettingError, WarmchatError
 from warmchat.cache.tokens import Tokens
 from warmchat.engine.llama import native
-from warmchat.engine.llama.model import MemoryKind, Model
+from warmchat.engine.llama.model import Model
 from warmchat.settings.values import Settings
 
 PARTIAL = 1  # only the state that cannot be rewound
@@ -32,7 +32,7 @@ class Run(NamedTuple):
     """One sequence's part of a batch."""
 
     sequence: int
-    start: int
+    position: int  # of its first token
     tokens: Tokens
     outputs: int  # of how many of its last tokens the logits are wanted
 
@@ -41,7 +41,7 @@ class Context:
     def __init__(self, model: Model, settings: Settings, cells: int, sequences: int) -> None:
         self.model, self.cells, self.sequences = model, cells, sequences
         self.scratch = sequences  # a range is copied to or from a sequence by way of this one
-        parameters = parameters_for(settings, cells, sequences + model.kind.has_cells)
+        parameters = parameters_for(settings, cells, sequences + model.rules.has_cells)
         with native.listening() as log:
             handle = ll.llama_init_from_model(model.handle, parameters)
         if not handle:
@@ -53,10 +53,12 @@ class Context:
         self._pointers: tuple[ll.llama_context_p, ll.llama_memory_t] | None = (handle, memory)
         self._batch = ll.llama_batch_init(parameters.n_batch, 0, 1)
         # The full-attention cache is logged first; a sliding window's does not grow with the context.
-        sizes = CACHE_SIZE_LINE.findall("".join(log.lines)) if model.kind is not MemoryKind.RECURRENT else []
+        sizes = CACHE_SIZE_LINE.findall("".join(log.lines)) if model.rules.grows_with_tokens else []
         self.cell_sizes = [float(mib) * 2**20 / int(count) for mib, count in sizes]
-        self.can_shift = model.kind is MemoryKind.PLAIN and bool(ll.llama_memory_can_shift(memory))
-        self.no_checkpoint = self.get(self.scratch, PARTIAL) if model.kind is MemoryKind.HYBRID else None
+        self.can_shift = model.rules.can_shift and bool(ll.llama_memory_can_shift(memory))
+        # Applying this empty recurrent state to a copied range leaves only its attention cells.
+        has_both = model.rules.has_cells and model.rules.needs_checkpoints
+        self.no_checkpoint = self.get(self.scratch, PARTIAL) if has_both else None
 
     def close(self) -> None:
         """Free the context. Any later call raises, since llama.cpp would use the freed memory."""
@@ -85,7 +87,7 @@ class Context:
         self._open()
         batch, index, wanted = self._batch, 0, []
         for run in runs:
-            for position, token in enumerate(run.tokens, run.start):
+            for position, token in enumerate(run.tokens, run.position):
                 batch.token[index], batch.pos[index], batch.logits[index] = token, position, False
                 batch.n_seq_id[index], batch.seq_id[index][0] = 1, run.sequence
                 index += 1

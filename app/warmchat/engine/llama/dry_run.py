@@ -10,7 +10,7 @@ import llama_cpp as ll
 from warmchat.base.errors import LoadError
 from warmchat.engine.llama import native
 from warmchat.engine.llama.context import parameters_for
-from warmchat.engine.llama.model import MemoryKind, Model
+from warmchat.engine.llama.model import Model
 from warmchat.models.header import Header
 from warmchat.models.known_shapes import KnownShapes
 from warmchat.models.limits import FP8
@@ -42,8 +42,8 @@ def _measure(header: Header) -> Shape:
             vocabulary=model.vocabulary_size,
             compute=_compute(model, FUSED),
             unfused_compute=_compute(model, UNFUSED),
-            has_scratch=model.kind.has_cells,
-            batches_replies=model.kind is not MemoryKind.WHOLE,
+            has_scratch=model.rules.has_cells,
+            batches_replies=model.rules.can_batch,
             has_rope=ll.llama_model_rope_type(model.handle) != ll.LLAMA_ROPE_TYPE_NONE,
             takes_fp8=_takes(model, FUSED.with_type(FP8)),
             repacks=any("REPACK model buffer" in line for line in log.lines),
@@ -69,7 +69,7 @@ def _takes(model: Model, settings: Settings) -> bool:
 
 def _compute(model: Model, settings: Settings) -> tuple[int, int]:
     logs = (
-        _set_up(model, settings, cells, 1 + model.kind.has_cells) for cells in (SMALL_CONTEXT, LARGE_CONTEXT)
+        _set_up(model, settings, cells, 1 + model.rules.has_cells) for cells in (SMALL_CONTEXT, LARGE_CONTEXT)
     )
     small, large = (round(sum(map(float, COMPUTE_LINE.findall(log))) * MIB) for log in logs)
     return small, large

@@ -1,48 +1,25 @@
 """A model's weights, loaded."""
 
 import os
-from enum import Enum, auto
 
 import llama_cpp as ll
 
 from warmchat.base.errors import CancelledError, LoadError, ModelError
 from warmchat.base.progress import Progress, Report, Stage
 from warmchat.engine.llama import native
+from warmchat.engine.llama.memory_rules import rules_for
 from warmchat.engine.llama.vocabulary import NativeVocabulary
 from warmchat.models import ollama
 from warmchat.models.header import Header
 from warmchat.models.names import name_of
 from warmchat.models.shape import cells
 
-# Hybrids that llama.cpp keeps in its ordinary hybrid memory. Some others abort on a ranged copy,
-# and nothing in the API tells them apart.
-RANGED_HYBRIDS = frozenset({
-    "falcon-h1", "granitehybrid", "jamba", "lfm2", "lfm2moe", "nemotron_h", "nemotron_h_moe",
-    "plamo2", "qwen35", "qwen35moe", "qwen3next",
-})  # fmt: skip
 LOAD_MODES = {  # by whether the file is mapped, and whether it is locked
     (False, False): ll.LLAMA_LOAD_MODE_NONE,
     (True, False): ll.LLAMA_LOAD_MODE_AUTO,
     (False, True): ll.LLAMA_LOAD_MODE_MLOCK,
     (True, True): ll.LLAMA_LOAD_MODE_MMAP_MLOCK,
 }
-
-
-class MemoryKind(Enum):
-    PLAIN = auto()
-    WINDOW = auto()  # some layers keep only the last tokens
-    HYBRID = auto()  # attention in segments, recurrent state in checkpoints
-    RECURRENT = auto()  # checkpoints alone
-    WHOLE = auto()  # cannot be copied in ranges, so each checkpoint is the whole sequence
-
-    @property
-    def has_cells(self) -> bool:
-        """Whether segments carry KV data."""
-        return self in (MemoryKind.PLAIN, MemoryKind.WINDOW, MemoryKind.HYBRID)
-
-    @property
-    def needs_checkpoints(self) -> bool:
-        return self in (MemoryKind.HYBRID, MemoryKind.RECURRENT, MemoryKind.WHOLE)
 
 
 class Model:
@@ -65,7 +42,12 @@ class Model:
         self.handle = _load(header, parameters, report)
         self.vocabulary_size: int = ll.llama_vocab_n_tokens(ll.llama_model_get_vocab(self.handle))
         self.window: int = ll.llama_model_n_swa(self.handle)
-        self.kind = self._kind()
+        self.rules = rules_for(
+            header.architecture,
+            is_recurrent=ll.llama_model_is_recurrent(self.handle),
+            is_hybrid=ll.llama_model_is_hybrid(self.handle),
+            has_window=self.window > 0,
+        )
         self.template = (ll.llama_model_chat_template(self.handle, None) or b"").decode(errors="replace")
         if not dry:
             self.vocabulary = NativeVocabulary(self.handle)
@@ -75,14 +57,6 @@ class Model:
 
     def is_long_rope(self, context: int) -> bool:
         return self.header.long_rope_above is not None and cells(context) > self.header.long_rope_above
-
-    def _kind(self) -> MemoryKind:
-        if ll.llama_model_is_recurrent(self.handle):
-            return MemoryKind.RECURRENT
-        if ll.llama_model_is_hybrid(self.handle):
-            ranged = self.header.architecture in RANGED_HYBRIDS and not self.window
-            return MemoryKind.HYBRID if ranged else MemoryKind.WHOLE
-        return MemoryKind.WINDOW if self.window else MemoryKind.PLAIN
 
 
 def _load(header: Header, parameters: ll.llama_model_params, report: Report) -> ll.llama_model_p:

@@ -1,4 +1,4 @@
-"""The engine's loop: admits tasks, and takes each running one a step further."""
+"""The engine's main loop. It admits tasks, decodes what they ask for, and resumes them."""
 
 import threading
 import time
@@ -10,20 +10,8 @@ from queue import SimpleQueue
 from warmchat.base.errors import CancelledError, SettingError, WarmchatError
 from warmchat.engine.disk.writer import Writer
 from warmchat.engine.llama.context import Logits, state_lost
-from warmchat.engine.llama.model import MemoryKind
-from warmchat.engine.protocol import (
-    Command,
-    Done,
-    Forget,
-    Generate,
-    Predict,
-    Query,
-    ReadAhead,
-    Request,
-    Send,
-    Trial,
-    Wait,
-)
+from warmchat.engine.protocol import Command, Done, Forget, Generate, Request, Send
+from warmchat.engine.schedule.admission import Admission, parallel_limit
 from warmchat.engine.schedule.batching import run_batch
 from warmchat.engine.schedule.handlers import carry_out, run_trial, wait_for_writes
 from warmchat.engine.schedule.tasks import RequestState, Task, tasks_for
@@ -32,7 +20,6 @@ from warmchat.engine.slots.pool import PoolFullError
 from warmchat.engine.slots.runtime import Runtime
 from warmchat.engine.slots.slot import Slot
 from warmchat.engine.steps import Decode, Steps, TaskContext, Until
-from warmchat.settings.values import AUTO_PARALLEL
 from warmchat_storage.cache_store import CacheStore
 
 REST_SECONDS = 60  # with nothing to do for this long, the memory of parallel replies is given back
@@ -40,6 +27,8 @@ POLL_SECONDS = 0.005  # how often a waiting task is asked whether it is ready
 
 
 class Dispatcher:
+    """Runs all requests on one thread. Each is a generator (see `steps.py`), so many can be under way."""
+
     def __init__(self, store: CacheStore) -> None:
         self._store = store
         self._woken = threading.Event()
@@ -47,6 +36,7 @@ class Dispatcher:
         self._arrivals: SimpleQueue[list[Task] | Callable[[], None]] = SimpleQueue()
         self._waiting: list[Task] = []
         self._running: list[Task] = []
+        self._admission = Admission(self._waiting, self._running)
         self.runtime: Runtime | None = None
 
     @property
@@ -54,7 +44,7 @@ class Dispatcher:
         return not self._waiting and not self._running and self._arrivals.empty()
 
     def submit(self, request: Request | Command, send: Send, stop: threading.Event) -> None:
-        """From any thread. The request's events end with Done, once all that it read is saved."""
+        """Queue a request, from any thread. Its events end with Done, once all that it prefilled is saved."""
         if isinstance(request, Command):
             self._arrivals.put(partial(self._obey, request, send))
         else:
@@ -65,7 +55,7 @@ class Dispatcher:
         self._woken.set()
 
     def step(self) -> None:
-        """Do what can be done, or else sleep until there is something."""
+        """Do one round of work. If there is none to do, sleep until there may be."""
         self._woken.clear()
         if self._admit() | self._advance():
             return
@@ -82,112 +72,59 @@ class Dispatcher:
         self._unload()
 
     def _admit(self) -> bool:
-        admitted = not self._arrivals.empty()
+        """Start the tasks that may start. Returns whether anything happened."""
+        changed = not self._arrivals.empty()
         while not self._arrivals.empty():
             if isinstance(arrival := self._arrivals.get(), list):
-                self._waiting += arrival
+                self._waiting.extend(arrival)
             else:
                 arrival()
         for task in sorted(self._waiting, key=lambda task: not task.is_reply):
-            if task not in self._waiting:  # started meanwhile, as a fork
+            if task not in self._waiting:  # it has been started meanwhile, as a fork
                 continue
-            if self._is_pointless(task):
+            if self._admission.is_pointless(task):
                 self._waiting.remove(task)
                 task.end()
-            elif reason := self._obstacle(task):
+            elif reason := self._admission.obstacle(task, self.runtime):
                 task.wait_for(reason)
                 continue
             else:
                 self._start(task)
-            admitted = True
-        return admitted
+            changed = True
+        return changed
 
     def _obey(self, command: Command, send: Send) -> None:
         for task in (*self._waiting, *self._running):
             if not isinstance(command, Forget):
                 task.state.cache_limit = min(task.state.cache_limit, command.limit)
-            elif task.request.job.chat_id in command.chat_ids:
+            elif task.chat_id in command.chat_ids:
                 task.state.cache_limit = 0
                 task.state.stop.set()
-                if task in self._running and not task.is_saving:
+                if task in self._running and not task.is_saving:  # it has to end before its slot is cleared
                     self._throw(task, CancelledError())
         if isinstance(command, Forget) and self.runtime:
             self.runtime.forget(command.chat_ids)
         send(Done())
 
-    def _is_pointless(self, task: Task) -> bool:
-        if task.state.stop.is_set() or task.state.error:
-            return True
-        answering = {
-            other.request.job.chat_id for other in (*self._waiting, *self._running) if other.is_reply
-        }
-        return isinstance(task.request, ReadAhead) and task.request.job.chat_id in answering
-
-    def _obstacle(self, task: Task) -> Wait | None:
-        if (task.version and not task.state.forked) or self._is_behind_a_save(task):
-            return Wait.MOMENT
-        return self._runtime_obstacle(task) or self._slot_obstacle(task)
-
-    def _is_behind_a_save(self, task: Task) -> bool:
-        """Whether the task's chat is still being saved. The task goes on from what that save stores."""
-        return not isinstance(task.request, Query) and any(
-            other.is_saving and other.request.job.chat_id == task.request.job.chat_id
-            for other in self._running
-            if other.state is not task.state
-        )
-
-    def _runtime_obstacle(self, task: Task) -> Wait | None:
-        """Idle work is told to give way, and so is a trial if a reply needs another model."""
-        runtime = self.runtime if self.runtime and self.runtime.serves(task.settings) else None
-        fits = runtime is not None and (task.is_trial or runtime.is_laid_out_for(task.settings))
-        using = [other for other in self._running if not (runtime and other.is_trial)]
-        for other in using if task.is_reply or not fits else ():
-            if other.has_slot or (other.is_trial and task.is_reply):
-                other.gives_way = not other.is_reply
-        if using and not fits:
-            return Wait.MODEL if any(other.is_reply and other.has_slot for other in using) else Wait.MOMENT
-        return Wait.MOMENT if task.is_trial and any(other.is_trial for other in self._running) else None
-
-    def _slot_obstacle(self, task: Task) -> Wait | None:
-        request, with_slots = task.request, [other for other in self._running if other.has_slot]
-        earlier = self._waiting[: self._waiting.index(task)]
-        in_line = [other for other in earlier if other.is_reply and not self._is_behind_a_save(other)]
-        if isinstance(request, Query | Trial):
-            return None
-        if not isinstance(request, Generate):
-            return Wait.MOMENT if with_slots or any(other.is_reply for other in self._waiting) else None
-        if not all(other.is_reply or other.is_saving for other in with_slots):
-            return Wait.MOMENT
-        if with_slots and task.found_pool_full:
-            return Wait.MEMORY
-        return Wait.TURN if in_line or len(with_slots) >= self._parallel(request) else None
-
-    def _parallel(self, request: Generate) -> int:
-        whole = self.runtime is not None and self.runtime.model.kind is MemoryKind.WHOLE
-        return 1 if whole else request.job.settings.parallel or AUTO_PARALLEL
-
-    def _start(self, task: Task, slot: Slot | None = None) -> None:
+    def _start(self, task: Task, forked: Slot | None = None) -> None:
         self._waiting.remove(task)
         self._running.append(task)
-        task.steps = self._trial_steps(task) if task.is_trial else self._steps(task, slot)
+        task.steps = self._trial_steps(task) if task.is_trial else self._steps(task, forked)
         self._resume(task, partial(next, task.steps))
 
-    def _steps(self, task: Task, slot: Slot | None) -> Steps[None]:
-        request, began = task.request, time.perf_counter()
+    def _steps(self, task: Task, forked: Slot | None) -> Steps[None]:
+        """A task's whole life: load the model, do the work, free the slot, and wait for the writes."""
+        request, state, began = task.request, task.state, time.perf_counter()
         runtime = self._load(task)
         runtime.lay_out(task.settings)
         load = time.perf_counter() - began
-        lease = SlotLease(runtime, request.job, slot)
-        proposed = isinstance(request, Predict) and request.applied is not None
-        if not isinstance(request, Query) or not (runtime.pool.busy or proposed):
-            lease.take()
-        state = task.state
+        lease = SlotLease(runtime, request.job.settings, forked)
         context = task.context = TaskContext(
             lease, self._store, self.writer, task.emit, task.report, state.stop, lambda: state.cache_limit
         )
         fork = partial(self._fork, task) if isinstance(request, Generate) and request.other_versions else None
         try:
-            yield from carry_out(request, context, task.state.arrived + load, load * 1000, fork)
+            yield from carry_out(request, context, state.arrived + load, load * 1000, fork)
         except PoolFullError:
             raise
         except Exception as error:
@@ -200,19 +137,18 @@ class Dispatcher:
         yield from wait_for_writes(context)
 
     def _trial_steps(self, task: Task) -> Steps[None]:
-        def has_turn() -> bool:
+        def is_alone() -> bool:
             return not any(other.has_slot for other in self._running)
 
-        yield from run_trial(task, self._load(task), has_turn)
+        yield from run_trial(task, self._load(task), is_alone)
 
     def _load(self, task: Task) -> Runtime:
         request, settings = task.request, task.settings
         if self.runtime and len(self._running) == 1 and not self.runtime.serves(settings):
             self._unload()
         if not self.runtime:
-            identify = request.job.cache_limit > 0 and not (
-                isinstance(request, Generate) and request.bypass_cache
-            )
+            bypasses = isinstance(request, Generate) and request.bypass_cache
+            identify = request.job.cache_limit > 0 and not bypasses
             self.runtime = Runtime(settings, self._store, task.report, identify=identify)
         return self.runtime
 
@@ -222,24 +158,26 @@ class Dispatcher:
         self.runtime = None
 
     def _fork(self, first: Task) -> None:
-        """Start as many of the other versions as may run, on the prompt that the first has read."""
+        """Start as many of the other versions as may run, sharing the prompt that the first has prefilled."""
         assert first.context
         assert isinstance(first.request, Generate)
         first.state.forked, lease = True, first.context.lease
-        room = 0 if first.request.bypass_cache else self._parallel(first.request) - len(lease.pool.busy)
+        room = 0 if first.request.bypass_cache else parallel_limit(first, self.runtime) - len(lease.pool.busy)
         others = [task for task in self._waiting if task.state is first.state][: max(room, 0)]
         slots = lease.pool.fork(lease.slot, len(others)) if others else []
         for task, slot in zip(others, slots, strict=False):
             self._start(task, slot)
 
     def _advance(self) -> bool:
-        """One batch for all replies, and one slice of one prompt, so that neither starves the other."""
+        """Decode one slice of one prompt, and one step of every reply, so that neither starves the other.
+
+        The slice has a batch of its own, so Stop can abort it without affecting the replies. Returns whether
+        any task went on.
+        """
         resumed = [task for task in list(self._running) if self._end_wait(task)]
         wanting = [(task, task.wants) for task in self._running if isinstance(task.wants, Decode)]
-        generating = [(task, decode) for task, decode in wanting if decode.generating]
-        reading = [(task, decode) for task, decode in wanting if not decode.generating][:1]
-        for batch in filter(None, (reading, generating)):
-            self._decode(batch)
+        self._decode([(task, decode) for task, decode in wanting if not decode.generating][:1])
+        self._decode([(task, decode) for task, decode in wanting if decode.generating])
         return bool(resumed or wanting)
 
     def _end_wait(self, task: Task) -> bool:
@@ -256,21 +194,22 @@ class Dispatcher:
             return False
         return True
 
-    def _decode(self, batch: list[tuple[Task, Decode]]) -> None:
-        for task, decode in list(batch):
+    def _decode(self, wanting: list[tuple[Task, Decode]]) -> None:
+        tasks, batch = [], []
+        for task, decode in wanting:
             assert task.context
             if task.context.lease.pool.closed or len(task.context.lease.slot.tokens) != decode.start:
-                batch.remove((task, decode))
                 self._throw(task, state_lost())
+            else:
+                tasks.append(task)
+                batch.append((task.context, decode))
         try:
-            outputs = (
-                run_batch([(task.context, decode) for task, decode in batch if task.context]) if batch else []
-            )
+            outputs = run_batch(batch) if batch else []
         except (CancelledError, WarmchatError) as error:
-            for task, _ in batch:
+            for task in tasks:
                 self._throw(task, error)
         else:
-            for (task, _), rows in zip(batch, outputs, strict=True):
+            for task, rows in zip(tasks, outputs, strict=True):
                 self._answer(task, rows)
 
     def _answer(self, task: Task, rows: list[Logits]) -> None:
@@ -285,7 +224,7 @@ class Dispatcher:
         """Run the task up to its next wait. Whatever it raises ends this task and no other."""
         try:
             task.wants = resume()
-        except PoolFullError:
+        except PoolFullError:  # it starts over once another task has freed a slot
             task.found_pool_full, task.context, task.wants = True, None, None
             self._running.remove(task)
             self._waiting.insert(0, task)

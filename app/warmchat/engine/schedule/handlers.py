@@ -60,20 +60,18 @@ def wait_for_writes(context: TaskContext) -> Steps[None]:
     model_hash = context.lease.runtime.model_hash
     context.writer.submit(lambda: model_hash.remember() if context.cache_limit() else None)
     yield Until(context.writer.barrier(), saving=True)
-    if error := next(
-        (branch_writer.error for branch_writer in context.branch_writers if branch_writer.error), None
-    ):
+    if error := next((branch.error for branch in context.branch_writers if branch.error), None):
         context.emit(Notice(f"{error} This chat may have to be read again."))
 
 
-def run_trial(task: Task, runtime: Runtime, has_turn: Callable[[], bool]) -> Steps[None]:
+def run_trial(task: Task, runtime: Runtime, is_alone: Callable[[], bool]) -> Steps[None]:
     request, settings = task.request, task.settings
     trial = TrialContext(
         runtime.model,
         runtime.shape,
         runtime.builder(settings),
         task.report,
-        has_turn,
+        is_alone,
         lambda: task.is_cancelled,
     )
     try:
@@ -88,8 +86,10 @@ def run_trial(task: Task, runtime: Runtime, has_turn: Callable[[], bool]) -> Ste
 
 def _forecast(request: Predict, context: TaskContext) -> Steps[Forecast]:
     lease, runtime, settings = context.lease, context.lease.runtime, request.job.settings
-    if request.applied and not (runtime.serves(settings) and runtime.keeps_state_for(settings)):
-        lease.forget_slot()
+    if request.applied:
+        lease.only_look(at_nothing=not (runtime.serves(settings) and runtime.keeps_state_for(settings)))
+    elif lease.pool.busy:
+        lease.only_look()
     return Forecast(
         report=(yield from Prefill(context, request.job, open_ended=request.open_ended).forecast()),
         allocated=lease.capacity,
@@ -110,7 +110,7 @@ def _count(text: str, context: TaskContext) -> Counted:
 
 
 def _prepare(request: Prepare, context: TaskContext) -> Steps[None]:
-    prefill, slot = Prefill(context, request.job, open_ended=True), context.lease.slot
+    prefill = Prefill(context, request.job, open_ended=True)
     if (yield from prefill.is_followed_by_draft()):
         return
     if request.restore_only:
@@ -119,4 +119,4 @@ def _prepare(request: Prepare, context: TaskContext) -> Steps[None]:
     report, saver = yield from prefill.run()
     context.emit(Prefilled(report))
     yield from finish_saving(saver, complete=True, checkpoint=True)
-    slot.last_reply = (request.job.reply_id, list(slot.tokens))
+    context.lease.slot.finish_reply(prefill.chat.reply_id)

@@ -66,6 +66,10 @@ class Task:
         return self.context is not None and self.context.lease.taken
 
     @property
+    def chat_id(self) -> str | None:
+        return self.request.job.chat_id
+
+    @property
     def is_cancelled(self) -> bool:
         return self.gives_way or self.state.stop.is_set()
 
@@ -111,7 +115,8 @@ def tasks_for(request: Request, state: RequestState) -> list[Task]:
         settings = request.job.settings
         for version, reply_id in enumerate(request.other_versions, 1):
             seed = (settings.seed + version) % int(RANGES["seed"].high) if settings.seed >= 0 else -1
-            job = replace(request.job, reply_id=reply_id, settings=replace(settings, seed=seed))
+            chat = request.job.chat and replace(request.job.chat, reply_id=reply_id)
+            job = replace(request.job, settings=replace(settings, seed=seed), chat=chat)
             tasks.append(Task(replace(request, job=job, other_versions=()), state, version))
     state.open_tasks = state.working_tasks = len(tasks)
     return tasks

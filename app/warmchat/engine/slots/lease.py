@@ -1,44 +1,57 @@
-"""A chat's place in the pool, for as long as one piece of work lasts."""
+"""A task's claim on a slot of the pool."""
 
 from warmchat.base.errors import SettingError
-from warmchat.engine.protocol import Job
-from warmchat.engine.slots.pool import PoolFullError
+from warmchat.engine.slots.pool import PoolFullError, Wanted
 from warmchat.engine.slots.runtime import Runtime
 from warmchat.engine.slots.slot import Slot
+from warmchat.settings.values import Settings
 
 
 class SlotLease:
-    """Until it is taken, it only looks at its slot."""
+    """Chooses a slot once the task's prompt is known, and holds it until the task ends.
 
-    def __init__(self, runtime: Runtime, job: Job, slot: Slot | None = None) -> None:
-        self.runtime, self.pool, self._job = runtime, runtime.pool, job
-        self.slot = slot or self.pool.best_slot(job.chat_id, job.reply_id, is_new=not job.last_reply_id)
-        self.taken = slot is not None
-        self.capacity = self.slot.capacity if slot else runtime.first_context(job.settings)
-        if not (slot or job.settings.ctx_size):  # an Auto context does not shrink under its chat
-            self.capacity = self._grown(len(self.slot.tokens) + 1)
-            if self.slot.grows:
-                self.capacity = max(self.capacity, min(self.slot.capacity, self.limit))
+    Until the slot is `taken`, the task may read it but not change it.
+    """
+
+    def __init__(self, runtime: Runtime, settings: Settings, forked: Slot | None = None) -> None:
+        """`forked` is a slot that the pool has already made busy for this task."""
+        self.runtime, self.pool, self._settings = runtime, runtime.pool, settings
+        self._slot, self.taken, self._only_looks = forked, forked is not None, False
+        self.capacity = self.pool.capacity_of(forked) if forked else runtime.first_context(settings)
+
+    @property
+    def slot(self) -> Slot:
+        assert self._slot
+        return self._slot
 
     @property
     def limit(self) -> int:
         """How many tokens the chat may reach."""
-        return self._job.settings.ctx_size or self.runtime.auto_limit(self._job.settings)
+        return self._settings.ctx_size or self.runtime.auto_limit(self._settings)
 
     @property
     def alone(self) -> bool:
+        """Whether no other task has a slot."""
         return len(self.pool.busy) == 1
 
-    def take(self) -> None:
-        self.pool.use_threads(self._job.settings.threads)
-        if not self.taken:
-            self.slot = self.pool.take(self.slot, self.capacity)
-        self.slot.chat_id, self.slot.grows = self._job.chat_id, not self._job.settings.ctx_size
-        self.taken = True
+    def only_look(self, *, at_nothing: bool = False) -> None:
+        """Make `choose` leave the slot untaken. `at_nothing` is for settings that would lose all slots."""
+        self._only_looks = True
+        if at_nothing:
+            self._slot = Slot(self.pool.context, self.pool.context.scratch)
 
-    def forget_slot(self) -> None:
-        """Look at an empty slot instead, as settings that would lose this one's state will."""
-        self.slot = Slot(self.pool.context, self.pool.context.scratch)
+    def choose(self, wanted: Wanted) -> None:
+        """Find the best slot for a prompt, and take it. Does nothing if the lease has a slot already."""
+        if self._slot:
+            return
+        slot, grows = self.pool.best_slot(wanted), not self._settings.ctx_size
+        if grows:  # an Auto context does not shrink under its chat
+            earlier = min(self.pool.grown_capacity_of(slot), self.limit)
+            self.capacity = max(self._grown(len(slot.tokens) + 1), earlier)
+        if not self._only_looks:
+            self.pool.use_threads(self._settings.threads)
+            slot, self.taken = self.pool.take(slot, wanted.owner, self.capacity, grows=grows), True
+        self._slot = slot
 
     def leave(self) -> None:
         if self.taken:
@@ -46,17 +59,19 @@ class SlotLease:
         self.taken = False
 
     def make_room(self, tokens: int) -> bool:
-        """Grow an Auto context to hold this many tokens. If it cannot, `limit` says what it can."""
-        before, self.capacity = self.capacity, self._grown(tokens)
-        if self.taken:
-            self.slot.capacity = self.capacity
-            try:
-                self.pool.fit()
-            except (SettingError, PoolFullError):
-                self.slot.capacity = self.capacity = before
-                if not self.alone or self.pool.closed:
-                    raise
-                self.runtime.lower_auto_limit(self._job.settings, before)
+        """Grow an Auto context to hold this many tokens. Returns False if they are beyond `limit`.
+
+        If memory runs out first, `limit` is lowered to the present size.
+        """
+        capacity = self._grown(tokens)
+        try:
+            if self.taken:
+                self.pool.resize(self.slot, capacity)
+            self.capacity = capacity
+        except (SettingError, PoolFullError):
+            if not self.alone or self.pool.closed:
+                raise
+            self.runtime.lower_auto_limit(self._settings, self.capacity)
         return tokens <= self.limit
 
     def _grown(self, tokens: int) -> int:

@@ -1,6 +1,6 @@
 """How many tokens are read at a time, and how fast that has been going."""
 
-from warmchat.engine.llama.model import MemoryKind, Model
+from warmchat.engine.llama.model import Model
 from warmchat.models.estimate import CPU_BATCH
 from warmchat.settings.values import USUAL_BATCH, Settings
 
@@ -20,7 +20,7 @@ def slice_length(model: Model, settings: Settings, unread: int, *, alone: bool =
         if not settings.batch_size and unread < size + SMALLEST_TILED:  # leaves no short last one
             size = unread
     # Beyond one micro-batch, a sliding window would forget tokens before they are saved.
-    return min(unread, size, settings.batches[model.kind is MemoryKind.WINDOW])
+    return min(unread, size, settings.batches[model.rules.forgets_old_cells])
 
 
 class Pace:

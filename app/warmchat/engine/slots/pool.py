@@ -1,37 +1,72 @@
-"""The slots of a context, which is rebuilt whenever it has to hold more."""
+"""One llama.cpp context and its slots. The context is rebuilt whenever the slots need another size."""
 
 from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import psutil
 
 from warmchat.base.errors import SettingError, WarmchatError
 from warmchat.base.units import format_size
+from warmchat.cache.tokens import TokenSequence
 from warmchat.engine.llama import native
 from warmchat.engine.llama.context import Context
 from warmchat.engine.llama.model import Model
 from warmchat.engine.slots.pace import BatchCosts, Pace
-from warmchat.engine.slots.slot import Share, Slot
+from warmchat.engine.slots.slot import Slot
 from warmchat.models import shape
 from warmchat.settings.values import Settings
 
-# A slot goes on sharing when it is rewound into the template's last markers.
+# The last tokens of a shared prompt are not counted as shared. A slot can then be rewound into the template's
+# closing markers and go on sharing.
 SHARE_MARGIN = 32
 
 
 class PoolFullError(Exception):
-    """There is no room beside the replies that are being written."""
+    """There is no room for this request beside the replies that are being written."""
 
 
 class PoolBrokenError(BaseException):
     """A bug struck while the context was being rebuilt. No slot can be trusted, so the process has to end."""
 
 
+@dataclass(frozen=True)
+class Wanted:
+    """What a request hopes to find in a slot."""
+
+    tokens: TokenSequence
+    namespace: bytes = b""
+    owner: str = ""  # the chat's id
+    reply_id: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class _Share:
+    """A prefix that several slots hold in the same cells."""
+
+    length: int
+
+
+@dataclass
+class _Use:
+    """What the pool knows of a slot."""
+
+    owner: str = ""  # the chat that used it last
+    busy: bool = False
+    capacity: int = 0  # tokens that the context has room for while the slot is busy
+    grows: bool = False  # its chat has an Auto context
+    share: _Share | None = None
+
+
 class Pool:
+    """Hands out slots, and keeps the context just large enough for the busy ones."""
+
     def __init__(self, model: Model, made_of: shape.Shape, settings: Settings, cells: int) -> None:
         self._model, self._shape, self._settings = model, made_of, settings
         self._check_memory(cells, 1, freed=0)
         self.context = Context(model, settings, shape.cells(cells), 1)
-        self.slots = [Slot(self.context, 0)]  # the least recently used first
+        self._uses: dict[Slot, _Use] = {}  # the least recently used first
+        self._add_slot()
         self.costs = BatchCosts()
         self.pace = Pace()
         self.closed = False
@@ -43,27 +78,49 @@ class Pool:
         self.closed = True
 
     @property
+    def slots(self) -> list[Slot]:
+        """The least recently used first."""
+        return list(self._uses)
+
+    @property
     def busy(self) -> list[Slot]:
-        return [slot for slot in self.slots if slot.busy]
+        return [slot for slot, use in self._uses.items() if use.busy]
+
+    def capacity_of(self, slot: Slot) -> int:
+        return self._uses[slot].capacity
+
+    def grown_capacity_of(self, slot: Slot) -> int:
+        """The size that the slot's Auto context has grown to; 0 if its last chat had a fixed size."""
+        return self._uses[slot].capacity if self._uses[slot].grows else 0
+
+    def owner_of(self, slot: Slot) -> str:
+        return self._uses[slot].owner
+
+    def shared_length(self, slot: Slot) -> int | None:
+        """How long a prefix the slot holds in cells that other slots may hold too. None if it shares none."""
+        share = self._uses[slot].share
+        return share.length if share else None
 
     def use_threads(self, count: int) -> None:
         self._threads = count or native.physical_cores()
         self.context.use_threads(self._threads)
 
-    def best_slot(self, chat_id: str, reply_id: str | None, *, is_new: bool = False) -> Slot:
-        """The slot that a chat would get; a busy one only if all are."""
+    def best_slot(self, wanted: Wanted) -> Slot:
+        """The free slot that holds the longest prefix of the tokens. It is a busy one only if all are."""
+        has_empty = any(not (use.busy or slot.tokens) for slot, use in self._uses.items())
 
-        def merit(slot: Slot) -> tuple[bool, bool, bool, int, bool]:
-            has_reply = slot.last_reply is not None and slot.last_reply[0] == reply_id
-            # A new chat's draft was read before the chat had its id.
-            drafted = 1 + self.slots.index(slot) if is_new and slot.draft_start is not None else 0
-            return not slot.busy, has_reply, slot.chat_id == chat_id, drafted, not slot.tokens
+        def merit(slot: Slot) -> tuple[bool, bool, int, bool, bool, bool]:
+            use, common = self._uses[slot], slot.common_length(wanted.tokens, wanted.namespace)
+            # While a slot is empty, another chat's is taken only if more of it is reused than dropped.
+            wasteful = has_empty and use.owner != wanted.owner and len(slot.tokens) > 2 * common
+            has_reply = slot.last_reply is not None and slot.last_reply.id == wanted.reply_id
+            return not use.busy, not wasteful, common, has_reply, use.owner == wanted.owner, not slot.tokens
 
-        return max(self.slots, key=merit)
+        return max(self._uses, key=merit)
 
-    def take(self, slot: Slot, capacity: int) -> Slot:
-        """That slot, or a new one if it is busy."""
-        slot = self._occupy(slot, capacity)
+    def take(self, slot: Slot, owner: str, capacity: int, *, grows: bool) -> Slot:
+        """Make the slot busy and return it. If it is busy already, a new slot is returned instead."""
+        slot = self._occupy(slot, _Use(owner, True, capacity, grows))
         try:
             self.fit()
         except BaseException:
@@ -71,67 +128,86 @@ class Pool:
             raise
         return slot
 
+    def resize(self, slot: Slot, capacity: int) -> None:
+        """Give a busy slot room for this many tokens. If that raises, the slot keeps the room that it had."""
+        use = self._uses[slot]
+        before, use.capacity = use.capacity, capacity
+        try:
+            self.fit()
+        except (SettingError, PoolFullError):
+            use.capacity = before
+            raise
+
     def release(self, slot: Slot) -> None:
-        slot.busy = False
-        self.slots.remove(slot)
-        if slot.number < self.context.sequences:
-            self.slots.append(slot)
+        use = self._uses.pop(slot)
+        use.busy = False
+        if slot.number < self.context.sequences:  # otherwise the context never got a sequence for it
+            self._uses[slot] = use
+
+    def forget(self, owners: Collection[str]) -> None:
+        """Clear the slots that these chats used last."""
+        for slot, use in self._uses.items():
+            if use.owner in owners:
+                slot.clear()
+                slot.forget_reply()
 
     def fork(self, source: Slot, count: int) -> list[Slot]:
-        """Busy slots that share the source's state: `count` of them, or as many as there is room for."""
-        if any(slot.share is source.share is not None for slot in self.busy if slot is not source):
+        """Return busy slots that share the source's state: `count` of them, or as many as fit."""
+        if any(self._uses[other].busy for other in self._sharers(source)):
             return []
         self.unshare(source)
+        use = self._uses[source]
         for wanted in range(count, 0, -1):
-            share = Share(max(0, len(source.tokens) - SHARE_MARGIN))
-            forks = [self._occupy(self.best_slot("", None), source.capacity) for _ in range(wanted)]
-            for slot in forks:
-                if slot.tokens:
-                    slot.clear()
-            for slot in (source, *forks):
-                slot.share = share
+            share, forks = _Share(max(0, len(source.tokens) - SHARE_MARGIN)), []
+            for _ in range(wanted):
+                spare = self.best_slot(Wanted(TokenSequence()))
+                forks.append(self._occupy(spare, _Use(use.owner, True, use.capacity, use.grows)))
+                if forks[-1].tokens:
+                    forks[-1].clear()
+            self._share([source, *forks], share)
             try:
                 self.fit(forking=share)
             except PoolFullError:
+                self._share([source, *forks], None)
                 for slot in forks:
-                    slot.share = None
                     self.release(slot)
                 continue
-            source.share = share
             for slot in forks:
                 slot.copy_from(source)
+            self._share([slot for slot in (source, *forks) if slot.tokens], share)
             return forks
-        source.share = None
         return []
 
     def unshare(self, slot: Slot) -> None:
-        """Call before a slot changes cells that it may share. Whoever is cleared has been saved."""
-        sharers = [
-            other for other in self.slots if other is not slot and other.share is slot.share is not None
-        ]
-        for each in [slot] if any(other.busy for other in sharers) else sharers:
-            each.clear()
-        slot.share = None
+        """Stop this slot from sharing cells; call it before changing them.
 
-    def fit(self, forking: Share | None = None) -> None:
+        If another sharer is busy, this slot is cleared; otherwise the others are. Their state has already
+        been saved.
+        """
+        sharers = self._sharers(slot)
+        for each in [slot] if any(self._uses[other].busy for other in sharers) else sharers:
+            each.clear()
+        self._share([slot], None)
+
+    def fit(self, forking: _Share | None = None) -> None:
         """Make room for what every busy slot may come to hold. A lone slot gets no more than that."""
         context = self.context
         if self._needed() > context.cells:
-            for slot in self.slots:
-                if not slot.busy:
+            for slot, use in self._uses.items():
+                if not use.busy:
                     slot.clear()
         cells = shape.cells(self._needed())
-        oversize = len(self.slots) == 1 and cells < context.cells
-        if oversize or cells > context.cells or len(self.slots) > context.sequences:
+        oversize = len(self._uses) == 1 and cells < context.cells
+        if oversize or cells > context.cells or len(self._uses) > context.sequences:
             self._rebuild(self.busy, forking)
 
     def shrink(self) -> None:
         """Give back the memory of all slots but the last used."""
-        if len(self.slots) > 1 and not self.busy:
+        if len(self._uses) > 1 and not self.busy:
             self._rebuild(self.slots[-1:], None)
 
     def rebuild_for(self, settings: Settings) -> bool:
-        """Take on other batch sizes, keeping the last used slot. False if there is nothing to keep."""
+        """Take on other batch sizes, keeping the last used slot. Returns False if no state was kept."""
         if not self.slots[-1].tokens:
             return False
         self._settings = settings
@@ -141,34 +217,50 @@ class Pool:
             return False
         return True
 
-    def _occupy(self, slot: Slot, capacity: int) -> Slot:
-        if slot.busy:
-            self.slots.append(slot := Slot(self.context, len(self.slots)))
-        slot.busy, slot.capacity = True, capacity
+    def _add_slot(self) -> Slot:
+        slot = Slot(self.context, len(self._uses), lambda cleared: self._share([cleared], None))
+        self._uses[slot] = _Use()
         return slot
 
-    def _needed(self) -> int:
-        sharing = Counter(slot.share for slot in self.slots if slot.share)
-        saved = sum(share.length * (count - 1) for share, count in sharing.items())
-        return sum(slot.capacity if slot.busy else len(slot.tokens) for slot in self.slots) - saved
+    def _occupy(self, slot: Slot, use: _Use) -> Slot:
+        if self._uses[slot].busy:
+            slot = self._add_slot()
+        use.share = self._uses[slot].share
+        self._uses[slot] = use
+        return slot
 
-    def _rebuild(self, kept: list[Slot], forking: Share | None) -> None:
-        """The state moves across, so that a new size costs no reading even with nothing on disk."""
+    def _share(self, slots: list[Slot], share: _Share | None) -> None:
+        for use in filter(None, map(self._uses.get, slots)):
+            use.share = share
+
+    def _sharers(self, slot: Slot) -> list[Slot]:
+        share = self._uses[slot].share
+        return [
+            other for other, use in self._uses.items() if share and use.share is share and other is not slot
+        ]
+
+    def _needed(self) -> int:
+        """How many cells the slots need together. Shared cells count once."""
+        sharing = Counter(use.share for use in self._uses.values() if use.share)
+        saved = sum(share.length * (count - 1) for share, count in sharing.items())
+        return sum(use.capacity if use.busy else len(slot.tokens) for slot, use in self._uses.items()) - saved
+
+    def _rebuild(self, kept: list[Slot], forking: _Share | None) -> None:
+        """Make a new context for these slots. Their state moves across, so nothing is prefilled again."""
         old = self.context
-        cells = sum(slot.capacity for slot in kept)
-        if forking:  # the only sharing that survives, since it is yet to be made
-            cells -= forking.length * (sum(slot.share is forking for slot in kept) - 1)
-        moving = [slot for slot in kept if 0 < len(slot.tokens) <= shape.cells(slot.capacity)]
+        cells = sum(map(self.capacity_of, kept))
+        if forking:  # moving the state ends all sharing, but this sharing is yet to be made
+            cells -= forking.length * (sum(self._uses[slot].share is forking for slot in kept) - 1)
+        moving = [slot for slot in kept if 0 < len(slot.tokens) <= shape.cells(self.capacity_of(slot))]
         if sum(old.size(slot.number) for slot in moving) > psutil.virtual_memory().available / 2:
             if len(kept) > 1:
                 raise PoolFullError
-            moving = []
+            moving = []  # the state is restored from disk instead
         if self._model.is_long_rope(cells) != self._model.is_long_rope(old.cells):
             raise PoolFullError
         try:
-            self._check_memory(
-                cells, len(kept), self._shape.kv_bytes(self._settings, old.cells, old.sequences)
-            )
+            freed = self._shape.kv_bytes(self._settings, old.cells, old.sequences)
+            self._check_memory(cells, len(kept), freed)
             self._replace(kept, moving, shape.cells(cells))
         except SettingError as error:
             if len(kept) > 1 and not self.closed:
@@ -180,32 +272,36 @@ class Pool:
             raise PoolBrokenError from error
 
     def _replace(self, kept: list[Slot], moving: list[Slot], cells: int) -> None:
+        """If the new context is refused, make one like the old. If that fails too, the pool stays closed."""
         old, states = self.context, {slot: slot.export_all() for slot in moving}
-        self.close()  # first, or both would be in memory
+        self.close()  # first, or both contexts would be in memory
         try:
-            self.context = Context(self._model, self._settings, cells, len(kept))
+            context = Context(self._model, self._settings, cells, len(kept))
         except SettingError:
-            self._settle(Context(self._model, self._settings, old.cells, old.sequences), self.slots, states)
+            context = Context(self._model, self._settings, old.cells, old.sequences)
+            self._move_to(context, {slot: slot.number for slot in self._uses}, states)
             raise
-        for number, slot in enumerate(kept):
-            slot.number = number
-        self._settle(self.context, kept, states)
+        self._move_to(context, {slot: number for number, slot in enumerate(kept)}, states)
 
-    def _settle(self, context: Context, slots: list[Slot], states: dict[Slot, memoryview | None]) -> None:
-        for dropped in set(self.slots).difference(slots):  # a forecast may still be looking at one
+    def _move_to(
+        self, context: Context, numbers: dict[Slot, int], states: dict[Slot, memoryview | None]
+    ) -> None:
+        for dropped in self._uses.keys() - numbers:  # a forecast may still be looking at one
             dropped.discard()
-        self.context, self.slots, self.closed = context, slots, False
+        self.context, self.closed = context, False
+        self._uses = {slot: self._uses[slot] for slot in numbers}
+        self._share(self.slots, None)
         context.use_threads(self._threads)
-        for slot in slots:
-            if slot.number < context.sequences:
-                slot.move_to(context, slot.number, states.pop(slot, None))
+        for slot, number in numbers.items():
+            if number < context.sequences:
+                slot.move_to(context, number, states.pop(slot, None))
 
     def _check_memory(self, cells: int, replies: int, freed: int) -> None:
         check_memory(self._model, self._shape.kv_bytes(self._settings, cells, replies), cells, freed)
 
 
 def check_memory(model: Model, needed: int, cells: int, freed: int = 0) -> None:
-    """llama.cpp would take the memory, and the system would kill something to find it."""
+    """Refuse a context that does not fit. llama.cpp would allocate it, and be killed by the system."""
     available = psutil.virtual_memory().available + freed
     if needed > available and not model.on_gpu:
         raise SettingError(

@@ -84,10 +84,8 @@ class Runtime:
 
     def forget(self, chat_ids: Collection[str]) -> None:
         """Clear these chats from memory."""
-        for slot in self._pool.slots if self._pool and not self._pool.closed else ():
-            if slot.chat_id in chat_ids:
-                slot.clear()
-                slot.last_reply = None
+        if self._pool and not self._pool.closed:
+            self._pool.forget(chat_ids)
 
     @property
     def pool(self) -> Pool:

@@ -1,178 +1,295 @@
-"""One sequence of a context, and the exact tokens that its memory stands for."""
+"""One sequence of a llama.cpp context, together with the exact tokens that its KV state stands for."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import NamedTuple
 
-from warmchat.cache.tokens import Tokens
+from warmchat.cache.tokens import TokenSequence
 from warmchat.engine.llama.context import PARTIAL, Context, Data, Logits
-from warmchat.engine.llama.model import MemoryKind
+from warmchat.engine.llama.memory_rules import MemoryRules
 
 
 class DraftSegment(NamedTuple):
-    """A segment of a draft, copied out before a sliding window could forget it."""
+    """A segment of an unsent message, copied out before a sliding window could overwrite it."""
 
     start: int
     end: int
     data: memoryview
 
 
-@dataclass(frozen=True, eq=False)
-class Share:
-    """A beginning that several slots hold in the same cells."""
+class LastReply(NamedTuple):
+    """The reply that last ended in a slot, and the tokens that the slot held then."""
 
-    length: int
+    id: str
+    tokens: TokenSequence
 
 
 class Slot:
-    def __init__(self, context: Context, number: int) -> None:
-        self.context, self.number, self.kind = context, number, context.model.kind
-        self.capacity = 0  # tokens that the pool has room for while the slot is busy
-        self.busy = self.grows = False
-        self.chat_id = ""
-        self.last_reply: tuple[str, list[int]] | None = None  # the last reply read here, and the tokens then
-        self.tokens: list[int] = []
-        self.logits: Logits | None = None  # what follows `tokens`, if a prompt ended there
-        self.shift_id = b""  # empty while the state is exact; else it names what was shifted out
-        self.checkpoints: dict[int, Data] = {}  # checkpoints in memory, by position
-        self.held: list[DraftSegment] = []
-        self.draft_start: int | None = None  # from here on the tokens were read ahead
-        self.share: Share | None = None
-        self._at_tip = True  # the recurrent state, if any, stands at the end of `tokens`
+    """Keeps llama.cpp's state and our record of it in step. Only the slot's own methods change either.
+
+    Lengths and indexes count cells. They become llama.cpp's positions through `TokenSequence.position_at`.
+    """
+
+    def __init__(
+        self, context: Context, number: int, on_cleared: Callable[["Slot"], None] | None = None
+    ) -> None:
+        self._context, self._number, self._on_cleared = context, number, on_cleared
+        self._tokens = TokenSequence()
+        self._logits: Logits | None = None
+        self._namespace = b""
+        self._last_reply: LastReply | None = None
+        self._checkpoints: dict[int, Data] = {}
+        self._draft_start: int | None = None
+        self._draft_segments: list[DraftSegment] = []
+        self._at_tip = True  # False while the recurrent state does not stand at the end of the tokens
+
+    @property
+    def context(self) -> Context:
+        return self._context
+
+    @property
+    def number(self) -> int:
+        """The sequence's id in the context."""
+        return self._number
+
+    @property
+    def rules(self) -> MemoryRules:
+        return self._context.model.rules
+
+    @property
+    def tokens(self) -> TokenSequence:
+        return self._tokens
+
+    @property
+    def logits(self) -> Logits | None:
+        """The logits that follow the tokens. They are kept only where a prompt ends."""
+        return self._logits
+
+    @property
+    def last_reply(self) -> LastReply | None:
+        return self._last_reply
+
+    @property
+    def checkpoints(self) -> Mapping[int, Data]:
+        """The checkpoints that are in memory, by the number of tokens before them."""
+        return self._checkpoints
+
+    @property
+    def has_draft(self) -> bool:
+        """Whether the last tokens belong to a message that has not been sent."""
+        return self._draft_start is not None
 
     @property
     def sent_length(self) -> int:
-        """How many of the tokens are no draft."""
-        return len(self.tokens) if self.draft_start is None else self.draft_start
+        """The number of tokens before the draft."""
+        return len(self._tokens) if self._draft_start is None else self._draft_start
 
-    def extend(self, tokens: Tokens) -> None:
-        """They have been decoded."""
+    @property
+    def draft_segments(self) -> Sequence[DraftSegment]:
+        return self._draft_segments
+
+    def common_length(self, tokens: TokenSequence, namespace: bytes) -> int:
+        """How long a prefix of these tokens the slot holds. State from another namespace never counts."""
+        return self._tokens.common_length(tokens) if namespace == self._namespace else 0
+
+    def enter(self, namespace: bytes) -> None:
+        """Hold state of this namespace from now on. State of any other is dropped."""
+        if namespace != self._namespace:
+            self.clear()
+            self._namespace = namespace
+
+    def append(self, tokens: TokenSequence, logits: Logits | None = None) -> None:
+        """Record tokens that have just been decoded into this sequence."""
         assert self._at_tip
-        self.tokens += tokens
-        self.logits = None
+        self._tokens, self._logits = self._tokens + tokens, logits
+
+    def finish_reply(self, reply_id: str) -> None:
+        """Remember the present tokens as that reply's, so that a later edit can say what it invalidates."""
+        self._last_reply = LastReply(reply_id, self._tokens)
+
+    def forget_reply(self) -> None:
+        self._last_reply = None
+
+    # Going back
+
+    def can_rewind(self, length: int) -> bool:
+        """Whether the state can be cut to this length without a checkpoint.
+
+        llama.cpp cannot be asked: it cuts a sliding window anywhere, and reports success.
+        """
+        if length == 0 or length > len(self._tokens):
+            return length == 0
+        if self.rules.needs_checkpoints:
+            return self._at_tip and length == len(self._tokens)
+        window, end = self._context.model.window, self._tokens.position_at(length)
+        oldest_needed = min(max(0, end - window + 1) if window else 0, end - 1)
+        return oldest_needed in self._context.positions(self._number)
+
+    def resumable(self, length: int) -> int:
+        """The greatest length, up to this one, that `rewind` can reach."""
+        if self.can_rewind(length):
+            return length
+        return max((at for at in self._checkpoints if at <= length), default=0)
+
+    def rewind(self, length: int) -> bool:
+        """Drop everything from `length` on. Returns False if that failed, and the slot is then empty."""
+        if length and self.can_rewind(length):
+            return self._end_at(length, self._remove_from(length))
+        if length in self._checkpoints:
+            return self.apply_checkpoint(length, self._checkpoints[length])
+        self.clear()
+        return not length
 
     def recover(self) -> None:
-        """After a broken batch. Recurrent state is then wrong, whatever it claims."""
-        self._at_tip = not self.kind.needs_checkpoints
-        self.rewind(self.resumable(len(self.tokens)))
+        """Go back to sound state after an aborted batch, which silently spoils recurrent state."""
+        self._at_tip = not self.rules.needs_checkpoints
+        self.rewind(self.resumable(len(self._tokens)))
 
     def clear(self) -> None:
-        self.context.remove(self.number)
+        self._context.remove(self._number)
         self.discard()
 
     def discard(self) -> None:
         """Become empty without calling llama.cpp, because the context has been freed."""
         self._cut(0)
-        self.shift_id, self.share = b"", None
+        if self._on_cleared:
+            self._on_cleared(self)
 
-    def can_rewind(self, length: int) -> bool:
-        """Without a mark. llama.cpp would cut a sliding window anywhere, and report success."""
-        if length == 0 or length > len(self.tokens):
-            return length == 0
-        if self.kind.needs_checkpoints:
-            return self._at_tip and length == len(self.tokens)
-        window, present = self.context.model.window, self.context.positions(self.number)
-        return min(max(0, length - window + 1) if window else 0, length - 1) in present
-
-    def resumable(self, length: int) -> int:
-        """The longest beginning, up to `length`, that `go_back` can reach."""
-        return (
-            length
-            if self.can_rewind(length)
-            else max((at for at in self.checkpoints if at <= length), default=0)
-        )
-
-    def rewind(self, length: int) -> bool:
-        """Drop everything from `length` on. If that fails, the slot is left empty."""
-        if length and self.can_rewind(length):
-            return self._end_at(length, self.context.remove(self.number, length))
-        if length in self.checkpoints:
-            return self.apply_checkpoint(length, self.checkpoints[length])
-        self.clear()
-        return not length
+    # Checkpoints
 
     def checkpoint(self) -> Data:
-        """Keep a checkpoint of the present position in memory."""
-        if (position := len(self.tokens)) not in self.checkpoints:
+        """Keep a checkpoint of the present state in memory, and return it."""
+        if (length := len(self._tokens)) not in self._checkpoints:
             assert self._at_tip
-            self.checkpoints[position] = self.context.get(self.number, PARTIAL if self.kind.has_cells else 0)
-        return self.checkpoints[position]
+            self._checkpoints[length] = self._context.get(
+                self._number, PARTIAL if self.rules.has_cells else 0
+            )
+        return self._checkpoints[length]
+
+    def keep_checkpoints(self, lengths: Container[int]) -> None:
+        """Free all checkpoints but these."""
+        self._checkpoints = {at: data for at, data in self._checkpoints.items() if at in lengths}
 
     def apply_checkpoint(self, length: int, data: Data) -> bool:
-        """Go back to a checkpoint of the first `length` tokens. If that fails, the slot is left empty."""
-        context, number = self.context, self.number
-        if not self.kind.has_cells:
+        """Go back to a checkpoint of the first `length` tokens. On failure, clear and return False."""
+        context, number = self._context, self._number
+        if not self.rules.has_cells:
             applied = context.remove(number) and context.set(number, data)
-        elif self.kind is MemoryKind.WINDOW:
-            applied = context.remove(number, length) and context.set(number, data, PARTIAL)
-        else:  # in this order: the attention cells can be cut only once the recurrent state has gone back
-            applied = context.set(number, data, PARTIAL) and context.remove(number, length)
+        elif self.rules.forgets_old_cells:
+            applied = self._remove_from(length) and context.set(number, data, PARTIAL)
+        else:  # llama.cpp cuts the attention cells only once the recurrent state has gone back
+            applied = context.set(number, data, PARTIAL) and self._remove_from(length)
         if self._end_at(length, applied):
-            self.checkpoints[length] = data
-        return bool(self.tokens)
+            self._checkpoints[length] = data
+        return bool(self._tokens)
 
-    def shift_out(self, start: int, count: int) -> None:
-        """Remove a range and close the gap. It would move every slot that shares the cells."""
-        assert not self.share
-        self.context.remove(self.number, start, start + count)
-        self.context.shift(self.number, start + count, -count)
-        del self.tokens[start : start + count]
-        self.logits = None
+    # Segments
 
     def export_segment(self, start: int, end: int) -> memoryview | None:
-        """None if a sliding window has moved past some of the range."""
-        if not self.kind.has_cells:
+        """Copy out the KV data of a range. Returns None if a sliding window has overwritten some of it."""
+        if not self.rules.has_cells:
             return memoryview(b"")
-        context, scratch = self.context, self.context.scratch
-        context.copy(self.number, scratch, start, end)
-        if context.no_checkpoint is not None:  # leave the recurrent state out: checkpoints carry it
+        context, scratch = self._context, self._context.scratch
+        positions = range(self._tokens.position_at(start), self._tokens.position_at(end))
+        context.copy(self._number, scratch, positions.start, positions.stop)
+        if context.no_checkpoint is not None:  # the recurrent state is left out, since checkpoints carry it
             context.set(scratch, context.no_checkpoint, PARTIAL)
-        whole = self.kind is not MemoryKind.WINDOW or context.positions(scratch) == range(start, end)
-        data = context.get(scratch) if whole else None
+        is_whole = not self.rules.forgets_old_cells or context.positions(scratch) == positions
+        data = context.get(scratch) if is_whole else None
         context.remove(scratch)
         return data
 
-    def import_segment(self, tokens: Tokens, data: Data) -> bool:
-        """Append a segment. On a model that needs checkpoints, one has to be applied afterwards."""
-        context, accepted = self.context, True
-        self._at_tip, self.logits = not self.kind.needs_checkpoints, None
-        if self.kind.has_cells:
+    def restore(self, tokens: TokenSequence, data: Data) -> bool:
+        """Append a stored segment. Returns False if llama.cpp refuses it.
+
+        On a model that needs checkpoints, one has to be applied before the slot is used.
+        """
+        context, accepted = self._context, True
+        self._at_tip, self._logits = not self.rules.needs_checkpoints, None
+        if self.rules.has_cells:
             if accepted := context.set(context.scratch, data):
-                context.copy(context.scratch, self.number)
+                context.copy(context.scratch, self._number)
             context.remove(context.scratch)
         if accepted:
-            self.tokens += tokens
+            self._tokens += tokens
         return accepted
 
+    # Drafts
+
+    def begin_draft(self) -> None:
+        """Treat what is appended from now on as a message that has not been sent."""
+        self._draft_start = self.sent_length
+
+    def hold_draft_segment(self, start: int, end: int) -> bool:
+        """Keep a copy of a range until the draft is sent. Returns False if the window has overwritten it."""
+        if (data := self.export_segment(start, end)) is not None:
+            self._draft_segments.append(DraftSegment(start, end, data))
+        return data is not None
+
+    def keep_draft_segments(self, start: int | None) -> None:
+        """Keep the copies only if they go on from exactly this index, and free the rest."""
+        kept = [segment for segment in self._draft_segments if segment.start >= (start or 0)]
+        self._draft_segments = kept if kept and kept[0].start == start else []
+
+    def commit_draft(self) -> list[DraftSegment]:
+        """Treat all tokens as sent. Returns the copies that were held, for saving."""
+        held, self._draft_segments, self._draft_start = self._draft_segments, [], None
+        return held
+
+    # Context shifting
+
+    def shift_out(self, start: int, count: int) -> None:
+        """Remove a range and close the gap. Call `finish_shift` after the last one.
+
+        The slot must share no cells, since the other sequence's would move too. It must hold no pictures.
+        """
+        assert not self._tokens.pictures
+        self._context.remove(self._number, start, start + count)
+        self._context.shift(self._number, start + count, -count)
+        self._tokens, self._logits = self._tokens[:start] + self._tokens[start + count :], None
+
+    def finish_shift(self, namespace: bytes, *, moved: bool) -> None:
+        """Move the state into the shifted chat's namespace. `moved` says whether `shift_out` was called."""
+        if moved:
+            self._context.carry_out_shifts()
+        self._namespace = namespace
+
+    # Moving between sequences and contexts
+
     def copy_from(self, source: "Slot") -> None:
-        """Take on another slot's state, in the same cells."""
+        """Take on another slot's state. The two then share their cells."""
         self.clear()
-        self.tokens, self.shift_id = list(source.tokens), source.shift_id
-        self.context.copy(source.number, self.number)
-        if self.kind is MemoryKind.WINDOW:  # shared cells are never recycled, so each needs its own window
-            self.apply_checkpoint(len(self.tokens), self.context.get(source.number, PARTIAL))
-        if self.tokens:
-            self.logits, self.checkpoints, self.share = source.logits, dict(source.checkpoints), source.share
+        self._tokens, self._namespace = source._tokens, source._namespace
+        self._context.copy(source._number, self._number)
+        if self.rules.forgets_old_cells:  # shared cells are never recycled, so each slot needs its own window
+            self.apply_checkpoint(len(self._tokens), self._context.get(source._number, PARTIAL))
+        if self._tokens:
+            self._logits, self._checkpoints = source._logits, dict(source._checkpoints)
 
     def export_all(self) -> memoryview | None:
-        return self.context.get(self.number) if self.tokens and self._at_tip else None
+        """The whole state, for `move_to`. Returns None if there is no sound state."""
+        return self._context.get(self._number) if self._tokens and self._at_tip else None
 
     def move_to(self, context: Context, number: int, state: Data | None) -> None:
-        self.context, self.number, self.share = context, number, None
-        self._end_at(len(self.tokens), state is not None and context.set(number, state))
+        """Become a sequence of a new context. With no `state`, the slot is left empty."""
+        self._context, self._number = context, number
+        self._end_at(len(self._tokens), state is not None and context.set(number, state))
+
+    def _remove_from(self, length: int) -> bool:
+        return self._context.remove(self._number, self._tokens.position_at(length))
 
     def _end_at(self, length: int, succeeded: bool) -> bool:
-        if not succeeded or self.context.positions(self.number).stop != length:
+        """Cut the record to match llama.cpp's state. If the two disagree, clear both and return False."""
+        if not succeeded or self._context.positions(self._number).stop != self._tokens.position_at(length):
             self.clear()
             return False
         self._cut(length)
         return True
 
     def _cut(self, length: int) -> None:
-        if length < len(self.tokens):
-            del self.tokens[length:]
-            self.logits = None
-            self.checkpoints = {at: data for at, data in self.checkpoints.items() if at <= length}
-            self.held = [held for held in self.held if held.end <= length]
-        if self.draft_start is not None and self.draft_start >= length:
-            self.draft_start = None
+        if length < len(self._tokens):
+            self._tokens, self._logits = self._tokens[:length], None
+            self.keep_checkpoints(range(length + 1))
+            self._draft_segments = [segment for segment in self._draft_segments if segment.end <= length]
+        if self._draft_start is not None and self._draft_start >= length:
+            self._draft_start = None
         self._at_tip = True

@@ -42,4 +42,6 @@ def prompt(builder: PromptBuilder, text: str, question: str, lead: str = "") -> 
     said = (("user", FACTS + text), ("assistant", "I have read it."), ("user", question))
     started = PromptMessage("assistant", lead) if lead else None
     messages = tuple(PromptMessage(*message) for message in said)
-    return builder.build(History(messages, date(2025, 1, 1), reasoning=False, started=started)).tokens
+    return builder.build(
+        History(messages, date(2025, 1, 1), reasoning=False, started=started)
+    ).tokens.text_only()

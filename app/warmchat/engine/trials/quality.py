@@ -75,7 +75,7 @@ class QualityCheck:
     def _answers(self, trial_slot: TrialSlot, prompts: Sequence[list[int]]) -> Steps[tuple[Answer, ...]]:
         answers, start = [], len(trial_slot.slot.tokens)
         for question, prompt in zip(exam.QUESTIONS, prompts, strict=True):
-            if trial_slot.slot.kind.needs_checkpoints or self._trial.model.window:
+            if not trial_slot.slot.rules.can_rewind_anywhere:
                 trial_slot.slot.checkpoint()
             reply = [int((yield from trial_slot.read(prompt[start:])).argmax())]
             most = len(self._vocabulary.tokenize(question.answer)) + 3

@@ -51,7 +51,7 @@ def measure(trial: TrialContext, settings: Settings, depth: int) -> Steps[Speed]
 def _deepen(trial_slot: TrialSlot, depth: int) -> None:
     """Fills the cache with copies of what it holds: attention costs the same whatever it attends to."""
     context = trial_slot.context
-    if not context.model.kind.has_cells:
+    if not context.model.rules.has_cells:
         return
     seed, bounded = context.get(0), None
     for filled in range(SEED, depth - SEED + 1, SEED):

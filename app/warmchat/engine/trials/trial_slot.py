@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from warmchat.base.errors import CancelledError
 from warmchat.base.progress import Report
-from warmchat.cache.tokens import Tokens
+from warmchat.cache.tokens import Tokens, TokenSequence
 from warmchat.engine.llama import native
 from warmchat.engine.llama.context import Context, Logits, Run
 from warmchat.engine.llama.model import Model
@@ -27,7 +27,7 @@ class TrialContext:
     shape: Shape
     builder: PromptBuilder
     report: Report
-    has_turn: Callable[[], bool]  # chats go first, and so take no part in what is timed
+    is_alone: Callable[[], bool]  # chats go first, and so take no part in what is timed
     stopped: Callable[[], bool]
 
 
@@ -52,11 +52,11 @@ class TrialSlot:
 
     def decode(self, tokens: Tokens, outputs: int) -> Steps[list[Logits]]:
         trial = self._trial
-        yield Until(lambda: trial.has_turn() or trial.stopped())
+        yield Until(lambda: trial.is_alone() or trial.stopped())
         if trial.stopped():
             raise CancelledError
         run, began = Run(0, len(self.slot.tokens), tokens, outputs), time.perf_counter()
         (rows,) = self.context.decode([run], trial.stopped if len(tokens) > 1 else None)
         self.seconds += time.perf_counter() - began
-        self.slot.extend(tokens)
+        self.slot.append(TokenSequence(tokens))
         return rows
