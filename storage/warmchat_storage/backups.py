@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from datetime import date, datetime
 from pathlib import Path
 
-from warmchat_storage import health, search_index
+from warmchat_storage import blob_rows, health, search_index
 from warmchat_storage.database import BUSY_SECONDS, FAILURES, connect_read_only, explain, faults_in, files_of
 from warmchat_storage.errors import DamagedError, NoRoomError, StorageError, damaged
 
@@ -19,7 +19,9 @@ SPARE_BYTES = 2**26  # that a daily backup leaves free
 # Typing that belongs to no stored chat, and so could not be erased with one.
 LEFT_OUT = {
     "preferences": "DELETE FROM preferences WHERE name IN ('draft', 'window', 'trying')",
-    "draft_attachments": "DELETE FROM draft_attachments WHERE chat_id IS NULL",
+    "draft_attachments": "DELETE FROM draft_attachments WHERE chat_id IS NULL",  # in format 2
+    "draft_parts": "DELETE FROM draft_parts WHERE chat_id IS NULL",
+    "blobs": blob_rows.DELETE_UNUSED,
 }
 
 
@@ -106,7 +108,7 @@ class Backups:
                 copy.execute("PRAGMA journal_mode=DELETE")
                 if faults := faults_in(copy):
                     raise damaged(self._database, faults[0])
-                for table in LEFT_OUT.keys() & _tables(copy):
+                for table in filter(_tables(copy).__contains__, LEFT_OUT):
                     copy.execute(LEFT_OUT[table])
             with partial.open("rb+") as file:
                 os.fsync(file.fileno())
@@ -137,6 +139,8 @@ def _erase(file: Path, chat_ids: Sequence[str]) -> None:
         erased = backup.executemany("DELETE FROM chats WHERE id = ?", zip(chat_ids)).rowcount
         if erased and "search" in _tables(backup):
             backup.execute(search_index.PURGE)
+        if erased and "blobs" in _tables(backup):
+            backup.execute(blob_rows.DELETE_UNUSED)
         backup.execute("COMMIT")
         # Free pages mean that an earlier try was cut short.
         if erased or backup.execute("PRAGMA freelist_count").fetchone()[0]:

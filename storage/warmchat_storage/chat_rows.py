@@ -1,13 +1,14 @@
 """Putting messages into chats.db, within a transaction of the caller's."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
+from typing import Any
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, Row, func, insert, select, update
 
-from warmchat_storage import search_index
-from warmchat_storage.chat_tables import attachments, chats, draft_attachments, messages
-from warmchat_storage.records import Message, WholeChat, is_temporary
+from warmchat_storage import blob_rows, search_index
+from warmchat_storage.chat_tables import chats, draft_parts, messages, parts
+from warmchat_storage.records import Message, StoredPart, WholeChat, is_temporary
 
 MESSAGE_COLUMNS = [each.name for each in messages.c if each.name != "number"]
 
@@ -23,15 +24,18 @@ def add_messages(connection: Connection, added: Sequence[Message], picked: int |
     ]
     connection.execute(insert(messages), rows)
     for message in added:
-        for position, file in enumerate(message.attachments):
-            connection.execute(
-                insert(attachments), {"message_id": message.id, "position": position, **vars(file)}
-            )
+        for position, part in enumerate(message.parts):
+            connection.execute(insert(parts), {"message_id": message.id, "position": position, **vars(part)})
     newest = func.max(chats.c.updated_at, max(message.created_at for message in added))
     connection.execute(update(chats).where(chats.c.id == chat_id).values(updated_at=newest))
     if not is_temporary(chat_id):
         texts = (" ".join([each.text, *(file.name for file in each.attachments)]) for each in added)
         search_index.put(connection, enumerate(texts, first))
+
+
+def part_in(row: Row[Any]) -> StoredPart:
+    """From a row of `parts` or of `draft_parts`."""
+    return StoredPart(**{each.name: getattr(row, each.name) for each in fields(StoredPart)})
 
 
 def next_pick(connection: Connection, chat_id: str) -> int:
@@ -45,10 +49,12 @@ def merge(connection: Connection, whole: WholeChat, *, newer: bool) -> tuple[boo
     What is `newer` comes into view; other messages become versions behind those that are there.
     """
     chat = whole.chat
+    for data in whole.blobs.values():
+        blob_rows.put(connection, data)
     if is_new := not connection.scalar(select(chats.c.id).filter_by(id=chat.id)):
         connection.execute(insert(chats), vars(chat) | {"settings": dict(chat.settings)})
-        for file in whole.draft_files:
-            connection.execute(insert(draft_attachments), {"chat_id": chat.id, **vars(file)})
+        for part in whole.draft_parts:
+            connection.execute(insert(draft_parts), {"chat_id": chat.id, **vars(part)})
     missing, completed = whole.messages, 0
     if not is_new:
         completed = _complete(connection, whole)

@@ -24,10 +24,10 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.sqlite import insert as upsert
 
-from warmchat_storage import chat_rows, reserve, search_index
+from warmchat_storage import blob_rows, chat_rows, reserve, search_index
 from warmchat_storage.backups import Backups
 from warmchat_storage.chat_databases import ChatDatabases
-from warmchat_storage.chat_tables import attachments, chats, draft_attachments, messages, preferences
+from warmchat_storage.chat_tables import blobs, chats, draft_parts, messages, parts, preferences
 from warmchat_storage.errors import NoRoomError
 from warmchat_storage.lazy_json import LazyJson
 from warmchat_storage.records import Chat, ChatSummary, Hit, Message, StoredPart, WholeChat, is_temporary
@@ -126,17 +126,18 @@ class ChatStore:
         of_chat = messages.c.chat_id == chat_id
         names = [name for name in chat_rows.MESSAGE_COLUMNS if name != "stats"]
         query = select(*(messages.c[name] for name in names), type_coerce(messages.c.stats, Text))
-        attached = defaultdict(list)
+        parts_of = defaultdict(list)
         with self._databases.reading(temporary=is_temporary(chat_id)) as connection:
-            files = select(attachments).join(messages).where(of_chat).order_by(attachments.c.position)
-            for file in connection.execute(files):
-                attached[file.message_id].append(StoredPart(file.name, file.text, file.tokens))
+            for part in connection.execute(
+                select(parts).join(messages).where(of_chat).order_by(parts.c.position)
+            ):
+                parts_of[part.message_id].append(chat_rows.part_in(part))
             rows = connection.execute(query.where(of_chat).order_by(messages.c.number)).all()
         return [
             Message(
                 **dict(zip(names, row, strict=False)),
                 stats=LazyJson(row[-1]),
-                attachments=tuple(attached.get(row[0], ())),
+                parts=tuple(parts_of.get(row[0], ())),
             )
             for row in rows
         ]
@@ -151,18 +152,32 @@ class ChatStore:
             rows = connection.execute(query.order_by(messages.c.number.desc()).limit(most))
             return [(row.created_at, row.chat_id, row.stats) for row in rows]
 
-    def draft_attachments(self, chat_id: str | None) -> list[StoredPart]:
-        """With no id, those of the chat that is not stored yet."""
-        query = select(draft_attachments).filter_by(chat_id=chat_id).order_by(draft_attachments.c.number)
+    def draft_parts(self, chat_id: str | None) -> list[StoredPart]:
+        """With no id, the parts of the new chat's draft."""
+        query = select(draft_parts).filter_by(chat_id=chat_id).order_by(draft_parts.c.number)
         with self._databases.reading(temporary=is_temporary(chat_id)) as connection:
-            return [StoredPart(row.name, row.text, row.tokens) for row in connection.execute(query)]
+            return list(map(chat_rows.part_in, connection.execute(query)))
 
     @_making_room
-    def set_draft_attachments(self, chat_id: str | None, files: Sequence[StoredPart]) -> None:
+    def set_draft_parts(self, chat_id: str | None, new_parts: Sequence[StoredPart]) -> None:
         with self._databases.writing(chat_id) as connection:
-            connection.execute(delete(draft_attachments).filter_by(chat_id=chat_id))
-            for file in files:
-                connection.execute(insert(draft_attachments).values(chat_id=chat_id, **vars(file)))
+            connection.execute(delete(draft_parts).filter_by(chat_id=chat_id))
+            for part in new_parts:
+                connection.execute(insert(draft_parts).values(chat_id=chat_id, **vars(part)))
+
+    def blob(self, chat_id: str | None, digest: str) -> bytes | None:
+        with self._databases.reading(temporary=is_temporary(chat_id)) as connection:
+            data: bytes | None = connection.scalar(select(blobs.c.data).filter_by(digest=digest))
+        return data
+
+    @_making_room
+    def add_blob(self, chat_id: str | None, data: bytes) -> str:
+        """Store bytes for a part of this chat, and return their digest.
+
+        Store the part in the same `atomically` block: erasing any chat removes every blob that has no part.
+        """
+        with self._databases.writing(chat_id) as connection:
+            return blob_rows.put(connection, data)
 
     @_making_room
     def add_chat(self, chat: Chat, first_messages: Sequence[Message]) -> None:
@@ -217,6 +232,7 @@ class ChatStore:
         for chat_id in filter(is_temporary, chat_ids):
             with self._databases.writing(chat_id) as connection:
                 connection.execute(delete(chats).filter_by(id=chat_id))
+                connection.exec_driver_sql(blob_rows.DELETE_UNUSED)
         if stored := [chat_id for chat_id in chat_ids if not is_temporary(chat_id)]:
             with self.backups.erasing(stored), self._databases.writing() as connection:
                 for chat_id in stored:
@@ -228,6 +244,7 @@ class ChatStore:
         if self.preference("erasing"):
             with self._databases.writing() as connection:
                 connection.exec_driver_sql(search_index.PURGE)
+                connection.exec_driver_sql(blob_rows.DELETE_UNUSED)
             self._databases.rewrite()
             self.set_preference("erasing", False)
 

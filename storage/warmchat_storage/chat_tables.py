@@ -1,5 +1,7 @@
 """The tables of chats.db, apart from its search index. A change here needs a migration."""
 
+from typing import Any
+
 from sqlalchemy import JSON, Boolean, Column, Float, ForeignKey, Integer, LargeBinary, MetaData, Table, Text
 
 metadata = MetaData()
@@ -41,24 +43,42 @@ messages = Table(
     Column("stats", JSON, nullable=False),
 )
 
-attachments = Table(
-    "attachments",
+# Bytes that parts refer to, stored once however many messages have them.
+blobs = Table(
+    "blobs",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+
+def _part_columns() -> list[Column[Any]]:
+    """The fields of `StoredPart`."""
+    return [
+        Column("name", Text, nullable=False),
+        Column("text", Text, nullable=False),
+        Column("tokens", Integer, nullable=False),
+        Column("kind", Text, nullable=False, server_default="document"),
+        Column("page", Integer),
+        Column("call_id", Text, nullable=False, server_default=""),
+        Column("blob", Text, ForeignKey("blobs.digest"), index=True),
+    ]
+
+
+parts = Table(
+    "parts",
     metadata,
     Column("message_id", Text, ForeignKey("messages.id", ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
-    Column("name", Text, nullable=False),
-    Column("text", Text, nullable=False),
-    Column("tokens", Integer, nullable=False, server_default="0"),
+    *_part_columns(),
 )
 
-draft_attachments = Table(
-    "draft_attachments",
+draft_parts = Table(
+    "draft_parts",
     metadata,
     Column("number", Integer, primary_key=True),
     Column("chat_id", Text, ForeignKey("chats.id", ondelete="CASCADE"), index=True),  # none for a new chat
-    Column("name", Text, nullable=False),
-    Column("text", Text, nullable=False),
-    Column("tokens", Integer, nullable=False),
+    *_part_columns(),
 )
 
 preferences = Table(

@@ -14,6 +14,7 @@ Status = Literal[
     "length",  # the reply reached its length limit or the end of the context
     "cancelled",  # the user stopped the reply
 ]
+PartKind = Literal["document", "passage", "picture", "text", "reasoning", "tool_call", "tool_result"]
 LARGEST_NUMBER = 2**34  # as a time, it is still one that every system can write
 TEMPORARY = "temporary-"  # begins the id of a chat that is kept in memory only
 API_OWNER = "api:"  # begins the `chat_id` of a snapshot that belongs to another program's request
@@ -63,9 +64,15 @@ class Hit:
 
 @dataclass(frozen=True)
 class StoredPart:
-    name: str
-    text: str
+    """A part of a message or a draft. The message's last text and reasoning are kept in its own row."""
+
+    name: str  # of the file or the tool
+    text: str  # for a tool call, its arguments as JSON
     tokens: int = 0  # for the model that it was attached to; 0 if they were not counted
+    kind: PartKind = "document"
+    page: int | None = None  # where a passage was found
+    call_id: str = ""  # ties a tool's result to its call
+    blob: str | None = None  # the digest of a picture's bytes
 
 
 @dataclass(frozen=True)
@@ -82,17 +89,23 @@ class Message:
     tokens: bytes = b""  # the ids that the model produced
     tokenizer: str = ""  # hash of the vocabulary that those ids belong to
     stats: Mapping[str, Any] = field(default_factory=dict)
-    attachments: tuple[StoredPart, ...] = ()
+    parts: tuple[StoredPart, ...] = ()  # they come before the reasoning and the text
     pinned: bool = False  # its turn stays in the prompt when older turns are dropped
     picked: int = 0  # among versions, the highest is the visible one
     deleted_at: float | None = None
+
+    @property
+    def attachments(self) -> tuple[StoredPart, ...]:
+        """The parts that are attached files."""
+        return tuple(part for part in self.parts if part.kind in ("document", "picture"))
 
 
 @dataclass(frozen=True)
 class WholeChat:
     chat: Chat
     messages: Sequence[Message]  # every version on every branch, parents first
-    draft_files: Sequence[StoredPart] = ()
+    draft_parts: Sequence[StoredPart] = ()
+    blobs: Mapping[str, bytes] = field(default_factory=dict)  # the bytes that its parts name, by digest
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from warmchat_storage.blob_rows import digest_of
 from warmchat_storage.database import FAILURES, connect_read_only
 from warmchat_storage.lazy_json import LazyJson, lenient
 from warmchat_storage.migrations import FORMATS, newer_error
 from warmchat_storage.records import Chat, Message, StoredPart, WholeChat, checked
 
-OWNERS = {"messages": "chat_id", "attachments": "message_id", "draft_attachments": "chat_id"}
+# For each table, the column by which its rows are looked up.
+OWNERS = {
+    "messages": "chat_id", "parts": "message_id", "draft_parts": "chat_id", "blobs": "digest",
+    "attachments": "message_id", "draft_attachments": "chat_id",
+}  # fmt: skip
+OLD_NAMES = {"parts": "attachments", "draft_parts": "draft_attachments"}  # before format 3
 SKIPPED_AT_MOST = 2**20  # rows, in looking for the end of a damaged stretch
 
 
@@ -27,7 +34,8 @@ class Salvage:
         with self._sources() as sources:
             for chat in {chat.id: chat for source in sources for chat in _chats(source)}.values():
                 if messages := _joined(found for source in sources for found in _messages(source, chat.id)):
-                    yield WholeChat(chat, messages, _files(sources[-1], "draft_attachments", chat.id))
+                    whole = WholeChat(chat, messages, _parts(sources[-1], "draft_parts", chat.id))
+                    yield _with_blobs(whole, sources)
 
     def preferences(self) -> dict[str, object]:
         with self._sources() as sources:
@@ -93,10 +101,8 @@ def _chats(source: _Source) -> Iterator[Chat]:
 def _messages(source: _Source, chat_id: str) -> Iterator[Message]:
     for row in source.rows_of("messages", chat_id):
         with suppress(TypeError, KeyError):
-            files = _files(source, "attachments", row["id"])
-            yield checked(
-                Message, row | {"stats": LazyJson(row["stats"]), "attachments": files} | _flags(row)
-            )
+            parts = _parts(source, "parts", row["id"])
+            yield checked(Message, row | {"stats": LazyJson(row["stats"]), "parts": parts} | _flags(row))
 
 
 def _joined(copies: Iterable[Message]) -> list[Message]:
@@ -108,7 +114,7 @@ def _joined(copies: Iterable[Message]) -> list[Message]:
             found[message.id] = replace(
                 words,
                 parent_id=earlier.parent_id,
-                attachments=earlier.attachments,
+                parts=earlier.parts,
                 pinned=message.pinned,
                 picked=message.picked,
                 deleted_at=message.deleted_at,
@@ -118,12 +124,28 @@ def _joined(copies: Iterable[Message]) -> list[Message]:
     return list(found.values())
 
 
-def _files(source: _Source, table: str, owner: str) -> tuple[StoredPart, ...]:
-    files = []
-    for row in source.rows_of(table, owner):
+def _parts(source: _Source, table: str, owner: str) -> tuple[StoredPart, ...]:
+    """Both names of the table are tried, since the file's format may be unreadable."""
+    parts = []
+    for row in chain(source.rows_of(table, owner), source.rows_of(OLD_NAMES[table], owner)):
         with suppress(TypeError):
-            files.append(checked(StoredPart, row))
-    return tuple(files)
+            parts.append(checked(StoredPart, row))
+    return tuple(parts)
+
+
+def _with_blobs(whole: WholeChat, sources: list[_Source]) -> WholeChat:
+    """Add the bytes that the chat's parts name. A part whose bytes are lost keeps its name, without them."""
+    blobs: dict[str, bytes] = {}
+
+    def mended(part: StoredPart) -> StoredPart:
+        copies = (row["data"] for source in sources for row in source.rows_of("blobs", part.blob or ""))
+        for data in copies if part.blob and part.blob not in blobs else ():
+            if isinstance(data, bytes) and digest_of(data) == part.blob:
+                blobs[digest_of(data)] = data
+        return part if part.blob is None or part.blob in blobs else replace(part, blob=None)
+
+    messages = [replace(message, parts=tuple(map(mended, message.parts))) for message in whole.messages]
+    return WholeChat(whole.chat, messages, tuple(map(mended, whole.draft_parts)), blobs)
 
 
 def _flags(row: dict[str, Any]) -> dict[str, bool]:

@@ -29,7 +29,7 @@ class Bare:
 
     def prompt(self, texts):
         """For messages that alternate from a user's."""
-        messages = (PromptMessage(("user", "assistant")[n % 2], text) for n, text in enumerate(texts))
+        messages = (PromptMessage.of(("user", "assistant")[n % 2], text) for n, text in enumerate(texts))
         return self._builder.build(History(tuple(messages), date.today()))
 
     def restart(self):

@@ -1,5 +1,6 @@
 """Prompts on real vocabularies and templates."""
 
+import json
 import os
 from datetime import date
 
@@ -9,9 +10,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
+from warmchat.base.errors import PromptError
 from warmchat.engine.llama import native
 from warmchat.engine.llama.vocabulary import NativeVocabulary
-from warmchat.messages.parts import History, PromptMessage
+from warmchat.messages.parts import (
+    Document,
+    History,
+    Passage,
+    Picture,
+    PromptMessage,
+    Text,
+    Tool,
+    ToolCall,
+    ToolResult,
+)
 from warmchat.prompt.builder import PromptBuilder
 from warmchat.prompt.vocabulary import spell
 
@@ -40,8 +52,8 @@ class Family:
         self.markers = [m for m in self.vocabulary.markers if len(m) > 1 and m.replace("▁", " ").strip()]
         self.marker_ids = {self.vocabulary.tokenize(marker)[-1] for marker in self.markers}
 
-    def build(self, *messages):
-        return self.builder.build(History(messages, date.today()))
+    def build(self, *messages, tools=()):
+        return self.builder.build(History(messages, date.today(), tools=tools))
 
     def markers_in(self, prompt):
         return [token for token in prompt.tokens.ids if token in self.marker_ids]
@@ -55,7 +67,9 @@ def family(request, templates):
 
 
 def chat(*said):
-    return [PromptMessage(*pair) for pair in zip(("system", "user", "assistant", "user"), said, strict=True)]
+    return [
+        PromptMessage.of(*pair) for pair in zip(("system", "user", "assistant", "user"), said, strict=True)
+    ]
 
 
 @settings(max_examples=40)
@@ -79,7 +93,7 @@ def test_typed_markers_stay_text(family, data):
     typed = f"What is {''.join(data.draw(pieces))} for?"
 
     def build(text):
-        last = PromptMessage("user", text, documents=((text, text),))
+        last = PromptMessage("user", (Document(text, text), Text(text)))
         return family.build(*chat(text, text, text, "")[:3], last)
 
     prompt = build(typed)
@@ -90,8 +104,8 @@ def test_typed_markers_stay_text(family, data):
 
 def test_a_shared_beginning_holds_nothing_private(family):
     def build(question):
-        attached = PromptMessage("user", question, documents=(("notes.txt", "港口很安静。"),))
-        return family.build(PromptMessage("system", "Be brief."), attached)
+        attached = PromptMessage("user", (Document("notes.txt", "港口很安静。"), Text(question)))
+        return family.build(PromptMessage.of("system", "Be brief."), attached)
 
     first, second = build("Secret"), build("别的")
 
@@ -105,8 +119,34 @@ def test_stored_tokens_are_used_only_if_they_belong_to_this_vocabulary_and_spell
     odd = tuple(vocabulary.tokenize(f"\n{letter}")[-1] for letter in "hello")
 
     def length(text, tokenizer):
-        reply = PromptMessage("assistant", text, tokens=odd, tokenizer=tokenizer)
-        return len(family.build(PromptMessage("user", "Hi"), reply, PromptMessage("user", "So")).tokens)
+        reply = PromptMessage("assistant", (Text(text),), tokens=odd, tokenizer=tokenizer)
+        return len(family.build(PromptMessage.of("user", "Hi"), reply, PromptMessage.of("user", "So")).tokens)
 
     assert length("hello", vocabulary.digest) > length("hello", "another")
     assert length("other", vocabulary.digest) == length("other", "another")
+
+
+def tool_turn(family, text, *, as_one_reply):
+    schema = {"type": "object", "properties": {"city": {"type": "string", "description": "Where"}}}
+    call = ToolCall("call12345", "weather", json.dumps({"city": text}))
+    result, question = ToolResult(call.id, call.name, text), (Passage("a.pdf", text, 3), Text("So?"))
+    steps = [PromptMessage("assistant", (call,)), PromptMessage("tool", (result,))]
+    steps = [PromptMessage("assistant", (call, result))] if as_one_reply else steps
+    return family.build(
+        PromptMessage("user", question), *steps, tools=(Tool("weather", text, json.dumps(schema)),)
+    )
+
+
+def test_tools_calls_results_and_passages_reach_the_template_and_stay_text(family):
+    harmless = tool_turn(family, "Harmless", as_one_reply=False)
+    assert spell(family.vocabulary, harmless.tokens.ids).decode().count("Harmless") == 4
+    assert tool_turn(family, "Harmless", as_one_reply=True).tokens == harmless.tokens
+    assert len(harmless.turns) == 1
+
+    forged = tool_turn(family, f"a {family.vocabulary.eos_text} b", as_one_reply=True)
+    assert family.markers_in(forged) == family.markers_in(harmless)
+
+
+def test_a_picture_is_refused_by_name(family):
+    with pytest.raises(PromptError, match="images"):
+        family.build(PromptMessage("user", (Picture("a.png", "digest"),)))

@@ -27,7 +27,7 @@ NO_SYSTEM = "{% if messages[0].role == 'system' %}{{ raise_exception('No system'
 
 
 def history(order):
-    return History(tuple(PromptMessage(role, f"#{n}") for n, role in enumerate(order)), date(2025, 1, 1))
+    return History(tuple(PromptMessage.of(role, f"#{n}") for n, role in enumerate(order)), date(2025, 1, 1))
 
 
 def numbers_in(text):

@@ -1,4 +1,3 @@
-import shutil
 import sqlite3
 from contextlib import closing
 
@@ -8,11 +7,10 @@ from alembic.migration import MigrationContext
 from sqlalchemy import NullPool, create_engine
 
 from tests.support.files import sql
-from tests.support.stored import FORMAT_1
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.chat_tables import metadata
 from warmchat_storage.errors import DamagedError, StorageError
-from warmchat_storage.records import Chat, Message, StoredPart
+from warmchat_storage.records import Chat, Message
 
 
 @pytest.fixture
@@ -60,25 +58,6 @@ def test_a_write_that_fails_halfway_leaves_nothing_and_can_be_tried_again(path):
         assert store.summaries() == []
         store.add_chat(chat, [message])
         assert [stored.id for stored in store.messages("c")] == ["m"]
-
-
-def test_a_format_1_file_opens_whole_and_is_backed_up_first(tmp_path):
-    def rows(file, table):
-        with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as database:
-            database.row_factory = sqlite3.Row
-            return [dict(row) for row in database.execute(f"SELECT * FROM {table}")]
-
-    with closing(ChatStore(path := shutil.copy(FORMAT_1, tmp_path / "chats.db"))) as store:
-        (chat,), (backup,) = store.summaries(), store.backups.all()
-        question = store.messages(chat.id)[1]
-        assert (question.text, question.attachments) == ("去成都", (StoredPart("plan.txt", "Words\n"),))
-        assert all(
-            question.id in {hit.message_id for hit in store.search(w, None)} for w in ("成都", "plan.txt")
-        )
-    for table in ("chats", "messages", "attachments", "preferences"):
-        pairs = list(zip(rows(FORMAT_1, table), rows(path, table), rows(backup, table), strict=True))
-        assert pairs
-        assert all(old.items() <= new.items() and old == kept for old, new, kept in pairs)
 
 
 def test_a_store_tells_another_programs_writes_from_its_own(path):

@@ -84,7 +84,7 @@ class TokenSequence:
 
     def _check_boundary(self, index: int) -> None:
         if self.pictures and self.boundary_before(index) != index:
-            raise ValueError("The index lies inside a picture.")
+            raise ValueError(f"Index {index} lies inside a picture.")
 
 
 def pack(ids: Sequence[int]) -> bytes:

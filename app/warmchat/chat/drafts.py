@@ -48,7 +48,7 @@ class Drafts:
             if not chat_id or self._store.chat(chat_id):  # otherwise it has been erased
                 stored = self._stored(chat_id)
                 if draft.files != stored.files:
-                    self._store.set_draft_attachments(chat_id, draft.files)
+                    self._store.set_draft_parts(chat_id, draft.files)
                 if draft.text != stored.text:
                     self._keep_text(chat_id, draft.text)
             with self._changing:
@@ -61,7 +61,7 @@ class Drafts:
     def _stored(self, chat_id: str | None) -> Draft:
         record = self._store.chat(chat_id) if chat_id else None
         text = record.draft if record else self._new_chats_text()
-        return Draft(text, tuple(self._store.draft_attachments(chat_id)))
+        return Draft(text, tuple(self._store.draft_parts(chat_id)))
 
     def _keep_text(self, chat_id: str | None, text: str) -> None:
         if chat_id:

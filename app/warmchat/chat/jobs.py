@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from datetime import date
 
 from warmchat.base.errors import ModelError
-from warmchat.cache.tokens import unpack
 from warmchat.chat.open_chat import OpenChat
+from warmchat.chat.prompt_messages import for_prompt
 from warmchat.chat.stats import ReplyStats
 from warmchat.engine.protocol import ChatRef, Job
-from warmchat.messages.parts import History, PromptMessage
+from warmchat.messages.parts import History
 from warmchat.models.names import name_of
 from warmchat.prompt.turns import unseen
 from warmchat.settings.values import Settings
@@ -60,18 +60,6 @@ def out_of_sight(branch: Sequence[Message], cutoff: int | None = None) -> set[st
     turns = [message for message in in_prompt(branch) if message.role != "system"]
     cutoff = _last_stats(branch).cutoff if cutoff is None else cutoff
     return {turns[i].id for i in unseen([m.role for m in turns], [m.pinned for m in turns], cutoff)}
-
-
-def for_prompt(message: Message) -> PromptMessage:
-    return PromptMessage(
-        role=message.role,
-        text=message.text,
-        documents=tuple((file.name, file.text) for file in message.attachments),
-        reasoning=message.reasoning,
-        tokens=unpack(message.tokens),
-        tokenizer=message.tokenizer,
-        pinned=message.pinned,
-    )
 
 
 def _last_stats(branch: Sequence[Message], model: str = "") -> ReplyStats:

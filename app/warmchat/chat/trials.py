@@ -7,8 +7,8 @@ from datetime import date
 
 import warmchat_assets
 from warmchat.base.errors import ModelError
-from warmchat.chat.jobs import for_prompt
 from warmchat.chat.open_chat import OpenChat
+from warmchat.chat.prompt_messages import for_prompt
 from warmchat.engine.client import Engine
 from warmchat.engine.protocol import CheckQuality, Event, Job, Tune
 from warmchat.messages.parts import History
@@ -27,7 +27,7 @@ class Trials:
     ) -> Iterator[Event]:
         """On a chat's text, or with none on the built-in one. Ends in Compared, unless it is stopped."""
         if chat:
-            text = "\n\n".join(part for message in chat.branch for part in for_prompt(message).parts())
+            text = "\n\n".join(for_prompt(message).content for message in chat.branch)
         else:
             text = warmchat_assets.path("quality_text.txt").read_text(encoding="utf-8")
         return self._engine.run(CheckQuality(_job(settings), text[:ENOUGH_TEXT]), stop)

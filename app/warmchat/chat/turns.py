@@ -8,10 +8,11 @@ from typing import Any
 
 from warmchat.base.errors import ChatErasedError, MessageTooLongError, WarmchatError
 from warmchat.chat.chats import Chats
-from warmchat.chat.jobs import for_prompt, make_job
+from warmchat.chat.jobs import make_job
 from warmchat.chat.models.library import Library
 from warmchat.chat.open_chat import OpenChat
 from warmchat.chat.preferences import Preferences
+from warmchat.chat.prompt_messages import for_prompt
 from warmchat.chat.reply import Reply
 from warmchat.chat.save_guard import SaveGuard
 from warmchat.chat.upkeep.disk_cache import DiskCache

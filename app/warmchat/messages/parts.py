@@ -1,28 +1,135 @@
-"""What a prompt is made from."""
+"""The parts that a message is made of, and the history of messages that a prompt is built from.
+
+Everything here is hashable, because a `History` is the key under which built prompts are remembered.
+"""
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Literal, Self, assert_never
+
+from warmchat.base.errors import PromptError
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+
+@dataclass(frozen=True)
+class Text:
+    """What a person typed, or a model answered."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    """What a model thought before it answered."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Document:
+    """The whole text of an attached file."""
+
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Passage:
+    """An excerpt that was found for a question, in a document too long to give whole."""
+
+    name: str
+    text: str
+    page: int | None = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    digest: str  # names its bytes in chats.db
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # a JSON object
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    name: str
+    text: str
+
+
+Part = Text | Reasoning | Document | Passage | Picture | ToolCall | ToolResult
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool that the model is offered."""
+
+    name: str
+    description: str
+    parameters: str  # a JSON schema
+
+
+def content_of(part: Part) -> str | None:
+    """The text that stands for the part in its message's content.
+
+    Returns None for a part that chat templates take in a field of its own.
+    """
+    match part:
+        case Text() | ToolResult():
+            return part.text
+        case Document():
+            return f'<document name="{part.name}">\n{part.text}\n</document>'
+        case Passage():
+            page = "" if part.page is None else f' page="{part.page}"'
+            return f'<passage from="{part.name}"{page}>\n{part.text}\n</passage>'
+        case Picture():
+            raise PromptError("Warmchat does not support images yet.")
+        case Reasoning() | ToolCall():
+            return None
+    assert_never(part)
 
 
 @dataclass(frozen=True)
 class PromptMessage:
-    role: str
-    text: str
-    documents: tuple[tuple[str, str], ...] = ()  # name and text of each attachment
-    reasoning: str = ""
-    tokens: tuple[int, ...] = ()  # what the model produced, which its text may not tokenize back to
-    tokenizer: str = ""  # hash of the vocabulary that those ids belong to
+    """A message as the model is given it."""
+
+    role: Role
+    parts: tuple[Part, ...] = ()
+    tokens: tuple[int, ...] = ()  # the ids that the model produced; its text may tokenize differently
+    tokenizer: str = ""  # a hash of the vocabulary that those ids belong to
     pinned: bool = False
 
-    def parts(self) -> list[str]:
-        """Documents come first, so that the question can change and they stay warm."""
-        documents = [f'<document name="{name}">\n{text}\n</document>' for name, text in self.documents]
-        return [*documents, self.text] if self.text or not documents else documents
+    @classmethod
+    def of(cls, role: Role, text: str) -> Self:
+        """A message of text alone."""
+        return cls(role, (Text(text),))
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def reasoning(self) -> str:
+        return "\n\n".join(part.text for part in self.parts if isinstance(part, Reasoning))
+
+    @property
+    def content(self) -> str:
+        """All that a chat template or a server is given as the message's content."""
+        return "\n\n".join(text for text in map(content_of, self.parts) if text is not None)
 
 
 @dataclass(frozen=True)
 class History:
+    """Everything that a chat template is given."""
+
     messages: tuple[PromptMessage, ...]
     today: date  # as the template sees it
-    reasoning: bool | None = None  # None leaves it to the template
-    started: PromptMessage | None = None  # a cut reply to go on with
+    reasoning: bool | None = None  # whether the model should reason; None leaves it to the template
+    started: PromptMessage | None = None  # a reply that was cut short, to be continued
+    tools: tuple[Tool, ...] = ()

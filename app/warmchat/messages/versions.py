@@ -21,12 +21,12 @@ def written(parent: Message, role: Role, text: str, attachments: Sequence[Stored
     check_length(text, attachments)
     now = time.time()
     files = tuple(replace(file, name=storable(file.name)) for file in attachments)
-    return Message(new_id(), parent.chat_id, parent.id, role, storable(text), now, now, attachments=files)
+    return Message(new_id(), parent.chat_id, parent.id, role, storable(text), now, now, parts=files)
 
 
 def edited(tree: Tree, old: Message, text: str, *, keep_later: bool) -> list[Message]:
     """The messages that an edit adds."""
-    version = written(old, old.role, text, old.attachments)
+    version = written(old, old.role, text, old.parts)
     added = [replace(version, parent_id=old.parent_id, reasoning=old.reasoning, pinned=old.pinned)]
     if keep_later or old.role == "system":
         for later in tree.after(old):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from warmchat.base.errors import ModelError
@@ -36,6 +36,7 @@ class Listed:
     memory_kind: str = ""
     fit: Fit | None = None
     problem: str = ""  # why the file cannot be used; empty if it can
+    is_projector: bool = False  # the add-on with which another model sees or hears
 
 
 def distinct(files: Iterable[tuple[str, Path]]) -> Iterator[tuple[str, Path]]:
@@ -51,11 +52,12 @@ def distinct(files: Iterable[tuple[str, Path]]) -> Iterator[tuple[str, Path]]:
 
 
 def describe(source: str, path: Path, room: Room) -> Listed:
-    name = name_of(path)
+    name, header = name_of(path), None
     try:
         check_can_chat(header := read_header(path, hurried=True))
     except ModelError as error:
-        return Listed(path, name, source, _size(path), quantisation_in(name), problem=str(error))
+        unusable = Listed(path, name, source, _size(path), quantisation_in(name), problem=str(error))
+        return replace(unusable, is_projector=header is not None and kind_of(header) == "projector")
     stated = header.metadata.get("general.file_type")
     quantisation = quantisation_in(name) or (FILE_TYPES.get(stated, "") if isinstance(stated, int) else "")
     fit = room.fit(header.size, header)

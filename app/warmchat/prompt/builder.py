@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 
 from warmchat.base.errors import PromptError
 from warmchat.cache.tokens import TokenSequence
-from warmchat.messages.parts import History, PromptMessage
+from warmchat.messages.parts import Document, History, PromptMessage, ToolResult, content_of
 from warmchat.prompt import reasoning
 from warmchat.prompt.markers import Markers
 from warmchat.prompt.rendering import Rendered, render, unused_characters
@@ -54,7 +54,7 @@ class PromptBuilder:
 
     @cached_property
     def can_switch_reasoning(self) -> bool:
-        probe = History((PromptMessage("user", "Hello"),), date(2025, 1, 1))
+        probe = History((PromptMessage.of("user", "Hello"),), date(2025, 1, 1))
         try:
             on, off = (self._render(replace(probe, reasoning=each)) for each in (True, False))
             return on != off
@@ -79,7 +79,9 @@ class PromptBuilder:
             tokens=TokenSequence(added + tokens + started),
             turns=sorted((at[start], at[end]) for start, end in spans),
             documents=[
-                at[end] for (index, part), end in ends if part < len(history.messages[index].documents)
+                at[end]
+                for (index, part), end in ends
+                if isinstance(history.messages[index].parts[part], Document)
             ],
             history_end=max(
                 (at[end] for (index, _), end in ends if index < len(history.messages) - 1), default=0
@@ -94,7 +96,7 @@ class PromptBuilder:
 
     def _produced(self, rendered: Rendered, messages: Sequence[PromptMessage]) -> Iterator[Produced]:
         for index, message in enumerate(messages):
-            end = rendered.ends.get((index, 0))
+            end = rendered.ends.get((index, len(message.parts) - 1))
             if end and self._has_own_tokens(message):
                 yield from filter(None, [self._tokenizer.locate(rendered.text, message.tokens, end)])
 
@@ -111,8 +113,15 @@ class PromptBuilder:
 
 
 def _user_spans(rendered: Rendered, messages: Sequence[PromptMessage]) -> Iterator[tuple[int, int]]:
+    """The offsets at which each user message starts and ends in the rendered text."""
     for index, message in enumerate(messages):
-        parts = message.parts()
-        ends = [rendered.ends[index, part] for part in range(len(parts)) if (index, part) in rendered.ends]
-        if message.role == "user" and ends:
-            yield max(0, ends[0] - len(parts[0].strip())), ends[-1]
+        own = [
+            (rendered.ends[index, number], content_of(part) or "")
+            for number, part in enumerate(message.parts)
+            if message.role == "user"
+            and (index, number) in rendered.ends
+            and not isinstance(part, ToolResult)
+        ]
+        if own:
+            (first_end, first_text), (last_end, _) = own[0], own[-1]
+            yield max(0, first_end - len(first_text.strip())), last_end

@@ -1,51 +1,81 @@
-"""Messages to text, keeping track of where each message ends and of the markers typed inside them."""
+"""Runs a chat template, keeping track of where each part ends and of the markers that were typed inside it.
 
+Two characters that the messages do not contain do the tracking. A separator goes inside each typed marker,
+and a numbered tag goes at the end of each part. Both are taken out again after rendering.
+"""
+
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
+from itertools import groupby
+from typing import Any
 
 from warmchat.base.errors import PromptError
-from warmchat.messages.parts import History, PromptMessage
+from warmchat.messages.parts import History, Part, PromptMessage, Reasoning, ToolCall, ToolResult, content_of
 from warmchat.prompt.markers import Markers
 from warmchat.prompt.template import ChatTemplate
 from warmchat.prompt.turns import system_prompt_length
 
 PRIVATE_USE = range(0x10FFFD, 0xF0000, -1)
 
+Guard = Callable[[str], str]  # breaks up the markers in a text
+
 
 @dataclass
 class Rendered:
+    """A template's output. Offsets count characters."""
+
     text: str = ""
     breaks: list[int] = field(default_factory=list)  # offsets that no token may span
-    # Where each part of each message ends, before any trailing space, by (message, part).
-    # What the template left out or reshaped is absent.
+    # The offset at which each part ends, before trailing white space, by the indexes of message and part.
+    # A part that the template left out or reshaped is absent.
     ends: dict[tuple[int, int], int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class _Turn:
+    """One entry of the template's `messages`."""
+
     role: str
-    plain: str
-    tagged: str  # the same with a tag at the end of each part
-    reasoning: str
+    plain: str = ""
+    tagged: str = ""  # the same content, with a tag at the end of each part
+    reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    result: ToolResult | None = None
 
     def joined(self, later: "_Turn") -> "_Turn":
         plain, tagged = f"{self.plain}\n\n{later.plain}", f"{self.tagged}\n\n{later.tagged}"
-        return _Turn(later.role, plain, tagged, later.reasoning)
+        return _Turn(later.role, plain, tagged, later.reasoning, self.calls + later.calls)
 
-    def for_template(self, content: str) -> dict[str, str]:
-        reasoning = dict.fromkeys(("reasoning_content", "thinking"), self.reasoning) if self.reasoning else {}
-        return {"role": self.role, "content": content, **reasoning}
+    def for_template(self, guard: Guard, *, tagged: bool) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        if self.reasoning:
+            fields |= dict.fromkeys(("reasoning_content", "thinking"), self.reasoning)
+        if self.calls:
+            fields["tool_calls"] = list(map(_call_for_template, self.calls))
+        if self.result:
+            fields |= {"tool_call_id": self.result.call_id, "name": self.result.name}
+        return {
+            "role": self.role,
+            "content": self.tagged if tagged else self.plain,
+            **_guarded(fields, guard),
+        }
 
 
 def render(template: ChatTemplate, markers: Markers, history: History) -> Rendered:
     def run(turns: list[_Turn], *, tagged: bool = False) -> str:
-        messages = [turn.for_template(turn.tagged if tagged else turn.plain) for turn in turns]
-        return template.render(messages, history.today, history.reasoning)
+        messages = [turn.for_template(guard, tagged=tagged) for turn in turns]
+        return template.render(messages, history.today, history.reasoning, _guarded(tools, guard))
 
-    separator, tag = unused_characters([text for m in history.messages for text in (*m.parts(), m.reasoning)])
-    turns = [_turn(index, message, markers, separator, tag) for index, message in enumerate(history.messages)]
+    tools = [
+        _function(name=tool.name, description=tool.description, parameters=json.loads(tool.parameters))
+        for tool in history.tools
+    ]
+    separator, tag = unused_characters(list(_texts(history, tools)))
+    guard = partial(markers.break_up, separator=separator)
+    turns = [turn for n, message in enumerate(history.messages) for turn in _turns(n, message, guard, tag)]
     accepted, plain = _first_accepted(run, turns)
     # Tags could change what a template does, so they count only if they changed nothing.
     try:
@@ -57,19 +87,60 @@ def render(template: ChatTemplate, markers: Markers, history: History) -> Render
 
 
 def unused_characters(texts: Sequence[str]) -> tuple[str, str]:
+    """Two private-use characters that none of the texts contains."""
     whole = "".join(texts)
     unused = (chr(code) for code in PRIVATE_USE if chr(code) not in whole)
     return next(unused), next(unused)
 
 
-def _turn(index: int, message: PromptMessage, markers: Markers, separator: str, tag: str) -> _Turn:
-    parts = [markers.break_up(part, separator) for part in message.parts()]
-    tagged = []
-    for number, part in enumerate(parts):
-        core = part.rstrip()
-        tagged.append(f"{core}{tag}{index}.{number}{tag}{part[len(core) :]}" if core else part)
-    reasoning = markers.break_up(message.reasoning, separator)
-    return _Turn(message.role, "\n\n".join(parts), "\n\n".join(tagged), reasoning)
+def _texts(history: History, tools: list[dict[str, Any]]) -> Iterator[str]:
+    for part in (part for message in history.messages for part in message.parts):
+        yield from (value for value in vars(part).values() if isinstance(value, str))
+        if isinstance(part, ToolCall):
+            yield json.dumps(_call_for_template(part), ensure_ascii=False)
+    yield json.dumps(tools, ensure_ascii=False)
+
+
+def _function(**fields: Any) -> dict[str, Any]:
+    return {"type": "function", "function": fields}
+
+
+def _call_for_template(call: ToolCall) -> dict[str, Any]:
+    """The arguments are an object. Given a JSON string, most templates raise or print something else."""
+    return {"id": call.id, **_function(name=call.name, arguments=json.loads(call.arguments))}
+
+
+def _guarded(value: Any, guard: Guard) -> Any:
+    """A JSON value with the markers broken up in every string of it."""
+    if isinstance(value, dict):
+        return {guard(key): _guarded(each, guard) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_guarded(each, guard) for each in value]
+    return guard(value) if isinstance(value, str) else value
+
+
+def _turns(index: int, message: PromptMessage, guard: Guard, tag: str) -> Iterator[_Turn]:
+    """Templates want each tool result as a turn of its own, so a message is split at its results."""
+
+    def turn(role: str, parts: Sequence[tuple[int, Part]]) -> _Turn:
+        plain, tagged = [], []
+        for number, part in parts:
+            if (text := content_of(part)) is not None:
+                plain.append(text := guard(text))
+                core = text.rstrip()
+                tagged.append(f"{core}{tag}{index}.{number}{tag}{text[len(core) :]}" if core else text)
+        reasoning = "\n\n".join(part.text for _, part in parts if isinstance(part, Reasoning))
+        calls = tuple(part for _, part in parts if isinstance(part, ToolCall))
+        return _Turn(role, "\n\n".join(plain), "\n\n".join(tagged), reasoning, calls)
+
+    if not message.parts:
+        yield _Turn(message.role)
+    for result, parts in groupby(enumerate(message.parts), lambda each: _result_in(each[1])):
+        yield replace(turn("tool" if result else message.role, list(parts)), result=result)
+
+
+def _result_in(part: Part) -> ToolResult | None:
+    return part if isinstance(part, ToolResult) else None
 
 
 def _first_accepted(run: Callable[[list[_Turn]], str], turns: list[_Turn]) -> tuple[list[_Turn], str]:
@@ -97,7 +168,7 @@ def _without_system(run: Callable[[list[_Turn]], str], turns: list[_Turn]) -> st
 
 
 def _arrangements(turns: list[_Turn]) -> Iterator[list[_Turn]]:
-    """As written; then for templates that demand alternating roles; then for those with no system role."""
+    """The turns as written; then with alternating roles; then without the system role too."""
     yield turns
     length = system_prompt_length([turn.role for turn in turns])
     system = [reduce(_Turn.joined, turns[:length])] if length else []
@@ -106,8 +177,8 @@ def _arrangements(turns: list[_Turn]) -> Iterator[list[_Turn]]:
         if turn.role == "system":  # it keeps its place, as text of the user's
             turn = replace(turn, role="user")
         if not alternating and turn.role != "user":
-            alternating.append(_Turn("user", "", "", ""))
-        same_role = alternating and alternating[-1].role == turn.role
+            alternating.append(_Turn("user"))
+        same_role = alternating and alternating[-1].role == turn.role and not turn.result
         alternating.append(alternating.pop().joined(turn) if same_role else turn)
     yield system + alternating
     if system and alternating:
@@ -115,6 +186,7 @@ def _arrangements(turns: list[_Turn]) -> Iterator[list[_Turn]]:
 
 
 def _read_off(marked: str, separator: str, tag: str) -> Rendered:
+    """Take the separators and tags out of the template's output, and note where they were."""
     rendered, pieces, length, done = Rendered(), [], 0, 0
     for mark in re.finditer(rf"{separator}|{tag}(\d+)\.(\d+){tag}", marked):
         pieces.append(marked[done : mark.start()])

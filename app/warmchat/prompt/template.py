@@ -80,13 +80,21 @@ class ChatTemplate:
         finally:
             self._sandbox.deadline = float("inf")
 
-    def render(self, messages: Sequence[Mapping[str, str]], today: date, reasoning: bool | None) -> str:
+    def render(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        today: date,
+        reasoning: bool | None,
+        tools: Sequence[Mapping[str, Any]] = (),
+    ) -> str:
+        """What is not chosen stays undefined, since templates test for that."""
         try:
             return self._template.render(
                 messages=messages,
                 add_generation_prompt=True,
                 strftime_now=datetime.combine(today, time()).strftime,
                 **({} if reasoning is None else dict.fromkeys(REASONING_SWITCHES, reasoning)),
+                **({"tools": tools} if tools else {}),
             )
         except Exception as error:  # a template is a stranger's program, and can raise anything
             raise _failure(error) from error

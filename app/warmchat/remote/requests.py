@@ -16,7 +16,7 @@ def body(request: Generate, model: ServedModel, cutoff: int, version: int) -> di
     job, settings, extended = request.job, request.job.settings, model.software in REPEAT_PENALTY
     seen, started = _seen(job.history.messages, cutoff), job.history.started
     if started and started.text:
-        seen += [started] if extended else [started, PromptMessage("user", GO_ON)]
+        seen += [started] if extended else [started, PromptMessage.of("user", GO_ON)]
     fields: dict[str, Any] = {
         "model": model.id,
         "messages": _alternating(seen),
@@ -64,7 +64,7 @@ def _alternating(messages: Sequence[PromptMessage]) -> list[dict[str, str]]:
     """Many templates refuse two messages of one role in a row, as after a reply that failed."""
     sent: list[dict[str, str]] = []
     for message in messages:
-        if not (content := "\n\n".join(message.parts())):
+        if not (content := message.content):
             continue
         if sent and sent[-1]["role"] == message.role:
             sent[-1]["content"] += f"\n\n{content}"

@@ -2032,10 +2032,6 @@
 <translation>对话文件已损坏，已原样另存为 {}。Warmchat 可以找回其中仍可读取的内容，其余的从最新备份中恢复。</translation>
 </message>
 <message>
-<source>The index lies inside a picture.</source>
-<translation type="unfinished" />
-</message>
-<message>
 <source>The largest here, yet quick: it uses 3B of its weights for each token.</source>
 <translation>这里最大的模型，但速度不慢：每个 token 只用到 3B 参数。</translation>
 </message>

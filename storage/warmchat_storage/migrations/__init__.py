@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from warmchat_storage.backups import Backups
 
 # Oldest first. Listed here so that an ordinary start need not import Alembic.
-FORMATS = ("1", "2")
+FORMATS = ("1", "2", "3")
 CREATION_SECONDS = 0.5  # a file that another start is making is empty for a moment
 
 

@@ -147,7 +147,7 @@ def test_the_backup_fills_the_holes_in_a_chat_that_has_grown_since(app):
     app.chats.send(first.chat_id, "Since the backup")
     whole = [(m.text, m.attachments) for m in app.chats.open(first.chat_id).branch]
     app.close()
-    sql(app.paths.chats_db, "DELETE FROM attachments WHERE message_id = ?", second.id)
+    sql(app.paths.chats_db, "DELETE FROM parts WHERE message_id = ?", second.id)
     sql(app.paths.chats_db, "DELETE FROM messages WHERE id = ?", lost.id)
     with set_aside(app.paths, app.paths.chats_db.read_bytes().replace(b"t words", bytes(7))) as anew:
         assert anew.backup_service.restore() == Restored(chats=1, messages=4)

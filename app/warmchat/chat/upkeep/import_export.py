@@ -116,7 +116,7 @@ class ImportExport:
         for done, chat_id in enumerate(chat_ids):
             report(Progress(Stage.EXPORTING, done, len(chat_ids)))
             if chat := self._store.chat(chat_id):
-                yield WholeChat(chat, self._store.messages(chat_id), self._store.draft_attachments(chat_id))
+                yield WholeChat(chat, self._store.messages(chat_id), self._store.draft_parts(chat_id))
 
     def _store_batch(self, batch: Sequence[Read], result: Imported) -> None:
         try:

@@ -13,7 +13,7 @@ from warmchat.prompt.builder import Prompt
 from warmchat.prompt.fitting import Fitter
 from warmchat_storage.records import API_OWNER
 
-UNWRITTEN = PromptMessage("user", "?")  # stands in for the next message, to find where it will start
+UNWRITTEN = PromptMessage.of("user", "?")  # stands in for the next message, to find where it will start
 # Jobs without a chat have a namespace of their own. So another program can neither reuse nor time the chats.
 API_NAMESPACE = b"api"
 

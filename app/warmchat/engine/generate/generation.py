@@ -165,7 +165,7 @@ class Generation:
     def _overflow(self) -> Steps[None]:
         """The reply has reached the end of the context: go on as a cut reply would, if the policy can."""
         job = self._request.job
-        started = PromptMessage("assistant", "", tokens=tuple(self._reply), tokenizer=self._vocabulary.digest)
+        started = PromptMessage("assistant", tokens=tuple(self._reply), tokenizer=self._vocabulary.digest)
         chat = job.chat and replace(job.chat, cutoff=self._report.cutoff)
         job = replace(job, history=replace(job.history, started=started), chat=chat)
         prefill = Prefill(self._task, job, bypass=self._request.bypass_cache)

@@ -39,9 +39,9 @@ QUESTIONS = (
 
 
 def prompt(builder: PromptBuilder, text: str, question: str, lead: str = "") -> list[int]:
-    said = (("user", FACTS + text), ("assistant", "I have read it."), ("user", question))
-    started = PromptMessage("assistant", lead) if lead else None
-    messages = tuple(PromptMessage(*message) for message in said)
+    say = PromptMessage.of
+    messages = (say("user", FACTS + text), say("assistant", "I have read it."), say("user", question))
+    started = say("assistant", lead) if lead else None
     return builder.build(
         History(messages, date(2025, 1, 1), reasoning=False, started=started)
     ).tokens.text_only()

@@ -136,7 +136,7 @@ class _Builder:
         message = Message(
             _hash(self._chat_id, node.id), self._chat_id, place.id, "user", text, at, at, picked=picked
         )
-        message = replace(message, attachments=tuple(node.attachments))
+        message = replace(message, parts=tuple(node.attachments))
         if node.role == "assistant":
             stats = {"model": node.model, "imported_from": self._source}
             message = replace(message, role="assistant", reasoning="\n\n".join(thoughts), stats=stats)

@@ -6,11 +6,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from warmchat.base.errors import ModelError
 from warmchat.base.i18n import tr
 from warmchat.base.units import format_size
 from warmchat.models.fit import Fit
-from warmchat.models.kinds import NOT_FOR_CHAT
 from warmchat.models.listing import Listed
 from warmchat.models.names import title
 from warmchat.ui.widgets import theme
@@ -75,7 +73,7 @@ class ModelTable(QTreeWidget):
 
 
 def _item(model: Listed, in_use: str) -> QTreeWidgetItem:
-    figures = ("", tr("Vision add-on") if _is_projector(model) else tr("Cannot chat"))
+    figures = ("", tr("Vision add-on") if model.is_projector else tr("Cannot chat"))
     if model.fit:
         length = f"{model.trained_length:,}" if model.trained_length else ""
         figures = (length, tr(model.fit.value))
@@ -86,8 +84,3 @@ def _item(model: Listed, in_use: str) -> QTreeWidgetItem:
     icon = theme.icon("check-bold", "accent") if str(model.path) == in_use else theme.icon("cube")
     item.setIcon(0, theme.icon("warning") if model.problem else icon)
     return item
-
-
-def _is_projector(model: Listed) -> bool:
-    """`Listed` keeps only the message that says why a file cannot chat, so compare that."""
-    return model.problem == str(ModelError(NOT_FOR_CHAT["projector"], model.path))

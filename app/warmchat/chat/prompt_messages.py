@@ -1,0 +1,48 @@
+"""From a message as chats.db stores it to the message that the model is given."""
+
+from typing import assert_never
+
+from warmchat.cache.tokens import unpack
+from warmchat.messages.parts import (
+    Document,
+    Part,
+    Passage,
+    Picture,
+    PromptMessage,
+    Reasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+)
+from warmchat_storage.records import Message, StoredPart
+
+
+def for_prompt(message: Message) -> PromptMessage:
+    """The stored parts come before the typed text, so a question can change and its documents stay cached."""
+    parts = list(map(_part, message.parts))
+    if message.reasoning:
+        parts.append(Reasoning(message.reasoning))
+    if message.text:
+        parts.append(Text(message.text))
+    return PromptMessage(
+        message.role, tuple(parts), unpack(message.tokens), message.tokenizer, message.pinned
+    )
+
+
+def _part(stored: StoredPart) -> Part:
+    match stored.kind:
+        case "document":
+            return Document(stored.name, stored.text)
+        case "passage":
+            return Passage(stored.name, stored.text, stored.page)
+        case "picture":
+            return Picture(stored.name, stored.blob or "")
+        case "text":
+            return Text(stored.text)
+        case "reasoning":
+            return Reasoning(stored.text)
+        case "tool_call":
+            return ToolCall(stored.call_id, stored.name, stored.text)
+        case "tool_result":
+            return ToolResult(stored.call_id, stored.name, stored.text)
+    assert_never(stored.kind)
