@@ -6,7 +6,7 @@
     python3 packaging/run.py --test       run the tests; further arguments go to pytest
     python3 packaging/run.py --benchmark  measure it beside llama-server, for about two hours
 
-Uses the standard library alone, and starts on a Python that is too old so that it can say so.
+This script uses only the standard library. It must also start on an old Python, to report that it is too old.
 """
 
 from __future__ import annotations
@@ -25,14 +25,14 @@ ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 REQUIREMENTS = ROOT / "packaging" / "requirements.txt"
-# For each flag, the module that it runs and the tools that it needs.
+# For each flag, the module that it runs and the requirements file that it needs.
 TOOLS = {
     "--test": ("pytest", ROOT / "packaging" / "requirements-dev.txt"),
     "--benchmark": ("tests.benchmarks", ROOT / "packaging" / "requirements-benchmark.txt"),
 }
 OLDEST_PYTHON = (3, 11)
 LEAN_BUILD = "-DLLAVA_BUILD=OFF -DLLAMA_OPENSSL=OFF"
-BUILD_STEP = re.compile(r"\[(\d+)/(\d+)\]|\[ *(\d+)%\]")  # as Ninja and Make count
+BUILD_STEP = re.compile(r"\[(\d+)/(\d+)\]|\[ *(\d+)%\]")  # Ninja's [3/40] or Make's [ 7%]
 
 sys.path.insert(0, str(ROOT / "app"))
 
@@ -42,7 +42,7 @@ def main(arguments: list[str]) -> NoReturn:
         fail("Warmchat needs Python 3.11 or newer, and this is " + sys.version.split()[0] + ".")
     tool = TOOLS.get(arguments[0]) if arguments else None
     if tool or not (arguments or is_done("app", app_state())):
-        check_qt_libraries(offscreen=bool(tool))  # now, rather than after the long compile
+        check_qt_libraries(offscreen=bool(tool))  # fail now, not after the long compile
     set_up()
     command = [str(PYTHON), "-P", "-m", "warmchat", *arguments]
     if tool:
@@ -50,7 +50,7 @@ def main(arguments: list[str]) -> NoReturn:
         once(requirements.stem, fingerprint(requirements), lambda: install_tools(requirements))
         os.chdir(ROOT)
         command = [str(PYTHON), "-m", module, *arguments[1:]]
-    if os.name == "nt":  # there, exec returns to the shell at once
+    if os.name == "nt":  # on Windows, exec returns to the shell at once
         sys.exit(subprocess.call(command))
     os.execv(PYTHON, command)
 
@@ -59,7 +59,7 @@ def set_up() -> None:
     if not PYTHON.exists():
         shutil.rmtree(ENVIRONMENT / "done", ignore_errors=True)
     binding = pinned("llama-cpp-python")
-    # CMAKE_ARGS chooses a GPU build. It is needed once, so its absence later asks for nothing.
+    # CMAKE_ARGS chooses a GPU build. It need only be set once: leaving it out later causes no rebuild.
     flags = os.environ.get("CMAKE_ARGS", "")
     if not is_done("engine", binding):
         check_compiler()
@@ -71,7 +71,7 @@ def set_up() -> None:
 
 
 def once(step: str, state: str, action: Callable[[], None]) -> None:
-    """A step counts as done only once it has ended well, so an interrupted set-up goes on next time."""
+    """Run a step unless it has already succeeded for this `state`, so an interrupted set-up resumes."""
     if not is_done(step, state):
         action()
         mark_done(step, state)
@@ -102,7 +102,7 @@ def pinned(package: str) -> str:
 def check_compiler() -> None:
     from warmchat.base.system_packages import COMPILER, install_command
 
-    if sys.platform == "darwin":  # there, c++ exists even when it only offers to install itself
+    if sys.platform == "darwin":  # on macOS, c++ may be a stub that only offers to install a compiler
         found = subprocess.run(["xcode-select", "-p"], capture_output=True).returncode == 0
     elif os.name == "nt":
         found = Path(os.environ.get("PROGRAMFILES(X86)", ""), "Microsoft Visual Studio").exists()
@@ -130,7 +130,7 @@ def create_environment() -> None:
 
 def compile_engine(binding: str, flags: str) -> None:
     say("Compiling llama.cpp for this computer. This takes 2 to 10 minutes, once.")
-    # pip's cache knows nothing of flags, and would hand back a wheel built without them.
+    # pip's cache ignores build flags, and would return a wheel built without them.
     afresh = ["--no-cache-dir", "--force-reinstall"] if flags else []
     os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(min(os.cpu_count() or 1, 8)))
     pip("Compiling llama.cpp", ["-v", "--no-deps", *afresh, binding], CMAKE_ARGS=f"{LEAN_BUILD} {flags}")
@@ -141,7 +141,7 @@ def install_app() -> None:
     say("Installing Qt and the other libraries.")
     pip("Installing", ["-r", str(REQUIREMENTS)])
     pip("Installing", ["--no-deps", "--no-build-isolation", "-e", str(ROOT)])
-    # pip leaves a checkout uncompiled, and where Python may not write bytecode every launch would pay.
+    # pip does not byte-compile an editable install. If Python cannot write bytecode, every launch is slow.
     subprocess.run([str(PYTHON), "-m", "compileall", "-q", "app", "storage", "assets"], cwd=ROOT, check=False)
 
 
@@ -165,7 +165,7 @@ def pip(activity: str, arguments: list[str], **variables: str) -> None:
 
 
 class Meter:
-    """Turns pip's output into one line of progress; into a line per tenth where there is no terminal."""
+    """Shows pip's progress on one updating line. Without a terminal, it prints a line for every 10%."""
 
     def __init__(self, activity: str) -> None:
         self._activity, self._began, self._tenth = activity, time.monotonic(), -1

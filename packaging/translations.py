@@ -1,4 +1,4 @@
-"""Brings each translation up to date with the source, and compiles it: `python packaging/translations.py`."""
+"""Updates each translation file from the source, and compiles it. Run `python packaging/translations.py`."""
 
 import ast
 import json
@@ -13,7 +13,11 @@ ASSETS = ROOT / "assets" / "warmchat_assets"
 
 
 def sources() -> list[str]:
-    """The first argument of each tr, tr_noop, error and notice, and the catalogue's summaries."""
+    """The strings to translate.
+
+    These are the first argument of each tr, tr_noop, error and Notice outside the command line, and the
+    summaries in the model catalogue.
+    """
     files = (
         file
         for root in ("app", "storage")

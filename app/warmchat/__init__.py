@@ -1,1 +1,1 @@
-"""Warmchat. These modules are internal: the public interface is the command line."""
+"""Warmchat, a chat app for local models. These modules are internal; the command line is the public API."""

@@ -1,1 +1,1 @@
-"""The two SQLite files. Everything that leaves this package is a plain record."""
+"""Storage for chats (chats.db) and the KV cache (cache.db). Callers get plain records, never rows."""

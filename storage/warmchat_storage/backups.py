@@ -1,4 +1,4 @@
-"""Copies of chats.db, each a database that Warmchat could open as it is."""
+"""Backups of chats.db. Each is a complete database that Warmchat could open directly."""
 
 import math
 import os
@@ -15,8 +15,8 @@ from warmchat_storage.errors import DamagedError, NoRoomError, StorageError, dam
 
 DAILY_KEPT = 7
 SET_ASIDE = "chats-damaged-%Y%m%d-%H%M%S-%f.db"
-SPARE_BYTES = 2**26  # that a daily backup leaves free
-# Typing that belongs to no stored chat, and so could not be erased with one.
+SPARE_BYTES = 2**26  # a daily backup must leave this much of the disk free
+# Backups omit unsent text that belongs to no stored chat, because erasing a chat could not remove it.
 LEFT_OUT = {
     "preferences": "DELETE FROM preferences WHERE name IN ('draft', 'window', 'trying')",
     "draft_attachments": "DELETE FROM draft_attachments WHERE chat_id IS NULL",  # in format 2
@@ -26,22 +26,28 @@ LEFT_OUT = {
 
 
 class Backups:
+    """Makes, lists and rotates the backups of chats.db, and sets a damaged chats.db aside."""
+
     def __init__(self, database: Path) -> None:
         self._database, self.folder = database, database.with_name("backups")
         self.suspicion = database.with_name(f"{database.name}.suspect")
 
     def suspect(self) -> None:
-        """Damage may lie where an ordinary start does not look, so it is noted for the next."""
+        """Leave a marker that makes the next start check the whole file. A normal start reads little."""
         with suppress(OSError):
             self.suspicion.touch(0o600)
 
     def all(self) -> list[Path]:
-        """Newest first. A name begins with its date."""
+        """The backups, newest first. Each file's name begins with its date."""
         files = self.folder.glob("????-??-??-*.db")
         return sorted(files, key=lambda file: (file.name[:10], _time(file)), reverse=True)
 
     def best(self, aside: Path | None = None) -> Path | None:
-        """The newest that is sound. Those made since a file was set `aside` know nothing of its chats."""
+        """The newest undamaged backup, or the newest if all are damaged. None if there is no backup.
+
+        If `aside` names a damaged file, backups made after it was set aside are ignored, because they lack
+        its chats.
+        """
         until = math.inf
         with suppress(ValueError):
             until = datetime.strptime(aside.name if aside else "", SET_ASIDE).timestamp()
@@ -49,11 +55,11 @@ class Backups:
         return next((file for file in earlier if not health.faults(file)), next(iter(earlier), None))
 
     def set_aside(self) -> list[Path]:
-        """Damaged files, newest first."""
+        """The damaged databases that have been set aside, newest first."""
         return sorted(self._database.parent.glob("chats-damaged-*.db"), reverse=True)
 
     def make_daily(self) -> Path | None:
-        """Unless today has one."""
+        """Make today's backup and delete the oldest daily ones. Returns None if today already has one."""
         if (target := self.folder / f"{date.today()}-daily.db").exists():
             return None
         with self._locked():
@@ -65,13 +71,16 @@ class Backups:
         return target
 
     def make(self, occasion: str) -> Path:
-        """One that rotation leaves alone."""
+        """Make a backup that the daily rotation never deletes."""
         with self._locked():
             self._make(target := self.folder / f"{date.today()}-{occasion}.db", 0)
         return target
 
     def put_aside_damaged(self) -> Path:
-        """Moves chats.db out of the way. The newest backup leaves the rotation, which would push it out."""
+        """Rename a damaged chats.db, and return its new path.
+
+        The newest daily backup is renamed too, so that the rotation does not delete it.
+        """
         with self._locked():
             target = self._database.with_name(datetime.now().strftime(SET_ASIDE))
             for file, moved in reversed(list(zip(files_of(self._database), files_of(target), strict=True))):
@@ -83,7 +92,7 @@ class Backups:
 
     @contextmanager
     def erasing(self, chat_ids: Sequence[str]) -> Iterator[None]:
-        """Takes the chats out of every backup. No new one is made until the block ends."""
+        """Erase the chats from every backup. No new backup is made until the block ends."""
         with self._locked():
             for file in self.all():
                 try:
@@ -91,7 +100,7 @@ class Backups:
                 except FAILURES as error:
                     if not isinstance(explained := explain(file, error), DamagedError):
                         raise explained from error
-                    file.unlink()  # of no use as a backup, and not to be cleaned
+                    file.unlink()  # a damaged backup is useless, and chats cannot be erased from it
             yield
 
     def _dailies(self) -> list[Path]:
@@ -125,7 +134,7 @@ class Backups:
         try:
             self.folder.mkdir(mode=0o700, exist_ok=True)
             with FileLock(self.folder / ".lock", mode=0o600):
-                for left in self.folder.glob("*.part*"):  # by a crash
+                for left in self.folder.glob("*.part*"):  # left by a crash
                     left.unlink()
                 yield
         except OSError as error:
@@ -142,7 +151,7 @@ def _erase(file: Path, chat_ids: Sequence[str]) -> None:
         if erased and "blobs" in _tables(backup):
             backup.execute(blob_rows.DELETE_UNUSED)
         backup.execute("COMMIT")
-        # Free pages mean that an earlier try was cut short.
+        # Free pages mean that an earlier erasure was interrupted before its VACUUM.
         if erased or backup.execute("PRAGMA freelist_count").fetchone()[0]:
             backup.execute("VACUUM")
     os.utime(file, ns=(made.st_atime_ns, made.st_mtime_ns))

@@ -1,4 +1,4 @@
-"""Bytes that parts refer to by digest, such as pictures."""
+"""The `blobs` table, which holds bytes that parts refer to by digest, such as pictures."""
 
 import hashlib
 

@@ -1,4 +1,4 @@
-"""Reading cache.db."""
+"""The read-only queries on cache.db."""
 
 from collections.abc import Iterator
 
@@ -23,7 +23,7 @@ SEGMENTS = select(*segments.c["key", "parent", "tokens", "checksum", "size"], CH
     checkpoints
 )
 ROW_ID = select(segments.c.id).join(segment_data).where(segments.c.key == bindparam("key"))
-# A restore runs these two for every segment, and going through SQLAlchemy would add a fifth to its time.
+# Plain SQL, because a restore runs these two for every segment and SQLAlchemy would make it 20% slower.
 CHILDREN_SQL = str(SEGMENTS.where(segments.c.parent == bindparam("parent")))
 ROW_ID_SQL = str(ROW_ID)
 SNAPSHOTS = select(*(column for column in snapshots.c if column.name != "id"))
@@ -31,7 +31,7 @@ MAP_SIZE, REMAP_BYTES = 2**31 - 2**17, 2**25
 
 
 class CacheReader:
-    """One unchanging view of the cache, whatever other processes write meanwhile. Nothing here is checked."""
+    """A consistent view of the cache, unaffected by concurrent writes. The caller verifies checksums."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self._driver = connection, driver(connection)
@@ -47,6 +47,7 @@ class CacheReader:
         return self._connection.scalar(select(func.count()).select_from(segments)) or 0
 
     def data(self, key: bytes) -> bytes:
+        """A segment's KV data, or empty bytes if the segment is not stored."""
         found = self._driver.execute(ROW_ID_SQL, {"key": key}).fetchall()
         return self._blob(segment_data.name, found[0][0]) if found else b""
 
@@ -59,7 +60,10 @@ class CacheReader:
         return Checkpoint(key, row.checksum, memoryview(data), row.lasting)
 
     def last_snapshot(self, message_id: str) -> Snapshot | None:
-        """The newest complete one, if any is: a reading that was broken off says less about the chat."""
+        """A message's newest snapshot, or None if it has none.
+
+        Complete snapshots are preferred, because one from an interrupted prefill covers less of the chat.
+        """
         order = (snapshots.c.complete.desc(), snapshots.c.id.desc())
         row = self._connection.execute(SNAPSHOTS.filter_by(message_id=message_id).order_by(*order)).first()
         return Snapshot(*row) if row else None
@@ -68,7 +72,7 @@ class CacheReader:
         return [Snapshot(*row) for row in self._connection.execute(SNAPSHOTS)]
 
     def tokens(self, snapshot: Snapshot) -> bytes:
-        """The tokens that a snapshot brings back."""
+        """The packed token ids of a snapshot's segments, from its root to its tip."""
         chain = segments.c.key.in_(ancestry(select(segments.c.key).filter_by(key=snapshot.tip)))
         by_parent = {row.parent: row for row in self._connection.execute(SEGMENTS.where(chain))}
         runs, key = [], snapshot.root
@@ -78,7 +82,7 @@ class CacheReader:
         return b"".join(runs)
 
     def usage(self) -> Iterator[Usage]:
-        """Bytes for each chat under each root."""
+        """The bytes that each chat uses, with one record for each root that it has snapshots under."""
         groups = select(OWNER.label("owner"), snapshots.c.root, snapshots.c.origin).group_by("owner", "root")
         size = select(func.sum(segments.c.size + CHECKPOINT_SIZE)).select_from(
             segments.outerjoin(checkpoints)
@@ -88,6 +92,7 @@ class CacheReader:
             yield Usage(chat_id, origin, self._connection.scalar(size.where(segments.c.key.in_(chain))) or 0)
 
     def unheld_checkpoints(self) -> int:
+        """Count the checkpoints that should have been deleted: not lasting, and held by no snapshot."""
         unheld = ~checkpoints.c.lasting & checkpoints.c.id.not_in(select(holds.c.checkpoint))
         return self._connection.scalar(select(func.count()).select_from(checkpoints).where(unheld)) or 0
 
@@ -101,7 +106,8 @@ class CacheReader:
         return [KnownModel(*row) for row in rows]
 
     def _blob(self, table: str, row_id: int) -> bytes:
-        # Mapping the file spares a copy. It is mapped anew now and then, or all of it would count as ours.
+        # Memory-mapping the file saves a copy. It is remapped every REMAP_BYTES, because otherwise all the
+        # pages read would count towards this process's resident memory.
         if self._mapped >= REMAP_BYTES:
             for size in (0, MAP_SIZE):
                 self._driver.execute(f"PRAGMA mmap_size={size}").fetchall()

@@ -1,4 +1,4 @@
-"""Taking things out of cache.db while keeping its books in order."""
+"""Deleting and evicting from cache.db, while keeping segments, checkpoints and snapshots consistent."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +12,7 @@ NEWEST_OF_EACH_CHAT = select(func.max(snapshots.c.id)).group_by(snapshots.c.chat
 
 
 def remove_snapshots(connection: Connection, *which: ColumnElement[bool]) -> int:
-    """Delete snapshots, and the segments that only they kept alive. Returns how many snapshots there were."""
+    """Delete snapshots, and the segments that only they needed. Returns the number of snapshots deleted."""
     tips = connection.scalars(select(snapshots.c.tip).where(*which)).all()
     connection.execute(delete(snapshots).where(*which))
     for tip in tips:
@@ -22,7 +22,7 @@ def remove_snapshots(connection: Connection, *which: ColumnElement[bool]) -> int
 
 
 def prune(connection: Connection, key: bytes) -> None:
-    """Delete a segment and those before it, for as long as nothing else needs them."""
+    """Delete a segment and then its ancestors, stopping at the first that has a child or a snapshot."""
     unneeded = select(segments.c.parent).where(IS_LEAF, ~exists().where(snapshots.c.tip == segments.c.key))
     while (parent := connection.scalar(unneeded.where(segments.c.key == key))) is not None:
         connection.execute(delete(segments).filter_by(key=key))
@@ -42,6 +42,7 @@ def remove_subtree(connection: Connection, key: bytes, parent: bytes) -> None:
 
 
 def evict(connection: Connection, limit: int) -> None:
+    """Evict until the pages in use take at most `limit` bytes, or nothing is left to evict."""
     steps = _eviction_steps(connection)
     while _bytes_in_use(connection) > limit and next(steps, False):
         pass
@@ -49,7 +50,7 @@ def evict(connection: Connection, limit: int) -> None:
 
 
 def _eviction_steps(connection: Connection) -> Iterator[bool]:
-    """Removes one thing a step: old branches, then checkpoints of earlier turns, then whole chats."""
+    """Evict one item per step: old branches, then checkpoints of earlier turns, then whole chats."""
     current = set(
         connection.scalars(ancestry(select(snapshots.c.tip).where(snapshots.c.id.in_(NEWEST_OF_EACH_CHAT))))
     )
@@ -65,7 +66,10 @@ def _eviction_steps(connection: Connection) -> Iterator[bool]:
 
 
 def _remove_leaves(connection: Connection, spared: set[bytes]) -> Iterator[bool]:
-    """Least recently used first. Using a segment uses all before it, so tails go before what they share."""
+    """Evict segments, least recently used first.
+
+    Using a segment marks its ancestors as used too, so a branch is evicted before the prefix that it shares.
+    """
     order = select(segments.c.key, segments.c.parent).order_by(segments.c.used_at, segments.c.id.desc())
     for key, parent in connection.execute(order).all():
         if key not in spared:
@@ -74,7 +78,7 @@ def _remove_leaves(connection: Connection, spared: set[bytes]) -> Iterator[bool]
 
 
 def _remove_tail(connection: Connection, keys: Sequence[bytes], parent: bytes) -> None:
-    """Snapshots that ended among `keys` fall back to `parent`, which keeps their beginning alive."""
+    """Delete segments. Snapshots that ended in them move back to `parent`, so their prefix is kept."""
     connection.execute(update(snapshots).where(snapshots.c.tip.in_(keys)).values(tip=parent, complete=False))
     connection.execute(delete(snapshots).where(snapshots.c.tip == parent, snapshots.c.root == parent))
     connection.execute(delete(segments).where(segments.c.key.in_(keys)))

@@ -1,4 +1,4 @@
-"""cache.db: a prefix tree of segments, their checkpoints, and the snapshots that keep both alive."""
+"""The store for cache.db: a prefix tree of KV segments, their checkpoints, and snapshots that use them."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -35,12 +35,12 @@ EMPTY_SIZE = 2**20  # a little more than the tables and indexes take with nothin
 
 
 class CacheStore:
-    """Holds no connection between calls, so the file may be deleted or rebuilt at any time."""
+    """Reads and writes cache.db. It keeps no connection open, so the file may be deleted between calls."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._database = Database(path, page_size=PAGE_SIZE, pragmas=["synchronous=NORMAL"], pool=NullPool)
-        # The first pragma lets SQLite read what is left of a file that was cut short.
+        # This pragma lets SQLite read what is left of a truncated file.
         pragmas = ["writable_schema=ON"]
         self._lenient = Database(path, page_size=PAGE_SIZE, pragmas=pragmas, pool=NullPool)
 
@@ -50,7 +50,7 @@ class CacheStore:
             yield CacheReader(connection)
 
     def size(self) -> int:
-        """Bytes on disk, the log included."""
+        """The bytes on disk, including the write-ahead log."""
         total = 0
         for file in files_of(self.path):
             with suppress(FileNotFoundError, NotADirectoryError):
@@ -58,7 +58,7 @@ class CacheStore:
         return total
 
     def add_segment(self, segment: Segment, data: memoryview, snapshot: Snapshot) -> bool:
-        """Store a segment and move the snapshot's tip to it. False if its parent has gone."""
+        """Store a segment and move the snapshot's tip to it. Returns False if its parent was removed."""
         with self._writing() as connection:
             if segment.parent != snapshot.root and _row_id(connection, segment.parent) is None:
                 return False
@@ -73,7 +73,7 @@ class CacheStore:
             return True
 
     def add_checkpoint(self, checkpoint: Checkpoint, snapshot: Snapshot) -> bool:
-        """Store a checkpoint at the snapshot's tip. False if that segment has gone."""
+        """Store a checkpoint at the snapshot's tip. Returns False if that segment was removed."""
         with self._writing() as connection:
             if (row_id := _row_id(connection, checkpoint.key)) is None:
                 return False
@@ -90,11 +90,11 @@ class CacheStore:
             return True
 
     def finish(self, snapshot: Snapshot, held: Sequence[bytes], superseded: Sequence[str] | None) -> bool:
-        """End a save. Returns False if the snapshot's last segment has been removed meanwhile.
+        """Complete a save. Returns False if the snapshot's last segment has been removed meanwhile.
 
         `held` names the checkpoints to keep, oldest first. `superseded` names the earlier replies of the
-        branch, which give up their checkpoints. A request without a chat cannot name them and gives None:
-        its owner's snapshots on the same path are then removed.
+        branch, whose checkpoints are released. A request without a chat has no such ids and passes None; its
+        owner's other snapshots on the same path are then removed.
         """
         with self._writing() as connection:
             if _row_id(connection, snapshot.tip) is None:
@@ -118,12 +118,12 @@ class CacheStore:
             return True
 
     def touch(self, key: bytes) -> None:
-        """Count a segment, and all before it, as just used."""
+        """Mark a segment and its ancestors as just used, which delays their eviction."""
         with self._writing() as connection:
             _touch(connection, key)
 
     def discard_segment(self, segment: Segment) -> None:
-        """Remove a damaged segment and all that follows it."""
+        """Remove a damaged segment and its descendants."""
         with self._writing() as connection:
             removal.remove_subtree(connection, segment.key, segment.parent)
 
@@ -143,8 +143,9 @@ class CacheStore:
     def forget_chats(self, chat_ids: Sequence[str], *, if_present: bool = False) -> None:
         """Remove the chats' snapshots, and every segment that no other chat needs.
 
-        What eviction has left of them in the file's unused space is zeroed too. `if_present` skips that
-        slow step where the chats have no snapshot.
+        The file's unused space is zeroed too, since it may hold segments that were evicted earlier. With
+        `if_present`, that slow step is skipped if none of the chats has a snapshot. If the cache stays busy
+        or the disk is full, the whole file is deleted instead.
         """
         if not self.size():
             return
@@ -168,7 +169,7 @@ class CacheStore:
             connection.execute(insert(known_models).values(vars(model)))
 
     def _zero_gaps(self) -> bool:
-        """False if another process has written meanwhile."""
+        """Zero the unused space in each page. Returns False, for a retry, if another process has written."""
         self._database.shrink()
         # Closing the file drops every SQLite lock that this process has on it, so it must have none.
         with (
@@ -191,7 +192,7 @@ class CacheStore:
 
     @contextmanager
     def _transaction(self, database: Database, *, write: bool) -> Iterator[Connection]:
-        """Damage deletes the file on its way up, so the next call starts afresh."""
+        """Open a transaction. On damage, delete the file before raising, so the next call starts afresh."""
         try:
             with OPEN_CACHES.shared(), database.transaction(write=write) as connection:
                 if _format(connection) != FORMAT:
@@ -222,14 +223,14 @@ def _row_id(connection: Connection, key: bytes) -> int | None:
 
 
 def _insert_data(connection: Connection, table: Table, data: memoryview, **columns: object) -> None:
-    # Written through a blob handle, which spares the copies that binding a value makes.
+    # Write through a blob handle, which avoids the copies that binding a parameter makes.
     row_id = connection.execute(insert(table).values(**columns, data=func.zeroblob(len(data)))).lastrowid
     with driver(connection).blobopen(table.name, "data", row_id) as blob:
         blob.write(data)
 
 
 def _put_snapshot(connection: Connection, snapshot: Snapshot) -> int:
-    """Store or move a snapshot, as the newest of all."""
+    """Store a snapshot as the newest, replacing any with the same message, stage and root. Returns its id."""
     same = {"message_id": snapshot.message_id, "stage": snapshot.stage, "root": snapshot.root}
     old = connection.execute(select(snapshots.c.id, snapshots.c.tip).filter_by(**same)).first()
     snapshot_id = connection.execute(insert(snapshots).values(vars(snapshot))).lastrowid

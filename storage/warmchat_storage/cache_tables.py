@@ -1,4 +1,4 @@
-"""The tables of cache.db. It has no migrations: raise FORMAT, and the file is rebuilt."""
+"""The tables of cache.db. There are no migrations: increase FORMAT, and the file is rebuilt."""
 
 import json
 from typing import Any
@@ -30,7 +30,7 @@ PAGE_SIZE = 65536  # with 4 KiB pages a restore takes several times as long
 
 
 class CheckedJson(TypeDecorator[Any]):
-    """Segments are checked before they are used, and this is checked as it is read."""
+    """A JSON column with a checksum, which is verified on every read. Segments have their own checksums."""
 
     impl, cache_ok = LargeBinary, True
 
@@ -58,7 +58,7 @@ segments = Table(
     Column("tokens", LargeBinary, nullable=False),
 )
 
-# Apart from `segments`, because SQLite rewrites a whole row to change one column.
+# Kept separate from `segments`, because SQLite rewrites a whole row to change one column.
 segment_data = Table(
     "segment_data",
     metadata,
@@ -75,7 +75,7 @@ checkpoints = Table(
     Column("lasting", Boolean, nullable=False),
 )
 
-# In parts, because SQLite limits the size of one value.
+# A checkpoint's data is split into parts, because SQLite limits the size of one value.
 checkpoint_parts = Table(
     "checkpoint_parts",
     metadata,
@@ -100,6 +100,7 @@ snapshots = Table(
     Column("complete", Boolean, nullable=False),
 )
 
+# Which snapshots need which checkpoints. A checkpoint that is not lasting is deleted once none holds it.
 holds = Table(
     "holds",
     metadata,
@@ -117,11 +118,11 @@ known_models = Table(
 )
 
 
-# The chat that a snapshot counts towards. All requests of other programs count as one.
+# The chat that a snapshot counts towards. All API requests count as one owner.
 OWNER = case((snapshots.c.chat_id.startswith(API_OWNER), API_OWNER), else_=snapshots.c.chat_id)
 
 
 def ancestry(tips: Select[bytes]) -> Select[bytes]:
-    """The keys of these segments and of all that come before them."""
+    """Select the keys of these segments and of all their ancestors."""
     chain: CTE = select(segments.c.key).where(segments.c.key.in_(tips)).cte(recursive=True, nesting=True)
     return select(chain.union(select(segments.c.parent).where(segments.c.key == chain.c.key)).c.key)

@@ -1,4 +1,4 @@
-"""Where a chat's rows are: in chats.db or, for a temporary chat, in memory."""
+"""The connections to chats.db, and to the in-memory database that holds temporary chats."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,10 +19,14 @@ PRAGMAS = ["synchronous=FULL", "journal_size_limit=4194304"]
 
 
 class _ThreadState(local):
+    """What `ChatDatabases` keeps separately for each thread."""
+
     transaction: Connection | None = None  # the write transaction that this thread has open
 
 
 class ChatDatabases:
+    """Opens and migrates chats.db, and starts each transaction on the database that holds the chat."""
+
     def __init__(self, path: Path, backups: Backups) -> None:
         self._path, self._backups = path, backups
         self._readers = Database(path, page_size=4096, pragmas=PRAGMAS, pool=QueuePool, creates=False)
@@ -59,12 +63,13 @@ class ChatDatabases:
 
     @contextmanager
     def writing(self, chat_id: str | None = None) -> Iterator[Connection]:
-        """Within another such block, it is part of that one's transaction."""
+        """Open a write transaction. On chats.db, a nested block joins the outer block's transaction."""
         with self.watching(), self._temporary() if is_temporary(chat_id) else self._on_disk() as connection:
             yield connection
 
     @contextmanager
     def watching(self) -> Iterator[None]:
+        """If the block finds damage, make the next start check the whole file."""
         try:
             yield
         except DamagedError:
@@ -75,7 +80,7 @@ class ChatDatabases:
         return self._this_thread.transaction is not None
 
     def rewrite(self) -> None:
-        """SQLite leaves stray copies of rows in the pages that it rearranges; only a rewrite ends those."""
+        """VACUUM chats.db. Nothing else removes the stray copies of rows in pages that SQLite rearranged."""
         with self._write_lock(), self.watching():
             try:
                 self._writer.shrink(rewrite=True)
@@ -84,7 +89,7 @@ class ChatDatabases:
                 raise
 
     def written_elsewhere(self) -> bool:
-        """Since this was last asked."""
+        """Whether another process has written to chats.db since the last call."""
         before, self._version = self._version, self._data_version()
         return before != self._version
 
@@ -106,7 +111,7 @@ class ChatDatabases:
 
     @contextmanager
     def _write_lock(self) -> Iterator[None]:
-        """Take this process's turn on the connection that writes."""
+        """Get sole use of the writing connection, which all threads of this process share."""
         if not self._writing.acquire(timeout=wait_limit()):
             raise busy(self._path)
         try:
@@ -121,7 +126,7 @@ class ChatDatabases:
             yield state.transaction
             return
         with self._write_lock():
-            if self._identity() != self._file:  # what went into the old file would be lost
+            if self._identity() != self._file:  # the file was moved or replaced, so writes would be lost
                 raise gone(self._path)
             try:
                 with self._writer.transaction(write=True) as state.transaction:

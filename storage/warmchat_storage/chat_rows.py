@@ -1,4 +1,4 @@
-"""Putting messages into chats.db, within a transaction of the caller's."""
+"""Inserting and merging messages in chats.db, within a transaction that the caller has opened."""
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -14,7 +14,7 @@ MESSAGE_COLUMNS = [each.name for each in messages.c if each.name != "number"]
 
 
 def add_messages(connection: Connection, added: Sequence[Message], picked: int | None) -> None:
-    """Of one chat, parents first. With no `picked`, each keeps its own."""
+    """Insert messages of one chat, parents first. If `picked` is None, each message keeps its own value."""
     chat_id = added[0].chat_id
     first = (connection.scalar(select(func.max(messages.c.number))) or 0) + 1
     rows = [
@@ -34,19 +34,21 @@ def add_messages(connection: Connection, added: Sequence[Message], picked: int |
 
 
 def part_in(row: Row[Any]) -> StoredPart:
-    """From a row of `parts` or of `draft_parts`."""
+    """Build a `StoredPart` from a row of `parts` or `draft_parts`."""
     return StoredPart(**{each.name: getattr(row, each.name) for each in fields(StoredPart)})
 
 
 def next_pick(connection: Connection, chat_id: str) -> int:
+    """A `picked` value above all others in the chat, which makes a message the visible version."""
     highest = connection.scalar(select(func.max(messages.c.picked)).where(messages.c.chat_id == chat_id))
     return int(highest or 0) + 1
 
 
 def merge(connection: Connection, whole: WholeChat, *, newer: bool) -> tuple[bool, int]:
-    """Adds what is missing, and takes nothing away. Whether the chat was new, and how many messages.
+    """Add what is missing of a chat, and remove nothing.
 
-    What is `newer` comes into view; other messages become versions behind those that are there.
+    Returns whether the chat was new, and how many messages were added or completed. With `newer`, added
+    messages become the visible versions. Otherwise the existing versions stay visible.
     """
     chat = whole.chat
     for data in whole.blobs.values():
@@ -67,7 +69,7 @@ def merge(connection: Connection, whole: WholeChat, *, newer: bool) -> tuple[boo
 
 
 def _complete(connection: Connection, whole: WholeChat) -> int:
-    """Replies that were still being written when an earlier export was made."""
+    """Fill in replies that were imported while unfinished and have grown since. Returns how many."""
     given, count = {each.id: each for each in whole.messages}, 0
     cut = select(messages).filter_by(chat_id=whole.chat.id, status="unfinished", tokens=b"")
     for row in connection.execute(cut).all():

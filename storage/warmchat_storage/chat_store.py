@@ -1,4 +1,4 @@
-"""chats.db: once a method returns, what it wrote survives a crash."""
+"""The store for chats.db. Once a method returns, what it wrote survives a crash."""
 
 import json
 from collections import defaultdict
@@ -41,6 +41,8 @@ T = TypeVar("T")
 
 
 def _making_room(write: Callable[Concatenate["ChatStore", P], T]) -> Callable[Concatenate["ChatStore", P], T]:
+    """Make a write method free some space and retry once if the disk is full."""
+
     @wraps(write)
     def attempt(store: "ChatStore", /, *arguments: P.args, **options: P.kwargs) -> T:
         try:
@@ -54,8 +56,10 @@ def _making_room(write: Callable[Concatenate["ChatStore", P], T]) -> Callable[Co
 
 
 class ChatStore:
+    """Reads and writes chats, messages, drafts and preferences. Temporary chats are kept in memory."""
+
     def __init__(self, path: Path, make_room: Callable[[], bool] = lambda: False) -> None:
-        """`make_room` is called when the disk is full, and says whether it freed anything."""
+        """`make_room` is called when the disk is full, and returns whether it freed any space."""
         self.backups, self._make_room = Backups(path), make_room
         try:
             self._databases = ChatDatabases(path, self.backups)
@@ -64,7 +68,7 @@ class ChatStore:
             reserve.release(path.parent)
             self._databases = ChatDatabases(path, self.backups)
         reserve.keep(path.parent)
-        self._temporary_messages: dict[str, str] = {}  # their chats
+        self._temporary_messages: dict[str, str] = {}  # chat ids, by the id of each temporary message
 
     @property
     def has_written(self) -> bool:
@@ -74,10 +78,11 @@ class ChatStore:
         self._databases.close()
 
     def written_elsewhere(self) -> bool:
+        """Whether another process has written to chats.db since the last call."""
         return self._databases.written_elsewhere()
 
     def summaries(self, *, deleted: bool = False) -> list[ChatSummary]:
-        """Newest first."""
+        """List the chats, newest first. With `deleted`, list those in the trash instead."""
         query = select(_as_one_row(*chats.c[ChatSummary._fields]))
         query = query.where(chats.c.deleted_at.is_not(None) if deleted else chats.c.deleted_at.is_(None))
         found: list[ChatSummary] = []
@@ -91,7 +96,7 @@ class ChatStore:
         return sorted(found, key=lambda chat: -chat.updated_at)
 
     def titles(self) -> list[tuple[str, str]]:
-        """With their chats' ids, newest first."""
+        """The id and title of each stored chat outside the trash, newest first."""
         query = (
             select(chats.c.id, chats.c.title).filter_by(deleted_at=None).order_by(chats.c.updated_at.desc())
         )
@@ -99,7 +104,7 @@ class ChatStore:
             return [(chat_id, title) for chat_id, title in connection.execute(query).all()]
 
     def search(self, words: str, most: int | None) -> list[Hit]:
-        """Messages on any branch, newest first."""
+        """Find matching messages on any branch, newest first. `most` limits their number."""
         if not (wanted := search_index.query(words)):
             return []
         found = SEARCH.join(messages, messages.c.number == SEARCH.c.rowid).join(chats)
@@ -122,7 +127,7 @@ class ChatStore:
         return chat_id or self._temporary_messages.get(message_id)
 
     def messages(self, chat_id: str) -> list[Message]:
-        """Every version on every branch, in order of arrival."""
+        """All of a chat's messages, with every version on every branch, in the order they were added."""
         of_chat = messages.c.chat_id == chat_id
         names = [name for name in chat_rows.MESSAGE_COLUMNS if name != "stats"]
         query = select(*(messages.c[name] for name in names), type_coerce(messages.c.stats, Text))
@@ -143,7 +148,7 @@ class ChatStore:
         ]
 
     def reply_stats(self, chat_id: str | None, most: int | None) -> list[tuple[float, str, Any]]:
-        """When each reply was begun, its chat and its figures. Newest first."""
+        """Each reply's start time, chat id and statistics, newest first. A `chat_id` of None means all."""
         query = select(messages.c.created_at, messages.c.chat_id, messages.c.stats).filter_by(
             role="assistant"
         )
@@ -153,7 +158,7 @@ class ChatStore:
             return [(row.created_at, row.chat_id, row.stats) for row in rows]
 
     def draft_parts(self, chat_id: str | None) -> list[StoredPart]:
-        """With no id, the parts of the new chat's draft."""
+        """The parts of a chat's draft. A `chat_id` of None means the draft of a new chat."""
         query = select(draft_parts).filter_by(chat_id=chat_id).order_by(draft_parts.c.number)
         with self._databases.reading(temporary=is_temporary(chat_id)) as connection:
             return list(map(chat_rows.part_in, connection.execute(query)))
@@ -207,14 +212,17 @@ class ChatStore:
 
     @_making_room
     def pick(self, chat_id: str, message_ids: Sequence[str]) -> None:
-        """Make each of these the visible one among its versions."""
+        """Make each message the visible one among its versions."""
         with self._databases.writing(chat_id) as connection:
             chosen = update(messages).where(messages.c.id.in_(message_ids))
             connection.execute(chosen.values(picked=chat_rows.next_pick(connection, chat_id)))
 
     @_making_room
     def atomically(self, change: Callable[[], T], chat_id: str | None = None) -> T:
-        """No other program writes between what `change` reads and what it writes."""
+        """Run `change` in one transaction, so that nothing else writes between its reads and its writes.
+
+        Its reads do not see its own writes. For a temporary chat, `change` is simply called.
+        """
         if is_temporary(chat_id):
             return change()
         with self._databases.writing():
@@ -222,13 +230,13 @@ class ChatStore:
 
     @_making_room
     def merge(self, wholes: Sequence[WholeChat], *, newer: bool) -> list[tuple[bool, int]]:
-        """For each, whether the chat was new, and how many messages were."""
+        """Add what is missing of these chats. Returns `chat_rows.merge`'s result for each."""
         with self._databases.writing() as connection:
             return [chat_rows.merge(connection, whole, newer=newer) for whole in wholes]
 
     @_making_room
     def erase_chats(self, chat_ids: Sequence[str]) -> None:
-        """From the backups first: if this is cut short, the chats are still there to be erased."""
+        """Erase chats permanently. Backups go first, so that an interrupted erasure can be repeated."""
         for chat_id in filter(is_temporary, chat_ids):
             with self._databases.writing(chat_id) as connection:
                 connection.execute(delete(chats).filter_by(id=chat_id))
@@ -241,6 +249,7 @@ class ChatStore:
             self.finish_erasing()
 
     def finish_erasing(self) -> None:
+        """Remove erased chats' traces from the index, the blobs and the file, if that is still pending."""
         if self.preference("erasing"):
             with self._databases.writing() as connection:
                 connection.exec_driver_sql(search_index.PURGE)
@@ -249,7 +258,7 @@ class ChatStore:
             self.set_preference("erasing", False)
 
     def back_up(self) -> Path | None:
-        """Once a day, if there are chats."""
+        """Make the daily backup. Returns None if today already has one, or if there are no chats."""
         with self._databases.reading() as connection:
             has_chats = connection.scalar(select(chats.c.id).limit(1))
         with self._databases.watching():
@@ -263,7 +272,7 @@ class ChatStore:
         return self.preferences(name)[0]
 
     def preferences(self, *names: str) -> list[Any]:
-        """None for each that is not set."""
+        """The values of these preferences, with None for any that is not set."""
         with self._databases.reading() as connection:
             found = {row.name: row.value for row in connection.execute(PREFERENCES, {"names": names})}
         return [found.get(name) for name in names]
@@ -284,5 +293,5 @@ class ChatStore:
 
 
 def _as_one_row(*columns: ColumnElement[Any]) -> ColumnElement[str]:
-    """A JSON array of arrays. Row by row, a thread would wait its turn at the interpreter for each."""
+    """Aggregate all rows into one JSON array. Fetching them one by one would wait for the GIL each time."""
     return func.json_group_array(func.json_array(*columns), type_=Text)

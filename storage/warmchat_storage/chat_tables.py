@@ -43,7 +43,7 @@ messages = Table(
     Column("stats", JSON, nullable=False),
 )
 
-# Bytes that parts refer to, stored once however many messages have them.
+# Bytes that parts refer to, stored once however many messages use them.
 blobs = Table(
     "blobs",
     metadata,
@@ -53,7 +53,7 @@ blobs = Table(
 
 
 def _part_columns() -> list[Column[Any]]:
-    """The fields of `StoredPart`."""
+    """The columns that hold the fields of `StoredPart`."""
     return [
         Column("name", Text, nullable=False),
         Column("text", Text, nullable=False),
@@ -77,7 +77,7 @@ draft_parts = Table(
     "draft_parts",
     metadata,
     Column("number", Integer, primary_key=True),
-    Column("chat_id", Text, ForeignKey("chats.id", ondelete="CASCADE"), index=True),  # none for a new chat
+    Column("chat_id", Text, ForeignKey("chats.id", ondelete="CASCADE"), index=True),  # NULL for a new chat
     *_part_columns(),
 )
 

@@ -1,4 +1,4 @@
-"""Connections and transactions, the same for both files."""
+"""The connections, transactions and error handling that chats.db and cache.db share."""
 
 import errno
 import os
@@ -16,11 +16,11 @@ from sqlalchemy.exc import DBAPIError
 from warmchat_storage.errors import BusyError, ClashError, NoRoomError, StorageError, damaged
 from warmchat_storage.lazy_json import lenient
 
-BUSY_SECONDS = 120  # erasing a chat rewrites the file
+BUSY_SECONDS = 120  # long, because erasing a chat rewrites the whole file
 DELETING_SECONDS = 10
-FAILURES = (sqlite3.Error, UnicodeDecodeError)  # the second, when its message quotes a damaged schema
+FAILURES = (sqlite3.Error, UnicodeDecodeError)  # decoding fails if an error quotes a damaged schema
 DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-# A disk that is full can give any of these.
+# A full disk can cause any of these codes.
 NO_ROOM_CODES = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL)
 BUSY_CODES = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 SIGNS_OF_DAMAGE = (
@@ -36,7 +36,7 @@ _wait_limit: ContextVar[float | None] = ContextVar("wait_limit", default=None)
 
 @contextmanager
 def waiting_at_most(seconds: float) -> Iterator[None]:
-    """Within the block, this thread waits that long for each lock and then gets a BusyError."""
+    """Within the block, this thread waits at most `seconds` for each lock, and then raises BusyError."""
     token = _wait_limit.set(seconds)
     try:
         yield
@@ -50,6 +50,8 @@ def wait_limit() -> float:
 
 
 class Database:
+    """An SQLite file in write-ahead log mode. SQLite's errors are raised as `StorageError`."""
+
     def __init__(
         self, path: Path, *, page_size: int, pragmas: Sequence[str], pool: type[Pool], creates: bool = True
     ) -> None:
@@ -67,7 +69,7 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[Connection]:
-        """Writers lock at once: upgrading a read lock would fail instead of waiting."""
+        """Open a transaction. A writer locks at once, because upgrading a read lock fails without waiting."""
         try:
             with self._engine.connect() as connection:
                 driver(connection).execute(f"PRAGMA busy_timeout={wait_limit() * 1000:.0f}")
@@ -83,7 +85,7 @@ class Database:
         self._engine.dispose()
 
     def delete(self) -> None:
-        """Windows refuses while another process has the file open, which is never for long."""
+        """Delete the files. Windows refuses while another process briefly has them open, so retry there."""
         deadline = time.monotonic() + DELETING_SECONDS * (os.name == "nt")
         for file in files_of(self.path):
             while True:
@@ -96,12 +98,12 @@ class Database:
                     time.sleep(0.02)
 
     def shrink(self, *, rewrite: bool = False) -> None:
-        """Give free pages back to the disk, and empty the log of what was deleted."""
+        """Return free pages to the disk, and truncate the write-ahead log, which may hold deleted data."""
         with self.transaction(write=False) as connection:
             # Only a script runs the vacuum to its end; a single statement frees one page.
             driver(connection).executescript("VACUUM" if rewrite else "PRAGMA incremental_vacuum")
             deadline = time.monotonic() + wait_limit()
-            # It does not wait for another connection's checkpoint.
+            # Retry, because this pragma does not wait for another connection's checkpoint to end.
             while driver(connection).execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 if time.monotonic() > deadline:
                     raise busy(self.path)
@@ -125,13 +127,13 @@ class Database:
         return connection
 
     def _create_private_file(self) -> None:
-        # Never opens a file that exists: closing it would drop this process's SQLite locks.
+        # Never open a file that exists: closing it would drop this process's SQLite locks.
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with suppress(FileExistsError):
             os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
 
     def _use_log(self, connection: sqlite3.Connection) -> None:
-        # Entering WAL mode ignores the busy timeout, so two first starts have to take turns here.
+        # Entering WAL mode ignores the busy timeout, so retry in case another process is creating the file.
         deadline = time.monotonic() + wait_limit()
         while True:
             try:
@@ -147,6 +149,8 @@ class Database:
 
 
 class MemoryDatabase(Database):
+    """A database that is never written to disk, for temporary chats."""
+
     def __init__(self) -> None:
         super().__init__(Path("memory"), page_size=4096, pragmas=(), pool=StaticPool)
 
@@ -159,21 +163,24 @@ class MemoryDatabase(Database):
 def connect_read_only(path: Path) -> sqlite3.Connection:
     options = "immutable=1" if _is_frozen(path) else "mode=ro"
     uri = path.absolute().as_uri()
-    # SQLite takes no host, and wants a Windows network path after four slashes.
+    # SQLite's URIs cannot name a host, so a Windows network path must follow four slashes.
     address = f"{uri if uri.startswith('file:///') else uri.replace('//', '////', 1)}?{options}"
     return sqlite3.connect(address, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
 
 
 def files_of(path: Path) -> list[Path]:
+    """A database's three files: the main file, the write-ahead log and its shared-memory index."""
     return [path.with_name(path.name + suffix) for suffix in ("", "-wal", "-shm")]
 
 
 def faults_in(connection: sqlite3.Connection) -> list[str]:
+    """Run SQLite's integrity check, and return up to five of the problems that it finds."""
     lines = (str(line) for (line,) in connection.execute("PRAGMA integrity_check(5)"))
     return [line.splitlines()[-1] for line in lines if line != "ok"]
 
 
 def explain(path: Path, error: BaseException) -> StorageError:
+    """Turn an SQLite or OS error into the `StorageError` that describes it to the user."""
     code, cause = _code(error), getattr(error, "strerror", None) or str(error).partition(" with text")[0]
     if (
         code in DAMAGE_CODES
@@ -204,12 +211,15 @@ def busy(path: Path) -> BusyError:
 
 
 def _is_frozen(path: Path) -> bool:
-    """On a read-only disk SQLite cannot make its log, and reads a file only if told that it never changes."""
+    """Whether the file is in a read-only folder and has no write-ahead log.
+
+    SQLite cannot create the log there, so it can read the file only if it is opened as immutable.
+    """
     return not os.access(path.parent, os.W_OK) and not files_of(path)[1].exists()
 
 
 def driver(connection: Connection) -> sqlite3.Connection:
-    """The sqlite3 connection underneath, for what SQLAlchemy does not offer."""
+    """The underlying sqlite3 connection, for features that SQLAlchemy does not offer."""
     raw = connection.connection.driver_connection
     assert isinstance(raw, sqlite3.Connection)
     return raw

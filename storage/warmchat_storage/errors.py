@@ -1,10 +1,12 @@
+"""The errors that the storage package raises."""
+
 from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
 
 class StorageError(Exception):
-    """A database could not be read or written. Takes a template for one sentence, and its values."""
+    """A database could not be read or written. The arguments are a message template and its values."""
 
     wording: ClassVar[Callable[..., str]] = str.format  # the app may put a translator here
 
@@ -13,11 +15,11 @@ class StorageError(Exception):
 
 
 class DamagedError(StorageError):
-    """The file is not, or is no longer, a sound database."""
+    """The file is corrupt, or is not one of Warmchat's databases."""
 
 
 class NoRoomError(StorageError):
-    """The disk is full, or failed in a way that a full one does."""
+    """The disk is full, or gave an error that a full disk also gives."""
 
 
 class BusyError(StorageError):
@@ -25,7 +27,7 @@ class BusyError(StorageError):
 
 
 class ClashError(StorageError):
-    """A row does not go with those that are there."""
+    """A row violates a constraint, such as a duplicate id or a missing parent."""
 
 
 def damaged(path: Path, cause: str) -> DamagedError:

@@ -1,8 +1,8 @@
-"""Zeroing the unused middle of a database's pages.
+"""Zeroes the unused space in the middle of a database's pages.
 
-When SQLite rearranges rows it can leave copies there, which secure_delete never reaches. A VACUUM
-would, but takes minutes and twice the room on a large cache. The layout is that of SQLite's
-documented file format, and nothing that SQLite reads is changed.
+When SQLite rearranges rows it can leave copies there, which secure_delete never clears. VACUUM would, but on
+a large cache it takes minutes and twice the disk space. This code follows SQLite's documented file format,
+and changes no byte that SQLite reads.
 """
 
 import struct
@@ -11,12 +11,13 @@ from contextlib import contextmanager
 from threading import Condition
 from typing import IO
 
-HEADER = struct.Struct(">BxxHHxI")  # kind, cells, start of their content; on inner pages, the last child
-HEADER_SIZES = {2: 12, 5: 12, 10: 8, 13: 8}  # by kind: inner pages, and leaves
+# A B-tree page's header: page type, cell count, start of cell content and, on interior pages, the last child.
+HEADER = struct.Struct(">BxxHHxI")
+HEADER_SIZES = {2: 12, 5: 12, 10: 8, 13: 8}  # by page type: 2 and 5 are interior, 10 and 13 are leaves
 
 
 def zero_gaps(file: IO[bytes], page_size: int, roots: Iterable[int]) -> None:
-    """The caller holds the write lock, and the log is empty."""
+    """Zero the gaps in the B-trees at `roots`. The write lock must be held and the write-ahead log empty."""
     pending, seen = list(roots), {0, 1}
     while pending:
         if (number := pending.pop()) in seen:
@@ -36,7 +37,7 @@ def zero_gaps(file: IO[bytes], page_size: int, roots: Iterable[int]) -> None:
 
 
 class SharedLock:
-    """The threads of this process that have a cache open."""
+    """A readers-writer lock. Threads share it while they have cache.db open, and zeroing takes it alone."""
 
     def __init__(self) -> None:
         self._count, self._changed = 0, Condition()

@@ -11,7 +11,10 @@ SQLITE_VERSION = sqlite3.sqlite_version
 
 
 def faults(path: Path) -> list[str]:
-    """Empty for a file that does not exist. They name pages and indexes, never text."""
+    """List a database's integrity problems. They name pages and indexes, and never quote a chat.
+
+    The list is empty if the file is undamaged or does not exist.
+    """
     if not path.exists():
         return []
     try:
@@ -24,6 +27,7 @@ def faults(path: Path) -> list[str]:
 
 
 def stored_format(path: Path) -> str | None:
+    """The format version of a chats.db, or None if it cannot be read."""
     with suppress(*FAILURES, TypeError), closing(connect_read_only(path)) as connection:
         return str(connection.execute("SELECT version_num FROM alembic_version").fetchone()[0])
     return None

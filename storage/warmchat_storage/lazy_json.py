@@ -1,4 +1,4 @@
-"""Stored JSON that is seldom looked at."""
+"""Parsing stored JSON lazily, and without failing on damaged values."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -7,7 +7,7 @@ from typing import Any
 
 
 def lenient(text: str) -> object:
-    """A damaged value comes back as its text, for the caller to refuse, and takes no chat with it."""
+    """Parse JSON. Invalid JSON is returned as text for the caller to reject, so its chat still loads."""
     try:
         return json.loads(text)
     except (ValueError, TypeError, RecursionError):
@@ -15,7 +15,10 @@ def lenient(text: str) -> object:
 
 
 class LazyJson(Mapping[str, Any]):
-    """Kept as text: a long chat has thousands of replies' figures, and shows those of a few."""
+    """A JSON object that is parsed only when used.
+
+    A long chat holds the statistics of thousands of replies, and shows only a few of them.
+    """
 
     __slots__ = ("_text",)
 

@@ -1,4 +1,4 @@
-"""What the stores take and return."""
+"""The plain records that the stores take and return."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 Role = Literal["system", "user", "assistant"]
 Status = Literal[
-    "written",  # by a person
+    "written",  # written by a person
     "refused",  # too long for the context: kept, but left out of later prompts
     "unfinished",  # a reply still streaming, or cut off by a crash
     "stop",  # the model ended its reply
@@ -15,7 +15,7 @@ Status = Literal[
     "cancelled",  # the user stopped the reply
 ]
 PartKind = Literal["document", "passage", "picture", "text", "reasoning", "tool_call", "tool_result"]
-LARGEST_NUMBER = 2**34  # as a time, it is still one that every system can write
+LARGEST_NUMBER = 2**34  # small enough that every system can format it as a timestamp
 TEMPORARY = "temporary-"  # begins the id of a chat that is kept in memory only
 API_OWNER = "api:"  # begins the `chat_id` of a snapshot that belongs to another program's request
 
@@ -26,13 +26,15 @@ def is_temporary(chat_id: str | None) -> bool:
 
 @dataclass(frozen=True)
 class Chat:
+    """A chat's own row, without its messages."""
+
     id: str
     title: str
     created_at: float
     updated_at: float
-    prompt_date: str  # ISO date that the template sees, fixed so that the prompt never drifts
+    prompt_date: str  # the ISO date given to the chat template; fixed, so that the cached prompt stays valid
     settings: Mapping[str, Any]
-    last_reply_id: str | None = None  # where the model's state for this chat last stood
+    last_reply_id: str | None = None  # the reply at which this chat's KV cache last ended
     draft: str = ""
     deleted_at: float | None = None
     pinned: bool = False
@@ -44,6 +46,8 @@ class Chat:
 
 
 class ChatSummary(NamedTuple):
+    """The fields of a chat that the list of chats needs."""
+
     id: str
     title: str
     updated_at: float
@@ -55,6 +59,8 @@ class ChatSummary(NamedTuple):
 
 @dataclass(frozen=True)
 class Hit:
+    """A message that a search found, with its chat's id and title."""
+
     chat_id: str
     title: str
     message_id: str
@@ -68,7 +74,7 @@ class StoredPart:
 
     name: str  # of the file or the tool
     text: str  # for a tool call, its arguments as JSON
-    tokens: int = 0  # for the model that it was attached to; 0 if they were not counted
+    tokens: int = 0  # the count under the model in use when it was attached; 0 if not counted
     kind: PartKind = "document"
     page: int | None = None  # where a passage was found
     call_id: str = ""  # ties a tool's result to its call
@@ -77,6 +83,8 @@ class StoredPart:
 
 @dataclass(frozen=True)
 class Message:
+    """One version of a message. `parent_id` links a chat's messages into a tree."""
+
     id: str
     chat_id: str
     parent_id: str | None
@@ -89,7 +97,7 @@ class Message:
     tokens: bytes = b""  # the ids that the model produced
     tokenizer: str = ""  # hash of the vocabulary that those ids belong to
     stats: Mapping[str, Any] = field(default_factory=dict)
-    parts: tuple[StoredPart, ...] = ()  # they come before the reasoning and the text
+    parts: tuple[StoredPart, ...] = ()  # in the prompt, these come before `reasoning` and `text`
     pinned: bool = False  # its turn stays in the prompt when older turns are dropped
     picked: int = 0  # among versions, the highest is the visible one
     deleted_at: float | None = None
@@ -102,6 +110,8 @@ class Message:
 
 @dataclass(frozen=True)
 class WholeChat:
+    """A chat with everything that belongs to it, as it is imported, exported or salvaged."""
+
     chat: Chat
     messages: Sequence[Message]  # every version on every branch, parents first
     draft_parts: Sequence[StoredPart] = ()
@@ -110,45 +120,55 @@ class WholeChat:
 
 @dataclass(frozen=True)
 class Segment:
+    """A run of tokens whose KV data is stored as a unit. It is one node of the cache's prefix tree."""
+
     key: bytes
-    parent: bytes  # the key of the segment before, or a root
+    parent: bytes  # the key of the previous segment, or a root key for the first
     tokens: bytes
     checksum: bytes
     size: int
-    checkpoint_size: int = 0  # zero if no checkpoint stands at its end
+    checkpoint_size: int = 0  # zero if there is no checkpoint at its end
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    key: bytes  # of the segment at whose end it stands
+    """Model state that segments cannot rebuild, such as recurrent state, saved at the end of a segment."""
+
+    key: bytes  # the key of that segment
     checksum: bytes
     data: memoryview
-    lasting: bool  # stays as long as its segment; others stay while a snapshot holds them
+    lasting: bool  # if true, it is kept as long as its segment; otherwise, while a snapshot holds it
 
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A message's saved state. It keeps the segments from `root` to `tip` from being pruned."""
+
     chat_id: str
     message_id: str
-    stage: Literal["replied", "prepared"]  # as the model wrote it; as the next turn will find it
+    stage: Literal["replied", "prepared"]  # as generated, or as the next turn's prompt will render it
     root: bytes
     shifted: bool
-    origin: Mapping[str, Any]  # the model and settings behind it
+    origin: Mapping[str, Any]  # the model and settings that produced it
     tip: bytes  # key of the last segment
     complete: bool = False  # false while saving, and once its tail is evicted
 
 
 @dataclass(frozen=True)
 class Usage:
+    """The bytes of cache that one chat uses under one model and its settings."""
+
     chat_id: str
     origin: Mapping[str, Any]
-    size: int  # what chats share counts for each of them
+    size: int  # a segment that several chats share counts in full for each
 
 
 @dataclass(frozen=True)
 class KnownModel:
+    """A model's remembered hash, which saves hashing its files again."""
+
     stamp: str  # device, inode, size and times of its files
-    outline: str  # sizes and headers: equal for a moved file
+    outline: str  # the files' sizes and headers, which stay the same if they are moved
     digest: str
 
 
@@ -156,7 +176,7 @@ R = TypeVar("R", Chat, Message, StoredPart)
 
 
 def checked(kind: type[R], values: Mapping[str, Any]) -> R:
-    """From values that cannot be trusted. Unknown names are left out; a wrong kind is a TypeError."""
+    """Build a record from untrusted values. Unknown names are ignored, and a wrong type raises TypeError."""
     known = {each.name: each.type for each in fields(kind) if each.name in values}
     if wrong := [name for name, wanted in known.items() if not _is_a(values[name], wanted)]:
         raise TypeError(wrong[0])

@@ -1,4 +1,7 @@
-"""A little disk space held back. SQLite needs some even to read, and a full disk must not lock chats away."""
+"""A small file that reserves disk space, so that chats can still be opened when the disk is full.
+
+SQLite needs a little free space even to read a database.
+"""
 
 import os
 import shutil
@@ -12,7 +15,7 @@ def keep(folder: Path) -> None:
     with suppress(OSError):
         if not (file := folder / "reserve").exists() and shutil.disk_usage(folder).free > 4 * SIZE:
             file.touch(0o600)
-            file.write_bytes(os.urandom(SIZE))  # a file system that compresses would store no zeros
+            file.write_bytes(os.urandom(SIZE))  # random, because a file system may compress zeros away
 
 
 def release(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Reading whatever can be read of a chats.db of any format, sound or not. The file is never written."""
+"""Recovers what can still be read from a chats.db of any format, damaged or not. It never writes to it."""
 
 import sqlite3
 from collections import defaultdict
@@ -21,16 +21,18 @@ OWNERS = {
     "attachments": "message_id", "draft_attachments": "chat_id",
 }  # fmt: skip
 OLD_NAMES = {"parts": "attachments", "draft_parts": "draft_attachments"}  # before format 3
-SKIPPED_AT_MOST = 2**20  # rows, in looking for the end of a damaged stretch
+SKIPPED_AT_MOST = 2**20  # the longest jump, in rows, when looking for the end of a damaged stretch
 
 
 class Salvage:
+    """Reads the chats and preferences that survive in a database file."""
+
     def __init__(self, path: Path, backup: Path | None = None) -> None:
-        """An earlier `backup` fills the holes, so that what was written below them is not lost."""
+        """An earlier `backup` supplies lost messages, so that the messages after them can still be used."""
         self._paths = [backup, path] if backup else [path]  # oldest first
 
     def chats(self) -> Iterator[WholeChat]:
-        """A chat whose own row is lost is not found. Of another, the messages that lead back to its start."""
+        """Yield each chat whose own row survives, with the messages whose ancestors all survive too."""
         with self._sources() as sources:
             for chat in {chat.id: chat for source in sources for chat in _chats(source)}.values():
                 if messages := _joined(found for source in sources for found in _messages(source, chat.id)):
@@ -53,27 +55,27 @@ class Salvage:
 
 
 class _Source:
-    """It uses no index, since a damaged one would hide rows that are sound."""
+    """One file being salvaged. It is read without indexes, because a damaged index would hide intact rows."""
 
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self._connection = connection
         self._places: dict[str, dict[object, list[int]]] = {}
         connection.text_factory = lambda data: data.decode(errors="replace")
         connection.row_factory = sqlite3.Row
-        connection.execute("PRAGMA writable_schema=ON")  # lets SQLite read what is left of a file cut short
+        connection.execute("PRAGMA writable_schema=ON")  # lets SQLite read what is left of a truncated file
         for row in self.rows("alembic_version"):
             if row["version_num"] not in FORMATS and str(row["version_num"]).isdigit():
                 raise newer_error(path)
 
     def rows(self, table: str, columns: str = "*") -> Iterator[dict[str, Any]]:
-        """In order of arrival, stepping over damaged pages."""
+        """Yield a table's rows in rowid order, skipping damaged pages."""
         query = (
             f"SELECT rowid AS at, {columns} FROM {table} NOT INDEXED WHERE rowid > ? ORDER BY rowid LIMIT 1"
         )
         at, step = 0, 1
         while step < SKIPPED_AT_MOST:
             try:
-                # One at a time: sqlite3 reads a row ahead, and would lose the one before a damaged page.
+                # Fetch one row per query: sqlite3 reads ahead, and would lose the row before a damaged page.
                 if not (row := self._connection.execute(query, [at]).fetchone()):
                     return
             except FAILURES:
@@ -83,6 +85,7 @@ class _Source:
             yield dict(row)
 
     def rows_of(self, table: str, owner: str) -> Iterator[dict[str, Any]]:
+        """Yield the rows whose column named in OWNERS equals `owner`."""
         if table not in self._places:
             self._places[table] = defaultdict(list)
             for row in self.rows(table, f"{OWNERS[table]} AS owner"):
@@ -106,7 +109,10 @@ def _messages(source: _Source, chat_id: str) -> Iterator[Message]:
 
 
 def _joined(copies: Iterable[Message]) -> list[Message]:
-    """SQLite cannot see damage within a text, so what has not changed is taken from the earlier copy."""
+    """Merge the copies of each message, given oldest first, and drop messages whose parent is lost.
+
+    SQLite cannot detect damage inside a text, so an unchanged message is taken from the earlier copy.
+    """
     found: dict[str | None, Message] = {}
     for message in copies:
         if earlier := found.get(message.id):
@@ -125,7 +131,7 @@ def _joined(copies: Iterable[Message]) -> list[Message]:
 
 
 def _parts(source: _Source, table: str, owner: str) -> tuple[StoredPart, ...]:
-    """Both names of the table are tried, since the file's format may be unreadable."""
+    """Read a message's or draft's parts. Both table names are tried, as the format may be unreadable."""
     parts = []
     for row in chain(source.rows_of(table, owner), source.rows_of(OLD_NAMES[table], owner)):
         with suppress(TypeError):

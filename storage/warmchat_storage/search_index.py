@@ -1,4 +1,4 @@
-"""Full-text search. Text is cut into terms here, since none of FTS5's tokenizers suits a chat."""
+"""The full-text search index. Text is split into terms here, because no FTS5 tokenizer suits chats."""
 
 import re
 import unicodedata
@@ -7,13 +7,13 @@ from string import punctuation
 
 from sqlalchemy import Connection
 
-# Scripts written without spaces are indexed sign by sign: trigrams would miss two-character words.
+# Scripts written without spaces are indexed by character, since trigrams would miss two-character words.
 UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ua4cf\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
 )
 TERM = re.compile(f"[^\\W_{UNSPACED}]+|[^\\s\\x00-\\x1f\\x7f]")
 ACCENTS = re.compile("[\u0300-\u036f]")
-# FTS5's ascii tokenizer splits at ASCII punctuation only, so its full-width twin is a term like any other.
+# FTS5's ascii tokenizer discards ASCII punctuation. Indexing the full-width forms keeps it searchable.
 WIDENED = {sign: chr(ord(sign) + 0xFEE0) for sign in punctuation}
 QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
 MOST_TERMS = 64
@@ -27,13 +27,13 @@ def terms(text: str) -> str:
 
 
 def query(words: str) -> str:
-    """Messages that hold every word, or a longer one that begins so. Nothing in it is an operator."""
+    """Build an FTS5 query for messages that contain every word as a prefix. No word acts as an operator."""
     phrases = [found[:MOST_TERMS] for word in words.split()[:MOST_TERMS] if (found := terms(word).split())]
     return " ".join(f'"{" ".join(phrase)}"' + "*" * (len(phrase[-1]) > 1) for phrase in phrases)
 
 
 def put(connection: Connection, texts: Iterable[tuple[int, str]]) -> None:
-    """By message number. A trigger takes out the messages that are erased."""
+    """Index texts by message number. A trigger removes a message from the index when its row is deleted."""
     if rows := [(number, terms(text)) for number, text in texts]:
         connection.exec_driver_sql("INSERT OR REPLACE INTO search (rowid, terms) VALUES (?, ?)", rows)
 
@@ -44,7 +44,7 @@ def _fold(text: str) -> str:
 
 
 def _replaced(text: str, signs: dict[str, str]) -> str:
-    """Several times as fast as str.translate, which matters to an import."""
+    """Replace characters. This is several times as fast as str.translate, which matters when importing."""
     for sign, other in signs.items():
         text = text.replace(sign, other)
     return text

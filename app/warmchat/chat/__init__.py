@@ -1,1 +1,1 @@
-"""What a user can do. The window and the command line are two faces of this package."""
+"""Everything that a user can do. The window and the command line are both built on this package."""

@@ -1,4 +1,4 @@
-"""The parts of a running Warmchat, wired together."""
+"""Creates the services of a running Warmchat, and connects them."""
 
 from warmchat.base.errors import WarmchatError
 from warmchat.base.paths import Paths
@@ -27,16 +27,18 @@ from warmchat.models.store import ModelStore
 from warmchat.remote.engine import ServerEngine
 from warmchat_storage.errors import StorageError
 
-# What gets one sentence. Anything else is a bug, and gets a traceback.
+# Expected errors, which are shown as one sentence. Any other exception is a bug, and gets a traceback.
 FAULTS = (WarmchatError, StorageError)
 
 
 class App:
+    """Holds the database, the engine and every service that the window and the command line use."""
+
     def __init__(self, paths: Paths, engine: Engine | None = None) -> None:
         """Tests may give an `engine` to use in place of the child process."""
         self.paths = paths
         self._store = open_store(paths)
-        self.engine_process = EngineProcess(paths)  # it starts its child with the first request
+        self.engine_process = EngineProcess(paths)  # the process starts with the first request
         self.engine = engine or self.engine_process
         self.preferences, models = Preferences(self._store), ModelStore(paths.models)
         self.library, self.downloads = Library(self._store, models), Downloads(paths, models)

@@ -1,7 +1,7 @@
-"""One writer at a time for each chat, across all programs that use the data folder.
+"""Per-chat locks that allow one writer at a time, across all programs that use the data folder.
 
-A reply gets its row only with its first token. A message sent before that would become a sibling of the
-reply, and one of the two would vanish from sight. So a chat is locked from a send until its reply ends.
+A reply is first stored with its first token. A message sent before that would become a sibling of the reply,
+and one of the two would be hidden. So a chat is locked from a send until its reply ends.
 """
 
 import hashlib
@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 
 
 class ChatLock:
-    """A lock that is held. Any thread may release it, and the system does if the program dies."""
+    """A held lock on a chat. Any thread may release it, and the OS does so if the program dies."""
 
     def __init__(self, file: "BaseFileLock | None") -> None:
         self._file, self.is_held = file, True
 
     def release(self) -> None:
-        """Does nothing the second time."""
+        """Release the lock. Calling this again does nothing."""
         self.is_held = False
         if self._file:
             self._file.release()
@@ -38,14 +38,17 @@ class ChatLock:
 
 
 class ChatLocks:
-    """Hands out the locks. Each is a file, except that of a temporary chat, which no other program sees."""
+    """Hands out file locks for chats. A temporary chat, which no other program sees, is locked in memory."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._temporary = WeakValueDictionary[str, ChatLock]()
 
     def take(self, chat_id: str, on_wait: Callable[[], None] | None = None) -> ChatLock:
-        """If the chat is locked, call `on_wait` and wait. With no `on_wait`, raise ChatBusyError instead."""
+        """Lock a chat. If it is already locked, call `on_wait` and wait for it.
+
+        Raises ChatBusyError instead of waiting if there is no `on_wait`, or if the chat is temporary.
+        """
         if not is_temporary(chat_id):
             return ChatLock(self._lock_file(chat_id, on_wait))
         if (held := self._temporary.get(chat_id)) and held.is_held:
@@ -54,10 +57,10 @@ class ChatLocks:
         return lock
 
     def _lock_file(self, chat_id: str, on_wait: Callable[[], None] | None) -> "BaseFileLock | None":
-        """Returns None if the disk refuses the file. The send goes on without the lock."""
-        from filelock import FileLock, Timeout  # slow to import, so the launch does without it
+        """Acquire the lock file. Returns None on a disk error, and the caller then proceeds unlocked."""
+        from filelock import FileLock, Timeout  # slow to import, and not needed at launch
 
-        name = hashlib.sha256(chat_id.encode(errors="replace")).hexdigest()[:32]  # an imported id is any text
+        name = hashlib.sha256(chat_id.encode(errors="replace")).hexdigest()[:32]  # ids can be any text
         with suppress(OSError):
             self._folder.mkdir(mode=0o700, exist_ok=True)
             file = FileLock(self._folder / name, mode=0o600, thread_local=False)

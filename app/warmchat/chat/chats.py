@@ -1,4 +1,4 @@
-"""Changing chats and their messages. Nothing here waits for the engine, and nothing is overwritten."""
+"""Opening and changing chats and their messages."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -19,6 +19,11 @@ from warmchat_storage.records import Chat, ChatSummary, Message, StoredPart, is_
 
 
 class Chats:
+    """Opens, changes and deletes chats. An edit adds a version of a message, and never overwrites one.
+
+    Only erasing waits for the engine.
+    """
+
     def __init__(self, store: ChatStore, cache: DiskCache, defaults: Defaults) -> None:
         self._store, self._cache, self._defaults = store, cache, defaults
 
@@ -26,7 +31,7 @@ class Chats:
         return self._store.summaries(deleted=deleted)
 
     def written_elsewhere(self) -> bool:
-        """By another process, since this was last asked."""
+        """Whether another process has written to chats.db since the last call."""
         return self._store.written_elsewhere()
 
     def exists(self, chat_id: str) -> bool:
@@ -42,28 +47,36 @@ class Chats:
         return self.resolve(record, Tree(self._store.messages(chat_id)))
 
     def blank(self, system: str, *, temporary: bool = False, anywhere: bool = False) -> OpenChat:
-        """A new chat, which is stored with its first message."""
+        """Make a new, empty chat. It is not stored until its first message is sent."""
         settings = Settings(model=self._defaults.last_model(anywhere=anywhere))
         chat = unsaved_chat(settings, system, chat_id_for(temporary=temporary))
         return self.resolve(chat.record, chat.tree)
 
     def resolve(self, record: Chat, tree: Tree | None = None) -> OpenChat:
-        """An imported chat has no model, and takes the local one last chosen."""
+        """Combine a chat's record with its model's defaults.
+
+        An imported chat has no model, so it uses the local model that was last chosen.
+        """
         model = self._defaults.last_model() if record.settings == {} else model_of(record.settings)
         defaults, faults = self._defaults.checked(model)
         return OpenChat(record, tree or Tree([]), defaults, (*faults, *stored_problems(record.settings)))
 
     def changed(self, chat: OpenChat, changes: Mapping[str, Any], *, follow: bool = False) -> OpenChat:
-        """Stores nothing. With `follow`, a value that equals its default follows the default from now on."""
+        """Return the chat with these changes to its settings, without storing them.
+
+        With `follow`, a changed value that equals its default is left out, so it follows the default from now
+        on.
+        """
         stored = {"model": chat.settings.model} | valid_values(chat.record.settings) | valid_values(changes)
         chat = self.resolve(replace(chat.record, settings=stored), chat.tree)
         if changes.keys() & {"flash_attn", "cache_type_v"} or len(valid_values(changes)) < len(changes):
-            replace(chat.defaults, **chat.record.settings).changed(changes)  # says what is wrong
+            replace(chat.defaults, **chat.record.settings).changed(changes)  # raises if a value is invalid
         following = changes.keys() - chat.own_settings.keys() - {"model"} if follow else set()
         kept = {name: value for name, value in chat.record.settings.items() if name not in following}
         return replace(chat, record=replace(chat.record, settings=kept))
 
     def locate(self, message_id: str, *, even_deleted: bool = False) -> tuple[OpenChat, Message]:
+        """Find a message by its id, and return it with its chat."""
         chat_id = self._store.chat_id_of(storable(message_id))
         chat = self.open(chat_id) if chat_id else None
         message = chat.tree.get(message_id) if chat else None
@@ -102,7 +115,11 @@ class Chats:
         return self._store.atomically(add, chat_id)
 
     def edit(self, message_id: str, text: str, *, keep_later: bool = False) -> Message:
-        """Add a version, and show it. With `keep_later`, and for a system prompt, what follows is copied."""
+        """Add a version of a message, and make it the visible one.
+
+        With `keep_later`, and always for a system prompt, the later messages are copied below the new
+        version.
+        """
         chat, old = self.locate(message_id)
         added = edited(chat.tree, old, text, keep_later=keep_later)
         self._pick(chat, chat.tree.before(old))
@@ -114,6 +131,7 @@ class Chats:
             self.edit(current.id, text)
 
     def switch(self, message_id: str) -> None:
+        """Make the branch that contains this message the visible one."""
         chat, message = self.locate(message_id)
         self._pick(chat, [*chat.tree.before(message), message])
         replies = [each.id for each in self.open(chat.id).branch if each.role == "assistant"]
@@ -123,7 +141,7 @@ class Chats:
         self._store.update_message(self.locate(message_id)[1].id, pinned=pinned)
 
     def delete_message(self, message_id: str) -> None:
-        """Only that message: what follows it stays in view."""
+        """Mark one message as deleted. The messages after it stay visible."""
         chat, message = self.locate(message_id)
         if message.role == "system":
             raise WarmchatError("A system prompt cannot be deleted; edit it to be empty.")
@@ -131,7 +149,7 @@ class Chats:
         self._store.update_message(message.id, deleted_at=time.time())
 
     def undelete_message(self, message_id: str) -> str:
-        """Returns its chat's id."""
+        """Restore a deleted message and show its branch. Returns its chat's id."""
         chat, message = self.locate(message_id, even_deleted=True)
         self._store.update_message(message.id, deleted_at=None)
         self.switch(message_id)
@@ -145,13 +163,13 @@ class Chats:
             self._store.update_chat(chat_id, deleted_at=time.time())
 
     def erase(self, chat_ids: Sequence[str]) -> None:
-        """Remove chats from every file. Their rows go last, so that an erasure cut short can be repeated."""
+        """Remove chats from every file. Their rows go last, so an interrupted erasure can be repeated."""
         self._cache.forget_in_engine(chat_ids)
         if stored := list(filterfalse(is_temporary, chat_ids)):
             self._cache.forget(*stored)
             self._forget_typing(stored)
         self._store.erase_chats(chat_ids)
-        if stored:  # another program's turn may have saved them since, and ended before the rows went
+        if stored:  # a turn in another process may have cached them again just before their rows were deleted
             self._cache.forget(*stored, if_present=True)
 
     def undelete(self, chat_id: str) -> str:
@@ -173,7 +191,7 @@ class Chats:
         return record
 
     def _forget_typing(self, chat_ids: Sequence[str]) -> None:
-        """The window's state has the edits that were not sent."""
+        """Remove these chats' unsent edits and system prompts from the window's stored state."""
         if isinstance(state := self._store.preference("window"), dict):
             for typed in (each for each in state.values() if isinstance(each, dict)):
                 for chat_id in chat_ids:
@@ -181,6 +199,7 @@ class Chats:
             self._store.set_preference("window", state)
 
     def _pick(self, chat: OpenChat, messages: Sequence[Message], *, force: bool = False) -> None:
+        """Make these messages the visible versions. Those already visible are skipped unless `force`."""
         visible = set() if force else {message.id for message in chat.branch}
         if hidden := [message.id for message in messages if message.id not in visible]:
             self._store.pick(chat.id, hidden)

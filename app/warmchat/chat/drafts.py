@@ -1,4 +1,4 @@
-"""Messages that are not sent yet."""
+"""Drafts: the messages that the user is writing and has not sent yet."""
 
 from dataclasses import dataclass
 from threading import Lock
@@ -11,20 +11,22 @@ from warmchat_storage.records import StoredPart
 
 @dataclass(frozen=True)
 class Draft:
+    """The text and attachments of an unsent message."""
+
     text: str = ""
     files: tuple[StoredPart, ...] = ()
 
 
 class Drafts:
-    """Each chat's draft. It is held in memory at once, and stays there until it has been stored.
+    """Keeps each chat's draft. A changed draft is held in memory until `save` has stored it.
 
-    All chats that have no message yet share one draft. That of a new temporary chat is never stored.
+    All new chats share one draft. New temporary chats share another, which is never stored.
     """
 
     def __init__(self, store: ChatStore) -> None:
         self._store = store
         self._temporary = Draft()
-        self._unsaved: dict[str | None, Draft] = {}  # by chat; None stands for a new one
+        self._unsaved: dict[str | None, Draft] = {}  # by chat id; None stands for a new chat
         self._changing = Lock()
 
     def of(self, chat: OpenChat) -> Draft:
@@ -56,6 +58,7 @@ class Drafts:
                     del self._unsaved[chat_id]
 
     def _stored_id(self, chat: OpenChat) -> str | None:
+        """The chat's id, or None if the chat is not stored."""
         return chat.id if self._store.chat(chat.id) else None
 
     def _stored(self, chat_id: str | None) -> Draft:
@@ -70,7 +73,7 @@ class Drafts:
             self._store.set_preference("draft", [text])
 
     def _new_chats_text(self) -> str:
-        """A chats.db may hold it with the window's state instead."""
+        """The text of the new chat's draft. An older chats.db keeps it in the window's state."""
         match self._store.preference("draft"), self._store.preference("window"):
             case ([str(text)], _) | (None, {"draft": str(text)}):
                 return text

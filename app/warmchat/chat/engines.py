@@ -1,4 +1,4 @@
-"""Gives each request to the engine that its model runs on."""
+"""Routes each request to the engine that runs its model."""
 
 import threading
 from collections.abc import Iterator
@@ -8,6 +8,8 @@ from warmchat.engine.protocol import Command, Event, Request
 
 
 class Engines:
+    """An `Engine` that sends requests for a server's model to `remote`, and everything else to `local`."""
+
     def __init__(self, local: Engine, remote: Engine) -> None:
         self._local, self._remote = local, remote
 

@@ -26,7 +26,7 @@ def make_job(
     cache_limit: int,
     started: Message | None = None,
 ) -> Job:
-    """`started` is a cut reply to go on with, after the branch."""
+    """Build the job for a branch. `started` is an incomplete reply that follows it, to be continued."""
     if not settings.model:
         raise ModelError("No model is chosen.")
     history = History(
@@ -50,29 +50,34 @@ def make_job(
 
 
 def in_prompt(branch: Sequence[Message]) -> list[Message]:
-    """Without an empty system prompt, and without what was refused, unless it is being tried again."""
+    """The messages that go into the prompt.
+
+    An empty system prompt is left out. So is a message that was refused as too long, unless it is the last
+    one and so is being retried.
+    """
     sent = [message for message in branch if message.status != "refused" or message is branch[-1]]
     return [message for message in sent if message.role != "system" or message.text.strip()]
 
 
 def out_of_sight(branch: Sequence[Message], cutoff: int | None = None) -> set[str]:
-    """The messages that the model does not see at a cutoff; by default, that of the branch's last reply."""
+    """The ids of the messages that a cutoff drops. The default cutoff is that of the branch's last reply."""
     turns = [message for message in in_prompt(branch) if message.role != "system"]
     cutoff = _last_stats(branch).cutoff if cutoff is None else cutoff
     return {turns[i].id for i in unseen([m.role for m in turns], [m.pinned for m in turns], cutoff)}
 
 
 def _last_stats(branch: Sequence[Message], model: str = "") -> ReplyStats:
+    """The statistics of the branch's last reply, or its last by `model`. Empty if there is no such reply."""
     found = filter(None, map(ReplyStats.of, reversed(branch)))
     return next((each for each in found if not model or name_of(each.chosen_model) == model), ReplyStats())
 
 
 def _cutoff(chat: OpenChat, branch: Sequence[Message], settings: Settings) -> int:
-    """Dropped turns stay dropped, until the context is made larger. Each model has its own."""
+    """The cutoff to start from, kept per model. Dropped turns stay dropped until the context is enlarged."""
     stats = _last_stats(branch, name_of(settings.model))
     last = chat.tree.get(chat.record.last_reply_id)
     if settings.overflow == "shift" and last and (latest := ReplyStats.of(last)):
-        # Only the latest shifted state is kept, so regenerating or editing within it goes on from there.
+        # Only the latest shifted state is cached, so regenerating or editing within it reuses its cutoff.
         kept = [message for message in in_prompt(branch) if message.role != "system"]
         same_model = name_of(latest.chosen_model) == name_of(settings.model)
         stats = latest if same_model and latest.cutoff < len(kept) else stats

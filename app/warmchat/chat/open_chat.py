@@ -1,4 +1,4 @@
-"""A chat in hand: its record, its tree of messages and the settings that apply to it."""
+"""A chat loaded into memory, and helpers for making one that is not stored yet."""
 
 import time
 from dataclasses import dataclass, replace
@@ -15,9 +15,11 @@ from warmchat_storage.records import TEMPORARY, Chat, Message
 
 @dataclass(frozen=True)
 class OpenChat:
+    """A chat's record, its tree of messages and the settings that apply to it, as they were when loaded."""
+
     record: Chat
     tree: Tree
-    defaults: Settings  # of its model; the record holds the model and what the chat overrides
+    defaults: Settings  # the model's defaults; `record.settings` holds the model and the chat's overrides
     problems: tuple[str, ...] = ()  # what was wrong with the stored settings
 
     @property
@@ -42,7 +44,7 @@ def chat_id_for(*, temporary: bool) -> str:
 
 
 def unsaved_chat(settings: Settings, system: str, chat_id: str | None = None) -> OpenChat:
-    """Every chat begins with a system prompt, even an empty one, so that it has versions like any message."""
+    """Make a new chat. It begins with a system prompt, even an empty one, so that this can have versions."""
     now = time.time()
     record = Chat(chat_id or new_id(), "", now, now, date.today().isoformat(), {"model": settings.model})
     check_length(system)

@@ -1,4 +1,4 @@
-"""From a message as chats.db stores it to the message that the model is given."""
+"""Converts a stored message into the form that a prompt is built from."""
 
 from typing import assert_never
 
@@ -18,7 +18,7 @@ from warmchat_storage.records import Message, StoredPart
 
 
 def for_prompt(message: Message) -> PromptMessage:
-    """The stored parts come before the typed text, so a question can change and its documents stay cached."""
+    """Convert a message. Attachments come before the typed text, so they stay cached if the text changes."""
     parts = list(map(_part, message.parts))
     if message.reasoning:
         parts.append(Reasoning(message.reasoning))

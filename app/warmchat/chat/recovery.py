@@ -27,15 +27,14 @@ WATCHED = ("model", *LOADING)
 class Recovery:
     """Passes requests to the engine, and remembers the settings with which they fail.
 
-    It never changes a setting by itself, because the cause of a failure may lie elsewhere. While untried
-    settings are in use it keeps a note in chats.db, so that the next launch can tell if they took the
-    whole app down.
+    It never changes a setting by itself, because a failure may have another cause. While untried settings are
+    in use it keeps a note in chats.db, so that the next launch can tell if they crashed the whole app.
     """
 
     def __init__(self, engine: Engine, store: ChatStore, defaults: Defaults) -> None:
         self._engine, self._store, self._defaults = engine, store, defaults
         self._past_replies = PastReplies(store)
-        self._passed: set[tuple[object, ...]] = set()  # each a kind of request, and its watched values
+        self._passed: set[tuple[object, ...]] = set()  # the type and WATCHED values of successful requests
         self._failed: set[tuple[object, ...]] = set()
         self.is_paused = False  # after a crash, no model is loaded until the user asks for something
 
@@ -47,24 +46,24 @@ class Recovery:
         return iter(()) if self.is_paused else self._watch(request, stop)
 
     def check_last_run(self) -> None:
-        """Call at launch. Pauses if the last run died while it was trying new settings."""
+        """Pause model loading if the last run died while trying new settings. Call this at launch."""
         note = self._store.preference("trying")
         if isinstance(note, dict) and not _is_running(note.get("process")):
             self._failed.add(_watched(Settings().with_stored(note.get("settings"))))
             self.is_paused = True
 
     def resume(self) -> None:
-        """End the pause. Until now the note stayed, so that another launch would have paused too."""
+        """End the pause and delete the note, which was kept so that another launch would pause too."""
         if self.is_paused:
             self.is_paused = False
             self._write_note(None)
 
     def offer(self, chat: OpenChat) -> dict[str, Any]:
-        """The changes that lead back to settings that worked. Empty unless the chat's own have failed."""
+        """The changes that lead back to settings that worked. Empty unless the chat's settings failed."""
         return self._way_back(chat.id, chat.settings) if _watched(chat.settings) in self._failed else {}
 
     def mend_defaults(self, failed: Settings, changes: Mapping[str, Any]) -> None:
-        """Change the model's defaults where a failed value came from them. Otherwise new chats fail too."""
+        """Fix the model's defaults where a failed value came from them, so that new chats do not fail too."""
         if "model" not in changes:
             defaults = self._defaults.of(failed.model)
             own = defaults.differences_from(failed)
@@ -73,7 +72,7 @@ class Recovery:
     def _watch(self, request: Request, stop: threading.Event) -> Iterator[Event]:
         chat_id, settings = request.job.chat_id, loaded_for(request)
         key = (type(request), *_watched(settings))
-        untried = key not in self._passed and not is_temporary(chat_id)  # a note would be a write to disk
+        untried = key not in self._passed and not is_temporary(chat_id)  # temporary chats write nothing
         if noted := untried and bool(self._way_back(chat_id, settings)):
             process = (os.getpid(), psutil.Process().create_time())
             self._write_note({"process": process, "settings": asdict(settings)})
@@ -93,11 +92,14 @@ class Recovery:
                 self._write_note(None)
 
     def _write_note(self, note: object) -> None:
-        with suppress(StorageError):  # a reply is worth more than this precaution
+        with suppress(StorageError):  # failing to write the note must not fail the reply
             self._store.set_preference("trying", note)
 
     def _way_back(self, chat_id: str | None, settings: Settings) -> dict[str, Any]:
-        """Empty if a reply has been written with these settings, or if there is nothing safer."""
+        """The changes that turn `settings` into ones that worked, or else into the built-in defaults.
+
+        The result is empty if these settings have already produced a reply, or if there is nothing safer.
+        """
 
         def towards(other: Settings) -> dict[str, Any]:
             return {

@@ -17,7 +17,7 @@ from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import StorageError
 from warmchat_storage.records import Message
 
-SAVE_SECONDS = 0.8  # with the write itself, a crash then costs one second at most
+SAVE_SECONDS = 0.8  # allowing for the write itself, a crash loses at most one second of a reply
 
 
 class _Written(NamedTuple):
@@ -43,7 +43,7 @@ class Reply:
         parent: Message,
         continued: Message | None = None,
     ) -> None:
-        """`continued` is the stored reply that this one goes on from, if it is not a new one."""
+        """`continued` is the stored reply to continue, or None for a new reply."""
         self._store = store
         self.chat_id, self.id, self.parent_id = parent.chat_id, reply_id, parent.id
         now = time.time()
@@ -59,7 +59,7 @@ class Reply:
         self._reasoned = 0.0  # seconds from the first token to the one that began the answer
         self._saved_at, self._saved_tokens = 0.0, 0
         self._saving, self._timer = RLock(), Timer(0, self._save)
-        self._due = False  # the timer is set for the tokens that are not saved yet
+        self._due = False  # whether the timer is running to save the latest tokens
         self.failure: StorageError | None = None
 
     @property
@@ -104,7 +104,7 @@ class Reply:
                     self._save()
 
     def rescue(self) -> None:
-        """Store what has arrived of a reply that will not be finished, or that could not be stored before."""
+        """Store what has arrived, if the reply was interrupted or an earlier attempt to store it failed."""
         with self._saving:
             self._timer.cancel()
             if self.failure or (not self.finished and self.token_count > self._saved_tokens):
@@ -126,7 +126,7 @@ class Reply:
         self._written = written._replace(token_count=len(self._ids))
 
     def _save_soon(self) -> None:
-        """Save on a timer, not with a later token, because that token may be long in coming."""
+        """Save the first token at once and later ones on a timer, since the next token may be slow."""
         if not self._saved_at:
             self._save()
         elif not self._due:

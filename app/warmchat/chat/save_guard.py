@@ -1,4 +1,4 @@
-"""Keeps the engine from saving a chat that has been erased, or more than a cache limit that was lowered."""
+"""Stops the engine from caching a chat that has been erased, or exceeding a limit that has been lowered."""
 
 import threading
 import time
@@ -16,13 +16,13 @@ CHECK_SECONDS = 0.5
 
 
 class SaveGuard:
-    """Runs the requests that save. It watches chats.db meanwhile, since another program may change it."""
+    """Runs the requests that write to the cache, and polls chats.db for changes by other programs."""
 
     def __init__(self, engine: Engine, store: ChatStore, cache: DiskCache) -> None:
         self._engine, self._store, self._cache = engine, store, cache
 
     def run(self, request: Generate | Prepare, stop: threading.Event) -> Iterator[Event]:
-        """Raises ChatErasedError if the chat is erased meanwhile, once nothing of it is left in the cache."""
+        """Run a request. If its chat is erased meanwhile, purge its cache and raise ChatErasedError."""
         job, checked_at, erased = request.job, time.monotonic(), False
         chat_id, limit = job.chat_id, job.cache_limit
         assert chat_id
@@ -32,14 +32,14 @@ class SaveGuard:
                 if not erased and (overdue or isinstance(unwrap(event)[1], Accepted | Finished)):
                     erased, checked_at = self._check(chat_id, limit), time.monotonic()
                     if erased:
-                        stop.set()  # a reply from a server ends only this way
+                        stop.set()  # Forget stops the local engine, but not a reply from a server
                 if not erased:
                     yield event
         finally:
             self._clean_up(chat_id, limit)
 
     def _check(self, chat_id: str, limit: int) -> bool:
-        """Tell the engine what has changed. Returns whether the chat has been erased."""
+        """Tell the engine of an erasure or a lower limit. Returns whether the chat has been erased."""
         if erased := self._is_erased(chat_id):
             self._cache.forget_in_engine([chat_id])
         elif (lowered := self._limit_below(limit)) is not None:
@@ -47,7 +47,7 @@ class SaveGuard:
         return erased
 
     def _clean_up(self, chat_id: str, limit: int) -> None:
-        """Remove what was saved before the engine had been told."""
+        """Remove what the engine saved before it learned of an erasure or a lower limit."""
         if self._check(chat_id, limit):
             if limit:
                 self._cache.forget(chat_id)
@@ -64,7 +64,7 @@ class SaveGuard:
         return False
 
     def _limit_below(self, limit: int) -> int | None:
-        """The limit that the user has now chosen, if it is lower than this one."""
+        """The cache limit that the user has chosen, if it is lower than `limit`. Otherwise None."""
         with suppress(StorageError):
             chosen = self._cache.chosen_limit()
             return chosen if chosen is not None and chosen < limit else None

@@ -15,17 +15,22 @@ from warmchat.messages.parts import History
 from warmchat.settings.values import Settings
 
 TUNING_SECONDS = 60
-ENOUGH_TEXT = 20_000  # characters
+ENOUGH_TEXT = 20_000  # the most characters that the quality check is given
 
 
 class Trials:
+    """Sends the quality check and the tuner to the engine."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
     def check_quality(
         self, settings: Settings, chat: OpenChat | None, stop: threading.Event
     ) -> Iterator[Event]:
-        """On a chat's text, or with none on the built-in one. Ends in Compared, unless it is stopped."""
+        """Compare cache types on a chat's text, or on a built-in text if `chat` is None.
+
+        The last event is Compared, unless the check is stopped.
+        """
         if chat:
             text = "\n\n".join(for_prompt(message).content for message in chat.branch)
         else:
@@ -35,7 +40,7 @@ class Trials:
     def tune(
         self, settings: Settings, stop: threading.Event, seconds: float = TUNING_SECONDS
     ) -> Iterator[Event]:
-        """Ends in Tuned, unless it is stopped."""
+        """Search for the fastest settings. The last event is Tuned, unless the search is stopped."""
         return self._engine.run(Tune(_job(settings), seconds), stop)
 
 

@@ -1,4 +1,4 @@
-"""Asking the model. Making a turn is quick; running one blocks, so the window does that on a thread."""
+"""Turns, in which the model answers a message, and the other requests that a chat makes of the engine."""
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -38,17 +38,19 @@ from warmchat_storage.errors import StorageError
 from warmchat_storage.records import Message, is_temporary
 
 EARLIER_VERSIONS = 4
-CUT = ("length", "cancelled", "unfinished")
+CUT = ("length", "cancelled", "unfinished")  # the statuses of a reply that can be continued
 
 
 @dataclass(eq=False)
 class Turn:
+    """A request for a reply, and the versions of the reply as they arrive."""
+
     request: Generate
     question: Message  # the message that the reply follows
     versions: tuple[Reply, ...]
-    changes: Mapping[str, Any] = field(default_factory=dict)
-    shown: int = 0  # the version that the chat goes on from
-    ended: bool = False  # chats.db has all that it will get of the turn; the cache may still be saving
+    changes: Mapping[str, Any] = field(default_factory=dict)  # settings to store once the engine accepts
+    shown: int = 0  # the index of the version that the chat continues from
+    ended: bool = False  # the turn has finished writing to chats.db; the cache may still be saving
 
     @property
     def reply(self) -> Reply:
@@ -70,6 +72,8 @@ class Turn:
 
 
 class Turns:
+    """Makes and runs turns. Making one is quick. Running one blocks, so the window uses a thread for it."""
+
     def __init__(
         self,
         store: ChatStore,
@@ -92,9 +96,9 @@ class Turns:
         logprobs: int = 0,
         versions: int = 1,
     ) -> Turn:
-        """A reply to a user's message, or another version of a reply; or several at once.
+        """Make a turn that answers a user's message or regenerates a reply, in one or more versions.
 
-        The chat remembers `changes` to its settings once the engine has accepted them.
+        `changes` to the chat's settings are stored once the engine has accepted them.
         """
         chat, message = self._chats.locate(message_id)
         if message.role == "system":
@@ -104,7 +108,7 @@ class Turns:
             raise WarmchatError("There is no message before this reply to answer.")
         settings = self._chats.changed(chat, changes).settings if changes else chat.settings
         if chat.settings.server and settings.model != chat.settings.model:
-            # At once: should the new model fail, what was meant for it must not go to the old server.
+            # Store the model now: if it fails, a retry must not send the message to the previous server.
             self._chats.change_settings(chat.id, {"model": settings.model})
         first, *others = reply_ids = [new_id() for _ in range(versions)]
         job = self._job(chat, branch, settings, reply_id=first)
@@ -117,10 +121,10 @@ class Turns:
         return Turn(request, branch[-1], replies, {**unstated, **(changes or {})})
 
     def continue_reply(self, message_id: str) -> Turn:
-        """Continue a cut reply. It only grows, so it stays the same version."""
+        """Make a turn that continues an incomplete reply. The text is appended, so no version is added."""
         chat, message = self._chats.locate(message_id)
         if not can_continue(chat, message):
-            raise WarmchatError("Only a cut reply at the end of a chat can be continued.")
+            raise WarmchatError("Only an unfinished reply at the end of a chat can be continued.")
         branch = chat.tree.before(message)
         job = self._job(chat, branch, chat.settings, reply_id=message.id, started=message)
         return Turn(
@@ -128,13 +132,13 @@ class Turns:
         )
 
     def run(self, turn: Turn, stop: threading.Event) -> Iterator[Event]:
-        """Whatever happens, the question and as much of the reply as arrived are stored."""
+        """Run a turn and yield its events. Whatever arrives of the reply is stored, even after an error."""
         try:
             for event in self._guard.run(turn.request, stop):
                 version, own = unwrap(event)
                 turn.versions[version].take(own)
                 if isinstance(event, Accepted):
-                    with suppress(StorageError):  # the reply matters more, and will say what is wrong
+                    with suppress(StorageError):  # saving the reply will report the same error
                         self._accept(turn)
                 elif isinstance(event, Saving) or (isinstance(own, Finished) and turn.finished):
                     self._end(turn)
@@ -153,16 +157,16 @@ class Turns:
             raise error
 
     def prepare(self, reply_id: str, stop: threading.Event, *, restore_only: bool = False) -> Iterator[Event]:
-        """Read a reply as the template will show it from now on, so that the next turn need not."""
+        """Prefill a reply as the chat template will render it in later prompts, to speed up the next turn."""
         chat, reply = self._chats.locate(reply_id)
         branch = [*chat.tree.before(reply), reply]
         job = self._job(chat, branch, chat.settings, reply_id=reply_id)
         return self._guard.run(Prepare(job, restore_only), stop)
 
     def warm(self, chat: OpenChat, stop: threading.Event) -> Iterator[Event]:
-        """Bring a chat that has been opened into memory, reading what is not cached."""
+        """Restore an opened chat's KV cache, and prefill what is missing if the preferences allow it."""
         last = chat.branch[-1]
-        # A message with no reply was stopped or refused, so the user does not want it read.
+        # A message with no reply was stopped or refused, so the user does not want it prefilled.
         reads = (
             last.role == "assistant"
             and self._cache.limit_for(chat.record)
@@ -173,7 +177,7 @@ class Turns:
     def read_ahead(
         self, chat: OpenChat, branch: Sequence[Message], stop: threading.Event, *, closing: bool
     ) -> Iterator[Event]:
-        """Prefill a slice more of a branch that ends in a draft. The last event is DraftRemaining."""
+        """Prefill one more slice of a branch that ends in a draft. The last event is DraftRemaining."""
         if not self._preferences.reads_ahead_now():
             return iter(())
         job = self._job(chat, branch, chat.settings, reply_id=branch[-1].parent_id or "")
@@ -186,12 +190,12 @@ class Turns:
         stop: threading.Event,
         proposed: Settings | None = None,
     ) -> Iterator[Event]:
-        """What the next turn would reuse with this branch, and those settings. Ends in a Forecast."""
+        """Predict what the next turn would reuse, under any `proposed` settings. Ends in a Forecast event."""
         job = self._job(chat, branch, proposed or chat.settings)
         return self._engine.run(Predict(job, branch[-1].role != "user", proposed and chat.settings), stop)
 
     def count(self, chat: OpenChat, text: str, stop: threading.Event) -> Iterator[Event]:
-        """Ends in Counted."""
+        """Count a text's tokens under the chat's model. The last event is Counted."""
         job = self._job(chat, chat.branch[:1], chat.settings)
         return self._engine.run(Count(job, text), stop)
 
@@ -208,7 +212,7 @@ class Turns:
         return make_job(chat, branch, settings, reply_id=reply_id, cache_limit=limit, started=started)
 
     def _end(self, turn: Turn) -> None:
-        """Store what has arrived of each version, and show the one that the chat goes on from."""
+        """Store what has arrived of each version, and make the chosen version the visible one."""
         for reply in turn.versions:
             reply.rescue()
         if not turn.ended and len(turn.versions) > 1 and turn.reply.stored:
@@ -217,6 +221,7 @@ class Turns:
         turn.ended = True
 
     def _accept(self, turn: Turn) -> None:
+        """Record that the engine accepted the turn: unmark a refused question, and store the settings."""
         if turn.question.status == "refused":
             self._store.update_message(turn.question.id, status="written")
         if turn.changes:
@@ -226,10 +231,11 @@ class Turns:
 
 
 def can_continue(chat: OpenChat, message: Message) -> bool:
+    """Whether the message is an incomplete reply with nothing after it."""
     return message.status in CUT and not chat.tree.after(message)
 
 
 def _earlier_versions(chat: OpenChat, question: Message) -> tuple[PromptMessage, ...]:
-    """The latest replies to this message, or to another version of it."""
+    """The latest replies to any version of this message. Speculative decoding drafts from them."""
     replies = [reply for each in chat.tree.versions(question) for reply in chat.tree.children(each)]
     return tuple(map(for_prompt, sorted(replies, key=lambda reply: reply.created_at)[-EARLIER_VERSIONS:]))

@@ -1,4 +1,4 @@
-"""Warmchat's own export: JSON with every branch and attachment, which imports back to the same chat."""
+"""Warmchat's own JSON export. It holds every branch and attachment, and imports back as the same chat."""
 
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
@@ -51,7 +51,7 @@ def from_json(item: dict[str, Any]) -> WholeChat:
         if (message.role == "system") != (message.parent_id is None) or (
             message.role == "system" and message.deleted_at
         ):
-            raise WarmchatError("It does not begin with a system prompt, and with nothing else.")
+            raise WarmchatError("Its system prompt is missing or in the wrong place.")
         known.add(message.id)
     if not messages:
         raise WarmchatError("It has no messages.")

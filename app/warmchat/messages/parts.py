@@ -1,6 +1,6 @@
 """The parts that a message is made of, and the history of messages that a prompt is built from.
 
-Everything here is hashable, because a `History` is the key under which built prompts are remembered.
+Everything here is hashable, because a `History` is the key under which built prompts are cached.
 """
 
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class Document:
 
 @dataclass(frozen=True)
 class Passage:
-    """An excerpt that was found for a question, in a document too long to give whole."""
+    """An excerpt retrieved for a question, from a document too long to include whole."""
 
     name: str
     text: str
@@ -45,12 +45,16 @@ class Passage:
 
 @dataclass(frozen=True)
 class Picture:
+    """An attached image."""
+
     name: str
-    digest: str  # names its bytes in chats.db
+    digest: str  # the key of its bytes in chats.db
 
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A model's request to run a tool."""
+
     id: str
     name: str
     arguments: str  # a JSON object
@@ -58,6 +62,8 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class ToolResult:
+    """What a tool returned for the call with the id `call_id`."""
+
     call_id: str
     name: str
     text: str
@@ -76,9 +82,9 @@ class Tool:
 
 
 def content_of(part: Part) -> str | None:
-    """The text that stands for the part in its message's content.
+    """The text that represents a part in its message's content.
 
-    Returns None for a part that chat templates take in a field of its own.
+    Returns None for reasoning and tool calls, which chat templates take in separate fields.
     """
     match part:
         case Text() | ToolResult():
@@ -97,7 +103,7 @@ def content_of(part: Part) -> str | None:
 
 @dataclass(frozen=True)
 class PromptMessage:
-    """A message as the model is given it."""
+    """A message in the form that a prompt is built from."""
 
     role: Role
     parts: tuple[Part, ...] = ()
@@ -107,7 +113,7 @@ class PromptMessage:
 
     @classmethod
     def of(cls, role: Role, text: str) -> Self:
-        """A message of text alone."""
+        """Make a message that holds only text."""
         return cls(role, (Text(text),))
 
     @property
@@ -120,7 +126,7 @@ class PromptMessage:
 
     @property
     def content(self) -> str:
-        """All that a chat template or a server is given as the message's content."""
+        """The message's `content` field, as a chat template or a server receives it."""
         return "\n\n".join(text for text in map(content_of, self.parts) if text is not None)
 
 
@@ -129,7 +135,7 @@ class History:
     """Everything that a chat template is given."""
 
     messages: tuple[PromptMessage, ...]
-    today: date  # as the template sees it
+    today: date  # the date that the template is given
     reasoning: bool | None = None  # whether the model should reason; None leaves it to the template
     started: PromptMessage | None = None  # a reply that was cut short, to be continued
     tools: tuple[Tool, ...] = ()

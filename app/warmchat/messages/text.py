@@ -1,4 +1,4 @@
-"""What any stored text keeps to."""
+"""Limits and helpers for the text of messages and titles."""
 
 import re
 from collections.abc import Sequence
@@ -7,17 +7,17 @@ from warmchat.base.errors import WarmchatError
 from warmchat_storage.records import Message, StoredPart
 
 LONGEST_MESSAGE = 2**22  # characters, attachments included
-TITLE_LENGTH, LONGEST_TITLE = 60, 200  # of an automatic one, and of any
+TITLE_LENGTH, LONGEST_TITLE = 60, 200  # the limits for an automatic title, and for any title
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def storable(text: str) -> str:
-    """Half a surrogate pair can come from a clipboard, a command line or a file, and has no UTF-8 form."""
+    """Replace lone surrogates, which UTF-8 cannot encode. Clipboards, arguments and files can hold them."""
     return LONE_SURROGATE.sub("\ufffd", text)
 
 
 def title_from(first: Message) -> str:
-    """Taken from the first words, since asking the model would cost time and cache."""
+    """Make a title from a message's first words. Asking the model for one would cost time and cache."""
     names = " ".join(file.name for file in first.attachments)
     words = " ".join(first.text[: TITLE_LENGTH * 20].split()) or names
     return (words if len(words) <= TITLE_LENGTH else words[: TITLE_LENGTH - 1].rstrip() + "…") or "New chat"
@@ -31,6 +31,6 @@ def check_length(text: str, attachments: Sequence[StoredPart] = ()) -> None:
 
 
 def fenced(text: str, language: str = "text") -> str:
-    """As a block of code in Markdown, which nothing within it can end."""
+    """Wrap text in a Markdown code block, with a fence longer than any run of backticks inside it."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}{language}\n{text}\n{fence}"

@@ -7,7 +7,10 @@ from warmchat_storage.records import Message
 
 
 class Tree:
-    """The roots are versions of the system prompt. A deleted message's children take its place."""
+    """A chat's messages, linked to their parents. Siblings are versions of one message.
+
+    The roots are the versions of the system prompt. A deleted message's children take its place.
+    """
 
     def __init__(self, messages: Sequence[Message]) -> None:
         self._messages = {message.id: message for message in messages}
@@ -32,13 +35,14 @@ class Tree:
         return self._children.get(message.id, [])
 
     def before(self, message: Message) -> list[Message]:
+        """The message's ancestors, starting with the system prompt."""
         path = []
         while parent := self._parents[message.id]:
             path.append(message := self._messages[parent])
         return path[::-1]
 
     def after(self, message: Message | None) -> list[Message]:
-        """What follows, taking the version last picked at each step."""
+        """The messages that follow this one, taking the most recently picked version at each step."""
         path = []
         while children := self._children.get(message.id if message else None):
             path.append(message := max(children, key=lambda child: child.picked))

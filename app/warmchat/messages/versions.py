@@ -1,4 +1,4 @@
-"""Making messages and their versions. Nothing here is stored."""
+"""Builds new messages and edited versions of them. The caller stores them."""
 
 import secrets
 import time
@@ -16,6 +16,7 @@ def new_id() -> str:
 
 
 def written(parent: Message, role: Role, text: str, attachments: Sequence[StoredPart] = ()) -> Message:
+    """Make a message that a person wrote, as a child of `parent`. Raises if it is empty or too long."""
     if role != "system" and not text.strip() and not attachments:
         raise WarmchatError("The message is empty.")
     check_length(text, attachments)
@@ -25,7 +26,7 @@ def written(parent: Message, role: Role, text: str, attachments: Sequence[Stored
 
 
 def edited(tree: Tree, old: Message, text: str, *, keep_later: bool) -> list[Message]:
-    """The messages that an edit adds."""
+    """The messages that an edit adds: the new version, then copies of any later messages that are kept."""
     version = written(old, old.role, text, old.parts)
     added = [replace(version, parent_id=old.parent_id, reasoning=old.reasoning, pinned=old.pinned)]
     if keep_later or old.role == "system":

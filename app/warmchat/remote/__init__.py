@@ -1,1 +1,1 @@
-"""Models that run elsewhere, behind an OpenAI-compatible address."""
+"""Chatting with models on OpenAI-compatible servers."""

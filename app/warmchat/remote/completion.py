@@ -1,4 +1,4 @@
-"""One reply from a server, as the events that the local engine would send."""
+"""Streams one reply from a server, and translates it into the events that the local engine sends."""
 
 import codecs
 import time
@@ -20,11 +20,13 @@ from warmchat.prompt.reasoning import Convention
 from warmchat.remote import requests
 from warmchat.remote.http_client import HttpClient, ServedModel, broken_off
 
-# Reasoning comes in a field of its own, and goes on as text before this marker.
+# A server sends reasoning in a separate field. It is passed on as text, ended by this marker for the parser.
 APART = Convention("", "\0end of reasoning\0")
 
 
 class Completion:
+    """One version of a reply from a server. It reports its progress through `emit`."""
+
     def __init__(self, request: Generate, version: int, emit: Emit) -> None:
         self._request, self._version, self._emit = request, version, emit
         self._history, self._cutoff = request.job.history, request.job.cutoff
@@ -32,10 +34,11 @@ class Completion:
         self._began, self._first, self._pieces = time.perf_counter(), 0.0, 0
         self._reasons = False
         self._usage: dict[str, Any] = {}
-        self._decoder = codecs.getincrementaldecoder("utf-16-le")("replace")  # an emoji may come in halves
+        self._decoder = codecs.getincrementaldecoder("utf-16-le")("replace")  # chunks may split an emoji
         self.finished = False
 
     async def run(self, api: HttpClient, model: ServedModel) -> None:
+        """Stream the reply. If the prompt overflows the context, drop older turns and retry, if allowed."""
         self._model = model
         while True:
             try:
@@ -49,6 +52,7 @@ class Completion:
                 self._cutoff = later
 
     def cancel(self) -> None:
+        """End a reply that has begun but not finished, keeping what has arrived."""
         if self._first and not self.finished:
             self._finish("cancelled")
 
@@ -68,6 +72,7 @@ class Completion:
         self._finish("length" if reason == "length" else "stop")
 
     def _take(self, chunk: dict[str, Any]) -> str | None:
+        """Process one streamed chunk. Returns its finish reason, or None if it has none."""
         usage, timings = _object(chunk.get("usage")), _object(chunk.get("timings"))
         self._usage |= {**timings, **usage, **_object(usage.get("prompt_tokens_details"))}
         choices = chunk.get("choices")
@@ -79,7 +84,7 @@ class Completion:
         if thought and self._reasons:
             self._write(thought)
         answer = _text(delta.get("content") or delta.get("refusal"))
-        # White space alone may come before the reasoning.
+        # Whitespace may arrive before the reasoning, so it does not start the answer.
         if answer.strip() or (answer and (self._history.started or (self._first and not self._reasons))):
             self._answer(answer)
         return _text(choice.get("finish_reason")) or None
@@ -131,6 +136,7 @@ class Completion:
         )
 
     def _count(self, *names: str) -> int | None:
+        """The first of these counts that the server reported, or None. Servers name them differently."""
         return next((count for count in map(self._usage.get, names) if isinstance(count, int)), None)
 
 

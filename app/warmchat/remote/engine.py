@@ -1,4 +1,4 @@
-"""The engine's interface, for models on servers."""
+"""Implements the `Engine` interface for models on servers."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class ServerEngine:
-    """Only a reply reaches the server. Drafts and other idle work are for a local model, and end at once."""
+    """Sends requests for replies to a server. Idle work, such as prefilling a draft, ends at once."""
 
     def __init__(self, connection: Callable[[str], Connection]) -> None:
         self._connection = connection

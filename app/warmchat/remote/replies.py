@@ -1,4 +1,4 @@
-"""Running a request's versions side by side, on the caller's thread."""
+"""Lists a server's models, and streams all versions of a reply concurrently on the caller's thread."""
 
 import asyncio
 import threading
@@ -29,14 +29,14 @@ def generate(
     known: dict[OnServer, ServedModel],
     stop: threading.Event,
 ) -> Iterator[Event]:
-    """`known` remembers what servers have said of their models."""
+    """Yield the events of every version of a reply. `known` caches what servers report about their models."""
     events: deque[Event] = deque([Queued(Wait.SERVER)])
 
     def emit(version: int, event: Event) -> None:
         events.append(OfVersion(version, event) if version else event)
 
     versions = [Completion(request, n, partial(emit, n)) for n in range(1 + len(request.other_versions))]
-    with asyncio.Runner() as runner:  # leaving it cancels the requests, which hangs up
+    with asyncio.Runner() as runner:  # leaving the block cancels the requests and disconnects
         loop = runner.get_loop()
         task = loop.create_task(_write(HttpClient(connection), server, known, versions))
         while not task.done() and not stop.is_set():
@@ -56,11 +56,12 @@ async def _write(
     ends = await asyncio.gather(*(version.run(api, model) for version in versions), return_exceptions=True)
     for error in filter(None, ends):
         raise error
-    if server.model:  # after a failure it is asked again, since the server may have been changed
+    if server.model:  # cached only on success, since a failure may mean that the server has changed
         known[server] = model
 
 
 async def _find(api: HttpClient, server: OnServer) -> ServedModel:
+    """Ask the server about the chosen model. If none was chosen, the server must have exactly one."""
     if not server.model:
         if len(models := await api.models()) != 1:
             names = ", ".join(model.id for model in models[:20]) or "none"
@@ -69,7 +70,7 @@ async def _find(api: HttpClient, server: OnServer) -> ServedModel:
     with suppress(RefusedError):
         models = await api.models()
         software = next((model.software for model in models), "")
-        if software == "llamacpp" and len(models) == 1:  # it answers with that one, whichever is asked for
+        if software == "llamacpp" and len(models) == 1:  # llama-server ignores the requested name
             return models[0]
         return next(
             (model for model in models if model.id == server.model), ServedModel(server.model, software)

@@ -1,4 +1,7 @@
-"""A job as a request. Each turn's messages begin with the last turn's, so that the server's cache hits."""
+"""Builds the body of a chat completion request from a job.
+
+Each turn's messages begin with those of the previous turn, so that the server's prefix cache is hit.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -41,12 +44,16 @@ def body(request: Generate, model: ServedModel, cutoff: int, version: int) -> di
 
 
 def dropped(messages: Sequence[PromptMessage], cutoff: int) -> set[int]:
+    """The indexes of the messages that a cutoff leaves out, counted from after the system prompt."""
     turns = _turns(messages)
     return unseen([message.role for message in turns], [message.pinned for message in turns], cutoff)
 
 
 def later_cutoff(messages: Sequence[PromptMessage], cutoff: int) -> int | None:
-    """Without half of the turns, since each drop costs the server its cache. None if only one is left."""
+    """A cutoff that drops half of the remaining turns, or None if only one turn is left.
+
+    Many turns are dropped at once, because every drop invalidates the server's prefix cache.
+    """
     later = [start for start in turn_starts([message.role for message in _turns(messages)]) if start > cutoff]
     return later[len(later) // 2] if later else None
 
@@ -61,7 +68,7 @@ def _seen(messages: Sequence[PromptMessage], cutoff: int) -> list[PromptMessage]
 
 
 def _alternating(messages: Sequence[PromptMessage]) -> list[dict[str, str]]:
-    """Many templates refuse two messages of one role in a row, as after a reply that failed."""
+    """Join consecutive messages of one role, which a failed reply leaves and many templates reject."""
     sent: list[dict[str, str]] = []
     for message in messages:
         if not (content := message.content):

@@ -1,4 +1,4 @@
-"""Brings chats.db to the current format."""
+"""Migrates chats.db to the current format."""
 
 import sqlite3
 import time
@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 
 # Oldest first. Listed here so that an ordinary start need not import Alembic.
 FORMATS = ("1", "2", "3")
-CREATION_SECONDS = 0.5  # a file that another start is making is empty for a moment
+CREATION_SECONDS = 0.5  # a file that another process is creating is empty for a moment
 
 
 def migrate(database: Database, backups: "Backups") -> None:
+    """Create or upgrade the tables. A file in an older format is backed up first."""
     _refuse_untouched(database.path, backups)
     with database.transaction(write=False) as connection:
         found = _stored_format(driver(connection), database.path)
@@ -41,7 +42,7 @@ def newer_error(path: Path) -> StorageError:
 
 
 def _refuse_untouched(path: Path, backups: "Backups") -> None:
-    """Even opening a file for writing can change it."""
+    """Raise if the file is damaged or too new. It is opened read-only, as opening to write can change it."""
     with suppress(OSError):
         if not path.stat().st_size and backups.all():
             time.sleep(CREATION_SECONDS)
@@ -50,12 +51,13 @@ def _refuse_untouched(path: Path, backups: "Backups") -> None:
     try:
         with closing(connect_read_only(path)) as connection:
             _stored_format(connection, path)
-    except FAILURES as error:  # any but damage is for the real connection to find
+    except FAILURES as error:  # errors other than damage are left for the real connection to report
         if isinstance(explained := explain(path, error), DamagedError):
             raise explained from error
 
 
 def _stored_format(connection: sqlite3.Connection, path: Path) -> str | None:
+    """The file's format, or None if it has no tables yet. Raises if it is not a format that is known."""
     if not (tables := {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}):
         return None
     found = (

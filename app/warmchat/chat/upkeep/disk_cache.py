@@ -1,4 +1,4 @@
-"""The cache as a user sees it: its size, its budget and which chats are warm."""
+"""Managing the disk cache: its size, its limit, and which chats are warm (fully cached)."""
 
 import threading
 from collections import defaultdict
@@ -24,12 +24,14 @@ from warmchat_storage.errors import DamagedError, StorageError
 from warmchat_storage.records import API_OWNER, Chat, ChatSummary, Snapshot
 
 DEFAULT_LIMIT = 8 * 2**30
-RESERVE = 2**25  # bytes of the disk that the cache leaves alone
+RESERVE = 2**25  # bytes of disk space that the cache always leaves free
 SMALLEST_LIMIT = 2_000_000
 
 
 @dataclass(frozen=True)
 class CacheStats:
+    """The cache's size, limit and number of segments."""
+
     bytes: int
     limit_bytes: int
     segments: int
@@ -48,6 +50,8 @@ class CacheStats:
 
 @dataclass(frozen=True)
 class ChatUsage:
+    """The bytes of cache that one chat uses with one model and cache type."""
+
     chat_id: str
     title: str
     model: str
@@ -56,26 +60,29 @@ class ChatUsage:
 
 
 class DiskCache:
+    """Reports on cache.db, limits its size and removes chats from it. The engine is what fills it."""
+
     def __init__(self, chats: ChatStore, paths: Paths, defaults: Defaults, engine: Engine) -> None:
         self._chats, self._paths, self._defaults, self._engine = chats, paths, defaults, engine
         self._store = CacheStore(paths.cache_db)
 
     def chosen_limit(self) -> int | None:
+        """The limit in bytes that the user has set, or None if the default applies."""
         limit = self._chats.preference("cache_limit")
         return limit if isinstance(limit, int) and limit >= 0 else None
 
     def limit(self) -> int:
-        """In bytes; 0 if nothing is saved."""
+        """The limit in effect, in bytes. 0 means that nothing is saved."""
         if (chosen := self.chosen_limit()) is not None:
             return chosen
         return min(DEFAULT_LIMIT, max(self._room() // 10, 1))
 
     def limit_for(self, chat: Chat) -> int:
-        """On a disk that is filling up, the cache gives way to the chats."""
+        """The limit for one chat's requests. It shrinks as the disk fills, to leave room for chats.db."""
         return 0 if chat.temporary else min(self.limit(), max(self._room() - RESERVE, 1))
 
     def set_limit(self, limit: int | None) -> None:
-        """None returns to the default."""
+        """Set the limit in bytes, and evict down to it. None restores the default."""
         if limit and limit < SMALLEST_LIMIT:
             raise SettingError("The cache limit must be at least 2MB, or 0 to save nothing.")
         self._chats.set_preference("cache_limit", limit)
@@ -84,7 +91,7 @@ class DiskCache:
 
     def evict(self) -> None:
         """Shrink the cache to its limit."""
-        with suppress(DamagedError):  # the whole file has gone, then
+        with suppress(DamagedError):  # a damaged cache has been deleted, so nothing is left to evict
             self._store.evict(self.limit())
 
     def stats(self) -> CacheStats:
@@ -95,7 +102,7 @@ class DiskCache:
         return CacheStats(self._store.size(), self.limit(), segments)
 
     def usage(self) -> list[ChatUsage]:
-        """Largest first."""
+        """The cache that each chat uses, largest first."""
         if not self._store.size():
             return []
         titles, rows = {chat.id: chat.title for chat in self._chats.summaries()} | {API_OWNER: "API"}, []
@@ -113,7 +120,7 @@ class DiskCache:
         return sorted(rows, key=lambda row: -row.bytes)
 
     def warm(self, chats: Iterable[ChatSummary]) -> set[str]:
-        """The chats whose latest turn is wholly on disk, for the model and cache type that they now use."""
+        """The ids of the chats whose latest turn is fully cached for their current model and cache type."""
         saved = defaultdict(list)
         if self._store.size():
             with suppress(StorageError), self._store.reading() as reader:
@@ -128,20 +135,20 @@ class DiskCache:
         }
 
     def verify(self) -> list[str]:
-        """What was wrong. It is removed, to be recomputed when needed."""
+        """Check the cache, and return the problems found. Damaged data is removed, to be recomputed."""
         return audit(self._store) if self._store.size() else []
 
     def forget(self, *chat_ids: str, if_present: bool = False) -> None:
         """Remove the chats from cache.db. `if_present` is for `CacheStore.forget_chats`."""
-        with suppress(DamagedError):  # the whole file has gone, then
+        with suppress(DamagedError):  # a damaged cache has been deleted, and the chats with it
             self._store.forget_chats(chat_ids, if_present=if_present)
 
     def forget_in_engine(self, chat_ids: Sequence[str]) -> None:
-        """Stop the engine's work on these chats, and drop what it holds of them."""
+        """Stop the engine's work on these chats, and drop their state from its memory."""
         self._command(Forget(tuple(chat_ids)))
 
     def limit_engine(self, limit: int) -> None:
-        """Hold the requests that are under way to a new limit."""
+        """Apply a new limit to the requests that are already running."""
         self._command(LimitCache(limit))
 
     def clear(self) -> None:
@@ -152,12 +159,12 @@ class DiskCache:
             list(self._engine.run(command, threading.Event()))
 
     def _room(self) -> int:
-        """The cache counts as free, or its own growth would lower its limit."""
+        """The free disk space plus the cache's size. Otherwise the cache's growth would lower its limit."""
         return free_bytes(self._paths.cache) + self._store.size()
 
 
 def give_way(paths: Paths) -> bool:
-    """Delete the cache if it takes room that the chats need."""
+    """Delete the cache if it is on the same disk as chats.db, to free space. Returns whether it did."""
     store = CacheStore(paths.cache_db)
     with suppress(OSError, StorageError):
         shares_disk = paths.cache_db.stat().st_dev == paths.data.stat().st_dev
@@ -168,6 +175,7 @@ def give_way(paths: Paths) -> bool:
 
 
 def _suits(snapshot: Snapshot, settings: Settings) -> bool:
+    """Whether a snapshot is complete, and was made with this model and these cache settings."""
     made = Fingerprint(**snapshot.origin["fingerprint"])
     then = (made.cache_type_k, made.cache_type_v, made.flash_attn, made.rope)
     return snapshot.complete and snapshot.origin["path"] == settings.model and settings.cache_kind == then

@@ -1,4 +1,4 @@
-"""Bringing chats in, and taking them out."""
+"""Importing chats from files, and exporting them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,16 +15,18 @@ from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import ClashError
 from warmchat_storage.records import WholeChat
 
-# Of one transaction: large enough to be quick, and short enough that other writers hardly wait.
+# The size of one import transaction: large enough to be quick, and small enough that others hardly wait.
 BATCH_CHARACTERS, BATCH_MESSAGES = 2**20, 1000
 FORMATS = {"json": ".json", "markdown": ".md", "html": ".html"}
 
 
 @dataclass
 class Imported:
+    """The outcome of an import: what was added, skipped and left out."""
+
     chats: int = 0
     messages: int = 0
-    extended: int = 0  # chats that were here, and gained messages
+    extended: int = 0  # existing chats that gained messages
     unchanged: int = 0
     sources: set[str] = field(default_factory=set)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # a name, and the reason
@@ -50,6 +52,8 @@ class Imported:
 
 
 class ImportExport:
+    """Imports other apps' exports and Warmchat's own, and exports chats as JSON, Markdown or HTML."""
+
     def __init__(self, store: ChatStore, paths: Paths) -> None:
         self._store, self._paths = store, paths
 
@@ -59,7 +63,7 @@ class ImportExport:
         return is_export(path)
 
     def import_from(self, path: Path, report: Report) -> Imported:
-        """Each chat is stored whole or not at all."""
+        """Import the chats in a file or folder. Each chat is stored whole or not at all."""
         from warmchat.exchange.importing.reading import read  # slow to import, and seldom needed
 
         result, batch, size = Imported(), list[Read](), 0.0
@@ -84,17 +88,17 @@ class ImportExport:
         return result
 
     def everything(self) -> list[str]:
-        """The ids of what "all chats" means: the archive too, but not the trash or temporary ones."""
+        """The ids for exporting all chats: including archived ones, but not deleted or temporary ones."""
         return [chat_id for chat_id, _ in self._store.titles()]
 
     def exported(self, chat_ids: Sequence[str], kind: str, report: Report, *, several: bool) -> Iterator[str]:
-        """A piece at a time."""
+        """Yield the text of an export piece by piece. `kind` is a key of FORMATS."""
         from warmchat.exchange.exporting import export  # slow to import, and seldom needed
 
         return export(self._wholes(chat_ids, report), kind, several=several)
 
     def export_to(self, path: Path, pieces: Iterable[str]) -> None:
-        """A file that is there stays until the new one is whole."""
+        """Write an export to a file. An existing file is replaced only once the new one is complete."""
         target = path.resolve()
         own = (self._paths.data, self._paths.cache, self._store.backups.folder)
         if target.parent in map(Path.resolve, own) and ".db" in target.name:
@@ -140,7 +144,7 @@ class ImportExport:
 
 
 def _weight(whole: WholeChat) -> float:
-    """As a share of a batch."""
+    """A chat's size as a fraction of one batch."""
     characters = sum(
         len(m.text) + len(m.reasoning) + sum(len(f.text) for f in m.attachments) for m in whole.messages
     )
