@@ -1,17 +1,19 @@
-"""Where to keep the state of a model that cannot be rewound."""
+"""Plans checkpoints: copies of recurrent state, which a model needs because it cannot rewind that state."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-INTERVAL = 2048
+INTERVAL = 2048  # tokens between lasting checkpoints
 RECENT_TURNS = 4
-REGENERATION_TOKENS = 16
+REGENERATION_TOKENS = 16  # some checkpoint lies this close to the prompt's end, for regenerating the reply
 
 
 @dataclass(frozen=True)
 class CheckpointPlan:
+    """The token positions at which to take checkpoints."""
+
     lasting: frozenset[int] = frozenset()  # kept as long as their segments
-    recent: frozenset[int] = frozenset()  # kept until the chat has moved on
+    recent: frozenset[int] = frozenset()  # kept until later turns replace them
 
     def __contains__(self, position: int) -> bool:
         return position in self.lasting or position in self.recent
@@ -20,12 +22,13 @@ class CheckpointPlan:
 def plan_checkpoints(
     turns: Sequence[tuple[int, int]], documents: Sequence[int], length: int, context: int, *, whole: bool
 ) -> CheckpointPlan:
-    """`turns` are the starts and ends of user messages; `length` is the prompt's.
+    """Plan one prompt's checkpoints. `turns` are the starts and ends of its user messages.
 
-    A `whole` checkpoint holds the entire sequence, so few are kept: more would grow with its square.
+    With `whole`, each checkpoint holds the entire sequence. Few are then kept, since their total size would
+    grow with the square of the chat's length.
     """
     turns = [(start, end) for start, end in turns if start <= length]
-    # A turn that has only begun, as the next one has after a reply, is not one of the recent ones.
+    # An open-ended prompt stops at the start of the next turn. That turn does not count as a recent one.
     count = (1 if whole else RECENT_TURNS) + bool(turns and turns[-1][1] > length)
     recent = {position for turn in turns[-count:] for position in turn if position <= length}
     if not any(length - REGENERATION_TOKENS <= position <= length for position in recent):

@@ -1,4 +1,4 @@
-"""Everything, apart from the tokens, that shapes the bytes of the KV cache."""
+"""The fingerprint: everything, apart from the tokens, that decides the bytes of the KV cache."""
 
 import hashlib
 import json
@@ -9,7 +9,10 @@ SEGMENT_FORMAT = 1
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """Context size, batch size, threads and GPU layers are absent: they change rounding at most."""
+    """Identifies a model and its cache layout. Saved state is reused only under an equal fingerprint.
+
+    Context size, batch size, threads and GPU layers are left out, since they change rounding at most.
+    """
 
     model: str  # a hash of every byte of every shard
     engine: str  # the binding's version, which fixes llama.cpp's
@@ -17,7 +20,7 @@ class Fingerprint:
     cache_type_v: str
     flash_attn: bool  # without it V is stored transposed
     long_rope: bool  # LongRoPE models encode positions by the size of the context
-    rope: str = ""  # any other scaling than the model's own
+    rope: str = ""  # the RoPE settings, if they differ from the model's own
 
     @property
     def key(self) -> bytes:

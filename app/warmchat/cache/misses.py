@@ -1,4 +1,4 @@
-"""Why text that was read before had to be read again."""
+"""The reasons for a cache miss, and the sentence that explains each to the user."""
 
 from enum import StrEnum
 
@@ -7,7 +7,7 @@ from warmchat.cache.fingerprint import Fingerprint
 
 
 class Miss(StrEnum):
-    """The values are stored with each reply, so they never change."""
+    """Why old text had to be prefilled again. The values are stored with each reply, so never change them."""
 
     NEW_CHAT = "new_chat"
     BYPASSED = "bypassed"
@@ -54,6 +54,7 @@ SENTENCES = {
 
 
 def difference(before: Fingerprint, now: Fingerprint) -> Miss | None:
+    """The miss that a change of fingerprint causes, or None if the two are equal."""
     changes = {
         Miss.MODEL: before.model != now.model,
         Miss.CACHE_TYPE: (before.cache_type_k, before.cache_type_v) != (now.cache_type_k, now.cache_type_v),

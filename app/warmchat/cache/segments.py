@@ -1,4 +1,8 @@
-"""The prefix tree: where segments are cut, what they are called and how a prompt finds them."""
+"""The prefix tree of segments: how they are cut, how their keys are made, and how a prompt finds them.
+
+A segment is a run of tokens with its KV data. Its key hashes its parent's key and its own tokens, so the key
+stands for the whole prefix.
+"""
 
 import hashlib
 from bisect import bisect_right
@@ -10,10 +14,12 @@ import xxhash
 
 from warmchat.cache.tokens import TokenSequence, common_length, pack, unpack
 
-STRIDE = 256
+STRIDE = 256  # the most tokens in a segment
 
 
 class Node(Protocol):
+    """What searching the tree needs of a stored segment: its key and its packed tokens."""
+
     @property
     def key(self) -> bytes: ...
     @property
@@ -25,12 +31,12 @@ N = TypeVar("N", bound=Node)
 
 @dataclass(frozen=True)
 class Step(Generic[N]):
-    """A stored segment on a prompt's way down the tree."""
+    """One stored segment on a path that matches a prompt. `start` and `end` are indexes in the prompt."""
 
     segment: N
     start: int
     end: int  # where it stops agreeing with the prompt
-    whole: bool
+    whole: bool  # all of the segment's tokens match
 
 
 def segment_key(parent: bytes, packed_tokens: bytes) -> bytes:
@@ -38,7 +44,7 @@ def segment_key(parent: bytes, packed_tokens: bytes) -> bytes:
 
 
 def checksum(key: bytes, data: bytes | memoryview) -> bytes:
-    """Covers the key too, so that sound data under the wrong name also fails."""
+    """Hash a segment's or checkpoint's data with its key, so that data under the wrong key also fails."""
     digest = xxhash.xxh3_128(key)
     digest.update(data)
     return digest.digest()
@@ -47,7 +53,7 @@ def checksum(key: bytes, data: bytes | memoryview) -> bytes:
 def paths(
     root: bytes, prompt: TokenSequence, children: Callable[[bytes], Iterable[N]]
 ) -> list[list[Step[N]]]:
-    """Every way down the tree that agrees with the prompt. Only a last step can be a partial match.
+    """Every path from the root that matches a prefix of the prompt. Only a last step can match partly.
 
     There can be several, since the same tokens may have been cut in different places.
     """
@@ -68,11 +74,12 @@ def paths(
 
 
 def covered(path: Sequence[Step[N]]) -> int:
+    """How many tokens of the prompt a path matches."""
     return path[-1].end if path else 0
 
 
 def longest_whole(found: Iterable[list[Step[N]]], up_to: int) -> list[Step[N]]:
-    """The path that saving goes on from."""
+    """The longest path of fully matching segments that ends by `up_to`. New segments are saved after it."""
     return max(
         (path for path in found if not path or (path[-1].whole and path[-1].end <= up_to)), key=covered
     )
@@ -81,7 +88,10 @@ def longest_whole(found: Iterable[list[Step[N]]], up_to: int) -> list[Step[N]]:
 def cut(
     start: int, end: int, boundaries: Sequence[int], stride: int, *, final: bool
 ) -> Iterator[tuple[int, int]]:
-    """Ranges to store, ending at each boundary and stride. A last, short one only when `final`."""
+    """Yield the ranges to store as segments. Each ends at a boundary or after `stride` tokens.
+
+    The remainder before `end` is yielded only if `final`.
+    """
     while start < end:
         following = bisect_right(boundaries, start)
         stop = min([start + stride, *boundaries[following : following + 1]])

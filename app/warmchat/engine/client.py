@@ -1,4 +1,4 @@
-"""The parent's handle on the engine."""
+"""The parent's side of the engine: it starts the child process, sends it requests, and notices its death."""
 
 import os
 import signal
@@ -30,27 +30,27 @@ from warmchat.engine.protocol import (
     send,
 )
 
-# Time is counted in ticks, not read from a clock, so that a laptop's sleep is no hang.
+# Time is counted in ticks, not read from a clock, so that a laptop's sleep is not mistaken for a hang.
 TICK_SECONDS = 0.05
-SILENT_TICKS = 1200  # without even a heartbeat
-STOP_TICKS = 200  # without any answer to Stop
+SILENT_TICKS = 1200  # the child is killed after this long without even a heartbeat
+STOP_TICKS = 200  # or after this long without any event since Stop
 NO_CONSOLE = 0x08000000  # Windows would open a console window for the child
-ILLEGAL_INSTRUCTION = (-signal.SIGILL, 0xC000001D)  # the second on Windows
+ILLEGAL_INSTRUCTION = (-signal.SIGILL, 0xC000001D)  # exit statuses on POSIX and on Windows
 
 
 class Engine(Protocol):
-    """Whatever can carry out requests: the child process, a remote server, or a wrapper around either."""
+    """Anything that can carry out requests: the child process, a remote server, or a wrapper of either."""
 
     def run(self, request: Request | Command, stop: threading.Event) -> Iterator[Event]:
-        """Carry out a request, until done or until `stop` is set. Threads may each run one at once."""
+        """Yield a request's events until it ends or `stop` is set. Several threads may call this at once."""
 
 
 class _UnheardError(EngineDiedError):
-    """The child was gone before it had the request."""
+    """The child died before it received the request, so the request can safely be sent again."""
 
 
 class EngineProcess:
-    """Starts its child when first needed, and again after the child has died."""
+    """The local engine. It starts a child process when first needed, and again if the child has died."""
 
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
@@ -91,7 +91,10 @@ class EngineProcess:
 
 @contextmanager
 def run_standalone(paths: Paths, request: StandaloneRequest) -> Iterator[Iterator[Event]]:
-    """In an engine of its own, so that no reply waits for it or dies with it. Leaving the block ends it."""
+    """Run a request in an engine of its own, so that no reply waits for it or dies with it.
+
+    Leaving the block kills that engine.
+    """
     with closing(EngineProcess(paths)) as engine:
         yield engine.run(request, threading.Event())
 
@@ -104,6 +107,8 @@ def _program() -> list[str]:
 
 
 class _Child:
+    """One run of the engine's process. A thread sorts its messages into an inbox for each request."""
+
     def __init__(self, paths: Paths) -> None:
         self._log = paths.logs / "engine.log"
         try:
@@ -147,7 +152,7 @@ class _Child:
             del self._inboxes[number]
 
     def end(self) -> None:
-        """Killing is safe: the engine keeps nothing that a transaction has not made whole."""
+        """Kill the process. That is safe, since the engine writes to cache.db only in transactions."""
         self.process.kill()
         self.process.wait()
         self._listener.join()
@@ -200,7 +205,10 @@ class _Child:
             inbox.put(None)
 
     def _timed_out(self) -> bool:
-        """The watchdog's status is also that of a Python that cannot start, and of a kill on Windows."""
+        """Whether the log shows that the template watchdog ended the process.
+
+        The exit status is not enough: a Python that cannot start, and a kill on Windows, give the same one.
+        """
         with suppress(OSError):
             return b"Timeout (" in self._log.read_bytes()[self._log_start :]
         return True
@@ -213,7 +221,7 @@ class _Child:
             return PromptError("The chat template did not finish, and was stopped.")
         if status in ILLEGAL_INSTRUCTION:
             return EngineDiedError(
-                "This processor is too old, or llama.cpp was built for another; try installing Warmchat anew."
+                "This processor is too old, or llama.cpp was built for another; try reinstalling Warmchat."
             )
         if status == -9:
             return EngineDiedError(

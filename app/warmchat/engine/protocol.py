@@ -1,4 +1,4 @@
-"""What the parent and the engine say to each other."""
+"""The messages between the parent and the engine: requests and commands go in, and events come out."""
 
 import pickle
 from collections.abc import Callable, Iterator
@@ -58,42 +58,44 @@ class Job:
 
 @dataclass(frozen=True)
 class Generate:
+    """Request: prefill the job's prompt and generate a reply."""
+
     job: Job
-    bypass_cache: bool = False
-    logprobs: int = 0
+    bypass_cache: bool = False  # reuse nothing and save nothing
+    logprobs: int = 0  # report this many of the likeliest first tokens
     other_versions: tuple[str, ...] = ()  # ids of more replies to write to the same prompt
-    earlier_versions: tuple[PromptMessage, ...] = ()  # to guess from
+    earlier_versions: tuple[PromptMessage, ...] = ()  # speculative decoding takes draft tokens from these
 
 
 @dataclass(frozen=True)
 class Prepare:
-    """Read and save a chat up to where its next message will start."""
+    """Request: prefill and save a chat up to where its next message will start."""
 
     job: Job
-    restore_only: bool = False
+    restore_only: bool = False  # load the cached prefix into memory, and prefill nothing
 
 
 @dataclass(frozen=True)
 class ReadAhead:
-    """Read a slice more of a job whose last message is a draft, and save nothing. Ends in DraftRemaining."""
+    """Request: prefill one slice of an unsent message, without saving. Answered with `DraftRemaining`."""
 
     job: Job
     open_ended: bool  # the draft is an edit of a reply
-    closing: bool  # the template's closing markers too, so that a reply only has to be sampled
+    closing: bool  # also prefill the template's closing markers, so that a reply only has to be sampled
 
 
 @dataclass(frozen=True)
 class Predict:
-    """Say what a turn would reuse, without running it."""
+    """Request: say what a turn would reuse, without running it. Answered with `Forecast`."""
 
     job: Job
     open_ended: bool  # the next message is not written yet
-    applied: Settings | None = None  # if the job's settings are only proposed; these stay loaded
+    applied: Settings | None = None  # the settings that stay loaded, if the job's are only proposed
 
 
 @dataclass(frozen=True)
 class Count:
-    """Count a text's tokens, as far as it takes to know whether they fit the context."""
+    """Request: count a text's tokens, far enough to know whether they fit. Answered with `Counted`."""
 
     job: Job
     text: str
@@ -101,46 +103,52 @@ class Count:
 
 @dataclass(frozen=True)
 class CheckQuality:
+    """Request: compare the KV cache types on a text. Answered with `Compared`."""
+
     job: Job
     text: str
 
 
 @dataclass(frozen=True)
 class Tune:
+    """Request: time variations of the job's settings for about `seconds`. Answered with `Tuned`."""
+
     job: Job
     seconds: float
 
 
 @dataclass(frozen=True)
 class Survey:
-    """Find the GPUs, and a model's shape without loading it."""
+    """Request: find the GPUs, and a model's shape without loading it. Answered with `Surveyed`."""
 
     model: str = ""
 
 
 @dataclass(frozen=True)
 class Quantise:
+    """Request: write a Q4_K_M copy of a GGUF file."""
+
     source: Path
     target: Path
 
 
 @dataclass(frozen=True)
 class Forget:
-    """Stop all work on these chats, clear them from memory, and drop their queued writes."""
+    """Command: stop all work on these chats, clear them from memory, and drop their queued writes."""
 
     chat_ids: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class LimitCache:
-    """Lower the cache limit of the requests that are under way."""
+    """Command: lower the cache limit of the requests that are under way."""
 
     limit: int  # bytes; 0 stops them saving
 
 
 @dataclass(frozen=True)
 class Stop:
-    pass
+    """Cancels the request that was sent with the same number."""
 
 
 StandaloneRequest = Survey | Quantise  # for an engine that has no other work
@@ -152,51 +160,61 @@ Request = Generate | Prepare | ReadAhead | Query | Trial
 
 @dataclass(frozen=True)
 class PrefillReport:
-    """How a prompt got into the model, or would."""
+    """How much of a prompt was reused from the prefix cache, and how much was prefilled."""
 
     prompt_tokens: int
     reused_tokens: int
-    read_ahead_tokens: int  # of those reused
+    read_ahead_tokens: int  # the reused tokens that were prefilled while the user typed
     prefilled_tokens: int
-    invalidated_tokens: int
+    invalidated_tokens: int  # cached after the last turn, but no longer a prefix of the prompt
     cache_source: Source
-    miss: Miss | None
+    miss: Miss | None  # why old text was prefilled again; None if only new text was
     context_size: int
     cutoff: int
     dropped_messages: int
-    approximate: bool
+    approximate: bool  # the context was shifted, so the state differs from a fresh prefill
     restore_ms: float = 0.0
 
 
 @dataclass(frozen=True)
 class Forecast:
+    """Event: what a turn would reuse, and what the loaded model can do."""
+
     report: PrefillReport
     allocated: int  # tokens that the context has room for now
     can_switch_reasoning: bool
     can_shift: bool
     devices: tuple[Device, ...]
-    prefill_per_second: float  # with the applied settings; 0 until something has been read
+    prefill_per_second: float  # with the applied settings; 0 until something has been prefilled
 
 
 @dataclass(frozen=True)
 class Surveyed:
-    shape: Shape | None
+    """Event: the model's shape, and the hardware that llama.cpp found."""
+
+    shape: Shape | None  # None if the request named no model
     devices: tuple[Device, ...]
     features: str  # what llama.cpp was built to use
 
 
 @dataclass(frozen=True)
 class Counted:
-    tokens: int  # if beyond the context, perhaps an estimate
+    """Event: the number of tokens in a text."""
+
+    tokens: int  # may be an estimate if it exceeds the context
     context_size: int
 
 
 @dataclass(frozen=True)
 class DraftRemaining:
+    """Event: how many tokens of the unsent message are still to be prefilled."""
+
     tokens: int
 
 
 class Wait(Enum):
+    """Why a reply has not started. Each value is shown to the user."""
+
     MOMENT = tr_noop("Starting…")
     SERVER = tr_noop("Waiting for the server…")
     TURN = tr_noop("Waiting for another reply to finish…")
@@ -206,74 +224,80 @@ class Wait(Enum):
 
 @dataclass(frozen=True)
 class Queued:
+    """Event: the reply cannot start yet. It is sent again when the reason changes."""
+
     reason: Wait
 
 
 @dataclass(frozen=True)
 class Accepted:
-    """The model has loaded and the prompt fits."""
+    """Event: the model has loaded and the prompt fits."""
 
-    tokenizer: str  # empty if the tokens have no ids
-    opened: Convention | None
-    tokens: tuple[int, ...]  # of the reply so far, when it goes on from a cut
-    data: bytes
-    model: str = ""  # the id of the one that a server runs
+    tokenizer: str  # the vocabulary's digest; empty if the tokens have no ids
+    opened: Convention | None  # set if the prompt has already opened the reply's reasoning
+    tokens: tuple[int, ...]  # the reply so far, when an unfinished one is continued
+    data: bytes  # the text of those tokens
+    model: str = ""  # the model's id, if a server runs it
 
 
 @dataclass(frozen=True)
 class Prefilled:
-    """Sent again whenever turns are dropped in mid-reply."""
+    """Event: the prompt has been prefilled. It is sent again whenever turns are dropped in mid-reply."""
 
     report: PrefillReport
 
 
 @dataclass(frozen=True)
 class Token:
+    """Event: one token of the reply. Its bytes may end in the middle of a character."""
+
     id: int
     data: bytes
 
 
 @dataclass(frozen=True)
 class Finished:
+    """Event: the reply has ended. It says why, and carries the reply's measurements."""
+
     reason: FinishReason
     generated_tokens: int
-    guessed_tokens: int  # of those generated
+    guessed_tokens: int  # the generated tokens that were accepted draft tokens
     load_ms: float
     ttft_ms: float
     tokens_per_second: float
     prefill_per_second: float
     peak_bytes: int  # of the engine's resident memory
     first_logprobs: tuple[tuple[int, float], ...] = ()
-    context_full: bool = False
+    context_full: bool = False  # the reply was cut short by the context, not by `max_tokens`
 
 
 @dataclass(frozen=True)
 class Notice:
-    """Something that the user should know, though the work goes on."""
+    """Event: something that the user should know, though the work goes on."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Saving:
-    """The request has finished or been stopped, and only saving remains. Stop does not end that."""
+    """Event: the request has finished or been stopped, and only saving remains. Stop does not end that."""
 
 
 @dataclass(frozen=True)
 class Done:
-    """The request is over, and what it read is on disk."""
+    """A request's last message. Its writes to cache.db have ended by then."""
 
     error: WarmchatError | None = None
 
 
 @dataclass(frozen=True)
 class Heartbeat:
-    pass
+    """Sent when a request arrives and every few seconds after, to show that the engine is alive."""
 
 
 @dataclass(frozen=True)
 class OfVersion:
-    """An event of one of a request's other versions, counted from 1."""
+    """Wraps an event of one of a request's `other_versions`, which are numbered from 1."""
 
     number: int
     event: "Event"
@@ -288,11 +312,12 @@ Send = Callable[[Event | Done], None]
 
 
 def loaded_for(request: Request) -> Settings:
-    """The settings that the engine takes on for a request."""
+    """The settings that the engine loads the model with for this request."""
     return (isinstance(request, Predict) and request.applied) or request.job.settings
 
 
 def unwrap(event: Event) -> tuple[int, Event]:
+    """Return an event's version number and the event itself. The first version is 0."""
     return (event.number, event.event) if isinstance(event, OfVersion) else (0, event)
 
 
@@ -302,7 +327,7 @@ def send(pipe: IO[bytes], message: object) -> None:
 
 
 def receive(pipe: IO[bytes]) -> Iterator[Any]:
-    """Messages until the other side is gone. Both ends of the pipe are this program."""
+    """Yield messages until the other side is gone. Unpickling is safe, since both ends are this program."""
     while True:
         try:
             yield pickle.load(pipe)

@@ -1,4 +1,11 @@
-"""How work is written: as a generator of the things it waits for, so that many can share a batch."""
+"""The types and helpers with which the engine's work is written as generators.
+
+All tasks share the dispatcher's thread, so a task must not block. It yields what it needs instead: `Decode`
+to run tokens through the model, or `Until` to wait for a condition. The dispatcher batches the decodes of
+several tasks, and resumes each generator with its logits. Stop and failures are thrown in at the `yield`.
+
+A function that may wait returns `Steps[T]`, and is called with `yield from`.
+"""
 
 import threading
 import time
@@ -22,12 +29,13 @@ RETRY_SECONDS = 0.005
 
 @dataclass(frozen=True)
 class Decode:
-    """Append tokens to the slot. Answered with rows of logits, or with CancelledError."""
+    """Asks the dispatcher to decode tokens into the task's slot. The `yield` returns rows of logits."""
 
     start: int  # how many tokens the slot must hold
     tokens: TokenSequence
-    outputs: int = 1
-    generating: bool = False  # replies share a batch; a prompt's slice goes alone, so that Stop can break it
+    outputs: int = 1  # logits are returned for this many of the last tokens
+    # Steps of replies share a batch. A slice of a prompt gets its own, so that Stop can abort it.
+    generating: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,20 +52,20 @@ Steps = Generator[Decode | Until, list[Logits], T]
 
 @dataclass(frozen=True)
 class TaskContext:
-    """What a piece of work has to work with."""
+    """What a running task may use: its slot, the disk cache, and its connection to the client."""
 
     lease: SlotLease
     store: CacheStore
     writer: Writer
     emit: Emit
-    report: Report  # raises CancelledError once the work is stopped or has to give way
+    report: Report  # sends progress; raises CancelledError once the task is stopped or has to give way
     stop: threading.Event
-    cache_limit: Callable[[], int]  # the job's, unless it has been lowered since
-    branch_writers: list[BranchWriter] = field(default_factory=list)  # all that it has begun to save
+    cache_limit: Callable[[], int]  # the job's limit in bytes, unless a command has lowered it since
+    branch_writers: list[BranchWriter] = field(default_factory=list)  # one for each save that it has begun
 
 
 def wait(ready: Callable[[], bool], seconds: float) -> Steps[bool]:
-    """Wait until `ready` returns True, for that long at most. Returns its last answer."""
+    """Wait until `ready` returns True, for at most `seconds`. Returns False if the time ran out."""
     deadline = time.monotonic() + seconds
     if not ready():
         yield Until(lambda: ready() or time.monotonic() > deadline)
@@ -81,6 +89,6 @@ def catch_up(saver: Saver) -> Steps[None]:
 
 
 def finish_saving(saver: Saver, *, complete: bool, checkpoint: bool, stoppable: bool = False) -> Steps[None]:
-    """Queue all that the saver has left, waiting for room as often as it takes."""
+    """Queue the saver's remaining data, waiting whenever the write queue is full."""
     while not saver.finish(complete=complete, checkpoint=checkpoint):
         yield Until(lambda: saver.has_room, saving=not stoppable)

@@ -1,4 +1,4 @@
-"""What the trials find."""
+"""The results of the quality check and of speed tuning."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from warmchat.settings.values import Settings
 
 @dataclass(frozen=True)
 class Speed:
-    """In tokens a second."""
+    """Prefill and generation speed, in tokens a second."""
 
     prefill: float
     generation: float
@@ -18,18 +18,20 @@ class Speed:
 
 @dataclass(frozen=True)
 class Answer:
+    """Whether the model got one question of the quality check right."""
+
     task: str
     right: bool
 
 
 @dataclass(frozen=True)
 class TypeResult:
-    """One cache type, beside f16."""
+    """How one KV cache type did, compared with f16."""
 
     cache_type_k: str
     cache_type_v: str
-    divergences: tuple[float, ...]  # Kullback-Leibler, in nats, for each position
-    agreements: tuple[bool, ...]  # whether the likeliest token is the same
+    divergences: tuple[float, ...]  # KL divergence from f16 in nats, for each position
+    agreements: tuple[bool, ...]  # for each position, whether the likeliest token is the same as f16's
     answers: tuple[Answer, ...]
     repetition: float  # the share of a long reply's four-token phrases that it had used before
     speed: Speed
@@ -57,17 +59,23 @@ class TypeResult:
 
 @dataclass(frozen=True)
 class Compared:
+    """Event: the result of a quality check."""
+
     results: tuple[TypeResult, ...]  # f16 first
-    depth: int  # at which the speeds were taken
+    depth: int  # how many tokens the context held when the speeds were measured
 
 
 @dataclass(frozen=True)
 class Timing:
-    changes: Mapping[str, Any]  # one setting, or none for the present ones
-    samples: tuple[Speed, ...]  # none if there was no time for it
+    """The speeds measured with one variation of the settings."""
+
+    changes: Mapping[str, Any]  # the one setting that was changed; empty for the present settings
+    samples: tuple[Speed, ...]  # empty if the time ran out first
 
 
 @dataclass(frozen=True)
 class Tuned:
+    """Event: the result of speed tuning."""
+
     timings: tuple[Timing, ...]  # the present settings first
-    depth: int
+    depth: int  # how many tokens the context held when the speeds were measured

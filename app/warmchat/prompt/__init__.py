@@ -1,1 +1,1 @@
-"""Messages to text to tokens. A prompt depends on the chat and the model alone, never on the cache."""
+"""Turns messages into text, then tokens. A prompt depends on the chat and the model, never on the cache."""

@@ -1,4 +1,4 @@
-"""A history to a prompt."""
+"""Builds a prompt from a history: renders the template, tokenizes it, and finds where the messages lie."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -19,41 +19,44 @@ from warmchat.prompt.vocabulary import Vocabulary
 
 @dataclass(frozen=True)
 class Prompt:
-    """Positions count tokens."""
+    """A prompt's tokens, and where its messages lie. All positions count tokens."""
 
     tokens: TokenSequence
     turns: list[tuple[int, int]]  # where each user message starts and ends
     documents: list[int]  # where each attachment ends
     history_end: int  # where the message before the newest one ends
-    reply_start: int  # short of the end when a cut reply goes on
+    reply_start: int  # where the reply begins; before the end if an unfinished reply is continued
     opened: reasoning.Convention | None  # set if the reply starts inside its reasoning
 
     @property
     def boundaries(self) -> set[int]:
-        """Cutting here keeps what chats can share apart from what is private to one."""
+        """Where segments should end, so that a prefix that chats share is stored apart from the rest."""
         return {*self.documents, *(position for turn in self.turns for position in turn)}
 
 
 class PromptBuilder:
+    """Builds prompts for one vocabulary and one chat template. Call `build` with a history."""
+
     def __init__(
         self,
         vocabulary: Vocabulary,
         source: str,
         guard: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
-        """`guard` surrounds every run of the template, which may never end."""
+        """`guard` is entered around every run of the template, to stop one that never ends."""
         self._vocabulary = vocabulary
         self._tokenizer = Tokenizer(vocabulary)
         self._markers = Markers(vocabulary.markers)
         self._convention = reasoning.used_by(source)
         self._guard = guard
-        # A draft that was read ahead is built again when it is sent.
+        # Cached, because a draft's prompt is built while it is typed and again when it is sent.
         self.build = lru_cache(maxsize=4)(self._build)
         with guard():
             self._template = ChatTemplate(source, vocabulary.bos_text, vocabulary.eos_text)
 
     @cached_property
     def can_switch_reasoning(self) -> bool:
+        """Whether the template renders differently with reasoning on and off."""
         probe = History((PromptMessage.of("user", "Hello"),), date(2025, 1, 1))
         try:
             on, off = (self._render(replace(probe, reasoning=each)) for each in (True, False))
@@ -104,6 +107,7 @@ class PromptBuilder:
         return bool(message.tokens) and message.tokenizer == self._vocabulary.digest
 
     def _started(self, reply: PromptMessage, opened: reasoning.Convention | None) -> list[int]:
+        """The tokens of an unfinished reply that is to be continued."""
         if self._has_own_tokens(reply):
             return list(reply.tokens)
         separator, _ = unused_characters([reply.reasoning, reply.text])

@@ -1,4 +1,4 @@
-"""Which turns the model still sees when a chat outgrows its context."""
+"""Chooses which old turns to drop when a chat outgrows its context."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -10,11 +10,14 @@ from warmchat.messages.parts import History, PromptMessage
 from warmchat.prompt.builder import Prompt
 from warmchat.prompt.turns import system_prompt_length, turn_starts, unseen
 
-REPLY_ROOM = 1024
+REPLY_ROOM = 1024  # tokens kept free for the reply, unless `max_tokens` is set
 
 
 class Fitter:
-    """A history's prompt at each cutoff: the number of messages, after the system prompt, that are old."""
+    """Builds a history's prompt at any cutoff, and finds a cutoff that fits the context.
+
+    A cutoff is how many messages after the system prompt are dropped. Pinned turns stay regardless.
+    """
 
     def __init__(self, build: Callable[[History], Prompt], history: History) -> None:
         self._build, self.history = build, history
@@ -35,19 +38,22 @@ class Fitter:
         return self._prompts[cutoff]
 
     def fit(self, policy: str, context: int, max_tokens: int, earlier: int) -> int:
-        """The cutoff to use. It never falls behind an `earlier` turn's, so the prefix stays put."""
+        """Return the cutoff to use, or raise ContextFullError.
+
+        It is never lower than `earlier`, the last turn's cutoff, so that the cached prefix stays valid.
+        """
         cutoffs = [cutoff for cutoff in self.cutoffs if cutoff >= earlier] or self.cutoffs[-1:]
         limit = context - min(max_tokens if max_tokens > 0 else REPLY_ROOM, context // 4)
-        # Judged without the newest message, a drop is known a turn ahead and can be read in idle time.
+        # This test ignores the newest message. So a drop is known a turn ahead, and is prefilled while idle.
         if policy == "drop" and self._older_size(cutoffs[0]) > limit - context // 16:
             early = _from_first(cutoffs, lambda cutoff: self._older_size(cutoff) <= context // 3)
-            if len(early) > 1 and self._older_size(early[0]) > context // 16:  # else there is little to read
+            if len(early) > 1 and self._older_size(early[0]) > context // 16:  # else little is prefilled
                 cutoffs = early
         if self._size(cutoffs[0]) > limit:
             if self._size(cutoffs[-1]) >= context:
                 raise self._too_long(self._size(cutoffs[-1]), context)
             if policy != "stop":
-                # Each drop means reading the rest again, so it makes room for many turns at once.
+                # After a drop the rest is prefilled again, so one drop makes room for many turns.
                 goal = context // 2 if policy == "drop" else limit
                 later_ones = _from_first(cutoffs, lambda cutoff: self._size(cutoff) <= goal)
                 last_turn_fits = len(later_ones) == 1 < len(cutoffs) and self._size(cutoffs[-2]) <= limit
@@ -93,5 +99,5 @@ class Fitter:
 
 
 def _from_first(cutoffs: list[int], suffices: Callable[[int], bool]) -> list[int]:
-    """From the first cutoff that suffices, or just the last."""
+    """Return the cutoffs from the first that suffices. If none does, return only the last."""
     return cutoffs[bisect_left(cutoffs[:-1], True, key=suffices) :]

@@ -1,4 +1,4 @@
-"""Finding text that the tokenizer would mistake for one of the template's markers."""
+"""Keeps message text from being tokenized as markers: special tokens such as `<|im_end|>`."""
 
 import re
 from collections import defaultdict
@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 
 class Markers:
+    """A vocabulary's markers, indexed so that a text can be searched for them quickly."""
+
     def __init__(self, markers: Iterable[str]) -> None:
         # Some vocabularies list runs of white space as special tokens; those are ordinary text.
         self._markers = {marker for marker in markers if len(marker) > 1 and marker.replace("▁", " ").strip()}
@@ -16,7 +18,7 @@ class Markers:
         self._heads = re.compile(f"(?=({'|'.join(map(re.escape, self._lengths)) or '(?!)'}))")
 
     def break_up(self, text: str, separator: str) -> str:
-        """The text with `wedge` after the first character of each marker in it."""
+        """Insert `separator` after the first character of each marker in the text."""
         pieces, done = [], 0
         for head in self._heads.finditer(text):
             start = head.start()

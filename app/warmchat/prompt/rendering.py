@@ -65,6 +65,8 @@ class _Turn:
 
 
 def render(template: ChatTemplate, markers: Markers, history: History) -> Rendered:
+    """Run the template on a history. The messages are rearranged if the template does not accept them."""
+
     def run(turns: list[_Turn], *, tagged: bool = False) -> str:
         messages = [turn.for_template(guard, tagged=tagged) for turn in turns]
         return template.render(messages, history.today, history.reasoning, _guarded(tools, guard))
@@ -144,7 +146,7 @@ def _result_in(part: Part) -> ToolResult | None:
 
 
 def _first_accepted(run: Callable[[list[_Turn]], str], turns: list[_Turn]) -> tuple[list[_Turn], str]:
-    """The first arrangement that the template neither refuses nor strips of its system prompt."""
+    """Return the first arrangement that the template accepts with its system prompt, and its text."""
     system = turns[0].plain.strip() if turns and turns[0].role == "system" else ""
     refusals, rendered = [], []
     for attempt in _arrangements(turns):
@@ -161,6 +163,7 @@ def _first_accepted(run: Callable[[list[_Turn]], str], turns: list[_Turn]) -> tu
 
 
 def _without_system(run: Callable[[list[_Turn]], str], turns: list[_Turn]) -> str:
+    """Render the turns without the system prompt. Returns an empty string if the template refuses."""
     try:
         return run([turn for turn in turns if turn.role != "system"])
     except PromptError:

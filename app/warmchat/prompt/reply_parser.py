@@ -10,7 +10,7 @@ Piece = Text | Reasoning
 
 
 class ReplyParser:
-    """Each call returns only what is new. The result does not depend on how the bytes were split.
+    """An incremental parser. Each call returns only new text, and how the bytes were split does not matter.
 
     Half a character, and what may be the start of a marker, are held back until more arrives.
     """

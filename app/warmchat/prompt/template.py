@@ -25,7 +25,7 @@ TEMPLATE_SECONDS = 10
 
 
 class _OverdueError(BaseException):
-    """The template ran out of time. It is no Exception, so nothing takes it for a refusal and retries."""
+    """The template ran out of time. It is a BaseException, so it is not taken for a refusal and retried."""
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
@@ -57,6 +57,8 @@ class _GenerationTag(Extension):
 
 
 class ChatTemplate:
+    """A compiled chat template. Any failure of the template is raised as a PromptError."""
+
     def __init__(self, source: str, bos_text: str, eos_text: str) -> None:
         self._sandbox = sandbox = _Sandbox(
             trim_blocks=True, lstrip_blocks=True, extensions=[loopcontrols, _GenerationTag]
@@ -87,7 +89,7 @@ class ChatTemplate:
         reasoning: bool | None,
         tools: Sequence[Mapping[str, Any]] = (),
     ) -> str:
-        """What is not chosen stays undefined, since templates test for that."""
+        """Render the messages. Unset `reasoning` and `tools` stay undefined: templates test for that."""
         try:
             return self._template.render(
                 messages=messages,
@@ -96,7 +98,7 @@ class ChatTemplate:
                 **({} if reasoning is None else dict.fromkeys(REASONING_SWITCHES, reasoning)),
                 **({"tools": tools} if tools else {}),
             )
-        except Exception as error:  # a template is a stranger's program, and can raise anything
+        except Exception as error:  # a template is untrusted code, and can raise anything
             raise _failure(error) from error
 
 

@@ -1,4 +1,4 @@
-"""Rendered text to tokens."""
+"""Tokenizes rendered text, and maps offsets in the text to token positions."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ WHITE_SPACE = b" \t\r\n\v\f"
 
 @dataclass(frozen=True, order=True)
 class Produced:
-    """A stretch of the text whose tokens are known, because the model produced them."""
+    """A range of the text whose tokens are already known, because the model generated them."""
 
     start: int
     end: int
@@ -21,12 +21,20 @@ class Produced:
 
 
 class Tokenizer:
+    """Tokenizes a prompt so that earlier replies keep the tokens that the model generated.
+
+    Tokenizing a reply again could split it differently, which would miss the prefix cache.
+    """
+
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._adds_space = spell(vocabulary, vocabulary.tokenize("a")) != b"a"
 
     def whole(self, rendered: Rendered, produced: Iterable[Produced]) -> list[int]:
-        """As one string, but for stored replies and the inside of markers that were typed."""
+        """Tokenize the whole text, using the `produced` tokens for their ranges.
+
+        The text is also split at `rendered.breaks`, so that a marker that was typed stays ordinary text.
+        """
         tokens: list[int] = []
         done, breaks = 0, rendered.breaks
         for known in [*sorted(produced), Produced(len(rendered.text), len(rendered.text), ())]:
@@ -50,7 +58,10 @@ class Tokenizer:
         return self._vocabulary.tokenize(text)
 
     def locate(self, text: str, tokens: Sequence[int], non_space_end: int) -> Produced | None:
-        """Where a reply's own tokens spell the text, given where the reply ends before trailing space."""
+        """Find the range of the text that a reply's tokens spell. Returns None if they do not match it.
+
+        `non_space_end` is the offset at which the reply ends, before any trailing white space.
+        """
         non_space = [place for place, token in enumerate(tokens) if self._vocabulary.piece(token).strip()]
         # Many templates trim a reply.
         for run in (tokens, tokens[non_space[0] : non_space[-1] + 1]) if non_space else ():
@@ -64,7 +75,7 @@ class Tokenizer:
         return None
 
     def positions(self, text: str, tokens: Sequence[int], offsets: Iterable[int]) -> dict[int, int]:
-        """For each offset, how many tokens lie wholly before it, short of any trailing white space.
+        """Map each offset to the number of tokens wholly before it, leaving out trailing white space.
 
         White space is not counted, because tokenizers add it and swallow it around markers.
         """

@@ -1,4 +1,4 @@
-"""Messages grouped into turns, which are dropped whole."""
+"""Groups messages into turns. A turn is a user message and what follows it, and is only dropped whole."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,10 @@ def turn_starts(roles: Sequence[str]) -> list[int]:
 
 
 def unseen(roles: Sequence[str], pinned: Sequence[bool], cutoff: int) -> set[int]:
-    """Of the messages after the system prompt, those before the cutoff whose turn holds no pin."""
+    """The indexes of the messages that a cutoff drops. A turn that holds a pinned message is kept.
+
+    The arguments and the result leave out the system prompt.
+    """
     starts = turn_starts(roles)
     turns = (range(start, end) for start, end in zip(starts, [*starts[1:], len(roles)], strict=False))
     return {i for turn in turns if turn.stop <= cutoff and not any(pinned[i] for i in turn) for i in turn}

@@ -1,4 +1,4 @@
-"""What prompt building needs from a model's tokenizer."""
+"""The interface that prompt building needs from a tokenizer, and helpers that turn tokens into text."""
 
 import codecs
 from collections.abc import Iterable, Sequence
@@ -6,14 +6,16 @@ from typing import Protocol
 
 
 class Vocabulary(Protocol):
-    digest: str
+    """A model's tokenizer. `NativeVocabulary` implements it with llama.cpp."""
+
+    digest: str  # stored token ids are valid only for the same digest
     markers: Sequence[str]  # text that the tokenizer turns into a control or user-defined token
     bos_text: str
     eos_text: str
-    leading_token: int | None  # what every prompt has to begin with
+    leading_token: int | None  # the BOS token, if every prompt has to begin with one
 
     def tokenize(self, text: str) -> list[int]:
-        """Markers become their tokens. Nothing is added at either end."""
+        """Tokenize a text. Markers become their special tokens, and no BOS or EOS is added."""
 
     def piece(self, token: int) -> bytes:
         """The bytes that a token stands for, markers included."""
@@ -24,6 +26,6 @@ def spell(vocabulary: Vocabulary, tokens: Iterable[int]) -> bytes:
 
 
 def readable(data: bytes) -> tuple[str, bool]:
-    """The text so far, and whether it is all: a token can end in the middle of a character."""
+    """Decode UTF-8, and say whether all bytes were used. A token can end in the middle of a character."""
     text, used = codecs.utf_8_decode(data, "replace", False)
     return text, used == len(data)

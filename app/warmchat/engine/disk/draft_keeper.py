@@ -21,7 +21,7 @@ class DraftKeeper:
     def __init__(self, slot: Slot, cuts: CutPoints, saved: int | None, draft_end: int) -> None:
         """`saved` is how many tokens of the prompt are on disk, or None if saving is off."""
         self._slot, self._cuts, self._saved = slot, cuts, saved
-        self._boundaries = [at for at in cuts.boundaries if at != draft_end]  # that one moves with each key
+        self._boundaries = [at for at in cuts.boundaries if at != draft_end]  # it moves with each keystroke
         slot.keep_draft_segments(saved)
 
     @property
@@ -36,7 +36,7 @@ class DraftKeeper:
         if slot.rules.can_rewind_anywhere or not position:
             return
         spacing = max(DRAFT_CHECKPOINT_SPACING, slot.context.model.window)
-        ending = position + 1 in plan  # the next key may change the last token
+        ending = position + 1 in plan  # the next keystroke may change the last token
         due = position == slot.sent_length or position - max(slot.checkpoints, default=0) >= spacing
         if due or ending or position in plan:
             slot.checkpoint()

@@ -1,4 +1,4 @@
-"""One reply, token by token."""
+"""The loop that samples and decodes one reply."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -21,10 +21,12 @@ from warmchat.engine.steps import Decode, Steps, TaskContext, Until, catch_up, f
 from warmchat.messages.parts import PromptMessage
 from warmchat.prompt.vocabulary import spell
 
-LEAD_IN = 8  # tokens of the prompt put before an earlier version, so that its beginning matches
+LEAD_IN = 8  # prompt tokens put before an earlier version, so that the n-gram lookup can match its start
 
 
 class Generation:
+    """Produces one reply: it prefills the prompt, samples tokens, and saves the KV state as it goes."""
+
     def __init__(self, task: TaskContext, request: Generate) -> None:
         self._task, self._request, self._settings = task, request, request.job.settings
         self._vocabulary = task.lease.runtime.model.vocabulary
@@ -39,7 +41,7 @@ class Generation:
         self._process, self._peak = psutil.Process(), 0
 
     def run(self, began: float, load_ms: float, fork: Callable[[], None] | None) -> Steps[None]:
-        """`fork` is called while the slot holds just the prompt, for other versions to start from."""
+        """Emit the reply's events. `fork` starts the other versions while the slot holds just the prompt."""
         emit, reply = self._task.emit, tuple(self._reply)
         emit(Accepted(self._vocabulary.digest, self._prompt.opened, reply, spell(self._vocabulary, reply)))
         self._report, self._saver = yield from self._prefill.run()
@@ -56,13 +58,13 @@ class Generation:
             first = time.perf_counter()
             reason = yield from self._write(sampler, token)
         self._show(self._stops.flush())
-        steps = self._generated - (reason != "stop" or self._stops.reached)  # the first came with the prompt
+        steps = self._generated - (reason != "stop" or self._stops.reached)  # token 1 took no decode step
         speed, ttft_ms = steps / (time.perf_counter() - first), (first - began) * 1000
         full = reason == "length" and self._generated != self._settings.max_tokens
         costs = (load_ms, ttft_ms, speed, self._lease.pool.pace.tokens_per_second, self._peak)
         emit(Finished(reason, self._generated, self._guessed, *costs, logprobs, full))
         if self._saves:
-            # A cut reply may be continued, so it gets a checkpoint at its end.
+            # An unfinished reply may be continued, so it gets a checkpoint at its end.
             yield from finish_saving(self._saver, complete=True, checkpoint=reason != "stop")
             self._slot.finish_reply(self._prefill.chat.reply_id)
 
@@ -74,7 +76,10 @@ class Generation:
                 yield Until(lambda: self._saver.has_room)
 
     def _write(self, sampler: Sampler, token: int) -> Steps[FinishReason]:
-        """A cut reply's last token is left unread: going on needs a token to read, for its logits."""
+        """Generate from `token` on, and return why the reply ended.
+
+        An unfinished reply's last token is not decoded. Continuing the reply decodes it, to get logits.
+        """
         while not self._vocabulary.ends_reply(token):
             self._take(token)
             if self._stops.reached:
@@ -87,7 +92,7 @@ class Generation:
             try:
                 yield from catch_up(self._saver)
                 length = len(self._slot.tokens)
-                # Short of memory, a context grows without its state, which then comes from the disk.
+                # If memory is short, growing the context empties the slot. `_overflow` then restores it.
                 if self._lease.make_room(length + 1) and len(self._slot.tokens) == length:
                     token = yield from self._step(sampler, token)
                 else:
@@ -112,7 +117,7 @@ class Generation:
         self._peak = max(self._peak, self._process.memory_info().rss)
 
     def _step(self, sampler: Sampler, token: int) -> Steps[int]:
-        """Read a token, and perhaps guessed ones after it. Returns the first token that was not guessed."""
+        """Decode `token` and any draft tokens. Emit the accepted ones, and return the next sampled token."""
         slot, alone = self._slot, self._lease.alone
         guess = self._guess() if alone else []
         began, start = time.perf_counter(), len(slot.tokens)
@@ -133,6 +138,7 @@ class Generation:
         return token
 
     def _guess(self) -> list[int]:
+        """The draft tokens for this step. They stop at the next checkpoint, the capacity and `max_tokens`."""
         slot, length = self._slot, len(self._slot.tokens)
         if self._settings.spec_type == "none" or not slot.rules.can_speculate:
             return []
@@ -151,7 +157,10 @@ class Generation:
             yield [*lead_in, *(version.tokens if ours else self._vocabulary.tokenize(version.text))]
 
     def _roll_back(self, length: int) -> Steps[None]:
-        """A recurrent state goes back to before the guess, and reads the part that was right again."""
+        """Drop the rejected draft tokens.
+
+        A recurrent state has to return to its checkpoint, and then decode the accepted tokens again.
+        """
         slot = self._slot
         tokens = slot.tokens[:length]
         slot.rewind(slot.resumable(length))
@@ -163,14 +172,17 @@ class Generation:
         return self._slot.logits
 
     def _overflow(self) -> Steps[None]:
-        """The reply has reached the end of the context: go on as a cut reply would, if the policy can."""
+        """Fit and prefill the prompt again, with the reply so far, because the context is full.
+
+        Raises ContextFullError if the overflow policy cannot make room.
+        """
         job = self._request.job
         started = PromptMessage("assistant", tokens=tuple(self._reply), tokenizer=self._vocabulary.digest)
         chat = job.chat and replace(job.chat, cutoff=self._report.cutoff)
         job = replace(job, history=replace(job.history, started=started), chat=chat)
         prefill = Prefill(self._task, job, bypass=self._request.bypass_cache)
         yield from finish_saving(self._saver, complete=False, checkpoint=False, stoppable=True)
-        self._saves = False  # should the reading be stopped, it has finished its own saver
+        self._saves = False  # if the new prefill is stopped, it finishes its own saver
         later, self._saver = yield from prefill.run()
         self._saves = True
         self._report = replace(

@@ -18,7 +18,7 @@ class PreviousState:
 
     ids: Sequence[int] = ()
     changed: Miss | None = None  # how the fingerprint has changed since
-    complete: bool = False  # nothing of it is missing
+    complete: bool = False  # the whole turn was cached
 
     @classmethod
     def stored(cls, reader: CacheReader, reply_id: str, now: Fingerprint) -> "PreviousState":
@@ -39,7 +39,7 @@ class MissContext:
     bypassed: bool
     saving_off: bool
     fault: Miss | None  # what went wrong in restoring
-    cutoff: int  # this turn's
+    cutoff: int  # the cutoff that this turn uses
     needs_checkpoints: bool
 
 

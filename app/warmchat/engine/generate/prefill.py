@@ -20,7 +20,7 @@ from warmchat.engine.slots.pace import slice_length
 from warmchat.engine.steps import Decode, Steps, TaskContext, catch_up, finish_saving, wait, when_unlocked
 from warmchat_storage.records import Snapshot
 
-# Segments that other requests have queued may be of use here. With a stalled disk they are done without.
+# Segments that other requests have queued may be of use here. If the disk stalls, prefill goes ahead.
 QUEUED_WRITES_SECONDS = 1
 PROGRESS_SECONDS = 0.2
 
@@ -94,7 +94,7 @@ class Prefill:
         if self._would_lose_work() or self._has_to_shift:
             return 0
         draft_end = prompt.turns[-1][1] if prompt.turns and not self._open_ended else len(prompt.tokens)
-        end = len(prompt.tokens) if closing else draft_end - 1  # the next key may change the last token
+        end = len(prompt.tokens) if closing else draft_end - 1  # a keystroke may change the last token
         yield from self._wait_for_cache()
         plan = yield from when_unlocked(self._resume)
         saved = covered(plan.stored) if self._saves else None

@@ -1,6 +1,6 @@
-"""Guessing how a reply goes on from text that the chat already holds, where that is worth checking.
+"""Speculative decoding by n-gram lookup: draft tokens are copied from text that the chat already holds.
 
-A guess changes only how many tokens one batch checks. Each token is still sampled as it would have been.
+Draft tokens change only how many tokens one batch verifies. Every token is still sampled as usual.
 """
 
 from bisect import bisect_right
@@ -13,16 +13,17 @@ import numpy as np
 from warmchat.cache.tokens import Tokens
 from warmchat.engine.slots.pace import SIZES, BatchCosts
 
-GAP = -1  # between texts
-# For a match of at least so many tokens, how often the next agrees too, until the reply has shown better.
+GAP = -1  # separates the texts that are searched
+# The prior chance that a draft token is accepted, by the length of the match. Each reply refines these.
 FIRST_CHANCES = {1: 0.1, 2: 0.25, 3: 0.4, 4: 0.55, 6: 0.65, 8: 0.75, 12: 0.88, 16: 0.94, 24: 0.98}
 MATCHES = tuple(FIRST_CHANCES)
-FIRST_WEIGHT, MEMORY = 2, 0.99
-WORTHWHILE = 1.15  # a smaller gain is within the noise of the estimate
+FIRST_WEIGHT = 2  # the prior counts as this many observations
+MEMORY = 0.99  # each new observation scales the weight of the older ones by this
+WORTHWHILE = 1.15  # a smaller speed-up is within the noise of the estimate
 
 
 class Lookup:
-    """Finds the longest earlier occurrence of the text's end."""
+    """Finds the longest earlier occurrence of the text's last tokens, in the text itself or in `others`."""
 
     def __init__(self, others: Iterable[Tokens], text: Tokens) -> None:
         known = [*(token for other in others for token in (*other, GAP)), *text]
@@ -37,7 +38,7 @@ class Lookup:
         self._length += 1
 
     def guess(self, most: int) -> tuple[int, list[int]]:
-        """The length of the match, and what followed it."""
+        """Return the length of the longest match, and up to `most` tokens that followed it."""
         text = self._text[: self._length]
         ends, length = np.flatnonzero(text[:-1] == text[-1]), 1
         if not ends.size:
@@ -47,7 +48,7 @@ class Lookup:
             if not longer.size:
                 break
             ends, length = longer, length + 1
-        # Of equal matches, a rewrite is likeliest to go on near where it last was.
+        # Among equal matches, take the nearest to the last one: a rewrite tends to follow its source.
         source = int(ends[np.abs(ends - self._last_source).argmin()]) + 1
         if length > 3:
             self._last_source = source
@@ -56,6 +57,8 @@ class Lookup:
 
 
 class Speculator:
+    """Decides how many draft tokens to verify, from their acceptance rate and the cost of each batch size."""
+
     def __init__(self, lookup: Lookup, costs: BatchCosts) -> None:
         self._lookup, self.costs = lookup, costs
         self._hits = [chance * FIRST_WEIGHT for chance in FIRST_CHANCES.values()]
@@ -63,7 +66,10 @@ class Speculator:
         self._match, self._expected = 0, list[int]()
 
     def see(self, token: int) -> None:
-        """Guesses are scored whether or not they were checked, so learning costs nothing."""
+        """Add a generated token, and score the lookup's prediction of it.
+
+        Predictions are scored even if they were never decoded, so learning the rates costs nothing.
+        """
         if self._expected:
             hit, kind = self._expected.pop(0) == token, _kind(self._match)
             self._hits[kind] = self._hits[kind] * MEMORY + hit
@@ -72,7 +78,7 @@ class Speculator:
         self._lookup.append(token)
 
     def guess(self, most: int) -> list[int]:
-        """As many tokens, up to `most`, as promise the best speed; usually none."""
+        """Return the draft tokens, at most `most`, that promise the best speed. Usually there are none."""
         self._match, self._expected = self._lookup.guess(SIZES[-1] - 1)
         known = self._expected[:most]
         chances = [hits / tries for hits, tries in zip(self._hits, self._tries, strict=True)]

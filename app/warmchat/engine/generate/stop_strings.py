@@ -1,4 +1,4 @@
-"""Ending a reply at a stop string, none of which is ever shown."""
+"""Ends a reply at a stop string, without showing any part of that string."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from warmchat.engine.protocol import Token
 
 
 class StopStrings:
-    """Holds tokens back while they may be the beginning of one."""
+    """Filters a reply's tokens, holding them back while they may be the start of a stop string."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._texts = [text.encode(errors="replace") for text in texts]
@@ -14,10 +14,14 @@ class StopStrings:
         self.reached = False
 
     def would_end(self, piece: bytes) -> bool:
+        """Whether a token with these bytes would complete a stop string."""
         return any(text in self._data + piece for text in self._texts)
 
     def take(self, token: Token) -> list[Token]:
-        """What can be shown now. The token in which a stop string begins keeps only what comes before."""
+        """Add a token, and return the tokens that can be shown now.
+
+        The token in which a stop string begins is cut off at that point.
+        """
         self._held.append(token)
         data = self._data
         if found := [at for text in self._texts if (at := data.find(text)) >= 0]:

@@ -1,4 +1,4 @@
-"""A llama.cpp context: numbered sequences in one pool of cells."""
+"""A llama.cpp context: numbered sequences whose tokens share one KV cache, a cell for each token."""
 
 import ctypes
 import re
@@ -15,8 +15,8 @@ from warmchat.engine.llama import native
 from warmchat.engine.llama.model import Model
 from warmchat.settings.values import Settings
 
-PARTIAL = 1  # only the state that cannot be rewound
-MOST_OUTPUTS = 80  # rows of logits in one batch: a guess, and the other replies
+PARTIAL = 1  # a flag: copy only the state that cannot be rewound (recurrent state or a sliding window)
+MOST_OUTPUTS = 80  # rows of logits in one batch: enough for draft tokens and the other replies
 FLASH_ATTENTION = {"auto": -1, "off": 0, "on": 1}
 ROPE_SCALING = {"auto": -1, "none": 0, "linear": 1, "yarn": 2}
 UNBOUND_TYPES = {"bf16": 30, "f8_e4m3": 43}
@@ -32,15 +32,17 @@ class Run(NamedTuple):
     """One sequence's part of a batch."""
 
     sequence: int
-    position: int  # of its first token
+    position: int  # the position of the first token
     tokens: Tokens
-    outputs: int  # of how many of its last tokens the logits are wanted
+    outputs: int  # logits are returned for this many of the last tokens
 
 
 class Context:
+    """Decodes batches, and copies, removes, exports and imports the KV state of its sequences."""
+
     def __init__(self, model: Model, settings: Settings, cells: int, sequences: int) -> None:
         self.model, self.cells, self.sequences = model, cells, sequences
-        self.scratch = sequences  # a range is copied to or from a sequence by way of this one
+        self.scratch = sequences  # an extra sequence, through which ranges are exported and imported
         parameters = parameters_for(settings, cells, sequences + model.rules.has_cells)
         with native.listening() as log:
             handle = ll.llama_init_from_model(model.handle, parameters)
@@ -83,7 +85,10 @@ class Context:
         ll.llama_set_n_threads(self.handle, count, count)
 
     def decode(self, runs: Sequence[Run], abort: Callable[[], bool] | None = None) -> list[list[Logits]]:
-        """The logits last until the next decode. `abort` is asked within the batch."""
+        """Decode one batch, and return each run's logits. They are valid only until the next decode.
+
+        `abort` is polled during the batch. If it returns True, CancelledError is raised.
+        """
         self._open()
         batch, index, wanted = self._batch, 0, []
         for run in runs:
@@ -106,22 +111,26 @@ class Context:
         return [[self._logits(output) for output in outputs] for outputs in wanted]
 
     def positions(self, sequence: int) -> range:
-        """On a sliding-window model, those in the window."""
+        """The positions that a sequence holds. On a sliding-window model, only those in the window count."""
         first = ll.llama_memory_seq_pos_min(self._memory, sequence)
         return range(max(first, 0), ll.llama_memory_seq_pos_max(self._memory, sequence) + 1)
 
     def copy(self, source: int, target: int, start: int = -1, end: int = -1) -> None:
-        """The two then share their cells."""
+        """Add a range of `source` to `target`. No data is copied: the two sequences share the cells."""
         ll.llama_memory_seq_cp(self._memory, source, target, start, end)
 
     def remove(self, sequence: int, start: int = -1, end: int = -1) -> bool:
+        """Remove a range, by default the whole sequence. Returns False if llama.cpp refuses."""
         return bool(ll.llama_memory_seq_rm(self._memory, sequence, start, end))
 
     def shift(self, sequence: int, start: int, by: int) -> None:
         ll.llama_memory_seq_add(self._memory, sequence, start, -1, by)
 
     def carry_out_shifts(self) -> None:
-        """llama.cpp leaves them to the next decode, and a state copied before that restores wrong."""
+        """Apply pending shifts now.
+
+        llama.cpp defers them to the next decode, and a state exported before that would restore wrongly.
+        """
         self.decode([Run(self.scratch, 0, [0], 0)])
         self.remove(self.scratch)
 
@@ -136,6 +145,7 @@ class Context:
         return data
 
     def set(self, sequence: int, data: Data, flags: int = 0) -> bool:
+        """Load exported state into a sequence. Returns False if llama.cpp refuses the data."""
         size = len(data)
         return (
             size > 0
@@ -148,7 +158,7 @@ class Context:
 
 
 def state_lost() -> WarmchatError:
-    return WarmchatError("llama.cpp lost this chat's state while making room for another.")
+    return WarmchatError("The model lost its place in this chat while making room for another; try again.")
 
 
 def _pointer(data: Data) -> "ctypes.Array[ctypes.c_uint8]":

@@ -1,4 +1,4 @@
-"""Asking llama.cpp what a model's memory is made of, in a dry run that reads and allocates no weights."""
+"""Measures a model's memory needs from llama.cpp's log, in a dry run that loads no weights."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from warmchat.models.shape import LARGE_CONTEXT, SMALL_CONTEXT, Cache, Shape
 from warmchat.settings.values import Settings
 
 MIB = 2**20
-MANY = 64  # sequences, so that sizes logged to a hundredth of a MiB are exact enough
+MANY = 64  # sequences; the log rounds to a hundredth of a MiB, which is too coarse for a single one
 KV_LINE = re.compile(r"(creating +SWA)|\( *(\d+) cells.*K \(f16\): +([\d.]+) MiB, V \(f16\): +([\d.]+) MiB")
 STATE_LINE = re.compile(r"size = +([\d.]+) MiB \(.*rs_seq")
 COMPUTE_LINE = re.compile(r"compute buffer size = +([\d.]+) MiB")
@@ -52,7 +52,7 @@ def _measure(header: Header) -> Shape:
 
 
 def _set_up(model: Model, settings: Settings, cells: int, sequences: int) -> str:
-    """What llama.cpp logs as it would set up that context."""
+    """Create and free a context, and return what llama.cpp logged."""
     with native.listening(quietly=True) as log:
         if not (handle := ll.llama_init_from_model(model.handle, parameters_for(settings, cells, sequences))):
             raise LoadError("llama.cpp could not set up {}: {}.", model.header.shards[0], log.cause())
@@ -61,6 +61,7 @@ def _set_up(model: Model, settings: Settings, cells: int, sequences: int) -> str
 
 
 def _takes(model: Model, settings: Settings) -> bool:
+    """Whether llama.cpp can create a context with these settings."""
     try:
         return bool(_set_up(model, settings, SMALL_CONTEXT, 1))
     except LoadError:
@@ -68,6 +69,7 @@ def _takes(model: Model, settings: Settings) -> bool:
 
 
 def _compute(model: Model, settings: Settings) -> tuple[int, int]:
+    """The bytes of compute buffer that a small and a large context need."""
     logs = (
         _set_up(model, settings, cells, 1 + model.rules.has_cells) for cells in (SMALL_CONTEXT, LARGE_CONTEXT)
     )
@@ -76,6 +78,7 @@ def _compute(model: Model, settings: Settings) -> tuple[int, int]:
 
 
 def _caches(model: Model, fused: str, unfused: str) -> Iterator[Cache]:
+    """Parse each KV cache's size from the logs of runs with flash attention (`fused`) and without."""
     window, windowed = model.window or model.header.get("attention.sliding_window", 0), False
     for (announced, cells, key, value), (*_, padded) in zip(
         KV_LINE.findall(fused), KV_LINE.findall(unfused), strict=True

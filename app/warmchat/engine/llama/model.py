@@ -1,4 +1,4 @@
-"""A model's weights, loaded."""
+"""Loading a model's weights with llama.cpp."""
 
 import os
 
@@ -14,7 +14,7 @@ from warmchat.models.header import Header
 from warmchat.models.names import name_of
 from warmchat.models.shape import cells
 
-LOAD_MODES = {  # by whether the file is mapped, and whether it is locked
+LOAD_MODES = {  # keyed by (mmap, mlock)
     (False, False): ll.LLAMA_LOAD_MODE_NONE,
     (True, False): ll.LLAMA_LOAD_MODE_AUTO,
     (False, True): ll.LLAMA_LOAD_MODE_MLOCK,
@@ -23,6 +23,8 @@ LOAD_MODES = {  # by whether the file is mapped, and whether it is locked
 
 
 class Model:
+    """A loaded model, with its vocabulary, chat template and memory rules."""
+
     def __init__(
         self,
         header: Header,
@@ -33,7 +35,7 @@ class Model:
         locked: bool = False,
         dry: bool = False,
     ) -> None:
-        """A `dry` model has no weights, and can only say what its contexts would take."""
+        """A `dry` model loads no weights. It only serves to measure how much memory a context would take."""
         native.start()
         self.header, self.on_gpu = header, gpu_layers > 0
         parameters = ll.llama_model_default_params()
@@ -56,6 +58,7 @@ class Model:
         ll.llama_model_free(self.handle)
 
     def is_long_rope(self, context: int) -> bool:
+        """Whether a context of this size makes a LongRoPE model switch to its long-context factors."""
         return self.header.long_rope_above is not None and cells(context) > self.header.long_rope_above
 
 

@@ -1,4 +1,4 @@
-"""Starting llama.cpp, and listening to its log."""
+"""Starts llama.cpp, captures its log, and lists the GPUs and processor cores."""
 
 import ctypes
 import faulthandler
@@ -18,18 +18,20 @@ from warmchat.models.memory import Device
 WARNING, ERROR = 3, 4  # ggml's levels; the binding's own constants are out of date
 GPU, INTEGRATED_GPU = 1, 2
 WATCHDOG_SECONDS = 12  # a little more than a template's own time limit, which ends only its request
-# These change what the KV cache holds without showing in the fingerprint.
+# These environment variables change the KV data without showing in the fingerprint, so `start` unsets them.
 STATE_CHANGING_VARIABLES = ("LLAMA_ATTN_ROT_DISABLE", "LLAMA_MOE_RANDOM_ROUTING", "LLAMA_DSV41_SPARSE")
 
 
 class Log:
+    """The lines that llama.cpp logged during one `listening` block."""
+
     def __init__(self, quiet: bool) -> None:
         self.quiet = quiet
         self.lines: list[str] = []
         self.errors: list[str] = []
 
     def cause(self) -> str:
-        """llama.cpp's first complaint, without the name of the function that made it."""
+        """llama.cpp's first error message, without the name of the function that logged it."""
         first = self.errors[0] if self.errors else "no reason given"
         return " ".join(first.split(": ", 1)[-1].removeprefix("error loading model: ").split()).rstrip(".")
 
@@ -62,6 +64,7 @@ def start() -> None:
 
 @contextmanager
 def listening(*, quietly: bool = False) -> Iterator[Log]:
+    """Collect llama.cpp's log during the block. `quietly` keeps its warnings and errors off stderr."""
     _listeners.append(Log(quietly))
     try:
         yield _listeners[-1]
@@ -71,7 +74,7 @@ def listening(*, quietly: bool = False) -> Iterator[Log]:
 
 @contextmanager
 def watchdog() -> Iterator[None]:
-    """Ends the process if the block does not. A C thread, so it works while Python itself is stuck."""
+    """End the process if the block takes too long. The timer is a C thread, so it works if Python hangs."""
     faulthandler.dump_traceback_later(WATCHDOG_SECONDS, exit=True, file=2)
     try:
         yield
@@ -99,7 +102,10 @@ def _device(handle: ctypes.c_void_p, *, integrated: bool) -> Device:
 
 @cache
 def _ggml(name: str, result: Any) -> Any:
-    """The binding leaves these out, and its own handle on ggml is a second copy with no devices."""
+    """Look up a `ggml_backend_*` function through llama.cpp's library.
+
+    The binding does not expose these. Its own handle on ggml is a second copy, which has no devices.
+    """
     llama = ll.llama_cpp._lib
     others = (Path(llama._name).with_name(dll) for dll in ("ggml.dll", "ggml-base.dll"))
     libraries = [llama, *(ctypes.CDLL(str(file)) for file in others if file.exists())]

@@ -1,4 +1,14 @@
-"""llama.cpp's own samplers, chained."""
+"""Picks the next token with a chain of llama.cpp's samplers.
+
+To add a sampler, yield it from `_links`. Then add its setting in these places:
+- `settings/values.py`: a field of `Settings`, its entry in `RANGES` or `CHOICES`, and its name in `SAMPLING`;
+- `settings/labels.py`: its label and explanation, which also need translating;
+- `models/limits.py`: `idle_settings`, if another setting can leave it without effect;
+- `FOR_SERVERS` and `remote/requests.py`, if servers accept it;
+- the table of flags in `docs/command-line.md`.
+
+The command-line flag and the window's field are made from those tables.
+"""
 
 import ctypes
 from collections.abc import Iterator, Sequence
@@ -11,11 +21,13 @@ from warmchat.engine.llama.vocabulary import NativeVocabulary
 from warmchat.settings.values import Settings
 
 PENALTY_WINDOW, DRY_WINDOW = 64, 2048
-DRY_BREAKERS = (b"\n", b":", b'"', b"*")  # a repeat is not followed across these
+DRY_BREAKERS = (b"\n", b":", b'"', b"*")  # DRY does not match a repetition across these
 CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])
 
 
 class Sampler:
+    """The sampler chain for one reply. It is fed the end of the prompt, so that penalties cover that too."""
+
     def __init__(self, vocabulary: NativeVocabulary, settings: Settings, prompt: Sequence[int]) -> None:
         self.vocabulary = vocabulary
         self._chain = ll.llama_sampler_chain_init(ll.llama_sampler_chain_default_params())
@@ -27,7 +39,7 @@ class Sampler:
         self._candidates = np.zeros(vocabulary.size, CANDIDATE)
 
     def sample(self, logits: Logits) -> int:
-        """From logits that may have been kept, which llama_sampler_sample cannot do."""
+        """Pick a token. Unlike `llama_sampler_sample`, this works on logits kept from an earlier batch."""
         candidates = self._candidates
         candidates["id"], candidates["logit"] = self._ids, logits
         array = ll.llama_token_data_array(candidates.ctypes.data_as(ll.llama_token_data_p), len(logits), -1)
@@ -41,6 +53,7 @@ class Sampler:
 
 
 def _links(vocabulary: NativeVocabulary, settings: Settings) -> Iterator["ll.llama_sampler_p"]:
+    """Yield the samplers in the order in which they are applied."""
     if banned := [ll.llama_logit_bias(token, -np.inf) for token in vocabulary.suppressed()]:
         biases = (ll.llama_logit_bias * len(banned))(*banned)
         yield ll.llama_sampler_init_logit_bias(vocabulary.size, len(banned), biases)
@@ -61,7 +74,7 @@ def _links(vocabulary: NativeVocabulary, settings: Settings) -> Iterator["ll.lla
 
 
 def top_logprobs(logits: Logits, count: int) -> tuple[tuple[int, float], ...]:
-    """The likeliest next tokens, before any sampler."""
+    """The `count` likeliest next tokens and their log probabilities, before any sampler is applied."""
     if not count:
         return ()
     logprobs = logits - np.logaddexp.reduce(logits.astype(np.float64))

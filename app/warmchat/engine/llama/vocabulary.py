@@ -1,4 +1,4 @@
-"""A model's tokenizer."""
+"""A model's tokenizer, through llama.cpp."""
 
 import ctypes
 from collections.abc import Sequence
@@ -12,6 +12,8 @@ MARKER = ll.LLAMA_TOKEN_ATTR_CONTROL | ll.LLAMA_TOKEN_ATTR_USER_DEFINED | ll.LLA
 
 
 class NativeVocabulary:
+    """The `Vocabulary` of a loaded model. `digest` says whether stored token ids are valid for it."""
+
     def __init__(self, model: ll.llama_model_p) -> None:
         handle = ll.llama_model_get_vocab(model)
         assert handle
@@ -39,8 +41,8 @@ class NativeVocabulary:
 
     def piece(self, token: int) -> bytes:
         if token not in self._pieces:
-            if not 0 <= token < self.size:  # from an imported file; llama.cpp would abort
-                raise PromptError("A reply in this chat has damaged token ids; edit it, or write it anew.")
+            if not 0 <= token < self.size:  # an imported chat can hold any id, and llama.cpp would abort
+                raise PromptError("A reply in this chat has damaged token ids; edit or regenerate it.")
             size = -ll.llama_token_to_piece(self.handle, token, b"", 0, 0, True)
             buffer = ctypes.create_string_buffer(size)
             ll.llama_token_to_piece(self.handle, token, buffer, size, 0, True)

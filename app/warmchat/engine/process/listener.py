@@ -1,4 +1,4 @@
-"""The engine's end of the pipe."""
+"""The engine's end of the pipe: it receives requests, and sends events and heartbeats."""
 
 import os
 import threading
@@ -29,7 +29,7 @@ HEARTBEAT_SECONDS = 2
 
 
 class Listener:
-    """Each message goes with the number of its request, so that many can be under way."""
+    """Serves the parent. Each message carries its request's number, so many requests can be under way."""
 
     def __init__(self, requests: IO[bytes], events: IO[bytes], cache_db: Path) -> None:
         self._requests, self._events = requests, events
@@ -40,7 +40,7 @@ class Listener:
         self._busy = threading.Event()
 
     def serve(self) -> None:
-        native.start()  # first: on Windows, loading a library waits for any read of standard input
+        native.start()  # must come first: on Windows, loading a library blocks while stdin is being read
         Thread(target=self._listen, daemon=True).start()
         Thread(target=self._beat, daemon=True).start()
         while True:
@@ -51,7 +51,7 @@ class Listener:
             if not isinstance(message, Stop):
                 self._stops[number] = stop = threading.Event()
                 self._busy.set()
-                self._send(number, Heartbeat())  # from here on, a death is this request's
+                self._send(number, Heartbeat())  # after this, the client does not retry if the engine dies
                 self._begin(message, partial(self._send, number), stop)
             elif running := self._stops.get(number):
                 running.set()

@@ -1,4 +1,7 @@
-"""Work that needs llama.cpp but no chat. Each errand has an engine to itself, which ends to cancel it."""
+"""Answers the requests that need llama.cpp but no chat.
+
+Each runs in an engine of its own, and is cancelled by killing that engine.
+"""
 
 from pathlib import Path
 

@@ -45,7 +45,7 @@ def carry_out(
         case Count():
             context.emit(_count(request.text, context))
         case Prepare():
-            with suppress(ContextFullError):  # the next turn will say so
+            with suppress(ContextFullError):  # the next turn will report it
                 yield from _prepare(request, context)
         case ReadAhead():
             with suppress(ContextFullError):
@@ -101,7 +101,7 @@ def _forecast(request: Predict, context: TaskContext) -> Steps[Forecast]:
 
 
 def _count(text: str, context: TaskContext) -> Counted:
-    """A long text is judged by its beginning, once that alone is too much."""
+    """Count a text's tokens. Once a prefix alone exceeds the context, the rest is extrapolated."""
     tokenize, limit = context.lease.runtime.model.vocabulary.tokenize, context.lease.limit
     length = limit * 4
     while (count := len(tokenize(text[:length]))) <= limit and length < len(text):

@@ -1,4 +1,4 @@
-"""A request inside the engine: one task, or one for each version of a reply."""
+"""The dispatcher's record of a request. A request becomes one task, or one for each version of a reply."""
 
 import threading
 import time
@@ -26,28 +26,32 @@ from warmchat.settings.values import RANGES, Settings
 
 @dataclass(eq=False)
 class RequestState:
+    """What all tasks of one request share."""
+
     send: Send
     stop: threading.Event
-    cache_limit: int  # the job's, unless a command has lowered it since
+    cache_limit: int  # the job's limit in bytes, unless a command has lowered it since
     arrived: float = field(default_factory=time.perf_counter)
     open_tasks: int = 0
-    working_tasks: int = 0  # of the open ones, those that have more to do than saving
+    working_tasks: int = 0  # the open tasks that have more to do than saving
     error: WarmchatError | None = None
-    forked: bool = False  # the first version has read the prompt, so the others may start
+    forked: bool = False  # the first version has prefilled the prompt, so the others may start
 
 
 @dataclass(eq=False)
 class Task:
+    """One unit of work for the dispatcher: a generator, and what it is waiting for."""
+
     request: Request
     state: RequestState
     version: int = 0
-    gives_way: bool = False  # to a reply, at the end of its slice
+    gives_way: bool = False  # other work needs its slot or model, so it stops after the present slice
     found_pool_full: bool = False  # it found no room, and waits for a reply to end
     is_saving: bool = False  # its work is over, and it only waits for its writes
     waits_for: Wait | None = None
     context: TaskContext | None = None
     steps: Steps[None] | None = None
-    wants: Decode | Until | None = None
+    wants: Decode | Until | None = None  # what `steps` yielded last
 
     @property
     def is_reply(self) -> bool:
@@ -96,6 +100,7 @@ class Task:
                 self.context.lease.slot.clear()
 
     def begin_saving(self) -> None:
+        """Note that only saving remains. Once that is true of all the request's tasks, tell the client."""
         if not self.is_saving:
             self.is_saving = self.state.forked = True
             self.state.working_tasks -= 1

@@ -1,4 +1,4 @@
-"""Keeps the model and context that the settings ask for, and no more is rebuilt than has to be."""
+"""The loaded model and its pool of slots. When settings change, only what they affect is rebuilt."""
 
 import os
 from collections.abc import Collection
@@ -36,7 +36,7 @@ class Runtime:
         file_stamp, self._header = _stamp(settings), read_header(Path(settings.model))
         check_can_chat(self._header)
         self.shape = shape_of(self._header, KnownShapes(store.path.parent))
-        self.devices = native.devices()  # before the model takes its part of them
+        self.devices = native.devices()  # free GPU memory is measured before the model takes any
         self._pool: Pool | None = None
         self._laid_out = settings
         self._builders: dict[str, PromptBuilder] = {}
@@ -52,18 +52,22 @@ class Runtime:
             raise
 
     def serves(self, settings: Settings) -> bool:
+        """Whether these settings can run without reloading the model."""
         return (
             settings.model == self._loaded[1] and (_stamp(settings), *self._loading(settings)) == self._loaded
         )
 
     def is_laid_out_for(self, settings: Settings) -> bool:
+        """Whether these settings can run on the present pool as it is."""
         return self.keeps_state_for(settings) and settings.batches == self._laid_out.batches
 
     def keeps_state_for(self, settings: Settings) -> bool:
+        """Whether the KV state in memory stays valid under these settings."""
         is_open = self._pool is not None and not self._pool.closed
         return is_open and self._layout(settings) == self._layout(self._laid_out)
 
     def lay_out(self, settings: Settings) -> None:
+        """Create or rebuild the pool for these settings, keeping KV state where it stays valid."""
         if problem := cache_type_problem(self._header, self.shape, settings):
             raise SettingError(problem)
         if self.is_laid_out_for(settings):
@@ -79,6 +83,7 @@ class Runtime:
         self.model.close()
 
     def rest(self) -> None:
+        """Free the memory that parallel replies needed."""
         if self._pool and not self._pool.closed:
             self._pool.shrink()
 
@@ -98,7 +103,10 @@ class Runtime:
         return self._model_hash
 
     def auto_limit(self, settings: Settings) -> int:
-        """How many tokens a chat with an Auto context may reach. It holds still while other programs move."""
+        """How many tokens a chat with an Auto context may reach.
+
+        The result is cached, so it does not vary as other programs take and free memory.
+        """
         if (key := _memory_key(settings)) not in self._auto_limits:
             self._auto_limits[key] = self._planner().auto_limit(settings)
         return self._auto_limits[key]
@@ -107,7 +115,10 @@ class Runtime:
         self._auto_limits[_memory_key(settings)] = tokens
 
     def first_context(self, settings: Settings) -> int:
-        """As the planner's, but from the limit that holds still."""
+        """The size that a chat's context starts with.
+
+        It uses the cached Auto limit, so it does not vary with free memory.
+        """
         return settings.ctx_size or min(FIRST_AUTO_CONTEXT, self.auto_limit(settings))
 
     def builder(self, settings: Settings) -> PromptBuilder:
@@ -131,7 +142,10 @@ class Runtime:
         return self._planner().estimate(settings).gpu_layers if self.devices else 0
 
     def _maps(self, settings: Settings) -> bool:
-        """Weights that llama.cpp repacks would stay in memory twice, once as pages of the file."""
+        """Whether to mmap the file. Auto avoids it if llama.cpp repacks the weights and they fit.
+
+        Repacked weights would otherwise be in memory twice, once as pages of the file.
+        """
         if settings.mmap != "auto":
             return settings.mmap == "on"
         return bool(self.devices) or not (self.shape.repacks and self._planner().estimate(settings).fits)

@@ -1,1 +1,1 @@
-"""Measuring settings on the loaded model, in contexts of their own. No chat and no cache is touched."""
+"""Trials measure settings on the loaded model. They use their own contexts, and touch no chat or cache."""

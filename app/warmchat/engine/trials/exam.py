@@ -1,4 +1,4 @@
-"""A text with facts hidden at its start, and questions whose answers are known."""
+"""The quality check's prompts: facts placed before a long text, and questions whose answers are known."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -13,9 +13,11 @@ LONG_REPLY = "Now write a long story about a night market, with many characters.
 
 @dataclass(frozen=True)
 class Problem:
-    task: str
+    """One question, and the text that a right answer contains."""
+
+    task: str  # the name shown to the user
     text: str
-    lead: str  # the answer is begun for the model, so that a few tokens settle it
+    lead: str  # the start of the reply is given, so that a few generated tokens decide the result
     answer: str
 
 

@@ -1,4 +1,4 @@
-"""What each cache type does to this model's predictions, answers and speed."""
+"""The quality check: how each KV cache type affects this model's predictions, answers and speed."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -26,14 +26,16 @@ TEXT_TOKENS, REPLY_TOKENS, CONTEXT = 1000, 500, 2048
 SPEED_ROUNDS = 2
 PHRASE = 4
 STORY = Settings(seed=1)  # the usual sampling: at temperature 0 small models loop whatever their cache
-# Of the whole check's time, roughly.
+# Each part's rough share of the total time, for the progress bar.
 TEXT_SHARE, QUESTIONS_SHARE, REPLY_SHARE, SPEED_SHARE = 0.25, 0.15, 0.4, 0.2
 
-Differences = list[tuple[float, bool]]  # for each position: divergence, and whether the likeliest agree
+Differences = list[tuple[float, bool]]  # per position: the KL divergence, and whether the top tokens agree
 Advance = Callable[[float], None]
 
 
 class QualityCheck:
+    """Runs the same text, questions and long reply with each cache type, and compares them with f16."""
+
     def __init__(self, trial: TrialContext, settings: Settings, text: str) -> None:
         self._trial, self._vocabulary, self._done = trial, trial.model.vocabulary, 0.0
         self._types = _types_to_try(trial, settings)
@@ -113,7 +115,7 @@ class QualityCheck:
 
 
 def compare(trial_slots: Sequence[TrialSlot], tokens: Tokens, advance: Advance) -> Steps[list[Differences]]:
-    """Each rig beside the first. They read in step, so that no logits have to be kept."""
+    """Compare each slot's logits with the first slot's. They decode in step, so no logits have to be kept."""
     found: list[Differences] = [[] for _ in trial_slots]
     for start in range(0, len(tokens), SMALLEST_TILED):
         part, reference = tokens[start : start + SMALLEST_TILED], None
@@ -126,6 +128,7 @@ def compare(trial_slots: Sequence[TrialSlot], tokens: Tokens, advance: Advance) 
 
 
 def repetition(tokens: Tokens) -> float:
+    """The share of four-token phrases that repeat an earlier one."""
     phrases = [tuple(tokens[at : at + PHRASE]) for at in range(len(tokens) - PHRASE + 1)]
     return 1 - len(set(phrases)) / len(phrases)
 

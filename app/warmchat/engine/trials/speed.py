@@ -1,4 +1,4 @@
-"""How fast some settings are deep in a chat, found without reading a long one."""
+"""Measures the speed of some settings in a long chat, without the cost of prefilling one."""
 
 from contextlib import closing
 from itertools import cycle, islice
@@ -13,12 +13,13 @@ from warmchat.engine.trial_results import Speed
 from warmchat.engine.trials.trial_slot import TrialContext, TrialSlot
 from warmchat.settings.values import RANGES, Settings
 
-SEED, STEPS = 16, 7
+SEED = 16  # tokens that are really prefilled, and then copied to fill the context
+STEPS = 7  # single-token steps that are timed
 SHALLOWEST = 256
 
 
 def usable_depth(trial: TrialContext, settings: Settings, wanted: int) -> int:
-    """Less, if the context is shorter or memory is short."""
+    """How many tokens to fill the context with: `wanted`, or fewer if the context or memory is too small."""
     depth = min(wanted, settings.ctx_size or trial.model.header.trained_length or wanted)
     spare = psutil.virtual_memory().available // 2
     while depth > SHALLOWEST and trial.shape.kv_bytes(settings.with_type("f16"), depth) > spare:
@@ -27,6 +28,7 @@ def usable_depth(trial: TrialContext, settings: Settings, wanted: int) -> int:
 
 
 def batch_length(trial: TrialContext, settings: Settings) -> int:
+    """The length of a full prefill slice under these settings."""
     return slice_length(trial.model, settings, int(RANGES["batch_size"].high) + SMALLEST_TILED)
 
 
@@ -49,7 +51,7 @@ def measure(trial: TrialContext, settings: Settings, depth: int) -> Steps[Speed]
 
 
 def _deepen(trial_slot: TrialSlot, depth: int) -> None:
-    """Fills the cache with copies of what it holds: attention costs the same whatever it attends to."""
+    """Fill the KV cache with copies of its first cells. Attention costs the same whatever they hold."""
     context = trial_slot.context
     if not context.model.rules.has_cells:
         return

@@ -1,4 +1,4 @@
-"""A context that one trial has to itself."""
+"""What a trial runs on: the loaded model, and a llama.cpp context of its own."""
 
 import time
 from collections.abc import Callable
@@ -21,17 +21,19 @@ from warmchat.settings.values import Settings
 
 @dataclass(frozen=True)
 class TrialContext:
-    """What a trial has to work with."""
+    """What a running trial may use. It is the counterpart of `TaskContext`."""
 
     model: Model
     shape: Shape
     builder: PromptBuilder
     report: Report
-    is_alone: Callable[[], bool]  # chats go first, and so take no part in what is timed
+    is_alone: Callable[[], bool]  # a trial pauses while any chat has a slot, so chats do not skew its timing
     stopped: Callable[[], bool]
 
 
 class TrialSlot:
+    """A slot in a private context. It decodes outside the dispatcher's batches, and times each decode."""
+
     def __init__(self, trial: TrialContext, settings: Settings, tokens: int) -> None:
         check_memory(trial.model, trial.shape.kv_bytes(settings, tokens), tokens)
         self._trial, self.settings = trial, settings
@@ -44,7 +46,7 @@ class TrialSlot:
         self.context.close()
 
     def read(self, tokens: Tokens) -> Steps[Logits]:
-        """In slices, as a chat is. Returns what follows the last token."""
+        """Prefill tokens in slices, as for a chat. Returns the logits after the last token."""
         while (length := slice_length(self._trial.model, self.settings, len(tokens))) < len(tokens):
             yield from self.decode(tokens[:length], 0)
             tokens = tokens[length:]

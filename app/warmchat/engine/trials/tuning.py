@@ -1,4 +1,4 @@
-"""Varies one setting at a time, for as long as it may."""
+"""Speed tuning: times variations of the settings, one change at a time, until the time is up."""
 
 import time
 from dataclasses import replace
@@ -19,7 +19,7 @@ MOST_ROUNDS = 5
 
 
 def tune(trial: TrialContext, settings: Settings, seconds: float) -> Steps[Tuned]:
-    """The candidates take turns, since a computer's speed drifts."""
+    """Time the candidates in rotation, since a computer's speed drifts."""
     depth, began = usable_depth(trial, settings, DEPTH), time.monotonic()
     candidates = [{}, *_candidates(trial, settings)]
     samples: list[list[Speed]] = [[] for _ in candidates]
@@ -32,11 +32,12 @@ def tune(trial: TrialContext, settings: Settings, seconds: float) -> Steps[Tuned
 
 
 def _duration(trial: TrialContext, settings: Settings, speed: Speed) -> float:
+    """Estimate how many seconds one measurement will take."""
     return (SEED + batch_length(trial, settings)) / speed.prefill + STEPS / speed.generation
 
 
 def _candidates(trial: TrialContext, settings: Settings) -> list[dict[str, Any]]:
-    """The likeliest to matter come first."""
+    """The changes to try, with those likeliest to matter first."""
     cores = native.physical_cores()
     can_unfuse = trial.shape.caches and not is_quantised(settings.cache_type_v)
     flash = ["auto" if settings.flash_attn == "off" else "off"] if can_unfuse else []
