@@ -235,8 +235,11 @@ class ChatStore:
             return [chat_rows.merge(connection, whole, newer=newer) for whole in wholes]
 
     @_making_room
-    def erase_chats(self, chat_ids: Sequence[str]) -> None:
-        """Erase chats permanently. Backups go first, so that an interrupted erasure can be repeated."""
+    def erase_chats(self, chat_ids: Sequence[str], also: Callable[[], None]) -> None:
+        """Erase chats permanently. Backups go first, so that an interrupted erasure can be repeated.
+
+        `also` is called in the transaction that deletes the rows from chats.db.
+        """
         for chat_id in filter(is_temporary, chat_ids):
             with self._databases.writing(chat_id) as connection:
                 connection.execute(delete(chats).filter_by(id=chat_id))
@@ -245,6 +248,7 @@ class ChatStore:
             with self.backups.erasing(stored), self._databases.writing() as connection:
                 for chat_id in stored:
                     connection.execute(delete(chats).filter_by(id=chat_id))
+                also()
                 self.set_preference("erasing", True)
             self.finish_erasing()
 

@@ -14,7 +14,7 @@ for number in range(1, 21):
     app.chats.change_settings(chat_id, {name: number})
     app.library.remember(f"/{name}/{number}")
     if number % 10 == 0:
-        app.safekeeping.backups.make(name)
+        app.backup_service.backups.make(name)
         app.chats.delete(app.chats.start(app.defaults.of(""), "", "Brief").chat_id, forever=True)
 """
 NAMES = ("top_k", "seed", "max_tokens", "threads")

@@ -49,7 +49,7 @@ def distance(first, second):
 
 
 def keep_draft(app, chat, draft):
-    app.drafts.hold(chat, draft)
+    app.drafts.hold(chat, draft, is_new=not app.chats.exists(chat.id))
     app.drafts.save()
 
 

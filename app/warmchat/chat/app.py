@@ -47,7 +47,7 @@ class App:
         self.presets, self.past_replies = Presets(self._store), PastReplies(self._store)
         self.cache = DiskCache(self._store, paths, self.defaults, self.engine)
         self.locks = ChatLocks(paths.locks)
-        self.chats = Chats(self._store, self.cache, self.defaults)
+        self.chats = Chats(self._store, self.cache, self.defaults, self.locks)
         self.shelf, self.drafts = Shelf(self._store, self.chats), Drafts(self._store)
         self.backup_service, self.import_export = BackupService(self._store), ImportExport(self._store, paths)
         self.search = Search(self._store)

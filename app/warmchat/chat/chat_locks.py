@@ -5,7 +5,7 @@ and one of the two would be hidden. So a chat is locked from a send until its re
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -56,14 +56,23 @@ class ChatLocks:
         self._temporary[chat_id] = lock = ChatLock(None)
         return lock
 
+    def remove(self, chat_ids: Iterable[str]) -> None:
+        """Delete the lock files of chats that have been erased."""
+        for chat_id in chat_ids:
+            with suppress(OSError):
+                self._path(chat_id).unlink()
+
+    def _path(self, chat_id: str) -> Path:
+        """The name is a hash, because an imported chat's id can be any text."""
+        return self._folder / hashlib.sha256(chat_id.encode(errors="replace")).hexdigest()[:32]
+
     def _lock_file(self, chat_id: str, on_wait: Callable[[], None] | None) -> "BaseFileLock | None":
         """Acquire the lock file. Returns None on a disk error, and the caller then proceeds unlocked."""
         from filelock import FileLock, Timeout  # slow to import, and not needed at launch
 
-        name = hashlib.sha256(chat_id.encode(errors="replace")).hexdigest()[:32]  # ids can be any text
         with suppress(OSError):
             self._folder.mkdir(mode=0o700, exist_ok=True)
-            file = FileLock(self._folder / name, mode=0o600, thread_local=False)
+            file = FileLock(self._path(chat_id), mode=0o600, thread_local=False)
             try:
                 file.acquire(blocking=False)
             except Timeout:

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import filterfalse
 from typing import Any
 
 from warmchat.base.errors import WarmchatError
+from warmchat.chat.chat_locks import ChatLocks
 from warmchat.chat.models.defaults import Defaults, model_of
 from warmchat.chat.open_chat import OpenChat, chat_id_for, unsaved_chat
 from warmchat.chat.upkeep.disk_cache import DiskCache
@@ -24,8 +26,8 @@ class Chats:
     Only erasing waits for the engine.
     """
 
-    def __init__(self, store: ChatStore, cache: DiskCache, defaults: Defaults) -> None:
-        self._store, self._cache, self._defaults = store, cache, defaults
+    def __init__(self, store: ChatStore, cache: DiskCache, defaults: Defaults, locks: ChatLocks) -> None:
+        self._store, self._cache, self._defaults, self._locks = store, cache, defaults, locks
 
     def summaries(self, *, deleted: bool = False) -> list[ChatSummary]:
         return self._store.summaries(deleted=deleted)
@@ -167,10 +169,12 @@ class Chats:
         self._cache.forget_in_engine(chat_ids)
         if stored := list(filterfalse(is_temporary, chat_ids)):
             self._cache.forget(*stored)
-            self._forget_typing(stored)
-        self._store.erase_chats(chat_ids)
-        if stored:  # a turn in another process may have cached them again just before their rows were deleted
-            self._cache.forget(*stored, if_present=True)
+        try:
+            self._store.erase_chats(chat_ids, partial(self._forget_typing, stored))
+        finally:
+            if stored:  # a turn in another process may have cached them again just before their rows went
+                self._cache.forget(*stored, if_present=True)
+        self._locks.remove(stored)
 
     def undelete(self, chat_id: str) -> str:
         self._store.update_chat(self.open(chat_id, even_deleted=True).id, deleted_at=None)

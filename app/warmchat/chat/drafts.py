@@ -30,14 +30,17 @@ class Drafts:
         self._changing = Lock()
 
     def of(self, chat: OpenChat) -> Draft:
-        chat_id = self._stored_id(chat)
+        chat_id = chat.id if self._store.chat(chat.id) else None
         if not chat_id and chat.record.temporary:
             return self._temporary
         return self._unsaved.get(chat_id) or self._stored(chat_id)
 
-    def hold(self, chat: OpenChat, draft: Draft) -> None:
-        """Make this the chat's draft, without writing anything."""
-        chat_id = self._stored_id(chat)
+    def hold(self, chat: OpenChat, draft: Draft, *, is_new: bool = False) -> None:
+        """Make this the chat's draft, without using the database.
+
+        The caller says whether the chat `is_new`. In the database, an erased chat would look the same.
+        """
+        chat_id = None if is_new else chat.id
         with self._changing:
             if not chat_id and chat.record.temporary:
                 self._temporary = draft
@@ -56,10 +59,6 @@ class Drafts:
             with self._changing:
                 if self._unsaved.get(chat_id) is draft:
                     del self._unsaved[chat_id]
-
-    def _stored_id(self, chat: OpenChat) -> str | None:
-        """The chat's id, or None if the chat is not stored."""
-        return chat.id if self._store.chat(chat.id) else None
 
     def _stored(self, chat_id: str | None) -> Draft:
         record = self._store.chat(chat_id) if chat_id else None

@@ -8,6 +8,7 @@ from typing import Any
 import psutil
 
 from warmchat_storage.chat_store import ChatStore
+from warmchat_storage.records import is_temporary
 
 ZOOMS = (80, 90, 100, 110, 125, 150, 175, 200)
 UNLOAD_MINUTES = (0, 1, 5, 15, 60)
@@ -77,7 +78,21 @@ class Preferences:
         return state if isinstance(state, dict) else {}
 
     def set_window_state(self, state: Mapping[str, Any]) -> None:
-        self._store.set_preference("window", state)
+        """Store the state if it has changed. A value that is a dict holds unsent text, by chat id.
+
+        Text of temporary and erased chats is left out. That is checked under the write lock, or it could
+        bring back the words of a chat that is being erased.
+        """
+
+        def lasting() -> dict[str, Any]:
+            return {name: self._of_stored_chats(v) if isinstance(v, dict) else v for name, v in state.items()}
+
+        if lasting() != self.window_state():
+            self._store.atomically(lambda: self._store.set_preference("window", lasting()))
+
+    def _of_stored_chats(self, typed: dict[str, Any]) -> dict[str, Any]:
+        """The empty id stands for a new chat."""
+        return {k: v for k, v in typed.items() if not k or (not is_temporary(k) and self._store.chat(k))}
 
 
 @lru_cache(maxsize=1)

@@ -36,13 +36,15 @@ class Recovery:
         self._past_replies = PastReplies(store)
         self._passed: set[tuple[object, ...]] = set()  # the type and WATCHED values of successful requests
         self._failed: set[tuple[object, ...]] = set()
+        self._has_stale_note = False
         self.is_paused = False  # after a crash, no model is loaded until the user asks for something
 
     def run(self, request: Request | Command, stop: threading.Event) -> Iterator[Event]:
         if isinstance(request, Command):
             return self._engine.run(request, stop)
         if isinstance(request, Generate | Trial):
-            self.resume()
+            with suppress(StorageError):
+                self.resume()
         return iter(()) if self.is_paused else self._watch(request, stop)
 
     def check_last_run(self) -> None:
@@ -50,13 +52,14 @@ class Recovery:
         note = self._store.preference("trying")
         if isinstance(note, dict) and not _is_running(note.get("process")):
             self._failed.add(_watched(Settings().with_stored(note.get("settings"))))
-            self.is_paused = True
+            self.is_paused = self._has_stale_note = True
 
     def resume(self) -> None:
         """End the pause and delete the note, which was kept so that another launch would pause too."""
-        if self.is_paused:
-            self.is_paused = False
-            self._write_note(None)
+        self.is_paused = False
+        if self._has_stale_note:
+            self._store.set_preference("trying", None)
+            self._has_stale_note = False
 
     def offer(self, chat: OpenChat) -> dict[str, Any]:
         """The changes that lead back to settings that worked. Empty unless the chat's settings failed."""

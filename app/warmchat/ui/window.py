@@ -161,6 +161,10 @@ class Window(QMainWindow):
             event.ignore()
             session.writes.run(lambda: None, lambda _: self._warned or self.close())
 
+    def _forget_warning(self) -> None:
+        """Text that has changed since the warning gets a warning of its own."""
+        self._warned = False
+
     def _warn_of_loss(self, error: Exception) -> None:
         self._warned = True
         self.toast.say(
@@ -250,6 +254,12 @@ class Window(QMainWindow):
         transcript.settings_asked.connect(lambda: header.settings_button.setChecked(True))
         self.composer.box.files_dropped.connect(self._take_files)
         self.composer.sent.connect(transcript.follow)
+        for changed in (
+            self.composer.box.textChanged,
+            self.composer.tray.changed,
+            self.session.replies.changed,
+        ):
+            changed.connect(self._forget_warning)
         self.composer.cutoff_foreseen.connect(transcript.show_cutoff)
         self.composer.box.paged.connect(lambda action: transcript.verticalScrollBar().triggerAction(action))
         self.composer.box.undo_elsewhere = self.toast.undo

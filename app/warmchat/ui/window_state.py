@@ -8,10 +8,8 @@ from typing import Self
 from PySide6.QtCore import QByteArray, QSize
 from PySide6.QtWidgets import QWidget
 
-from warmchat.chat.app import App
 from warmchat.chat.preferences import Preferences
 from warmchat.ui.state.session import Session
-from warmchat_storage.records import is_temporary
 
 
 @dataclass
@@ -48,16 +46,8 @@ class WindowState:
         if not session.chat.record.temporary:
             self.chat = session.chat.id if session.saved else ""
         # A failure is not reported, since this state is only a convenience.
-        session.writes.run(partial(deepcopy(self)._save, session.app), failed=lambda error: None)
+        session.writes.run(partial(deepcopy(self)._save, session.app.preferences), failed=lambda error: None)
 
-    def _save(self, app: App) -> None:
-        """Store the state, leaving out text typed in chats that are temporary or have been erased."""
-
-        def lasts(chat_id: str) -> bool:
-            return not chat_id or (not is_temporary(chat_id) and app.chats.exists(chat_id))
-
-        edits = {chat: list(edit) for chat, edit in self.edits.items() if lasts(chat)}
-        prompts = {chat: text for chat, text in self.prompts.items() if lasts(chat)}
-        stored = app.preferences.window_state()
-        if (state := stored | asdict(self) | {"edits": edits, "prompts": prompts}) != stored:
-            app.preferences.set_window_state(state)
+    def _save(self, preferences: Preferences) -> None:
+        edits = {chat: list(edit) for chat, edit in self.edits.items()}
+        preferences.set_window_state(preferences.window_state() | asdict(self) | {"edits": edits})

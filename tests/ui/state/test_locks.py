@@ -6,9 +6,11 @@ from contextlib import contextmanager
 import pytest
 from PySide6.QtCore import QTimer
 
+from tests.support.files import holding
 from tests.support.running import locked
 from warmchat.chat.drafts import Draft
 from warmchat_storage.database import Database
+from warmchat_storage.errors import StorageError
 
 
 @contextmanager
@@ -115,3 +117,34 @@ def test_a_message_is_held_back_while_another_program_writes_a_reply_in_the_chat
     scripted.press(scripted.composer.box)
     scripted.settle()
     assert scripted.texts()[2::2] == ["Theirs", "Mine"]
+
+
+def test_what_was_typed_in_a_chat_that_another_program_erased_is_stored_nowhere(scripted, warmchat, home):
+    scripted.composer.box.insertPlainText("For a new chat")
+    chat_id = scripted.app.chats.start(scripted.session.chat.settings, "", "First").chat_id
+    scripted.window.open_chat(chat_id)
+    scripted.converse("Second", "Yes.")
+    scripted.composer.box.insertPlainText("Private draft")
+    scripted.session.prompts[chat_id] = "Private prompt"
+
+    warmchat("delete", chat_id, "--forever")
+    scripted.wait(lambda: not scripted.session.saved)
+
+    assert scripted.composer.box.text() == "For a new chat"
+    scripted.quit()
+    assert (holding(home, b"Private"), list(scripted.app.paths.locks.iterdir())) == (set(), [])
+
+
+def test_an_old_warning_does_not_let_the_window_close_on_newer_text(scripted, busy, monkeypatch):
+    def refuse():
+        raise StorageError("The disk is full.")
+
+    chat_id = scripted.converse("First", "Yes.")
+    with monkeypatch.context() as patch:
+        patch.setattr(scripted.app.drafts, "save", refuse)
+        assert not scripted.window.close()
+    with busy():
+        scripted.composer.box.insertPlainText("Do not lose me")
+        assert not scripted.window.close()
+    scripted.wait(scripted.window.isHidden)
+    assert scripted.app.chats.record(chat_id).draft == "Do not lose me"

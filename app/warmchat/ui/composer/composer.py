@@ -80,7 +80,7 @@ class Composer(QFrame):
         """Pass the current draft to `Drafts`, without writing it to disk."""
         self._keeping.stop()
         if (draft := Draft(self.box.text(), self.tray.files)) != self._kept:
-            self._session.app.drafts.hold(self._session.chat, draft)
+            self._session.app.drafts.hold(self._session.chat, draft, is_new=not self._session.saved)
             self._kept = draft
 
     def keep_draft(self) -> None:
@@ -173,7 +173,7 @@ class Composer(QFrame):
     def _on_stored(self, chat: OpenChat, key: str) -> None:
         """Clear the draft, now that its message is stored. The user may have opened another chat."""
         self._sending.discard(key)
-        self._session.app.drafts.hold(chat, Draft())
+        self._session.app.drafts.hold(chat, Draft(), is_new=key != chat.id)
         if key == self._draft_key:
             self._kept = Draft()
             self.box.clear()
