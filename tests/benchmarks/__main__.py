@@ -13,6 +13,7 @@ from tests.benchmarks import (
     choosing,
     generating,
     importing,
+    interference,
     library,
     peer,
     report,
@@ -36,6 +37,7 @@ APART = {
     "window": window.measure,
     "library": library.measure,
     "import": importing.measure,
+    "interference": interference.measure,
     "bundle": bundled.measure,
 }
 FOLDER = downloads.FOLDER / "benchmark"

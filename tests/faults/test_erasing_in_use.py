@@ -122,3 +122,15 @@ def test_switching_the_cache_off_holds_for_a_turn_that_has_begun(drive, traces, 
     chat.check(running.result())
     assert not holding(chat.paths.data, traces[1])
     assert chat.app.cache.stats().segments == 0
+
+
+def test_an_erased_chat_leaves_the_memory_though_another_chat_has_looked_at_its_slot(drive):
+    chat = drive()
+    chat.start("Hello")
+    kept = chat.chat_id
+    chat.start(SECRET)
+    erased, chat.chat_id = chat.chat_id, kept
+    chat.forecast(chat.branch)
+    assert SECRET in chat.held_text
+    chat.chats.erase([erased])
+    assert (chat.held_text, chat.slot.last_reply) == ("", None)

@@ -96,7 +96,7 @@
 <translation>预设名称须为 1 到 {} 个字符。</translation>
 </message>
 <message>
-<source>A reply in this chat has damaged token ids; edit it, or write it anew.</source>
+<source>A reply in this chat has damaged token ids; edit or regenerate it.</source>
 <translation>此对话中有一条回复的 token ID 已损坏；请编辑或重新生成。</translation>
 </message>
 <message>
@@ -916,10 +916,6 @@
 <translation>模型在对话之前读到的指示。修改会新增一个版本，旧版本仍然保留。</translation>
 </message>
 <message>
-<source>It does not begin with a system prompt, and with nothing else.</source>
-<translation>它必须以系统提示词开头，且系统提示词只能在开头。</translation>
-</message>
-<message>
 <source>It fits if you close other programs.</source>
 <translation>关闭其他程序后可以运行。</translation>
 </message>
@@ -962,6 +958,10 @@
 <message>
 <source>Its messages have the ids of another chat's.</source>
 <translation>其消息的 ID 与另一个对话的相同。</translation>
+</message>
+<message>
+<source>Its system prompt is missing or in the wrong place.</source>
+<translation>其系统提示词缺失或位置不对。</translation>
 </message>
 <message>
 <source>K cache type</source>
@@ -1332,8 +1332,8 @@
 <translation>每行一个；\n 表示换行</translation>
 </message>
 <message>
-<source>Only a cut reply at the end of a chat can be continued.</source>
-<translation>只有对话末尾被截断的回复才能继续。</translation>
+<source>Only an unfinished reply at the end of a chat can be continued.</source>
+<translation>只有对话末尾未完成的回复才能继续。</translation>
 </message>
 <message>
 <source>Open a GGUF file</source>
@@ -2088,6 +2088,10 @@
 <translation>该模型分为 {} 个文件，缺少 {}。</translation>
 </message>
 <message>
+<source>The model lost its place in this chat while making room for another; try again.</source>
+<translation>模型在为其他对话腾出空间时丢失了此对话的进度；请重试。</translation>
+</message>
+<message>
 <source>The model reads while you type, so that its reply begins at once. Drafts are never cached on disk.</source>
 <translation>模型在你输入时就开始读，所以回复能立即开始。草稿的缓存不会写入磁盘。</translation>
 </message>
@@ -2304,7 +2308,7 @@
 <translation>这个模型把 V 存在 K 缓存中，类型随 K 而定。</translation>
 </message>
 <message>
-<source>This processor is too old, or llama.cpp was built for another; try installing Warmchat anew.</source>
+<source>This processor is too old, or llama.cpp was built for another; try reinstalling Warmchat.</source>
 <translation>这个处理器太旧，或者 llama.cpp 是为其他处理器编译的；请尝试重新安装 Warmchat。</translation>
 </message>
 <message>
@@ -2726,10 +2730,6 @@
 <message>
 <source>llama.cpp has no {} cache for this kind of model.</source>
 <translation>llama.cpp 不支持这类模型使用 {} 缓存。</translation>
-</message>
-<message>
-<source>llama.cpp lost this chat's state while making room for another.</source>
-<translation>llama.cpp 为别的对话腾出空间时丢失了这个对话的状态。</translation>
 </message>
 <message>
 <source>must be {}, not {}</source>

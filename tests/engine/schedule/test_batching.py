@@ -99,11 +99,11 @@ def test_a_reply_waits_for_memory_and_the_pool_shrinks_at_rest(drive, monkeypatc
 
     results = chat.together(chat.turn("One", new=True), chat.turn("Two", new=True, ctx_size=1024), after=2)
     assert chat.slot.context.cells == 4096 + 1024
-    kept = chat.runtime.pool.owner_of(chat.slot)
+    kept = chat.slot.last_reply.id
     chat.runtime.rest()
     assert chat.slot.context.cells <= 4096
     assert len(chat.runtime.pool.slots) == 1
-    result = next(result for result in results if result.request.job.chat_id == kept)
+    result = next(result for result in results if result.id == kept)
     assert chat.check_onward(result).stats.cache_source == "memory"
 
 

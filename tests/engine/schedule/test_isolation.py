@@ -10,9 +10,11 @@ from tests.support.marks import every_kind
 from tests.support.running import Running
 from warmchat.base.errors import PromptError, SettingError, WarmchatError
 from warmchat.engine.disk import branch_writer
+from warmchat.engine.llama.context import Context
 from warmchat.engine.llama.sampler import Sampler
 from warmchat.engine.protocol import Token
 from warmchat.engine.slots import pool
+from warmchat.engine.slots.slot import Slot
 from warmchat.settings.values import Settings
 
 ENDLESS_LOOP = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
@@ -101,3 +103,31 @@ def test_no_reply_goes_on_in_a_context_that_was_freed(drive, kind, monkeypatch):
     assert chat.branch[-1].id == second.question.id
     chat.settings = chat.settings.changed({"max_tokens": 4})
     chat.check(chat.start("Hello"))
+
+
+@pytest.mark.parametrize("kind", ["plain", "window", "hybrid"])
+def test_a_copy_that_fails_halfway_leaves_no_cells_for_the_next_chats_save(drive, kind, monkeypatch):
+    def get(context, sequence, flags=0):
+        if sequence == context.scratch and not flags:
+            raise MemoryError
+        return real(context, sequence, flags)
+
+    chat, real = drive(kind), Context.get
+    with monkeypatch.context() as patch:
+        patch.setattr(Context, "get", get)
+        with pytest.raises(WarmchatError, match="MemoryError"):
+            chat.start(prose(300), system=prose(100, seed=9))
+
+    other = chat.start(prose(30, seed=1), system=prose(20, seed=8))
+    chat.restart()
+    assert chat.check_onward(other).stats.cache_source == "disk"
+
+
+def test_a_fork_that_fails_halfway_leaves_no_slot_busy(drive, monkeypatch):
+    chat = drive()
+    with monkeypatch.context() as patch:
+        patch.setattr(Slot, "copy_from", lambda *_: 1 / 0)
+        with pytest.raises(WarmchatError, match="ZeroDivisionError"):
+            chat.together(chat.app.turns.answer(chat.turn("Hello", new=True).question.id, versions=3))
+    assert chat.runtime.pool.busy == []
+    chat.check(chat.send("So?"))

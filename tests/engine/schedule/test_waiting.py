@@ -1,5 +1,6 @@
 """A locked or slow cache.db holds up only the request that needs it, and that request can be stopped."""
 
+import threading
 import time
 
 import pytest
@@ -13,7 +14,7 @@ from warmchat.base.progress import Progress, Stage
 from warmchat.cache.misses import Miss
 from warmchat.engine import client
 from warmchat.engine.disk import branch_writer
-from warmchat.engine.protocol import Accepted, Finished, Token
+from warmchat.engine.protocol import Accepted, Finished, Saving, Token
 from warmchat.settings.values import Settings
 
 QUEUE_BYTES = 2**18
@@ -121,3 +122,35 @@ def test_a_cache_that_stays_locked_is_done_without(drive, monkeypatch):
     with locked(chat.paths.cache_db, against_readers=True):
         running = Running(chat.app, chat.turn("More")).wait_for(Finished)
     assert chat.check(running.result()).stats.miss == Miss.UNREADABLE
+
+
+def test_a_sliding_window_waits_for_the_queued_prefix_that_it_could_not_save_itself(
+    drive, stalled_disk, monkeypatch
+):
+    monkeypatch.setattr("warmchat.engine.generate.prefill.QUEUED_WRITES_SECONDS", 0)
+    chat, system = drive("window", engine=ThreadedEngine), prose(2000)
+    first, second = (chat.chats.start(chat.settings, system, text) for text in ("One", "Two"))
+    stalled_disk.clear()
+    earlier = Running(chat.app, chat.app.turns.answer(first.id)).wait_for(Saving)
+    later = Running(chat.app, chat.app.turns.answer(second.id, logprobs=10)).wait_for(Accepted)
+    stalled_disk.set()
+
+    earlier.wait()
+    result = later.result()
+    chat.restart()
+    assert chat.check_onward(result).stats.reused_tokens > result.stats.prompt_tokens
+
+
+def test_a_forecast_that_waits_for_the_cache_is_answered_though_a_reply_arrives(drive):
+    chat = drive(engine=ThreadedEngine)
+    chat.start(prose(100))
+    forecasts = []
+    asking = threading.Thread(target=lambda: forecasts.append(chat.forecast(chat.branch)))
+    with locked(chat.paths.cache_db, against_readers=True):
+        turn = chat.turn("More")
+        asking.start()
+        until(lambda: not chat.engine.dispatcher.idle)
+        running = Running(chat.app, turn).wait_for(Accepted)
+    asking.join()
+    assert forecasts[0].reused_tokens > 100
+    chat.check(running.result())

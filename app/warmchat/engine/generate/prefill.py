@@ -1,5 +1,6 @@
 """Getting a job's prompt into a slot: reuse the longest cached prefix, decode the rest, and save it."""
 
+import math
 import time
 from dataclasses import asdict, replace
 from typing import Literal
@@ -68,6 +69,7 @@ class Prefill:
             plan = replace(plan, length=max(0, min(plan.length - shifted_out, self._goal)))
             return self._report(self._previous_state(), plan, len(self.prompt.tokens) - plan.length)
 
+        self._lease.leave()  # so that no reply has to wait while the forecast does
         yield from self._identify_model()
         return (yield from when_unlocked(look))
 
@@ -129,7 +131,11 @@ class Prefill:
 
     def _wait_for_cache(self) -> Steps[None]:
         if self._saves:
-            yield from wait(self._task.writer.barrier(), QUEUED_WRITES_SECONDS)
+            # A sliding window has overwritten the start of a long prefix. Only the queue may have a copy.
+            needs_them = (
+                self._slot.rules.forgets_old_cells and self._in_memory > self._slot.context.model.window
+            )
+            yield from wait(self._task.writer.barrier(), math.inf if needs_them else QUEUED_WRITES_SECONDS)
         yield from self._identify_model()
 
     def _identify_model(self) -> Steps[None]:
@@ -166,6 +172,7 @@ class Prefill:
                 pool.unshare(slot)
         pool.fit()
         plan = self._restorer.resume(self._target(known))
+        pool.set_owner(slot, self.chat.chat_id)
         if known == fitted.cutoff:
             return plan
         slot.rewind(slot.sent_length)  # a draft was prefilled while the turns that now go were still there

@@ -12,7 +12,7 @@ def shift_id(chat_id: str, fitter: Fitter, cutoff: int) -> bytes:
 
     The state still depends on the turns that were cut out, so they are part of the name.
     """
-    dropped = [(message.role, message.content, message.reasoning) for message in fitter.dropped(cutoff)]
+    dropped = [(message.role, message.parts) for message in fitter.dropped(cutoff)]
     return hashlib.sha256(repr([chat_id, dropped]).encode()).digest() if dropped else b""
 
 

@@ -2,7 +2,8 @@
 
 import ctypes
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import llama_cpp as ll
@@ -131,8 +132,19 @@ class Context:
 
         llama.cpp defers them to the next decode, and a state exported before that would restore wrongly.
         """
-        self.decode([Run(self.scratch, 0, [0], 0)])
-        self.remove(self.scratch)
+        with self.using_scratch() as scratch:
+            self.decode([Run(scratch, 0, [0], 0)])
+
+    @contextmanager
+    def using_scratch(self) -> Iterator[int]:
+        """Lend the scratch sequence, and empty it afterwards whatever happens.
+
+        Cells left in it would be saved as part of the next segment, of any chat, under a valid checksum.
+        """
+        try:
+            yield self.scratch
+        finally:
+            self.remove(self.scratch)
 
     def size(self, sequence: int, flags: int = 0) -> int:
         return int(ll.llama_state_seq_get_size_ext(self.handle, sequence, flags))

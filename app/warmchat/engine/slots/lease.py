@@ -50,7 +50,7 @@ class SlotLease:
             self.capacity = max(self._grown(len(slot.tokens) + 1), earlier)
         if not self._only_looks:
             self.pool.use_threads(self._settings.threads)
-            slot, self.taken = self.pool.take(slot, wanted.owner, self.capacity, grows=grows), True
+            slot, self.taken = self.pool.take(slot, self.capacity, grows=grows), True
         self._slot = slot
 
     def leave(self) -> None:

@@ -9,7 +9,7 @@ from warmchat.models import identity
 from warmchat.models.header import Header
 from warmchat_storage.cache_store import CacheStore
 from warmchat_storage.database import waiting_at_most
-from warmchat_storage.errors import StorageError
+from warmchat_storage.errors import BusyError, StorageError
 from warmchat_storage.records import KnownModel
 
 LOOKUP_SECONDS = 5  # if cache.db stays locked for this long, the model is hashed again
@@ -50,11 +50,16 @@ class ModelHash:
 
     def _find(self) -> None:
         alike: list[KnownModel] = []
-        with suppress(StorageError), waiting_at_most(LOOKUP_SECONDS):
-            alike = self._alike()
+        was_locked = False
+        try:
+            with waiting_at_most(LOOKUP_SECONDS):
+                alike = self._alike()
+        except StorageError as error:
+            was_locked = isinstance(error, BusyError)
         self.digest = remembered = next((model.digest for model in alike if model.stamp == self._stamp), None)
         if not remembered:
-            self.is_ready_for_lookup = not alike  # a model of the same size and header may be this one, moved
+            # A model of the same size and header may be this one, moved. A locked cache may know it too.
+            self.is_ready_for_lookup = not (alike or was_locked)
             with suppress(OSError, CancelledError):
                 digest = identity.content_digest(self._header.shards, self._advance)
                 self.digest = digest if self._unchanged() else None

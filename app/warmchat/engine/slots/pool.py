@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 
 import psutil
@@ -51,7 +52,7 @@ class _Share:
 class _Use:
     """What the pool knows of a slot."""
 
-    owner: str = ""  # the chat that used it last
+    owner: str = ""  # the chat whose tokens it holds
     busy: bool = False
     capacity: int = 0  # tokens that the context has room for while the slot is busy
     grows: bool = False  # its chat has an Auto context
@@ -93,8 +94,11 @@ class Pool:
         """The size that the slot's Auto context has grown to; 0 if its last chat had a fixed size."""
         return self._uses[slot].capacity if self._uses[slot].grows else 0
 
-    def owner_of(self, slot: Slot) -> str:
-        return self._uses[slot].owner
+    def set_owner(self, slot: Slot, owner: str) -> None:
+        """Call once the slot holds nothing but a prefix of this chat."""
+        if owner != self._uses[slot].owner:
+            self._uses[slot].owner = owner
+            slot.forget_reply()
 
     def shared_length(self, slot: Slot) -> int | None:
         """How long a prefix the slot holds in cells that other slots may hold too. None if it shares none."""
@@ -118,9 +122,9 @@ class Pool:
 
         return max(self._uses, key=merit)
 
-    def take(self, slot: Slot, owner: str, capacity: int, *, grows: bool) -> Slot:
+    def take(self, slot: Slot, capacity: int, *, grows: bool) -> Slot:
         """Make the slot busy and return it. If it is busy already, a new slot is returned instead."""
-        slot = self._occupy(slot, _Use(owner, True, capacity, grows))
+        slot = self._occupy(slot, capacity, grows=grows)
         try:
             self.fit()
         except BaseException:
@@ -145,7 +149,7 @@ class Pool:
             self._uses[slot] = use
 
     def forget(self, owners: Collection[str]) -> None:
-        """Clear the slots that these chats used last."""
+        """Clear the slots that hold these chats."""
         for slot, use in self._uses.items():
             if use.owner in owners:
                 slot.clear()
@@ -156,26 +160,9 @@ class Pool:
         if any(self._uses[other].busy for other in self._sharers(source)):
             return []
         self.unshare(source)
-        use = self._uses[source]
         for wanted in range(count, 0, -1):
-            share, forks = _Share(max(0, len(source.tokens) - SHARE_MARGIN)), []
-            for _ in range(wanted):
-                spare = self.best_slot(Wanted(TokenSequence()))
-                forks.append(self._occupy(spare, _Use(use.owner, True, use.capacity, use.grows)))
-                if forks[-1].tokens:
-                    forks[-1].clear()
-            self._share([source, *forks], share)
-            try:
-                self.fit(forking=share)
-            except PoolFullError:
-                self._share([source, *forks], None)
-                for slot in forks:
-                    self.release(slot)
-                continue
-            for slot in forks:
-                slot.copy_from(source)
-            self._share([slot for slot in (source, *forks) if slot.tokens], share)
-            return forks
+            with suppress(PoolFullError):
+                return self._fork(source, wanted)
         return []
 
     def unshare(self, slot: Slot) -> None:
@@ -217,16 +204,40 @@ class Pool:
             return False
         return True
 
+    def _fork(self, source: Slot, count: int) -> list[Slot]:
+        """If that fails, the slots that it took are left empty and free."""
+        use, share, forks = self._uses[source], _Share(max(0, len(source.tokens) - SHARE_MARGIN)), []
+        try:
+            for _ in range(count):
+                spare = self.best_slot(Wanted(TokenSequence()))
+                forks.append(self._occupy(spare, use.capacity, grows=use.grows))
+                if forks[-1].tokens:
+                    forks[-1].clear()
+            self._share([source, *forks], share)
+            self.fit(forking=share)
+            for slot in forks:
+                slot.copy_from(source)
+                self.set_owner(slot, use.owner)
+        except Exception:
+            self._share([source, *forks], None)
+            for slot in forks:
+                if slot.tokens:
+                    slot.clear()
+                self.release(slot)
+            raise
+        self._share([slot for slot in (source, *forks) if slot.tokens], share)
+        return forks
+
     def _add_slot(self) -> Slot:
         slot = Slot(self.context, len(self._uses), lambda cleared: self._share([cleared], None))
         self._uses[slot] = _Use()
         return slot
 
-    def _occupy(self, slot: Slot, use: _Use) -> Slot:
+    def _occupy(self, slot: Slot, capacity: int, *, grows: bool) -> Slot:
         if self._uses[slot].busy:
             slot = self._add_slot()
-        use.share = self._uses[slot].share
-        self._uses[slot] = use
+        use = self._uses[slot]
+        use.busy, use.capacity, use.grows = True, capacity, grows
         return slot
 
     def _share(self, slots: list[Slot], share: _Share | None) -> None:

@@ -188,15 +188,14 @@ class Slot:
         """Copy out the KV data of a range. Returns None if a sliding window has overwritten some of it."""
         if not self.rules.has_cells:
             return memoryview(b"")
-        context, scratch = self._context, self._context.scratch
+        context = self._context
         positions = range(self._tokens.position_at(start), self._tokens.position_at(end))
-        context.copy(self._number, scratch, positions.start, positions.stop)
-        if context.no_checkpoint is not None:  # the recurrent state is left out, since checkpoints carry it
-            context.set(scratch, context.no_checkpoint, PARTIAL)
-        is_whole = not self.rules.forgets_old_cells or context.positions(scratch) == positions
-        data = context.get(scratch) if is_whole else None
-        context.remove(scratch)
-        return data
+        with context.using_scratch() as scratch:
+            context.copy(self._number, scratch, positions.start, positions.stop)
+            if context.no_checkpoint is not None:  # checkpoints carry the recurrent state, so it is left out
+                context.set(scratch, context.no_checkpoint, PARTIAL)
+            is_whole = not self.rules.forgets_old_cells or context.positions(scratch) == positions
+            return context.get(scratch) if is_whole else None
 
     def restore(self, tokens: TokenSequence, data: Data) -> bool:
         """Append a stored segment. Returns False if llama.cpp refuses it.
@@ -206,9 +205,9 @@ class Slot:
         context, accepted = self._context, True
         self._at_tip, self._logits = not self.rules.needs_checkpoints, None
         if self.rules.has_cells:
-            if accepted := context.set(context.scratch, data):
-                context.copy(context.scratch, self._number)
-            context.remove(context.scratch)
+            with context.using_scratch() as scratch:
+                if accepted := context.set(scratch, data):
+                    context.copy(scratch, self._number)
         if accepted:
             self._tokens += tokens
         return accepted

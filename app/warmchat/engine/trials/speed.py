@@ -59,8 +59,8 @@ def _deepen(trial_slot: TrialSlot, depth: int) -> None:
     for filled in range(SEED, depth - SEED + 1, SEED):
         if bounded is None and filled + SEED > context.model.window:
             bounded = context.get(0, PARTIAL)  # a full window, or the recurrent state
-        if context.set(context.scratch, seed):
-            context.copy(context.scratch, 0)
-        context.remove(context.scratch)
+        with context.using_scratch() as scratch:
+            if context.set(scratch, seed):
+                context.copy(scratch, 0)
         if bounded is not None:
             context.set(0, bounded, PARTIAL)
