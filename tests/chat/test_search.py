@@ -44,7 +44,7 @@ def test_hidden_branches_replies_and_titles_are_found_but_nothing_deleted(drive)
     chat = drive()
     first = chat.start("MANGO")
     pear = chat.edit(first.question, "PEAR")
-    chat.app.shelf.rename(chat.chat_id, "Fruit bowl")
+    chat.app.organising.rename(chat.chat_id, "Fruit bowl")
 
     def find(words):
         return [found.message_id for found in chat.app.search.find(words)]
@@ -56,5 +56,5 @@ def test_hidden_branches_replies_and_titles_are_found_but_nothing_deleted(drive)
     assert find("pear") == []
     chat.chats.delete(chat.chat_id)
     assert find("mango") == find("bowl") == []
-    chat.app.shelf.empty_trash()
+    chat.app.organising.empty_trash()
     assert not any(b"mango" in file.read_bytes().lower() for file in chat.paths.data.glob("chats.db*"))

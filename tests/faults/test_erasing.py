@@ -32,7 +32,7 @@ def test_no_word_of_an_erased_chat_is_left_in_any_file(app, home, seed):
     for word in numbers.sample(list(chats), 9):
         assert len(holding(home, word.encode())) >= 4
         app.chats.delete(chats.pop(word))
-        app.shelf.empty_trash()
+        app.organising.empty_trash()
         assert not holding(home, word.encode(), word[-3:].encode() + b" " + word.encode())
     assert all(app.search.find(word) for word in chats)
     assert all(len(holding(home / "backups", word.encode())) == 3 for word in chats)

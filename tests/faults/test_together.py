@@ -25,7 +25,7 @@ def test_programs_that_write_at_once_lose_nothing(app):
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, chat_id, name]) for name in NAMES]
     renamed = 0
     while any(writer.poll() is None for writer in writers):
-        app.shelf.rename(chat_id, str(renamed := renamed + 1))
+        app.organising.rename(chat_id, str(renamed := renamed + 1))
         app.search.find("Start")
     chat = app.chats.open(chat_id)
     assert [writer.returncode for writer in writers] == [0] * 4

@@ -17,8 +17,8 @@ from warmchat.engine.llama.model import Model
 from warmchat.models.estimate import Planner
 from warmchat.models.header import read_header
 from warmchat.models.known_shapes import KnownShapes
-from warmchat.models.limits import cache_type_problem
 from warmchat.models.memory import Device, Machine
+from warmchat.models.setting_checks import cache_type_problem
 from warmchat.models.shape import Shape
 from warmchat.settings.values import CACHE_TYPES, Settings
 

@@ -33,7 +33,7 @@ def test_each_kind_of_part_comes_back_and_follows_an_edit_and_a_fork(app):
     )
     assert {part.kind for part in parts} == set(get_args(PartKind))
     first = app.chats.start(Settings(), "", "Look", parts)
-    fork = app.chats.open(app.shelf.fork(app.chats.edit(first.id, "Look again").id))
+    fork = app.chats.open(app.organising.fork(app.chats.edit(first.id, "Look again").id))
 
     assert (fork.branch[1].text, fork.branch[1].parts) == ("Look again", parts)
     assert [file.name for file in fork.branch[1].attachments] == ["a.txt", "a.png"]

@@ -11,12 +11,12 @@ from warmchat.chat.models.defaults import Defaults
 from warmchat.chat.models.downloads import Downloads
 from warmchat.chat.models.library import Library
 from warmchat.chat.models.planning import Planning
+from warmchat.chat.organising import Organising
 from warmchat.chat.past_replies import PastReplies
 from warmchat.chat.preferences import Preferences
 from warmchat.chat.presets import Presets
 from warmchat.chat.recovery import Recovery
 from warmchat.chat.search import Search
-from warmchat.chat.shelf import Shelf
 from warmchat.chat.trials import Trials
 from warmchat.chat.turns import Turns
 from warmchat.chat.upkeep.backups import BackupService, open_store
@@ -48,7 +48,7 @@ class App:
         self.cache = DiskCache(self._store, paths, self.defaults, self.engine)
         self.locks = ChatLocks(paths.locks)
         self.chats = Chats(self._store, self.cache, self.defaults, self.locks)
-        self.shelf, self.drafts = Shelf(self._store, self.chats), Drafts(self._store)
+        self.organising, self.drafts = Organising(self._store, self.chats), Drafts(self._store)
         self.backup_service, self.import_export = BackupService(self._store), ImportExport(self._store, paths)
         self.search = Search(self._store)
         self.recovery = Recovery(self.engine, self._store, self.defaults)

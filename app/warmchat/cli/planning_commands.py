@@ -13,7 +13,7 @@ from warmchat.cli.console import emit, note, open_app, table
 from warmchat.cli.model_commands import offer_starter
 from warmchat.cli.options import F, changes_in, setting_options
 from warmchat.models.estimate import Estimate, Planner
-from warmchat.models.limits import cache_type_problem
+from warmchat.models.setting_checks import cache_type_problem
 from warmchat.settings.values import LOADING, Settings, flag
 
 PARTS = {

@@ -17,7 +17,7 @@ from warmchat.base.progress import Report
 from warmchat.cache.tokens import TokenSequence
 from warmchat.engine.disk.branch_writer import BranchWriter
 from warmchat.engine.disk.saver import Saver
-from warmchat.engine.disk.writer import Writer
+from warmchat.engine.disk.writer_thread import WriterThread
 from warmchat.engine.llama.context import Logits
 from warmchat.engine.protocol import Emit
 from warmchat.engine.slots.lease import SlotLease
@@ -56,7 +56,7 @@ class TaskContext:
 
     lease: SlotLease
     store: CacheStore
-    writer: Writer
+    writer: WriterThread
     emit: Emit
     report: Report  # sends progress; raises CancelledError once the task is stopped or has to give way
     stop: threading.Event

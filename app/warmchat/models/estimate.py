@@ -8,8 +8,8 @@ from typing import Any
 
 from warmchat.base.i18n import tr
 from warmchat.models.header import Header
-from warmchat.models.limits import cache_type_problem
 from warmchat.models.memory import Machine
+from warmchat.models.setting_checks import cache_type_problem
 from warmchat.models.shape import Shape
 from warmchat.settings.values import CACHE_TYPES, FIRST_AUTO_CONTEXT, RANGES, USUAL_BATCH, Settings
 

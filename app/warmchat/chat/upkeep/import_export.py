@@ -9,7 +9,7 @@ from warmchat.base.errors import CancelledError, WarmchatError
 from warmchat.base.i18n import tr
 from warmchat.base.paths import Paths
 from warmchat.base.progress import Progress, Report, Stage
-from warmchat.exchange.importing.model import Read
+from warmchat.exchange.importing.conversation import Read
 from warmchat.messages.versions import new_id
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import ClashError

@@ -7,7 +7,7 @@ from functools import partial
 from warmchat.base import crash_log
 from warmchat.cache.segments import Step, checksum, covered, segment_key
 from warmchat.cache.tokens import TokenSequence, pack
-from warmchat.engine.disk.writer import Writer
+from warmchat.engine.disk.writer_thread import WriterThread
 from warmchat_storage.cache_store import EMPTY_SIZE, CacheStore
 from warmchat_storage.errors import StorageError
 from warmchat_storage.records import Checkpoint, Segment, Snapshot
@@ -26,7 +26,7 @@ class BranchWriter:
     def __init__(
         self,
         store: CacheStore,
-        writer: Writer,
+        writer: WriterThread,
         stored: Sequence[Step[Segment]],
         snapshot: Callable[[], Snapshot | None],
         limit: Callable[[], int],

@@ -9,7 +9,7 @@ from typing import Literal
 from warmchat.cache.misses import Miss
 from warmchat.cache.segments import Step, checksum, covered, longest_whole, paths
 from warmchat.cache.tokens import TokenSequence, count, unpack
-from warmchat.engine.disk.writer import Writer
+from warmchat.engine.disk.writer_thread import WriterThread
 from warmchat.engine.protocol import Source
 from warmchat.engine.slots.lease import SlotLease
 from warmchat.models.shape import cells
@@ -58,7 +58,7 @@ class Restorer:
     It never waits for a lock on cache.db. It raises BusyError instead, and the call can be repeated.
     """
 
-    def __init__(self, lease: SlotLease, store: CacheStore, writer: Writer) -> None:
+    def __init__(self, lease: SlotLease, store: CacheStore, writer: WriterThread) -> None:
         self._lease, self._slot, self._store, self._writer = lease, lease.slot, store, writer
         self._gives_up_at: float | None = None
         self._avoided: set[bytes] = set()

@@ -18,7 +18,7 @@ GAP = -1  # separates the texts that are searched
 FIRST_CHANCES = {1: 0.1, 2: 0.25, 3: 0.4, 4: 0.55, 6: 0.65, 8: 0.75, 12: 0.88, 16: 0.94, 24: 0.98}
 MATCHES = tuple(FIRST_CHANCES)
 FIRST_WEIGHT = 2  # the prior counts as this many observations
-MEMORY = 0.99  # each new observation scales the weight of the older ones by this
+DECAY = 0.99  # each new observation scales the weight of the older ones by this
 WORTHWHILE = 1.15  # a smaller speed-up is within the noise of the estimate
 
 
@@ -72,8 +72,8 @@ class Speculator:
         """
         if self._expected:
             hit, kind = self._expected.pop(0) == token, _kind(self._match)
-            self._hits[kind] = self._hits[kind] * MEMORY + hit
-            self._tries[kind] = self._tries[kind] * MEMORY + 1
+            self._hits[kind] = self._hits[kind] * DECAY + hit
+            self._tries[kind] = self._tries[kind] * DECAY + 1
             self._match, self._expected = self._match + 1, self._expected if hit else []
         self._lookup.append(token)
 

@@ -13,7 +13,7 @@ from warmchat.engine.llama.context import parameters_for
 from warmchat.engine.llama.model import Model
 from warmchat.models.header import Header
 from warmchat.models.known_shapes import KnownShapes
-from warmchat.models.limits import FP8
+from warmchat.models.setting_checks import FP8
 from warmchat.models.shape import LARGE_CONTEXT, SMALL_CONTEXT, Cache, Shape
 from warmchat.settings.values import Settings
 

@@ -3,7 +3,7 @@
 To add a sampler, yield it from `_links`. Then add its setting in these places:
 - `settings/values.py`: a field of `Settings`, its entry in `RANGES` or `CHOICES`, and its name in `SAMPLING`;
 - `settings/labels.py`: its label and explanation, which also need translating;
-- `models/limits.py`: `idle_settings`, if another setting can leave it without effect;
+- `models/setting_checks.py`: `settings_without_effect`, if another setting can leave it without effect;
 - `FOR_SERVERS` and `remote/requests.py`, if servers accept it;
 - the table of flags in `docs/command-line.md`.
 

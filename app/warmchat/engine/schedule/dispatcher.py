@@ -8,7 +8,7 @@ from functools import partial
 from queue import SimpleQueue
 
 from warmchat.base.errors import CancelledError, SettingError, WarmchatError
-from warmchat.engine.disk.writer import Writer
+from warmchat.engine.disk.writer_thread import WriterThread
 from warmchat.engine.llama.context import Logits, state_lost
 from warmchat.engine.protocol import Command, Done, Forget, Generate, Request, Send
 from warmchat.engine.schedule.admission import Admission, parallel_limit
@@ -32,7 +32,7 @@ class Dispatcher:
     def __init__(self, store: CacheStore) -> None:
         self._store = store
         self._woken = threading.Event()
-        self.writer = Writer(self.wake)
+        self.writer = WriterThread(self.wake)
         self._arrivals: SimpleQueue[list[Task] | Callable[[], None]] = SimpleQueue()
         self._waiting: list[Task] = []
         self._running: list[Task] = []

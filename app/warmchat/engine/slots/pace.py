@@ -6,7 +6,7 @@ from warmchat.settings.values import USUAL_BATCH, Settings
 
 SMALLEST_TILED = 64  # a CPU's attention is far slower on a shorter batch
 SHORT_SLICE = 8  # a slice with fewer tokens is not timed
-MEMORY = 0.98  # each new measurement scales the weight of the older ones by this
+DECAY = 0.98  # each new measurement scales the weight of the older ones by this
 # Optimistic costs, in single-token steps, of a batch of one token plus draft tokens. Timings replace them.
 # From 64 tokens a CPU's attention is tiled, which can make that batch cheaper than one of 32.
 HOPED_COSTS = {4: 2.4, 8: 3.8, 16: 6.0, 32: 9.0, 64: 9.5}
@@ -38,7 +38,7 @@ class Pace:
 
     def record(self, tokens: int, seconds: float) -> None:
         if tokens >= SMALLEST_TILED:
-            self._tokens, self._seconds = self._tokens * MEMORY + tokens, self._seconds * MEMORY + seconds
+            self._tokens, self._seconds = self._tokens * DECAY + tokens, self._seconds * DECAY + seconds
         elif tokens >= SHORT_SLICE:
             self._rough = max(self._rough, tokens / seconds)
 

@@ -20,7 +20,7 @@ from warmchat.models.header import read_header
 from warmchat.models.identity import stamp
 from warmchat.models.kinds import check_can_chat
 from warmchat.models.known_shapes import KnownShapes
-from warmchat.models.limits import cache_type_problem
+from warmchat.models.setting_checks import cache_type_problem
 from warmchat.models.shards import shards_of
 from warmchat.prompt.builder import PromptBuilder
 from warmchat.prompt.template import CHATML

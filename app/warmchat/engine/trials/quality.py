@@ -18,7 +18,7 @@ from warmchat.engine.steps import Steps
 from warmchat.engine.trial_results import Answer, Compared, Speed, TypeResult
 from warmchat.engine.trials import exam, speed
 from warmchat.engine.trials.trial_slot import TrialContext, TrialSlot
-from warmchat.models.limits import cache_type_problem
+from warmchat.models.setting_checks import cache_type_problem
 from warmchat.prompt.vocabulary import spell
 from warmchat.settings.values import MAIN_TYPES, Settings
 

@@ -11,7 +11,15 @@ from datetime import date
 from xxhash import xxh3_64_hexdigest
 
 from warmchat.base.errors import WarmchatError
-from warmchat.exchange.importing.model import FILES, IMAGES, LATE_SYSTEM, OTHER, Conversation, Node, Read
+from warmchat.exchange.importing.conversation import (
+    FILES,
+    IMAGES,
+    LATE_SYSTEM,
+    OTHER,
+    Conversation,
+    Node,
+    Read,
+)
 from warmchat.messages.text import LONGEST_TITLE, check_length, title_from
 from warmchat_storage.records import Chat, Message, WholeChat
 

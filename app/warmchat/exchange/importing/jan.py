@@ -1,6 +1,6 @@
 """Reads Jan's threads, each of which is a thread.json beside a messages.jsonl."""
 
-from warmchat.exchange.importing.model import Conversation, Node
+from warmchat.exchange.importing.conversation import Conversation, Node
 from warmchat.exchange.importing.values import Json, add_content, mapping, moment, role, text
 
 

@@ -1,6 +1,6 @@
 """Reads the exports of llama.cpp's web UI."""
 
-from warmchat.exchange.importing.model import TOOLS, Conversation, Node
+from warmchat.exchange.importing.conversation import TOOLS, Conversation, Node
 from warmchat.exchange.importing.values import Json, add_content, add_file, moment, objects, role, text
 
 

@@ -2,7 +2,7 @@
 
 from xxhash import xxh3_64_hexdigest
 
-from warmchat.exchange.importing.model import TOOLS, Conversation, Node
+from warmchat.exchange.importing.conversation import TOOLS, Conversation, Node
 from warmchat.exchange.importing.values import (
     Json,
     add_content,

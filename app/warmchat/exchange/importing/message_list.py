@@ -1,6 +1,6 @@
 """Reads a plain list of messages in the format of OpenAI's API."""
 
-from warmchat.exchange.importing.model import TOOLS, Conversation, Node
+from warmchat.exchange.importing.conversation import TOOLS, Conversation, Node
 from warmchat.exchange.importing.values import Json, add_content, moment, objects, role, text
 
 

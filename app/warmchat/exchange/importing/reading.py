@@ -13,10 +13,10 @@ from warmchat.base.progress import Progress, Report, Stage
 from warmchat.exchange.attachments import LARGEST_FILE
 from warmchat.exchange.importing import jan, llama_cpp, message_list
 from warmchat.exchange.importing.assembly import assemble
+from warmchat.exchange.importing.conversation import Read
 from warmchat.exchange.importing.files import UNREADABLE, File, Files
 from warmchat.exchange.importing.items import LARGEST_ITEM, items, too_deep, too_large
-from warmchat.exchange.importing.model import Read
-from warmchat.exchange.importing.shapes import is_line, reader_for
+from warmchat.exchange.importing.recognition import is_line, reader_for
 from warmchat.exchange.importing.values import Json, mapping, objects, text
 
 Skipped = list[tuple[str, str]]

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from html import unescape
 from typing import Any
 
-from warmchat.exchange.importing.model import FILES, IMAGES, OTHER, TOOLS, Node
+from warmchat.exchange.importing.conversation import FILES, IMAGES, OTHER, TOOLS, Node
 from warmchat.messages.text import storable
 from warmchat_storage.records import LARGEST_NUMBER, StoredPart
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 
 from warmchat.base.i18n import tr
 from warmchat.models.names import title
-from warmchat.ui.models.get_tab import GetTab
+from warmchat.ui.models.download_tab import DownloadTab
 from warmchat.ui.models.local_tab import LocalTab
 from warmchat.ui.models.servers_tab import ServersTab
 from warmchat.ui.state.session import Session
@@ -25,7 +25,7 @@ class ModelsPage(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._is_new = session, True
-        self.local, self.get, self.servers = LocalTab(session), GetTab(session), ServersTab(session)
+        self.local, self.get, self.servers = LocalTab(session), DownloadTab(session), ServersTab(session)
         self.tabs = QTabWidget(usesScrollButtons=False)
         self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.tabs.tabBar().setAccessibleName(tr("Models"))

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from warmchat.base.i18n import joined, tr
-from warmchat.models.limits import cache_type_problem, mlock_problem, shares_key_and_value
+from warmchat.models.setting_checks import cache_type_problem, mlock_problem, shares_key_and_value
 from warmchat.settings.labels import EXPLANATIONS
 from warmchat.settings.values import CHOICES, LOADING
 from warmchat.ui.panel.controls import Choice

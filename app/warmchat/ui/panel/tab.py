@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from warmchat.base.errors import SettingError
-from warmchat.models.limits import idle_settings
+from warmchat.models.setting_checks import settings_without_effect
 from warmchat.ui.panel.controls import Choice
 from warmchat.ui.panel.field import Field
 from warmchat.ui.panel.plan import Plan
@@ -37,7 +37,7 @@ class Tab(QWidget):
 
     def refresh(self) -> None:
         settings, defaults, planner = self._proposal.settings, self._session.chat.defaults, self._plan.planner
-        idle = idle_settings(planner.header, planner.shape, settings) if planner else {}
+        idle = settings_without_effect(planner.header, planner.shape, settings) if planner else {}
         for name, field in self.fields.items():
             field.show_value(getattr(settings, name), getattr(defaults, name))
             field.control.setEnabled(name not in idle)

@@ -17,21 +17,25 @@ class Organiser(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session, self._background = session, Background(self)
-        self._chats, self._shelf = session.app.chats, session.app.shelf
+        self._chats, self._organising = session.app.chats, session.app.organising
 
     def rename(self, chat_id: str, title: str) -> None:
-        self._session.write(partial(self._shelf.rename, chat_id, title))
+        self._session.write(partial(self._organising.rename, chat_id, title))
 
     def toggle_pin(self, chat_id: str) -> None:
         if self._lasts(chat_id):
-            self._session.write(partial(self._shelf.pin, chat_id, not self._chats.record(chat_id).pinned))
+            self._session.write(
+                partial(self._organising.pin, chat_id, not self._chats.record(chat_id).pinned)
+            )
 
     def toggle_archive(self, chat_id: str) -> None:
         if not self._lasts(chat_id):
             return
         archived = not self._chats.record(chat_id).archived
         told = tr("Chat archived.") if archived else tr("Chat taken out of the archive.")
-        self._with_undo(partial(self._shelf.archive, chat_id, archived), told, self.toggle_archive, chat_id)
+        self._with_undo(
+            partial(self._organising.archive, chat_id, archived), told, self.toggle_archive, chat_id
+        )
 
     def delete(self, chat_id: str) -> None:
         self._session.replies.stop(chat_id)
@@ -45,7 +49,7 @@ class Organiser(QObject):
         self._slowly(partial(self._chats.delete, chat_id, forever=True), tr("Chat deleted for good."))
 
     def empty_trash(self) -> None:
-        self._slowly(self._shelf.empty_trash, tr("The trash is empty."))
+        self._slowly(self._organising.empty_trash, tr("The trash is empty."))
 
     def _with_undo(
         self, change: Callable[[], None], told: str, undo: Callable[[str], None], chat_id: str

@@ -101,7 +101,7 @@ class Session(QObject):
             show()
 
     def fork(self, message_id: str) -> None:
-        self.write_and_open(partial(self.app.shelf.fork, message_id))
+        self.write_and_open(partial(self.app.organising.fork, message_id))
 
     def reload(self) -> None:
         chats = self.app.chats

@@ -58,7 +58,7 @@ class Block:
 
     @property
     def unfinished(self) -> bool:
-        """Whether `refine` has work left, now or once a background helper has a result."""
+        """Whether `refine` has work left, now or once a background cache has a result."""
         return False
 
     def gap_after(self, before: "Block") -> int:

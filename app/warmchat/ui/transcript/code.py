@@ -14,8 +14,8 @@ from PySide6.QtGui import QColor, QPainter, QTextCharFormat, QTextCursor, QTextL
 
 from warmchat.base.i18n import tr
 from warmchat.markdown.pieces import Piece
+from warmchat.ui.transcript.background_cache import BackgroundCache
 from warmchat.ui.transcript.blocks import Block, qt_length
-from warmchat.ui.transcript.helper import Helper
 from warmchat.ui.widgets import theme
 
 HEADING, PADDING = 30, 14
@@ -106,8 +106,8 @@ class Code(Block):
 
 
 @cache
-def lexers() -> Helper[str, Lexer]:
-    return Helper(_lexer, remembered=50)
+def lexers() -> BackgroundCache[str, Lexer]:
+    return BackgroundCache(_lexer, remembered=50)
 
 
 def _lexer(language: str) -> Lexer | None:

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
 from warmchat.markdown.inline import Formula
-from warmchat.ui.transcript.helper import Helper
+from warmchat.ui.transcript.background_cache import BackgroundCache
 
 SIZE = 20  # the font size, in pixels, at which outlines are made
 LONGEST, LARGEST = 2000, 4000  # limits on a formula's source (characters) and drawn size (pixels)
@@ -48,8 +48,8 @@ class Outline:
 
 
 @cache
-def outlines() -> Helper[Formula, Outline]:
-    return Helper(_outline, remembered=500)
+def outlines() -> BackgroundCache[Formula, Outline]:
+    return BackgroundCache(_outline, remembered=500)
 
 
 def _outline(formula: Formula) -> Outline | None:

@@ -92,8 +92,8 @@ class Stack(QWidget):
             return
         if not self._listening:
             self._listening = True
-            for helper in (lexers(), outlines()):
-                helper.ready.connect(self._later.start)
+            for cache in (lexers(), outlines()):
+                cache.ready.connect(self._later.start)
         deadline = time.perf_counter() + SLICE_SECONDS
         changed = [
             index

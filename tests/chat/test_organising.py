@@ -9,7 +9,7 @@ def test_a_fork_ends_at_its_message_and_is_warm(drive):
     chat = drive()
     first, _ = chat.talk(2, length=300)
     original, before = chat.chat_id, chat.branch
-    chat.chat_id = chat.app.shelf.fork(first.id)
+    chat.chat_id = chat.app.organising.fork(first.id)
     chat.restart()
     assert [message.text for message in chat.branch] == [message.text for message in before[:3]]
     assert chat.check(chat.send("So?")).decoded <= 3 + MARKERS
@@ -20,7 +20,7 @@ def test_a_fork_ends_at_its_message_and_is_warm(drive):
 def test_a_document_is_read_once_for_all_chats_that_begin_with_it(drive):
     chat, document = drive(), [StoredPart("report.pdf", prose(900))]
     chat.start("What is it about?", attachments=document)
-    chat.app.shelf.rename(chat.chat_id, "A new title")
+    chat.app.organising.rename(chat.chat_id, "A new title")
     assert chat.check(chat.send("Why?")).decoded <= 4 + MARKERS
     chat.restart()
     assert chat.check(chat.start("Who wrote it?", attachments=document)).decoded <= 13 + MARKERS
@@ -45,7 +45,7 @@ def test_a_temporary_chat_is_warm_in_memory_and_changes_no_file(drive):
     chat.check(chat.answer(message.id))
     second = chat.check(chat.send("So?"))
     chat.check(chat.edit(second.question, "Why?"))
-    chat.chats.delete(chat.app.shelf.fork(second.id), forever=True)
+    chat.chats.delete(chat.app.organising.fork(second.id), forever=True)
     assert second.decoded <= 3 + MARKERS
     assert files() == before
     assert [each.id for each in chat.chats.summaries()] == [chat.chat_id, kept.request.job.chat_id]

@@ -13,13 +13,13 @@ V = TypeVar("V")
 
 
 class _Bell(QObject):
-    """The signals that carry a Helper's results from its thread to the UI thread."""
+    """The signals that carry a BackgroundCache's results from its thread to the UI thread."""
 
     made = Signal(object, object)
     ready = Signal()
 
 
-class Helper(Generic[K, V]):
+class BackgroundCache(Generic[K, V]):
     """Computes values on a thread, keeps them in an LRU cache, and emits `ready` after each one.
 
     The newest request is served first, since it is the one on screen.

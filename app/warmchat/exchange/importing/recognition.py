@@ -6,7 +6,7 @@ from collections.abc import Callable
 from warmchat.exchange import own_format
 from warmchat.exchange.importing import chatgpt, claude, llama_cpp, lm_studio, message_list, open_webui
 from warmchat.exchange.importing.assembly import assemble
-from warmchat.exchange.importing.model import Conversation, Read
+from warmchat.exchange.importing.conversation import Conversation, Read
 from warmchat.exchange.importing.values import Json, mapping, objects
 
 

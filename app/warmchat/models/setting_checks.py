@@ -39,7 +39,7 @@ def shares_key_and_value(header: Header) -> bool:
     return bool(header.get("attention.key_length_mla"))
 
 
-def idle_settings(header: Header, shape: Shape, settings: Settings) -> dict[str, str]:
+def settings_without_effect(header: Header, shape: Shape, settings: Settings) -> dict[str, str]:
     """Map the name of each setting that would have no effect to the reason."""
     types, rope = ("cache_type_k", "cache_type_v"), ("rope_scaling", "rope_scale", "rope_freq_base")
     dry = ("dry_base", "dry_allowed_length")

@@ -7,7 +7,7 @@ from threading import Thread
 from warmchat.base import crash_log
 
 
-class Writer:
+class WriterThread:
     """Runs writes in the order in which they were submitted. Only the dispatcher's thread submits."""
 
     def __init__(self, on_written: Callable[[], None]) -> None:

@@ -13,7 +13,7 @@ from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.records import Message
 
 
-class Shelf:
+class Organising:
     """Renames, pins, archives and forks chats, and empties the trash."""
 
     def __init__(self, store: ChatStore, chats: Chats) -> None:

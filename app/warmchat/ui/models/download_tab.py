@@ -18,7 +18,7 @@ from warmchat.ui.widgets.basic import STRETCH, button, column, empty, label, row
 INTRO = tr("A downloaded model runs on this computer, and your chats never leave it.")
 
 
-class GetTab(QWidget):
+class DownloadTab(QWidget):
     """Shows the catalogue of models, the Hugging Face search and the unfinished downloads."""
 
     chosen = Signal(str)
