@@ -58,6 +58,14 @@ def test_versions_share_their_prompt_and_each_is_what_it_would_be_alone(drive, k
     assert chat.app.cache.verify() == []
 
 
+def test_versions_are_listed_in_the_order_in_which_they_were_asked_for(drive):
+    chat = drive()
+    chat.app.cache.set_limit(0)  # so that no version has a write to wait for
+    results = chat.together(chat.app.turns.answer(chat.turn("Hello", new=True).question.id, versions=3))
+    stored = chat.chats.open(chat.chat_id).tree.versions(chat.branch[-1])
+    assert [version.id for version in stored] == [result.id for result in results]
+
+
 @every_kind
 def test_stopping_one_prompt_midway_spoils_no_other_reply(drive, kind):
     chat = drive(kind, max_tokens=80, spec_type="none")

@@ -124,6 +124,8 @@ class Dispatcher:
         )
         fork = partial(self._fork, task) if isinstance(request, Generate) and request.other_versions else None
         try:
+            if forked:  # versions are listed in the order of their first tokens, so the first has to go first
+                yield Until(lambda: True)
             yield from carry_out(request, context, state.arrived + load, load * 1000, fork)
         except PoolFullError:
             raise
