@@ -106,7 +106,7 @@ def vllm():
 @pytest.fixture
 def eager_guesses(monkeypatch):
     """As on a machine where a batch of 8 costs next to nothing, whatever this one's clock says."""
-    monkeypatch.setattr("warmchat.engine.slots.pace.BatchCosts.by_size", lambda _: {4: 0.9, 8: 0.9})
+    monkeypatch.setattr("warmchat.engine.slots.batch_costs.BatchCosts.by_size", lambda _: {4: 0.9, 8: 0.9})
 
 
 @pytest.fixture

@@ -40,8 +40,8 @@ def read_attachment(path: Path, context: int = 0) -> StoredPart:
         return StoredPart(path.name, decode(data, path.name))
     if len(data) > LARGEST_DOCUMENT:
         raise WarmchatError("{} is larger than the limit of {}.", path.name, format_size(LARGEST_DOCUMENT))
-    with closing(_parts(data, path.name)) as parts:
-        text = _gather(parts, path.name, context)
+    with closing(_sections(data, path.name)) as sections:
+        text = _gather(sections, path.name, context)
     return StoredPart(path.name, _tidy(text.encode(errors="replace").decode(), path.name).strip("\n"))
 
 
@@ -63,17 +63,18 @@ def _read(path: Path) -> bytes:
         raise WarmchatError("Could not read {}: {}.", path, error.strerror) from error
 
 
-def _parts(data: bytes, name: str) -> Generator[str, None, None]:
+def _sections(data: bytes, name: str) -> Generator[str, None, None]:
+    """The pages of a PDF, or the paragraphs of a docx. Every zip archive is taken for a docx."""
     from warmchat.exchange import docx, pdf  # slow to import, and seldom needed
 
     yield from docx.paragraphs(data, name) if data.startswith(ZIP) else pdf.pages(data, name)
 
 
-def _gather(parts: Iterable[str], name: str, context: int) -> str:
+def _gather(sections: Iterable[str], name: str, context: int) -> str:
     gathered, length = [], 0
-    for part in parts:
-        gathered.append(part)
-        if (length := length + len(part)) > LARGEST_FILE:
+    for section in sections:
+        gathered.append(section)
+        if (length := length + len(section)) > LARGEST_FILE:
             raise WarmchatError("{} has more than the limit of {:,} characters.", name, LARGEST_FILE)
         if 0 < context * LONGEST_TOKEN < length:
             raise WarmchatError(

@@ -1,4 +1,7 @@
-"""Warmchat's own JSON export. It holds every branch and attachment, and imports back as the same chat."""
+"""Warmchat's own JSON export. It holds every branch and document, and imports back as the same chat.
+
+It has no place yet for the other kinds of part.
+"""
 
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence

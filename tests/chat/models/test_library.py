@@ -96,6 +96,7 @@ def test_each_file_that_cannot_chat_has_its_own_sentence(app, tiny, tmp_path, dr
     }
     app.library.add(folder)
     assert all(causes[each.path] in each.problem for each in app.library.listed(ROOM))
+    assert [each.name for each in app.library.listed(ROOM) if each.is_projector] == ["eyes"]
     for path, cause in causes.items():
         with pytest.raises(ModelError, match=cause):
             drive(path).start("Hello")

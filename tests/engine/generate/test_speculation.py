@@ -11,7 +11,7 @@ from tests.support.marks import every_kind
 from warmchat.chat.turns import EARLIER_VERSIONS
 from warmchat.engine.generate.speculation import MATCHES, Lookup, Speculator
 from warmchat.engine.protocol import Token
-from warmchat.engine.slots.pace import SIZES, BatchCosts
+from warmchat.engine.slots.batch_costs import SIZES, BatchCosts
 
 THIS_CPU = {1: 1, 4: 3.4, 8: 3.8, 16: 6, 32: 11, 64: 13}  # roughly, in single steps
 

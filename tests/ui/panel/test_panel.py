@@ -132,7 +132,7 @@ def test_every_sampling_control_changes_the_reply(launch, monkeypatch):
     assert regenerate(user, max_tokens=120, stop=greedy[1:3]) == greedy.partition(greedy[1:3])[0]
     assert set(user.session.chat.own_settings) <= set(SAMPLING)
 
-    monkeypatch.setattr("warmchat.engine.slots.pace.BatchCosts.by_size", lambda _: {8: 0.9})
+    monkeypatch.setattr("warmchat.engine.slots.batch_costs.BatchCosts.by_size", lambda _: {8: 0.9})
     user.click_named("Reset")
     assert regenerate(user) == greedy
     assert user.last_stats().guessed_tokens > 0

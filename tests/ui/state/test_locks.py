@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 from PySide6.QtCore import QTimer
 
+from tests.support.driver import prose
 from tests.support.files import holding
 from tests.support.running import locked
 from warmchat.chat.drafts import Draft
@@ -148,3 +149,20 @@ def test_an_old_warning_does_not_let_the_window_close_on_newer_text(scripted, bu
         assert not scripted.window.close()
     scripted.wait(scripted.window.isHidden)
     assert scripted.app.chats.record(chat_id).draft == "Do not lose me"
+
+
+def test_stop_frees_the_chat_at_once_though_saving_has_to_wait(talkative):
+    talkative.send("First")
+    talkative.wait_for_words()
+    talkative.session.stop()
+    talkative.settle()
+    with locked(talkative.app.paths.cache_db):
+        talkative.send(prose(20000))
+        talkative.wait(
+            lambda: getattr(talkative.session.replies.status(talkative.session.chat.id), "done", 0) > 500
+        )
+        talkative.session.stop()
+        talkative.wait(lambda: not talkative.session.turn)
+        assert not talkative.session.task_runner.idle
+    talkative.settle()
+    assert talkative.session.replies.failures == {}

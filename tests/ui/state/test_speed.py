@@ -111,3 +111,13 @@ def test_messages_out_of_sight_leave_no_widgets_behind(chat):
         chat.pause(20)
         counts.append(len(QApplication.allWidgets()))
     assert counts[2] <= counts[0]
+
+
+def test_reading_again_after_the_users_own_change_needs_no_explanation(chat):
+    chat.ask(prose(100))
+    chat.ask(prose(100, seed=1))
+    misses = []
+    chat.session.warmer.read.connect(lambda report: misses.append(report.miss))
+    chat.session.delete_message(chat.session.chat.branch[2].id)
+    chat.settle()
+    assert (misses, chat.composer.reread.text()) == (["history"], "")

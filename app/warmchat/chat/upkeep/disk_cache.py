@@ -139,7 +139,7 @@ class DiskCache:
         return audit(self._store) if self._store.size() else []
 
     def forget(self, *chat_ids: str, if_present: bool = False) -> None:
-        """Remove the chats from cache.db. `if_present` is for `CacheStore.forget_chats`."""
+        """Remove the chats from cache.db. With `if_present`, return quickly if it has none of them."""
         with suppress(DamagedError):  # a damaged cache has been deleted, and the chats with it
             self._store.forget_chats(chat_ids, if_present=if_present)
 

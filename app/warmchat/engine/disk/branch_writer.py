@@ -36,7 +36,7 @@ class BranchWriter:
 
         `snapshot` may wait for the model's hash, and returns None if the hash cannot be trusted.
         `limit` returns the cache's budget in bytes. It drops to 0 if the chat is erased or saving is off.
-        `superseded` is for `CacheStore.finish`.
+        `superseded` has the ids of the earlier replies on the branch, or is None for a job without a chat.
         """
         self._store, self._writer, self._snapshot, self._limit = store, writer, snapshot, limit
         self.stored, self._superseded = stored, superseded

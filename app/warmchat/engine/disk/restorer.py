@@ -120,7 +120,8 @@ class Restorer:
         usable = [path for path in found if not path or self._can_end_at(path[-1], goal)]
         path = max(usable, key=lambda path: (min(covered(path), goal), -covered(path)))
         length = max(in_memory, min(covered(path), goal))
-        # A checkpoint needs a segment that ends at its position. So what is prefilled again is cut again too.
+        # A checkpoint needs a segment that ends at its position. So with checkpoints, whatever is prefilled
+        # again is also saved again, in new segments.
         stored = longest_whole(found, length if slot.rules.needs_checkpoints else len(target.tokens))
         source: Source = "disk" if length > in_memory else "memory" if length else "none"
         return Plan(length, source, path, stored, max(agreed, *map(covered, found)))

@@ -15,7 +15,7 @@ from warmchat.engine.generate.stop_strings import StopStrings
 from warmchat.engine.llama.context import Logits
 from warmchat.engine.llama.sampler import Sampler, top_logprobs
 from warmchat.engine.protocol import Accepted, Finished, FinishReason, Generate, Notice, Prefilled, Token
-from warmchat.engine.slots.pace import SIZES
+from warmchat.engine.slots.batch_costs import SIZES
 from warmchat.engine.slots.pool import PoolFullError
 from warmchat.engine.steps import Decode, Steps, TaskContext, Until, catch_up, finish_saving
 from warmchat.messages.parts import PromptMessage

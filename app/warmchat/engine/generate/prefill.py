@@ -32,7 +32,7 @@ class Prefill:
     def __init__(
         self, task: TaskContext, job: Job, *, open_ended: bool = False, bypass: bool = False
     ) -> None:
-        """`open_ended` is for `FittedPrompt`. With `bypass`, nothing is reused and nothing is saved."""
+        """An `open_ended` prompt asks for no reply. With `bypass`, nothing is reused and nothing is saved."""
         self._fitted = fitted = FittedPrompt(task.lease, job, open_ended=open_ended)
         self.prompt, self.chat = fitted.prompt, fitted.chat
         self._task, self._lease, self._slot, self._job = task, task.lease, task.lease.slot, job

@@ -11,7 +11,7 @@ from operator import mul
 import numpy as np
 
 from warmchat.cache.tokens import Tokens
-from warmchat.engine.slots.pace import SIZES, BatchCosts
+from warmchat.engine.slots.batch_costs import SIZES, BatchCosts
 
 GAP = -1  # separates the texts that are searched
 # The prior chance that a draft token is accepted, by the length of the match. Each reply refines these.

@@ -87,7 +87,7 @@ def run_trial(task: Task, runtime: Runtime, is_alone: Callable[[], bool]) -> Ste
 def _forecast(request: Predict, context: TaskContext) -> Steps[Forecast]:
     lease, runtime, settings = context.lease, context.lease.runtime, request.job.settings
     if request.applied:
-        lease.only_look(at_nothing=not (runtime.serves(settings) and runtime.keeps_state_for(settings)))
+        lease.only_look(as_if_empty=not (runtime.serves(settings) and runtime.keeps_state_for(settings)))
     elif lease.pool.busy:
         lease.only_look()
     return Forecast(

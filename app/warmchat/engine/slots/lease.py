@@ -34,10 +34,13 @@ class SlotLease:
         """Whether no other task has a slot."""
         return len(self.pool.busy) == 1
 
-    def only_look(self, *, at_nothing: bool = False) -> None:
-        """Make `choose` leave the slot untaken. `at_nothing` is for settings that would lose all slots."""
+    def only_look(self, *, as_if_empty: bool = False) -> None:
+        """Make `choose` find a slot without taking it, for a forecast.
+
+        With `as_if_empty`, the slot is an empty one. That forecasts settings which would discard all slots.
+        """
         self._only_looks = True
-        if at_nothing:
+        if as_if_empty:
             self._slot = Slot(self.pool.context, self.pool.context.scratch)
 
     def choose(self, wanted: Wanted) -> None:

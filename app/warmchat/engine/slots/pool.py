@@ -13,7 +13,8 @@ from warmchat.cache.tokens import TokenSequence
 from warmchat.engine.llama import native
 from warmchat.engine.llama.context import Context
 from warmchat.engine.llama.model import Model
-from warmchat.engine.slots.pace import BatchCosts, Pace
+from warmchat.engine.slots.batch_costs import BatchCosts
+from warmchat.engine.slots.pace import Pace
 from warmchat.engine.slots.slot import Slot
 from warmchat.models import shape
 from warmchat.settings.values import Settings
@@ -177,7 +178,7 @@ class Pool:
         self._share([slot], None)
 
     def fit(self, forking: _Share | None = None) -> None:
-        """Make room for what every busy slot may come to hold. A lone slot gets no more than that."""
+        """Grow the context to fit the capacities of all busy slots. With only one slot, shrink it too."""
         context = self.context
         if self._needed() > context.cells:
             for slot, use in self._uses.items():
@@ -260,7 +261,7 @@ class Pool:
         """Make a new context for these slots. Their state moves across, so nothing is prefilled again."""
         old = self.context
         cells = sum(map(self.capacity_of, kept))
-        if forking:  # moving the state ends all sharing, but this sharing is yet to be made
+        if forking:  # the forks are made after the move, so their shared prefix is counted only once
             cells -= forking.length * (sum(self._uses[slot].share is forking for slot in kept) - 1)
         moving = [slot for slot in kept if 0 < len(slot.tokens) <= shape.cells(self.capacity_of(slot))]
         if sum(old.size(slot.number) for slot in moving) > psutil.virtual_memory().available / 2:

@@ -219,7 +219,7 @@ class Slot:
         self._draft_start = self.sent_length
 
     def hold_draft_segment(self, start: int, end: int) -> bool:
-        """Keep a copy of a range until the draft is sent. Returns False if the window has overwritten it."""
+        """Copy a range, to save once the draft is sent. Returns False if a sliding window has lost it."""
         if (data := self.export_segment(start, end)) is not None:
             self._draft_segments.append(DraftSegment(start, end, data))
         return data is not None
