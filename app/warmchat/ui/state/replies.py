@@ -33,6 +33,13 @@ class Failure:
     unsaved: Reply | None = None  # a reply that could not be stored, and exists only in memory
 
 
+@dataclass(frozen=True)
+class _ActiveTurn:
+    turn: Turn
+    task: Task
+    lock: ChatLock
+
+
 class Replies(QObject):
     """Starts and stops turns, holds each chat's lock while its turn runs, and remembers failures."""
 
@@ -44,7 +51,7 @@ class Replies(QObject):
     def __init__(self, app: App, task_runner: TaskRunner, writes: Writes) -> None:
         super().__init__(task_runner)
         self._app, self._task_runner, self._writes = app, task_runner, writes
-        self._active: dict[str, tuple[Turn, Task, ChatLock]] = {}
+        self._active: dict[str, _ActiveTurn] = {}
         self._noticed: set[tuple[str, str]] = set()
         self.failures: dict[str, Failure] = {}
         self._refresh = QTimer(self, interval=REFRESH_MS)
@@ -56,11 +63,11 @@ class Replies(QObject):
 
     def turn(self, chat_id: str) -> Turn | None:
         """The turn that is running in a chat, or None."""
-        return self._active[chat_id][0] if chat_id in self._active else None
+        return self._active[chat_id].turn if chat_id in self._active else None
 
     def status(self, chat_id: str) -> Progress | Wait:
         """What a reply is waiting for before its first token."""
-        status = self._active[chat_id][1].status
+        status = self._active[chat_id].task.status
         if isinstance(status, Queued) and status.reason is not Wait.MOMENT:
             return status.reason
         return status if isinstance(status, Progress) else self._task_runner.progress(chat_id) or Wait.MOMENT
@@ -115,13 +122,13 @@ class Replies(QObject):
 
     def stop(self, chat_id: str) -> None:
         if chat_id in self._active:
-            self._task_runner.cancel(self._active[chat_id][1])
+            self._task_runner.cancel(self._active[chat_id].task)
 
     def _run(self, turn: Turn, lock: ChatLock) -> None:
         chat_id, run = turn.reply.chat_id, partial(self._app.turns.run, turn)
         on_event, on_end = partial(self._on_event, turn), partial(self._on_end, turn)
         task = Task(Kind.TURN, chat_id, run, on_event, on_end, follows_on=not turn.is_regeneration)
-        self._active[chat_id] = (turn, task, lock)
+        self._active[chat_id] = _ActiveTurn(turn, task, lock)
         self.failures.pop(chat_id, None)
         self._task_runner.add(task)
         self.changed.emit(chat_id)
@@ -137,7 +144,7 @@ class Replies(QObject):
             else:
                 self.changed.emit(chat_id)
         elif isinstance(event, Saving):
-            stopped = self.turn(chat_id) is turn and self._active[chat_id][1].stop.is_set()
+            stopped = self.turn(chat_id) is turn and self._active[chat_id].task.stop.is_set()
             if stopped and not turn.reply.failure:
                 self._release(turn)
         elif isinstance(event, Notice) and (chat_id, event.text) not in self._noticed:
@@ -164,7 +171,7 @@ class Replies(QObject):
 
     def _release(self, turn: Turn) -> None:
         if self.turn(turn.reply.chat_id) is turn:
-            self._active.pop(turn.reply.chat_id)[2].release()
+            self._active.pop(turn.reply.chat_id).lock.release()
         if not self._active:
             self._refresh.stop()
         self.changed.emit(turn.reply.chat_id)
