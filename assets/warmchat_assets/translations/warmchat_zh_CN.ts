@@ -476,12 +476,12 @@
 <translation>只在最可能的这么多个 token 中选择。</translation>
 </message>
 <message>
-<source>Clear its cache</source>
-<translation>清除其缓存</translation>
-</message>
-<message>
 <source>Clear the whole cache</source>
 <translation>清除全部缓存</translation>
+</message>
+<message>
+<source>Clear this chat's cache</source>
+<translation>清除此对话的缓存</translation>
 </message>
 <message>
 <source>Click to see the text that the model is given.</source>

@@ -43,7 +43,7 @@ class CacheUse(QWidget):
         self.table.header().setStretchLastSection(False)
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.clear_chat = button(tr("Clear its cache"), self._clear_chat)
+        self.clear_chat = button(tr("Clear this chat's cache"), self._clear_chat)
         self.clear_all = button(tr("Clear the whole cache"), partial(self._change, self._cache.clear))
         self.table.itemSelectionChanged.connect(self._enable)
         self.table.setMinimumHeight(160)
