@@ -29,6 +29,7 @@ class User:
     def __init__(self, qtbot, home):
         self._qtbot, self._home = qtbot, home
         self.window = None
+        self.waits_for_writes = True
 
     def launch(self, model=None, engine=None, size=(1360, 1200), **settings):
         self.app = App(Paths.under(self._home), engine)
@@ -48,6 +49,7 @@ class User:
     def quit(self):
         if self.window:
             self.window.close()
+            self.wait(lambda: self.session.writes.idle)
             self.session.task_runner.shut_down()
             self.app.close()
             getattr(self.app.engine, "close", lambda: None)()
@@ -68,10 +70,16 @@ class User:
             )
         )
 
+    def finish_writes(self):
+        """A write is queued if a background job happens to be using chats.db, so its result can come late."""
+        if self.waits_for_writes and not self.session.writes.idle:
+            self.wait(lambda: self.session.writes.idle)
+
     def click(self, button):
         assert button.isVisible()
         assert button.isEnabled()
         self._qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+        self.finish_writes()
 
     def click_named(self, text):
         def find():
@@ -83,6 +91,7 @@ class User:
 
     def press(self, widget, key=Qt.Key.Key_Return, modifier=Qt.KeyboardModifier.NoModifier):
         self._qtbot.keyClick(widget, key, modifier)
+        self.finish_writes()
 
     def enter(self, control, value):
         """Sets one of the panel's controls with the keyboard."""
@@ -96,11 +105,13 @@ class User:
         control.selectAll()
         self._qtbot.keyClicks(control, str(value))
         QApplication.sendEvent(control, QFocusEvent(QEvent.Type.FocusOut))
+        self.finish_writes()
 
     def shortcut(self, keys):
         self.window.activateWindow()
         self.wait(self.window.isActiveWindow)
         QTest.keySequence(self.window.windowHandle(), QKeySequence(keys))
+        self.finish_writes()
 
     def pick(self, *titles):
         """Trigger an item of the open menu. Several titles give a path through its submenus."""
@@ -110,6 +121,7 @@ class User:
             menu = action.menu()
         opened.close()
         action.trigger()
+        self.finish_writes()
 
     def send(self, text):
         self.composer.box.insertPlainText(text)

@@ -146,6 +146,7 @@ def test_markup_stays_text(chat):
     said = '<img src="x.png"> <b>List<int></b> costs $5 or $10'
     chat.ask(typed)
     chat.session.edit(chat.session.chat.branch[-1].id, said)
+    chat.finish_writes()
     assert [chat.view(index).body.text() for index in (0, 1)] == [typed, said]
     chat.click(chat.view(1).footer.copy)
     assert QGuiApplication.clipboard().text() == said

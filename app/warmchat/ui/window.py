@@ -57,6 +57,7 @@ class Window(QMainWindow):
         self.unloader, self.exporter = Unloader(self.session), Exporter(self.session, self)
         self.daily_backup = DailyBackup(self.session)
         self._warned = False  # whether the user has been told that closing would lose text
+        self._close_queued = False
         self._build(self.session)
         self.menus = Menus(self.menuBar(), self.session, self._menu_targets())
         self._connect()
@@ -159,7 +160,14 @@ class Window(QMainWindow):
         session.writes.run(store, failed=self._warn_of_loss)
         if not warned and (self._warned or not session.writes.idle):
             event.ignore()
-            session.writes.run(lambda: None, lambda _: self._warned or self.close())
+            if not self._close_queued:  # two queued closes would wait for each other for ever
+                self._close_queued = True
+                session.writes.run(lambda: None, lambda _: self._close_after_writes())
+
+    def _close_after_writes(self) -> None:
+        self._close_queued = False
+        if not self._warned:
+            self.close()
 
     def _forget_warning(self) -> None:
         """Text that has changed since the warning gets a warning of its own."""

@@ -105,6 +105,7 @@ def test_diagnostics_have_no_chat_text_and_a_bug_on_any_thread_is_shown(scripted
 def test_awkward_text_can_be_typed_and_shown(scripted, text):
     scripted.converse("Hello", "Yes.")
     scripted.session.edit(scripted.session.chat.branch[-1].id, text)
+    scripted.finish_writes()
     scripted.window.repaint()
     data = QMimeData()
     data.setText(text)

@@ -38,6 +38,7 @@ def erasing(user, monkeypatch):
 def busy(request, scripted, monkeypatch):
     """A context manager inside which chats.db cannot be written."""
     monkeypatch.setattr("warmchat_storage.database.BUSY_SECONDS", 20)
+    scripted.waits_for_writes = False
     if request.param == "erasing":
         return lambda: erasing(scripted, monkeypatch)
     return lambda: locked(scripted.app.paths.chats_db)
@@ -95,11 +96,13 @@ def test_changes_are_stored_in_order_and_in_the_chat_that_they_were_made_in(scri
     session.set_theme("light")
 
 
-def test_the_window_closes_once_the_draft_is_stored(scripted, busy):
+@pytest.mark.parametrize("attempts", [1, 3])
+def test_the_window_closes_once_the_draft_is_stored(scripted, busy, attempts):
     chat_id = scripted.converse("First", "Yes.")
     with busy():
         scripted.composer.box.insertPlainText("Do not lose me")
-        assert not scripted.window.close()
+        for _ in range(attempts):
+            assert not scripted.window.close()
         ticks(scripted)
     scripted.wait(scripted.window.isHidden)
     assert scripted.app.chats.record(chat_id).draft == "Do not lose me"
@@ -144,6 +147,7 @@ def test_an_old_warning_does_not_let_the_window_close_on_newer_text(scripted, bu
     with monkeypatch.context() as patch:
         patch.setattr(scripted.app.drafts, "save", refuse)
         assert not scripted.window.close()
+        scripted.settle()
     with busy():
         scripted.composer.box.insertPlainText("Do not lose me")
         assert not scripted.window.close()
