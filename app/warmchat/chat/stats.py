@@ -29,6 +29,7 @@ class ReplyStats:
     prompt_tokens: int = 0
     reused_tokens: int = 0
     read_ahead_tokens: int = 0  # the part of reused_tokens that was prefilled in advance
+    converted_tokens: int = 0  # the part of reused_tokens that came from another cache type or attention path
     prefilled_tokens: int = 0
     invalidated_tokens: int = 0
     generated_tokens: int = 0

@@ -174,6 +174,7 @@ class PrefillReport:
     dropped_messages: int
     approximate: bool  # the context was shifted, so the state differs from a fresh prefill
     restore_ms: float = 0.0
+    converted_tokens: int = 0  # the reused tokens that came from another cache type or attention path
 
 
 @dataclass(frozen=True)

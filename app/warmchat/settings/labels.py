@@ -70,6 +70,11 @@ EXPLANATIONS = {
         tr_noop("Auto puts as many layers on the GPU as the memory ceiling allows."),
         tr_noop("Auto"),
     ),
+    "n_cpu_moe": Explanation(
+        tr_noop("Expert layers in RAM"),
+        tr_noop("Keeps the experts of this many layers off the GPU. Auto moves as few as possible."),
+        tr_noop("Auto"),
+    ),
     "batch_size": Explanation(
         tr_noop("Batch size"),
         tr_noop("Prompt tokens processed in each step. Auto is 128, or 512 on a GPU."),

@@ -60,6 +60,7 @@ RANGES = {
     "memory_ceiling": Range(10, 100),
     "threads": Range(1, 256, auto=0),
     "n_gpu_layers": Range(0, 999, auto=-1),
+    "n_cpu_moe": Range(0, 999, auto=-1),
     "batch_size": Range(32, 4096, auto=0),
     "ubatch_size": Range(128, 4096, auto=0),  # must hold one step of all replies plus draft tokens
     "rope_scale": Range(1, 64, auto=0, whole=False),
@@ -89,7 +90,7 @@ CHOICES = {
 # The settings that decide whether a model loads and how fast it runs.
 LOADING = (
     "ctx_size", "cache_type_k", "cache_type_v", "flash_attn", "parallel", "memory_ceiling", "threads",
-    "n_gpu_layers", "batch_size", "ubatch_size", "mmap", "mlock", "rope_scaling", "rope_scale",
+    "n_gpu_layers", "n_cpu_moe", "batch_size", "ubatch_size", "mmap", "mlock", "rope_scaling", "rope_scale",
     "rope_freq_base",
 )  # fmt: skip
 SAMPLING = (
@@ -137,6 +138,7 @@ class Settings:
     memory_ceiling: int = 85  # percent of available memory
     threads: int = 0
     n_gpu_layers: int = -1
+    n_cpu_moe: int = -1
     batch_size: int = 0
     ubatch_size: int = 0
     mmap: str = "auto"
@@ -159,6 +161,7 @@ class Settings:
     max_tokens: int = -1
     stop: tuple[str, ...] = ()
     spec_type: str = "ngram"
+    model_draft: str = ""  # the absolute path of a small model that proposes draft tokens
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """Return a copy with the changes. Raise SettingError if a value is invalid or they conflict."""
