@@ -1,4 +1,4 @@
-"""Starts llama.cpp, captures its log, and lists the GPUs and processor cores."""
+"""Starts llama.cpp, captures its log, and lists the GPUs."""
 
 import ctypes
 import faulthandler
@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import llama_cpp as ll
-import psutil
 
+from warmchat.engine.llama import cores
 from warmchat.models.memory import Device
 
 WARNING, ERROR = 3, 4  # ggml's levels; the binding's own constants are out of date
@@ -20,6 +20,10 @@ GPU, INTEGRATED_GPU = 1, 2
 WATCHDOG_SECONDS = 12  # a little more than a template's own time limit, which ends only its request
 # These environment variables change the KV data without showing in the fingerprint, so `start` unsets them.
 STATE_CHANGING_VARIABLES = ("LLAMA_ATTN_ROT_DISABLE", "LLAMA_MOE_RANDOM_ROUTING", "LLAMA_DSV41_SPARSE")
+
+logical_cores = cores.logical_cores
+physical_cores = cores.physical_cores
+performance_cores = cores.performance_cores
 
 
 class Log:
@@ -58,7 +62,7 @@ def start() -> None:
     # A bundle has a library for each kind of processor. Left to itself, llama.cpp would look for them in
     # the current folder, and load whatever it finds there.
     if any((folder := Path(ll.llama_cpp._lib._name).parent).glob("*ggml-cpu-*")):
-        _ggml("load_all_from_path", None)(os.fsencode(folder))
+        ggml("ggml_backend_load_all_from_path", None)(os.fsencode(folder))
     ll.llama_backend_init()
 
 
@@ -85,31 +89,39 @@ def watchdog() -> Iterator[None]:
 def devices() -> tuple[Device, ...]:
     """The GPUs that llama.cpp would use: integrated ones only if there is no other."""
     start()
-    handles = map(_ggml("dev_get", ctypes.c_void_p), range(_ggml("dev_count", ctypes.c_size_t)()))
-    kinds = [(_ggml("dev_type", ctypes.c_int)(handle), handle) for handle in map(ctypes.c_void_p, handles)]
+    handles = map(
+        ggml("ggml_backend_dev_get", ctypes.c_void_p),
+        range(ggml("ggml_backend_dev_count", ctypes.c_size_t)()),
+    )
+    kinds = [
+        (ggml("ggml_backend_dev_type", ctypes.c_int)(handle), handle)
+        for handle in map(ctypes.c_void_p, handles)
+    ]
     wanted = GPU if any(kind == GPU for kind, _ in kinds) else INTEGRATED_GPU
     return tuple(_device(handle, integrated=kind != GPU) for kind, handle in kinds if kind == wanted)
 
 
 def _device(handle: ctypes.c_void_p, *, integrated: bool) -> Device:
     free, total = ctypes.c_size_t(), ctypes.c_size_t()
-    _ggml("dev_memory", None)(handle, ctypes.byref(free), ctypes.byref(total))
+    ggml("ggml_backend_dev_memory", None)(handle, ctypes.byref(free), ctypes.byref(total))
     name, description = (
-        _ggml(f"dev_{text}", ctypes.c_char_p)(handle).decode() for text in ("name", "description")
+        ggml(f"ggml_backend_dev_{text}", ctypes.c_char_p)(handle).decode() for text in ("name", "description")
     )
     return Device(f"{description} ({name})", free.value, integrated or sys.platform == "darwin")
 
 
 @cache
-def _ggml(name: str, result: Any) -> Any:
-    """Look up a `ggml_backend_*` function through llama.cpp's library.
+def ggml(name: str, result: Any) -> Any:
+    """Look up a `ggml_*` function by its full name through llama.cpp's library.
 
     The binding does not expose these. Its own handle on ggml is a second copy, which has no devices.
     """
     llama = ll.llama_cpp._lib
     others = (Path(llama._name).with_name(dll) for dll in ("ggml.dll", "ggml-base.dll"))
     libraries = [llama, *(ctypes.CDLL(str(file)) for file in others if file.exists())]
-    function = next(filter(None, (getattr(each, f"ggml_backend_{name}", None) for each in libraries)))
+    function = next((each[name] for each in libraries if hasattr(each, name)), None)
+    if function is None:
+        raise AttributeError(f"llama.cpp's libraries do not export {name}")
     function.restype = result
     return function
 
@@ -122,11 +134,3 @@ def version() -> str:
 def system_info() -> str:
     """The processor features and backends that llama.cpp was built to use."""
     return str(ll.llama_print_system_info().decode())
-
-
-def logical_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def physical_cores() -> int:
-    return min(psutil.cpu_count(logical=False) or logical_cores(), logical_cores())
