@@ -70,6 +70,11 @@ class User:
             )
         )
 
+    def wait_for_plan(self):
+        """The panel's memory estimate comes from a thread that `settle` ignores, and it adds widgets."""
+        plan = self.window.panel.plan
+        self.wait(lambda: plan.planner or plan.problem)
+
     def finish_writes(self):
         """A write is queued if a background job happens to be using chats.db, so its result can come late."""
         if self.waits_for_writes and not self.session.writes.idle:
@@ -192,7 +197,8 @@ def scripted(user, tiny, home):
     """A user with a scripted engine, for tests that need no model. `engine.reply` sets the next reply."""
     shape_of(read_header(tiny["plain"]), KnownShapes(home))  # avoids starting a dry-run process
     user.engine = ScriptedEngine()
-    return user.launch(tiny["plain"], user.engine)
+    user.launch(tiny["plain"], user.engine).wait_for_plan()
+    return user
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """What the window does in idle time, and with several replies at once."""
 
+import gc
+
 import psutil
 from PySide6.QtWidgets import QApplication
 
@@ -103,6 +105,8 @@ def test_chats_reply_together_up_to_the_setting_and_then_queue_visibly(talkative
 
 def test_messages_out_of_sight_leave_no_widgets_behind(chat):
     chat.ask("Hello")
+    chat.wait_for_plan()
+    gc.collect()  # if earlier tests' widgets were freed between the counts, that would hide a leak
     chat_id, counts = chat.session.chat.id, []
     for _ in range(3):
         for opened in (None, chat_id):
