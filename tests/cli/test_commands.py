@@ -14,7 +14,7 @@ from tests.support.waiting import has_ended, until
 TURN_FIELDS = {
     "chat_id", "user_message_id", "message_id", "text", "reasoning", "finish_reason", "prompt_tokens",
     "reused_tokens", "prefilled_tokens", "invalidated_tokens", "generated_tokens", "cache_source",
-    "miss_reason", "dropped_messages", "restore_ms", "ttft_ms", "tokens_per_second",
+    "miss_reason", "dropped_messages", "restore_ms", "ttft_ms", "tokens_per_second", "converted_tokens",
 }  # fmt: skip
 
 

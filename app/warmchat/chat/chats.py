@@ -10,6 +10,7 @@ from typing import Any
 from warmchat.base.errors import WarmchatError
 from warmchat.chat.chat_locks import ChatLocks
 from warmchat.chat.models.defaults import Defaults, model_of
+from warmchat.chat.models.draft_models import keeps_draft
 from warmchat.chat.open_chat import OpenChat, chat_id_for, unsaved_chat
 from warmchat.chat.upkeep.disk_cache import DiskCache
 from warmchat.messages.text import storable, title_from
@@ -67,9 +68,13 @@ class Chats:
         """Return the chat with these changes to its settings, without storing them.
 
         With `follow`, a changed value that equals its default is left out, so it follows the default from now
-        on.
+        on. A chat's own draft model is given up when the chat changes to a model that it does not suit.
         """
-        stored = {"model": chat.settings.model} | valid_values(chat.record.settings) | valid_values(changes)
+        stored = {"model": chat.settings.model} | valid_values(chat.record.settings)
+        model = model_of(changes) or chat.settings.model
+        if model != chat.settings.model and not keeps_draft(model, stored.get("model_draft", "")):
+            del stored["model_draft"]
+        stored |= valid_values(changes)
         chat = self.resolve(replace(chat.record, settings=stored), chat.tree)
         if changes.keys() & {"flash_attn", "cache_type_v"} or len(valid_values(changes)) < len(changes):
             replace(chat.defaults, **chat.record.settings).changed(changes)  # raises if a value is invalid

@@ -10,6 +10,7 @@ from statistics import median
 
 from warmchat.chat.stats import ReplyStats
 from warmchat.messages.text import storable
+from warmchat.models.names import name_of
 from warmchat.settings.values import LOADING, SAMPLING, Settings
 from warmchat_storage.chat_store import ChatStore
 
@@ -17,7 +18,7 @@ RECENT = 200
 BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not read a CSV file as UTF-8
 FIGURES = (
     "ttft_ms", "tokens_per_second", "prefill_per_second", "peak_bytes", "prompt_tokens", "reused_tokens",
-    "prefilled_tokens", "generated_tokens", "cache_source", "context_size",
+    "converted_tokens", "prefilled_tokens", "generated_tokens", "cache_source", "context_size",
 )  # fmt: skip
 COLUMNS = tuple(name for name in (*LOADING, *SAMPLING, "spec_type") if name != "stop")
 
@@ -81,12 +82,13 @@ def seconds_saved(records: Sequence[Record]) -> float:
 def as_csv(records: Iterable[Record]) -> str:
     """One line for each reply, oldest first, with no text of any chat."""
     writer = csv.writer(text := io.StringIO())
-    writer.writerow(("time", "chat_id", "model", *FIGURES, *COLUMNS))
+    writer.writerow(("time", "chat_id", "model", *FIGURES, *COLUMNS, "model_draft"))
     for record in sorted(records, key=lambda record: record.at):
         stats = record.stats
         time = datetime.fromtimestamp(record.at).astimezone().isoformat(timespec="seconds")
         values = (stats.model, *(getattr(stats, name) for name in FIGURES), *map(stats.settings.get, COLUMNS))
-        writer.writerow((time, record.chat_id, *map(_cell, values)))
+        draft = name_of(path) if (path := record.settings.model_draft) else ""
+        writer.writerow((time, record.chat_id, *map(_cell, (*values, draft))))
     return BYTE_ORDER_MARK + storable(text.getvalue())
 
 

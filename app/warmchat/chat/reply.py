@@ -171,6 +171,7 @@ def _with_prefill(stats: ReplyStats, report: PrefillReport) -> ReplyStats:
         prompt_tokens=report.prompt_tokens,
         reused_tokens=report.reused_tokens,
         read_ahead_tokens=report.read_ahead_tokens,
+        converted_tokens=report.converted_tokens,
         prefilled_tokens=report.prefilled_tokens,
         invalidated_tokens=report.invalidated_tokens,
         cache_source=report.cache_source,

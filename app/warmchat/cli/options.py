@@ -7,11 +7,13 @@ from typing import Any, Self, TypeVar
 
 import click
 
+from warmchat.base.errors import ModelError
 from warmchat.chat.app import App
-from warmchat.cli.console import json_option
+from warmchat.chat.models.draft_models import problem_with_draft
+from warmchat.cli.console import json_option, note
 from warmchat.exchange.attachments import read_text
 from warmchat.settings.labels import EXPLANATIONS
-from warmchat.settings.values import CHOICES, RANGES, OnServer, flag, problem_with
+from warmchat.settings.values import CHOICES, RANGES, OnServer, Settings, flag, problem_with
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -45,7 +47,22 @@ def changes_in(app: App, flags: dict[str, Any]) -> dict[str, Any]:
         )
     elif flags["model"] is not None:
         changes["model"] = str(app.library.find(flags["model"]))
+    if changes.get("model_draft"):
+        changes["model_draft"] = str(app.library.find(changes["model_draft"]))
     return changes
+
+
+def check_draft(settings: Settings, changes: dict[str, Any]) -> None:
+    """Refuse a --model-draft that cannot be used. `settings` already include the changes.
+
+    A draft model that was chosen earlier is not checked here: the reply goes on without it.
+    """
+    if not changes.get("model_draft"):
+        return
+    if problem := problem_with_draft(settings):
+        raise ModelError("{}", problem)
+    if settings.is_local and settings.spec_type == "none":
+        note("The draft model is not used while --spec-type is none.")
 
 
 def setting_options(names: Iterable[str], *others: Any) -> Callable[[F], F]:
@@ -96,6 +113,9 @@ def _option(name: str) -> Any:
     if name == "stop":
         text = f"{explanation.sentence} May be repeated; '' alone clears them."
         return click.option(flag(name), metavar="TEXT", multiple=True, callback=_stops, help=text)
+    if name == "model_draft":
+        text = f"{explanation.sentence} Its vocabulary has to match; '' is none."
+        return click.option(flag(name), metavar="PATH_OR_NAME", help=text)
     allowed = RANGES[name]
     text = explanation.sentence + (f" {allowed.auto} is {explanation.auto}." if explanation.auto else "")
     return click.option(flag(name), metavar="N", callback=_number, help=text)

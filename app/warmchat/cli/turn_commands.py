@@ -11,7 +11,7 @@ from warmchat.chat.chat_locks import ChatLock
 from warmchat.chat.open_chat import OpenChat
 from warmchat.cli.console import emit, note, open_app
 from warmchat.cli.model_commands import offer_starter
-from warmchat.cli.options import TurnOptions, turn_options
+from warmchat.cli.options import TurnOptions, check_draft, turn_options
 from warmchat.cli.turn_output import reply_to
 from warmchat.exchange.attachments import LARGEST_FILE, decode, read_attachment
 from warmchat.settings.values import FOR_SERVERS, MOST_PARALLEL, flag, server_of
@@ -74,6 +74,8 @@ def edit(message_id: str, text: str, keep_later: bool, **flags: Any) -> None:
         if keep_later:
             raise click.UsageError("--keep-later is for replies; a user's message gets a new reply.")
         _check(app, chat, options)
+    else:
+        check_draft(app.chats.changed(chat, options.changes).settings, options.changes)
     text = _text(text)
     with _lock(app, chat) as lock:
         if old.role == "user":
@@ -122,8 +124,10 @@ def _check(app: App, chat: OpenChat, options: TurnOptions) -> None:
     if now and asked and asked.address == now.address and not asked.model:
         options.changes["model"] = chat.settings.model
     changed = app.chats.changed(chat, options.changes)
+    if not changed.settings.model:
+        options.changes["model"] = app.defaults.last_model() or str(offer_starter(app))
+        changed = app.chats.changed(chat, options.changes)
+    check_draft(changed.settings, options.changes)
     if changed.settings.server and (idle := options.changes.keys() - FOR_SERVERS):
         note(f"These are for local models, and a server ignores them: {', '.join(sorted(map(flag, idle)))}.")
     note(*dict.fromkeys((*chat.problems, *changed.problems)))
-    if not changed.settings.model:
-        options.changes["model"] = app.defaults.last_model() or str(offer_starter(app))

@@ -23,6 +23,7 @@ FIGURES = (
     "prompt_tokens", "reused_tokens", "prefilled_tokens", "invalidated_tokens", "generated_tokens",
     "cache_source", "miss_reason", "dropped_messages", "approximate", "context_size", "model", "server",
     "guessed_tokens", "load_ms", "restore_ms", "ttft_ms", "tokens_per_second", "peak_bytes",
+    "converted_tokens",
 )  # fmt: skip
 
 

@@ -49,7 +49,10 @@ EXPLANATIONS = {
     ),
     "flash_attn": Explanation(
         tr_noop("Flash attention"),
-        tr_noop("On: faster with long prompts, and uses less memory. Off: replies may be faster."),
+        tr_noop(
+            "On uses less memory, and Off may write faster. "
+            "Auto takes whichever is faster on this computer for the work in hand."
+        ),
         "",
         SWITCH,
     ),
@@ -63,7 +66,9 @@ EXPLANATIONS = {
         tr_noop("The percentage of available memory to use when context size or GPU layers is Auto."),
     ),
     "threads": Explanation(
-        tr_noop("Threads"), tr_noop("Auto uses all physical cores; more are seldom faster."), tr_noop("Auto")
+        tr_noop("Threads"),
+        tr_noop("Auto measures how many are fastest, for reading and for writing separately."),
+        tr_noop("Auto"),
     ),
     "n_gpu_layers": Explanation(
         tr_noop("GPU layers"),
@@ -165,8 +170,18 @@ EXPLANATIONS = {
     "stop": Explanation(tr_noop("Stop strings"), tr_noop("Stop when the model writes one of these.")),
     "spec_type": Explanation(
         tr_noop("Speculative decoding"),
-        tr_noop("Speeds up replies that repeat the chat's text, without changing them."),
+        tr_noop(
+            "Speeds up replies without changing them, by guessing ahead from the chat's text "
+            "and with any draft model."
+        ),
         choices={"ngram": tr_noop("On"), "none": tr_noop("Off")},
+    ),
+    "model_draft": Explanation(
+        tr_noop("Draft model"),
+        tr_noop(
+            "A smaller model that guesses ahead for this one to check. "
+            "It takes extra memory, and is used only while it saves time."
+        ),
     ),
 }
 OTHER_TITLES = {"model": tr_noop("Model"), "chat_template": tr_noop("Chat template")}
@@ -184,7 +199,9 @@ def shown(name: str, value: Any) -> str:
         return str(value) if name == "seed" else f"{value:,.10g}"
     if name == "stop":
         return ", ".join(map(repr, value)) or tr("None")
-    if name == "model":
+    if name == "model_draft" and not value:
+        return tr("None")
+    if name in ("model", "model_draft"):
         return re.split(r"[/\\]", value)[-1]
     return EXPLANATIONS[name].choice(value) if name in EXPLANATIONS else tr("Custom")
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import llama_cpp as ll
 import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QEnterEvent
+from PySide6.QtWidgets import QApplication, QPushButton
 
 from tests.support.driver import prose
 from tests.support.threaded_engine import ThreadedEngine
@@ -67,7 +68,7 @@ def test_every_loading_control_reaches_llama_cpp(launch, monkeypatch):
         "batch_size": "1,024", "ubatch_size": 256, "mmap": "off", "mlock": "on",
         "rope_scaling": "yarn", "rope_scale": 4, "rope_freq_base": "5e4",
     }  # fmt: skip
-    tested_apart = {"parallel", "memory_ceiling", "n_gpu_layers"}
+    tested_apart = {"parallel", "memory_ceiling", "n_gpu_layers", "n_cpu_moe"}
     assert values.keys() | tested_apart == set(LOADING)
     assert set(user.fields) == set(EXPLANATIONS)
     regenerate(user, **values)
@@ -287,6 +288,49 @@ def test_a_preset_brings_its_system_prompt_and_sampling(launch):
     assert user.app.presets.all() == []
     user.click_named("Undo")
     assert prompt.presets.choice.currentText() == "Pirate"
+
+
+def test_the_draft_models_on_offer_follow_the_library_and_the_disk(scripted, tmp_path):
+    user = scripted
+    user.window.header.settings_button.setChecked(True)
+    user.window.panel.tabs.setCurrentWidget(user.window.panel.sampling)
+    fields = user.window.panel.sampling.made.fields
+    choice, note = fields["model_draft"].control, fields["model_draft"].note
+
+    def point_at_it():
+        QApplication.sendEvent(choice, QEnterEvent(QPointF(), QPointF(), QPointF()))
+
+    user.wait(lambda: "none of your models suits" in note.text())
+    assert (choice.count(), choice.currentText()) == (1, "None")
+    small = user.app.library.add(make_model(tmp_path / "small.gguf", layers=1))
+    point_at_it()
+    user.wait(lambda: choice.count() == 2)
+    user.enter(choice, str(small))
+    assert user.session.chat.settings.model_draft == str(small)
+    assert user.window.panel.scope.text.text() == "Set for this chat only: Draft model."
+    user.enter(fields["spec_type"].control, "none")
+    assert not choice.isEnabled()
+    user.enter(fields["spec_type"].control, "ngram")
+    small.unlink()
+    user.wait(lambda: point_at_it() or "small.gguf is missing" in note.text())
+    assert (choice.currentText(), note.property("look")) == ("small", "warning")
+    user.click(fields["model_draft"].mark)
+    assert (user.session.chat.settings.model_draft, choice.currentText()) == ("", "None")
+
+
+def test_new_defaults_warn_only_of_a_cache_that_cannot_be_converted(scripted):
+    user, scope = scripted, scripted.window.panel.scope
+    user.window.header.settings_button.setChecked(True)
+    for changes, warns in (
+        ({"flash_attn": "off"}, False),
+        ({"cache_type_k": "q8_0"}, False),
+        ({"cache_type_k": "f16"}, True),
+        ({"rope_scale": 2}, True),
+    ):
+        user.session.change_settings(changes)
+        user.finish_writes()
+        user.click(scope.save_button)
+        assert ("read again" in user.window.toast.text.text()) == warns, changes
 
 
 def test_the_quality_check_can_be_cancelled_and_ends_in_advice(launch):

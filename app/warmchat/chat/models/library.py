@@ -5,6 +5,7 @@ from pathlib import Path
 
 from warmchat.base.errors import ModelError
 from warmchat.base.i18n import tr_noop
+from warmchat.chat.models.draft_models import suitable_draft
 from warmchat.models import ollama, places
 from warmchat.models.catalogue import catalogue
 from warmchat.models.fit import Room
@@ -34,6 +35,16 @@ class Library:
     def at_hand(self) -> list[Path]:
         """Return the models that were downloaded or used, without reading headers or other apps' folders."""
         return [path for _, path in distinct(self._own_files())]
+
+    def drafts_for(self, model: str) -> list[Listed]:
+        """Return the smaller models that can draft for this one, smallest first."""
+        main = read_header(Path(model), hurried=True)
+        found = (
+            Listed(path, name_of(path), source, draft.size)
+            for source, path in distinct(self._files())
+            if (draft := suitable_draft(main, path))
+        )
+        return sorted(found, key=lambda each: (each.size, each.name.casefold()))
 
     def used_on_servers(self) -> list[str]:
         return [model for model in self._saved("opened_models") if server_of(model)]

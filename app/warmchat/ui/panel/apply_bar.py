@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QFrame
 
 from warmchat.base.i18n import joined, tr
 from warmchat.base.units import format_duration, tokens
+from warmchat.cache.misses import Miss
 from warmchat.engine.protocol import Forecast
 from warmchat.settings.labels import listed
 from warmchat.ui.panel.plan import Plan
@@ -12,6 +13,9 @@ from warmchat.ui.state.session import Session
 from warmchat.ui.widgets.basic import STRETCH, button, column, label, row, say
 
 NO_WAIT = tr("No extra wait after this change.")
+CONVERTED = tr("The cache is converted in a moment, so the chat is not read again.")
+PARTLY_CONVERTED = tr("The rest of the cache is converted.")
+NOT_CONVERTED = tr("The cache cannot be converted to this type.")
 
 
 class ApplyBar(QFrame):
@@ -51,8 +55,7 @@ class ApplyBar(QFrame):
 
     def _show_forecast(self, forecast: Forecast) -> None:
         """Dropped messages matter more than the wait, so they come first, as a warning."""
-        report, count = forecast.report, forecast.report.dropped_messages
-        cost = self._cost(report.prefilled_tokens, forecast) if report.miss else NO_WAIT
+        count, cost = forecast.report.dropped_messages, self._cost(forecast)
         if not count:
             say(self.outlook, cost, "normal")
         elif count == 1:
@@ -61,7 +64,16 @@ class ApplyBar(QFrame):
             loss = tr("The model will not see the {} oldest messages.", count)
             say(self.outlook, joined(loss, cost), "warning")
 
-    def _cost(self, count: int, forecast: Forecast) -> str:
+    def _cost(self, forecast: Forecast) -> str:
+        report = forecast.report
+        if not report.miss:
+            return CONVERTED if report.converted_tokens else NO_WAIT
+        reading = self._reading(report.prefilled_tokens, forecast)
+        if report.converted_tokens:
+            return joined(reading, PARTLY_CONVERTED)
+        return joined(reading, NOT_CONVERTED if report.miss is Miss.CACHE_TYPE else None)
+
+    def _reading(self, count: int, forecast: Forecast) -> str:
         settings = self._proposal.settings
         speeds = self._session.app.past_replies.reading_speeds(settings.model)
         if forecast.prefill_per_second:

@@ -31,7 +31,9 @@ BY = {"cache_type": tr("Cache type"), "model": tr("Model")} | {
         "batch_size",
         "ubatch_size",
         "n_gpu_layers",
+        "n_cpu_moe",
         "spec_type",
+        "model_draft",
     )
 }
 PLOTTED, MOST_GROUPS = 1000, 8

@@ -46,7 +46,7 @@ class SettingsPanel(QFrame):
         for name, tab in tabs.items():
             self.tabs.addTab(tab, name)
         self.tabs.tabBar().setAccessibleName(tr("Settings"))
-        self.apply_bar, self.scope = ApplyBar(session, proposal, plan), ScopeBar(session, proposal)
+        self.apply_bar, self.scope = ApplyBar(session, proposal, plan), ScopeBar(session, proposal, plan)
         bars = column(self.apply_bar, self.scope, margins=(0, 0, 12, 0))
         self.setLayout(column(self.tabs, bars, margins=(18, 14, 6, 16)))
         self.setFixedWidth(320)

@@ -5,8 +5,11 @@ from functools import partial
 from PySide6.QtWidgets import QFrame
 
 from warmchat.base.i18n import joined, tr
+from warmchat.cache.layout import Layout
+from warmchat.models.setting_checks import shares_key_and_value
 from warmchat.settings.labels import listed, title
 from warmchat.settings.values import FOR_SERVERS, Settings
+from warmchat.ui.panel.plan import Plan
 from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.state.session import Session
 from warmchat.ui.widgets.basic import STRETCH, button, column, label, row, say, tooltip
@@ -17,10 +20,10 @@ MOST_NAMED = 3
 class ScopeBar(QFrame):
     """Says which of the model's defaults the chat overrides, with links to save or reset them."""
 
-    def __init__(self, session: Session, proposal: Proposal) -> None:
+    def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
         super().__init__()
         self.setObjectName("foot")
-        self._session, self._proposal = session, proposal
+        self._session, self._proposal, self._plan = session, proposal, plan
         self.text, self.problems = label(look="note", wrap=True), label(look="warning", wrap=True)
         self.save_button = button(tr("Make default for this model"), self._save, "link")
         self.reset_button = button(tr("Reset"), self._reset, "link")
@@ -76,11 +79,17 @@ class ScopeBar(QFrame):
 
     def _replace_defaults(self, defaults: Settings, told: str) -> None:
         before = self._session.chat.defaults
-        if defaults.cache_kind != before.cache_kind:
-            cost = tr("Other chats that follow the defaults will be read again when you open them.")
+        if not self._keeps_cache(before, defaults):
+            cost = tr("Other chats that follow the defaults may have to be read again when you open them.")
             told = joined(told, cost)
         self._set_defaults(defaults)
         self._session.notice_posted.emit(told, partial(self._set_defaults, before))
+
+    def _keeps_cache(self, before: Settings, after: Settings) -> bool:
+        """Whether what was cached under `before` serves under `after`, as it is or converted."""
+        old, new, planner = Layout.of(before), Layout.of(after), self._plan.planner
+        can_convert = not (planner and shares_key_and_value(planner.header))
+        return before.rope == after.rope and (old.converts_to(new) if can_convert else old == new)
 
     def _set_defaults(self, defaults: Settings) -> None:
         """Save the model's defaults. The open chat keeps its settings, so its cache stays valid."""

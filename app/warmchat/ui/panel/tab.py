@@ -36,12 +36,16 @@ class Tab(QWidget):
             self.fields[name].refuse(str(error))
 
     def refresh(self) -> None:
-        settings, defaults, planner = self._proposal.settings, self._session.chat.defaults, self._plan.planner
-        idle = settings_without_effect(planner.header, planner.shape, settings) if planner else {}
+        settings, defaults, idle = self._proposal.settings, self._session.chat.defaults, self.without_effect()
         for name, field in self.fields.items():
             field.show_value(getattr(settings, name), getattr(defaults, name))
             field.control.setEnabled(name not in idle)
             field.remark(*((idle[name], "note") if name in idle else self.remark(name)))
+
+    def without_effect(self) -> dict[str, str]:
+        """Map the name of each setting that is to be disabled to the reason."""
+        settings, planner = self._proposal.settings, self._plan.planner
+        return settings_without_effect(planner.header, planner.shape, settings) if planner else {}
 
     def remark(self, name: str) -> tuple[str | None, str]:
         """Return a setting's note and the note's style. A note of None keeps the usual explanation."""

@@ -151,6 +151,8 @@ def _details(stats: ReplyStats) -> str:
     ]
     if stats.guessed_tokens:
         lines.append(tr("Draft tokens accepted: {:,}", stats.guessed_tokens))
+    if stats.converted_tokens:
+        lines.append(tr("Cached tokens converted, not read again: {:,}", stats.converted_tokens))
     if stats.invalidated_tokens:
         lines.append(tr("Cached tokens dropped: {:,}", stats.invalidated_tokens))
     if stats.cache_source == "disk":
