@@ -170,16 +170,13 @@ EXPLANATIONS = {
     "stop": Explanation(tr_noop("Stop strings"), tr_noop("Stop when the model writes one of these.")),
     "spec_type": Explanation(
         tr_noop("Speculative decoding"),
-        tr_noop(
-            "Speeds up replies without changing them, by guessing ahead from the chat's text "
-            "and with any draft model."
-        ),
+        tr_noop("Speeds up replies without changing them, by guessing the next words and checking them."),
         choices={"ngram": tr_noop("On"), "none": tr_noop("Off")},
     ),
     "model_draft": Explanation(
         tr_noop("Draft model"),
         tr_noop(
-            "A smaller model that guesses ahead for this one to check. "
+            "A smaller model that guesses the next words. "
             "It takes extra memory, and is used only while it saves time."
         ),
     ),

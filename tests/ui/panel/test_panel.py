@@ -312,10 +312,25 @@ def test_the_draft_models_on_offer_follow_the_library_and_the_disk(scripted, tmp
     assert not choice.isEnabled()
     user.enter(fields["spec_type"].control, "ngram")
     small.unlink()
-    user.wait(lambda: point_at_it() or "small.gguf is missing" in note.text())
+    user.wait(lambda: point_at_it() or "moved or deleted" in note.text())
     assert (choice.currentText(), note.property("look")) == ("small", "warning")
     user.click(fields["model_draft"].mark)
     assert (user.session.chat.settings.model_draft, choice.currentText()) == ("", "None")
+
+
+def test_a_long_file_name_in_a_note_does_not_widen_its_tab(scripted, tmp_path):
+    user, panel = scripted, scripted.window.panel
+    user.window.header.settings_button.setChecked(True)
+    (broken := tmp_path / f"{'W' * 80}.gguf").write_bytes(b"junk")
+    for name, tab, note in (
+        ("model_draft", panel.sampling, panel.sampling.made.fields["model_draft"].note),
+        ("model", panel.context, panel.context.no_estimate),
+    ):
+        panel.tabs.setCurrentWidget(tab)
+        user.session.change_settings({name: str(broken)})
+        user.wait(lambda note=note: "not a GGUF" in note.text())
+        user.pause(1)
+        assert note.width() < panel.width()
 
 
 def test_new_defaults_warn_only_of_a_cache_that_cannot_be_converted(scripted):

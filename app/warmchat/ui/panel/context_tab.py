@@ -43,6 +43,7 @@ class ContextTab(Tab):
         self.types.chosen.connect(proposal.change)
         self.memory.remedy_chosen.connect(proposal.change)
         self.no_estimate = label(look="note", wrap=True)
+        self.no_estimate.setMinimumWidth(1)  # or a long file name in it would widen the tab
         self._disk, self._disk_bar = label(look="note"), Bar()
         self.advanced = Deferred(lambda: Advanced(session, proposal, plan))
         self.fold = button(tr("Advanced"), self._toggle_advanced, "fold", "caret-right")

@@ -1,7 +1,9 @@
 """The list of draft models in the Sampling tab."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 
@@ -10,7 +12,7 @@ from warmchat.base.units import format_size
 from warmchat.chat.models.draft_models import problem_with_draft
 from warmchat.chat.models.library import Library
 from warmchat.models.listing import Listed
-from warmchat.models.names import name_of
+from warmchat.models.names import title
 from warmchat.settings.values import Settings
 from warmchat.ui.panel.controls import Choice
 from warmchat.ui.state.background import Background
@@ -20,6 +22,7 @@ NONE_SUITS = tr(
     "A draft model can speed up replies, but none of your models suits this one. "
     "It has to be a smaller model of the same family."
 )
+GONE = tr("Its file has been moved or deleted.")
 GOES_ON = tr("Replies are written without a draft model.")
 # Files come and go unannounced, so the list is made again whenever the user turns to it.
 ATTENTION = (QEvent.Type.Show, QEvent.Type.Enter, QEvent.Type.FocusIn)
@@ -74,7 +77,11 @@ class DraftChoices(QObject):
 
     def _search(self, pair: Settings) -> Found:
         """Runs in the background."""
-        return Found(self._library.drafts_for(pair.model), problem_with_draft(pair))
+        problem = problem_with_draft(pair)
+        with suppress(OSError):
+            if problem and not Path(pair.model_draft).exists():
+                problem = GONE  # the full sentence has a path, which is too long for the panel
+        return Found(self._library.drafts_for(pair.model), problem)
 
     def _take(self, pair: Settings, found: Found | None) -> None:
         self._is_looking = False
@@ -89,12 +96,16 @@ class DraftChoices(QObject):
         """List the suitable models. The chosen one is listed even if it is not among them."""
         chosen, choice = self._pair.model_draft, self._choice
         drafts = self.found.drafts if self.found else []
-        names = {str(each.path): f"{each.name} · {format_size(each.size)}" for each in drafts}
+        names = {str(each.path): _named(each.path, format_size(each.size)) for each in drafts}
         if chosen and chosen not in names:
-            names[chosen] = name_of(chosen)
+            names[chosen] = _named(Path(chosen))
         choice.clear()
         choice.addItem(tr("None"), "")
         for path, name in names.items():
             choice.addItem(name, path)
             choice.setItemData(choice.count() - 1, tooltip(path), Qt.ItemDataRole.ToolTipRole)
         choice.show_value(chosen)
+
+
+def _named(path: Path, size: str = "") -> str:
+    return " · ".join(filter(None, (*title(path), size)))

@@ -54,6 +54,7 @@ class Field(QWidget):
         if not isinstance(self.control, Choice):
             self.control.refused.connect(self.refuse)
         self.note = label(words.sentence, "note", wrap=True)
+        self.note.setMinimumWidth(1)  # or a long file name in it would widen the tab
         self.mark = OwnMark(lambda: self._choose(self._default))
         title = row(label(words.title, "name"), self.mark, STRETCH, spacing=4)
         parts = [between] if between else []
