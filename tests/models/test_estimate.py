@@ -1,3 +1,4 @@
+import ctypes
 import re
 from contextlib import closing
 from dataclasses import replace
@@ -144,6 +145,8 @@ def test_automatic_gpu_layers_are_the_most_that_fit_under_the_ceiling(llama_2):
 
 def test_llama_cpp_is_asked_for_its_devices():
     assert bool(native.devices()) == bool(ll.llama_supports_gpu_offload())
+    processor = ctypes.c_void_p(native.ggml("ggml_backend_dev_by_type", ctypes.c_void_p)(0))
+    assert native._device(processor, integrated=False).backend == "CPU"
 
 
 @pytest.mark.parametrize(

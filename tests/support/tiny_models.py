@@ -34,6 +34,7 @@ def make_model(
     group=2,
     sampling=(),
     split_max_tensors=0,
+    experts=0,
 ):
     """Most tokens are one byte, so a text's length in tokens is close to its length in characters."""
     writer = gguf.GGUFWriter(path, ARCHITECTURES[kind], split_max_tensors=split_max_tensors)
@@ -49,7 +50,10 @@ def make_model(
             f"general.sampling.{name}", value
         )
     tokens = _add_vocabulary(writer)
-    weights = _Weights(writer, seed, group)
+    weights = _Weights(writer, seed, group, experts)
+    if experts:
+        writer.add_expert_count(experts)
+        writer.add_expert_used_count(2)
     _describe_latent(writer, layers) if kind == "latent" else _describe(writer, kind, head, kv_heads, group)
     weights.matrix("token_embd", len(tokens), WIDTH, scale=1)
     weights.ones("output_norm.weight", WIDTH)
@@ -156,8 +160,9 @@ def _describe(writer, kind, head, kv_heads, group):
 
 
 class _Weights:
-    def __init__(self, writer, seed, group):
+    def __init__(self, writer, seed, group, experts):
         self._writer, self._random, self._group = writer, np.random.default_rng(seed), group
+        self._experts = experts
 
     def random(self, rows, columns, scale):
         return (self._random.standard_normal((rows, columns)) * scale).astype(np.float32)
@@ -187,9 +192,14 @@ class _Weights:
         }
         for norm in norms[kind]:
             self.ones(f"{block}.{norm}_norm.weight", WIDTH)
-        self.matrix(f"{block}.ffn_up", INNER, WIDTH)
-        self.matrix(f"{block}.ffn_gate", INNER, WIDTH)
-        self.matrix(f"{block}.ffn_down", WIDTH, INNER)
+        if self._experts:
+            self.matrix(f"{block}.ffn_gate_inp", self._experts, WIDTH)
+        for name, rows, columns in (("up", INNER, WIDTH), ("gate", INNER, WIDTH), ("down", WIDTH, INNER)):
+            if self._experts:
+                values = self.random(self._experts * rows, columns, columns**-0.5).reshape(-1, rows, columns)
+                self._writer.add_tensor(f"{block}.ffn_{name}_exps.weight", values)
+            else:
+                self.matrix(f"{block}.ffn_{name}", rows, columns)
 
     def _attention(self, block, kind, head, kv_heads):
         width = head * kv_heads

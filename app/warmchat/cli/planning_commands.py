@@ -13,7 +13,6 @@ from warmchat.cli.console import emit, note, open_app, table
 from warmchat.cli.model_commands import offer_starter
 from warmchat.cli.options import F, changes_in, setting_options
 from warmchat.models.estimate import Estimate, Planner
-from warmchat.models.setting_checks import cache_type_problem
 from warmchat.settings.values import LOADING, Settings, flag
 
 PARTS = {
@@ -33,8 +32,8 @@ def estimate(chat_id: str | None, **flags: Any) -> None:
     """Say how much memory a model needs with its context full. Nothing is loaded."""
     app = open_app()
     settings = chat_with(app, chat_id, flags).settings
-    planner = app.planning.planner(settings.model)
-    if problem := cache_type_problem(planner.header, planner.shape, settings):
+    planner = app.planning.planner(settings.model, settings.model_draft)
+    if problem := planner.cache_type_problem(settings):
         raise SettingError(problem)
     if not planner.shape.measured:
         note("llama.cpp cannot load this file, so the figures are from its header alone.")
@@ -44,8 +43,12 @@ def estimate(chat_id: str | None, **flags: Any) -> None:
         "context_size": found.context,
         "parallel": found.replies,
         "gpu_layers": found.gpu_layers,
+        "n_cpu_moe": found.cpu_experts,
+        "draft_bytes": found.draft_bytes,
+        "draft_gpu_layers": found.draft_gpu_layers,
         "trained_length": planner.header.trained_length,
         "largest_context": planner.largest_context(settings),
+        "auto_context": planner.auto_limit(settings),
         "memories": [
             {"name": use.name, **{key: getattr(use, part) for part, key in PARTS.items()}, "fits": use.fits}
             for use in found.uses
@@ -78,6 +81,11 @@ def _describe_estimate(planner: Planner, settings: Settings, found: Estimate) ->
     replies = f" for each of {found.replies} replies" if found.replies > 1 else ""
     verdict = "fit" if found.fits else "do not fit"
     yield f"\n{found.context:,} tokens in {settings.cache_type}{replies} {verdict}."
+    if found.gpu_layers:
+        yield f"{found.gpu_layers} of {len(planner.header.layer_sizes)} layers are on the GPU."
+    yield from found.notes
+    if not settings.ctx_size:
+        yield f"Auto context grows with the chat, up to {planner.auto_limit(settings):,} tokens."
     trained, largest = planner.header.trained_length, planner.largest_context(settings)
     room = (
         f"Memory has room for {largest:,} tokens." if largest else "No context fits: choose a smaller model."

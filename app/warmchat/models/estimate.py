@@ -1,21 +1,31 @@
 """Estimates how much RAM and GPU memory a model needs, without loading it."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
-from warmchat.base.i18n import tr
+from warmchat.base.i18n import joined, tr
+from warmchat.base.units import format_size
+from warmchat.models import placement as placing
 from warmchat.models.header import Header
 from warmchat.models.memory import Machine
+from warmchat.models.placement import USEFUL_CONTEXT, Placement, Share
 from warmchat.models.setting_checks import cache_type_problem
 from warmchat.models.shape import Shape
-from warmchat.settings.values import CACHE_TYPES, FIRST_AUTO_CONTEXT, RANGES, USUAL_BATCH, Settings
+from warmchat.settings.values import (
+    CACHE_TYPES,
+    FIRST_AUTO_CONTEXT,
+    RANGES,
+    USUAL_BATCH,
+    Settings,
+    is_quantised,
+)
 
 RAM = "RAM"
 CONTEXT_STEP, SMALLEST_AUTO_CONTEXT = 256, 2048
 CPU_BATCH = 128
+PLAIN_BATCH = 64  # the most tokens in a batch while Auto flash attention is on the plain path
 ENGINE_BYTES = 85 * 2**20  # Python, the libraries, and cache segments that are waiting to be written
 VOCABULARY_ENTRY_BYTES = 400
 DRIVER_BYTES = 256 * 2**20  # the allowance for each GPU's driver
@@ -49,10 +59,22 @@ class Estimate:
     replies: int  # replies generated in parallel
     gpu_layers: int
     uses: tuple[Use, ...]  # RAM first
+    cpu_experts: int = 0  # layers whose experts are in RAM
+    draft_gpu_layers: int = 0
+    draft_bytes: int = 0  # the part of all the uses that the draft model takes
 
     @property
     def fits(self) -> bool:
         return all(use.fits for use in self.uses)
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on what the figures include besides a plain model."""
+        cases = (
+            (self.cpu_experts, tr("Layers whose experts stay in RAM: {}.", self.cpu_experts)),
+            (self.draft_bytes, tr("This includes {} for the draft model.", format_size(self.draft_bytes))),
+        )
+        return [text for applies, text in cases if applies]
 
     def sum(self, part: str) -> int:
         """Add up one attribute of `Use`, such as "kv", over all the memories."""
@@ -69,42 +91,87 @@ class Remedy:
 
 
 @dataclass(frozen=True)
+class Draft:
+    """A draft model. It counts in an estimate only while `Settings.model_draft` is its path."""
+
+    path: str
+    header: Header
+    shape: Shape
+
+
+class _Part(NamedTuple):
+    """The bytes that one model takes in one memory."""
+
+    weights: int = 0
+    kv: int = 0
+    working: int = 0
+
+
+@dataclass(frozen=True)
 class Planner:
     """Estimates one model's memory on one machine, and finds the context sizes and settings that fit."""
 
     header: Header
     shape: Shape
     machine: Machine
+    draft: Draft | None = None
 
     def estimate(self, settings: Settings, context: int = 0) -> Estimate:
         """Estimate the memory in use when the context is full.
 
-        An Auto context is taken to be `context` tokens, or its starting size if that is 0. Auto GPU layers
-        means as many layers as fit on the GPUs.
+        An Auto context is taken to be `context` tokens, or its starting size if that is 0.
         """
         context = settings.ctx_size or context or self.first_context(settings)
-        if settings.n_gpu_layers >= 0 or not self.machine.devices:
-            return self._estimate(settings, context, settings.n_gpu_layers)
-        tried = (self._estimate(settings, context, count) for count in range(self._layers + 1, 0, -1))
-        fitting = (each for each in tried if all(use.fits for use in each.uses[1:]))
-        return next(fitting, None) or self._estimate(settings, context, 0)
+        return self._once_loaded(settings)(context)
+
+    def placement(self, settings: Settings) -> Placement:
+        """The GPU layers and the experts in RAM to load the model with.
+
+        They depend on neither free RAM, the chat's length nor the draft model, so none of those causes a
+        reload.
+        """
+        if not self.machine.devices:
+            return Placement()
+        options, longest = placing.candidates(self.header, settings), self._longest_auto(settings)
+
+        def fits(placement: Placement, tokens: int) -> bool:
+            return self._fits_gpus(settings, settings.ctx_size or min(tokens, longest), placement)
+
+        if settings.ctx_size:
+            return placing.fastest_fitting(options, fits, settings.ctx_size)
+        return placing.for_auto_context(options, fits)
+
+    def draft_gpu_layers(self, settings: Settings) -> int:
+        """The layers of the draft model that fit on the GPUs, beside the main model and a useful context."""
+        return self._draft_layers(settings, self.placement(settings))
+
+    def cache_type_problem(self, settings: Settings) -> str | None:
+        """Say why the cache types cannot work with the model, its draft model or their GPUs."""
+        placement = self.placement(settings)
+
+        def problem(header: Header, shape: Shape, shares: Sequence[Share]) -> str | None:
+            holders = (gpu for gpu, share in zip(self.machine.devices, shares, strict=True) if share.cache)
+            return cache_type_problem(header, shape, settings, holders)
+
+        shares = self._shares(placement)
+        if (found := problem(self.header, self.shape, shares)) or not (draft := self._draft_for(settings)):
+            return found
+        shares = self._draft_shares(draft, self._draft_layers(settings, placement), shares)
+        found = problem(draft.header, draft.shape, shares)
+        return found and joined(tr("The draft model cannot use this cache type."), found)
 
     def largest_context(self, settings: Settings) -> int:
-        """The largest context that fits under the memory ceiling, or 0 if none does."""
-        sizes = range(CONTEXT_STEP, int(RANGES["ctx_size"].high) + 1, CONTEXT_STEP)
-        count = bisect_left(
-            sizes, True, key=lambda size: not self.estimate(replace(settings, ctx_size=size)).fits
-        )
-        return count * CONTEXT_STEP
+        """The largest context size that can be chosen under the memory ceiling, or 0 if none can."""
+        return _largest(lambda size: self.estimate(replace(settings, ctx_size=size)))
 
     def first_context(self, settings: Settings) -> int:
         """The size that the context starts with. An Auto context starts small and grows with the chat."""
-        return settings.ctx_size or min(FIRST_AUTO_CONTEXT, self._auto_limit(settings))
+        return settings.ctx_size or min(FIRST_AUTO_CONTEXT, self.auto_limit(settings))
 
     def auto_limit(self, settings: Settings) -> int:
-        """The size that an Auto context may grow to, keeping the GPU layers chosen for its starting size."""
-        settings = replace(settings, ctx_size=0)
-        return self._auto_limit(replace(settings, n_gpu_layers=self.estimate(settings).gpu_layers))
+        """The size that an Auto context may grow to, while the weights stay where they were loaded."""
+        largest = _largest(self._once_loaded(replace(settings, ctx_size=0)))
+        return min(self._longest_auto(settings), max(largest, SMALLEST_AUTO_CONTEXT))
 
     def remedies(self, settings: Settings, context: int = 0) -> list[Remedy]:
         """Changes that save memory, the least harmful first, or none if the settings already fit.
@@ -115,18 +182,13 @@ class Planner:
         offers = (
             Remedy(text, changes, self.estimate(replace(settings, **changes), now.context))
             for text, changes in self._savings(settings, now)
-            if not cache_type_problem(self.header, self.shape, replace(settings, **changes))
+            if not self.cache_type_problem(replace(settings, **changes))
         )
         return [] if now.fits else [offer for offer in offers if offer.estimate.sum("kv") < now.sum("kv")]
 
-    @property
-    def _layers(self) -> int:
-        return int(self.header.get("block_count", 0))
-
-    def _auto_limit(self, settings: Settings) -> int:
+    def _longest_auto(self, settings: Settings) -> int:
         """Auto never grows far enough for LongRoPE to take effect, as that would change the fingerprint."""
-        trained = self.header.long_rope_above or settings.reach(self.header.trained_length)
-        return min(trained or FIRST_AUTO_CONTEXT, max(self.largest_context(settings), SMALLEST_AUTO_CONTEXT))
+        return self.header.long_rope_above or settings.reach(self.header.trained_length) or FIRST_AUTO_CONTEXT
 
     def _savings(self, settings: Settings, now: Estimate) -> Iterator[tuple[str, dict[str, Any]]]:
         def smaller_type(name: str) -> tuple[str, dict[str, Any]]:
@@ -150,46 +212,102 @@ class Planner:
         yield text, {"parallel": count}
         yield smaller_type("q4_0")
 
-    def _estimate(self, settings: Settings, context: int, gpu_layers: int) -> Estimate:
-        shape, devices = self.shape, self.machine.devices
-        replies = (settings.parallel or 1) if shape.batches_replies else 1
-        places = self._places(gpu_layers if devices else 0)
-        on_gpu = sum(map(bool, places))
-        kv = shape.kv_bytes(settings, context * replies, replies)
-        # On a CPU, only the part of the compute buffers that a batch touches takes up memory.
-        batch = min(settings.batches[1], USUAL_BATCH * 8 if on_gpu else settings.batch_size or CPU_BATCH)
-        compute = shape.compute_bytes(settings, context * replies, batch)
+    def _once_loaded(self, settings: Settings) -> Callable[[int], Estimate]:
+        """Place the weights, and return the estimate as a function of the context size."""
+        placement = self.placement(settings)
+        draft_layers = self._draft_layers(settings, placement)
+        return lambda context: self._estimate(settings, context, placement, draft_layers)
 
-        def use(number: int, name: str, weights: int, working: int, available: int) -> Use:
-            share = places[:-1].count(number) / self._layers if self._layers else number == 0
+    def _draft_for(self, settings: Settings) -> Draft | None:
+        return self.draft if self.draft and self.draft.path == settings.model_draft else None
+
+    def _draft_layers(self, settings: Settings, placement: Placement) -> int:
+        if not (placement.gpu_layers and (draft := self._draft_for(settings))):
+            return 0
+        context = settings.ctx_size or min(USEFUL_CONTEXT, self._longest_auto(settings))
+        counts = range(len(draft.header.layer_sizes), 0, -1)
+        return next((count for count in counts if self._fits_gpus(settings, context, placement, count)), 0)
+
+    def _shares(self, placement: Placement) -> list[Share]:
+        return placing.shares(self.header, placement, [gpu.available for gpu in self.machine.devices])
+
+    def _draft_shares(self, draft: Draft, layers: int, main: Sequence[Share]) -> list[Share]:
+        free = [gpu.available - share.weights for gpu, share in zip(self.machine.devices, main, strict=True)]
+        return placing.shares(draft.header, Placement(layers), free)
+
+    def _fits_gpus(
+        self, settings: Settings, context: int, placement: Placement, draft_layers: int = 0
+    ) -> bool:
+        return all(use.fits for use in self._estimate(settings, context, placement, draft_layers).uses[1:])
+
+    def _estimate(
+        self, settings: Settings, context: int, placement: Placement, draft_layers: int
+    ) -> Estimate:
+        replies = (settings.parallel or 1) if self.shape.batches_replies else 1
+        shares, devices = self._shares(placement), self.machine.devices
+        main = _parts(self.header, self.shape, settings, context, replies, placement, shares)
+        drafts = [_Part()] * len(main)
+        if draft := self._draft_for(settings):
+            shares = self._draft_shares(draft, draft_layers, shares)
+            drafts = _parts(draft.header, draft.shape, settings, context, 1, Placement(draft_layers), shares)
+
+        def use(number: int, name: str, overhead: int, available: int) -> Use:
+            weights, kv, working = map(sum, zip(main[number], drafts[number], strict=True))
             ceiling = available * settings.memory_ceiling // 100
-            return Use(name, weights, round(kv * share), working, available, ceiling)
+            return Use(name, weights, kv, working + overhead, available, ceiling)
 
         gpus = [
-            use(number, device.name, self._weights(places, number), compute + DRIVER_BYTES, device.available)
+            (device, use(number, device.name, DRIVER_BYTES, device.available))
             for number, device in enumerate(devices, 1)
-            if number in places
+            if any(main[number]) or any(drafts[number])
         ]
-        shared = sum(gpu.total for gpu in gpus if any(d.shares_ram and d.name == gpu.name for d in devices))
-        working = ENGINE_BYTES + shape.vocabulary * VOCABULARY_ENTRY_BYTES + compute * (0 in places)
-        weights = self.header.size - sum(gpu.weights for gpu in gpus)
-        ram = use(0, RAM, max(weights, 0), working, max(self.machine.available - shared, 0))
-        return Estimate(context, replies, on_gpu, (ram, *gpus))
+        shared = sum(gpu.total for device, gpu in gpus if device.shares_ram)
+        uses = (use(0, RAM, ENGINE_BYTES, max(self.machine.available - shared, 0)), *(gpu for _, gpu in gpus))
+        layers, experts = placement
+        return Estimate(context, replies, layers, uses, experts, draft_layers, sum(map(sum, drafts)))
 
-    def _places(self, gpu_layers: int) -> list[int]:
-        """The device number of each layer and then of the output; 0 is RAM.
 
-        Like llama.cpp, this splits the layers among the GPUs in proportion to their free memory.
-        """
-        count = min(gpu_layers, self._layers + 1)
-        ends = list(accumulate(max(device.available, 1) for device in self.machine.devices))
-        dealt = [1 + bisect_right(ends, ends[-1] * index / count) for index in range(count)]
-        return [0] * (self._layers + 1 - count) + dealt
+def _parts(
+    header: Header,
+    shape: Shape,
+    settings: Settings,
+    context: int,
+    replies: int,
+    placement: Placement,
+    shares: Sequence[Share],
+) -> list[_Part]:
+    """What one model takes in RAM, and then on each GPU."""
+    kv, compute = _buffers(shape, settings, context * replies, replies, on_gpu=placement.gpu_layers > 0)
+    borrowed = placing.borrowed_experts(header, placement)
+    gpus = [
+        _Part(share.weights, round(kv * share.cache), compute * bool(share.layers) + borrowed * (index == 0))
+        for index, share in enumerate(shares)
+    ]
+    uses_cpu = placement != Placement(len(header.layer_sizes))
+    ram = _Part(
+        max(header.size - sum(gpu.weights for gpu in gpus), 0),
+        round(kv * (1 - sum(share.cache for share in shares))),
+        shape.vocabulary * VOCABULARY_ENTRY_BYTES + compute * uses_cpu,
+    )
+    return [ram, *gpus]
 
-    def _weights(self, places: list[int], number: int) -> int:
-        return sum(
-            size for size, place in zip(self.header.layer_sizes, places, strict=True) if place == number
-        )
+
+def _buffers(shape: Shape, settings: Settings, tokens: int, replies: int, *, on_gpu: bool) -> tuple[int, int]:
+    """The bytes of a context's KV cache, and of its compute buffers."""
+    # On a CPU, only the part of the compute buffers that a batch touches takes up memory.
+    batch = min(settings.batches[1], USUAL_BATCH * 8 if on_gpu else settings.batch_size or CPU_BATCH)
+    compute = shape.compute_bytes(settings, tokens, batch)
+    if settings.flash_attn == "auto" and not on_gpu and not is_quantised(settings.cache_type_v):
+        # The engine moves between the two attention paths, so there must be room for either.
+        settings = replace(settings, flash_attn="off")
+        compute = max(compute, shape.compute_bytes(settings, tokens, min(batch, PLAIN_BATCH)))
+    return shape.kv_bytes(settings, tokens, replies), compute
+
+
+def _largest(estimate: Callable[[int], Estimate]) -> int:
+    """The largest context size whose estimate fits, or 0 if none does."""
+    sizes = range(CONTEXT_STEP, int(RANGES["ctx_size"].high) + 1, CONTEXT_STEP)
+    return bisect_left(sizes, True, key=lambda size: not estimate(size).fits) * CONTEXT_STEP
 
 
 def _bytes(settings: Settings, side: str) -> int:

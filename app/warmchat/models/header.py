@@ -1,6 +1,7 @@
 """A fast reader of GGUF headers. The gguf package's own reader takes seconds on a large vocabulary."""
 
 import mmap
+import re
 import struct
 from collections import Counter
 from collections.abc import Mapping
@@ -24,6 +25,8 @@ LONGEST_ARRAY = 2**24
 # The start of any "tokenizer." key in the file: the seven high bytes of its length, then the prefix.
 TOKENIZER_KEY = bytes(7) + b"tokenizer."
 TENSOR_ROWS = [struct.Struct(f"<4x{dimensions}QIQ") for dimensions in range(5)]
+# What follows "blk.N" in the name of an expert's tensor. Shared experts are not matched.
+EXPERTS = r"\.ffn_(up|down|gate|gate_up)_(ch)?exps"
 # (values, bytes) in one block of each ggml type. Importing these from gguf would slow down startup.
 BLOCKS = {
     0: (1, 4), 1: (1, 2), 2: (32, 18), 3: (32, 20), 6: (32, 22), 7: (32, 24),
@@ -82,6 +85,15 @@ class Header:
             sizes[name.split(".")[1] if name.startswith("blk.") else name] += size
         layers = [sizes[str(layer)] for layer in range(self.get("block_count", 0))]
         return [*layers, sizes["output.weight"] or sizes["token_embd.weight"]]
+
+    @cached_property
+    def expert_sizes(self) -> list[int]:
+        """The bytes of each layer's weights that are experts, which is 0 for a dense layer."""
+        sizes, pattern = Counter[str](), re.compile(rf"blk\.(\d+){EXPERTS}")
+        for name, size in self.tensors.items():
+            if found := pattern.match(name):
+                sizes[found[1]] += size
+        return [sizes[str(layer)] for layer in range(self.get("block_count", 0))]
 
 
 def read_header(path: Path, *, hurried: bool = False) -> Header:

@@ -18,6 +18,7 @@ class Device:
     name: str
     available: int  # bytes that are free while Warmchat has no model on the GPU
     shares_ram: bool
+    backend: str = ""  # llama.cpp's name for it, such as "CUDA" or "MTL"
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,31 @@
 """Finds settings that cannot work, or have no effect, with a model or on this computer, and says why."""
 
+from collections.abc import Iterable
+
 from warmchat.base.i18n import tr
 from warmchat.base.units import format_size
 from warmchat.models import memory
 from warmchat.models.header import Header
 from warmchat.models.shape import Shape
-from warmchat.settings.values import CACHE_BLOCK, NEEDS_FLASH_ATTENTION, Settings, is_quantised
+from warmchat.settings.values import CACHE_BLOCK, CACHE_TYPES, NEEDS_FLASH_ATTENTION, Settings, is_quantised
 
 FP8 = "f8_e4m3"
+# llama.cpp aborts when one of these backends has to write a cache of one of its types.
+UNWRITABLE = {
+    **dict.fromkeys(("MTL", "Vulkan", "SYCL"), frozenset({FP8})),
+    "OpenCL": frozenset(CACHE_TYPES) - {"f32", "f16", "q8_0", "q4_0"},
+}
+# These have no flash attention for the type, so llama.cpp would copy the cache to the CPU in every step.
+UNREADABLE = dict.fromkeys(("CUDA", "ROCm", "MUSA"), frozenset({"iq4_nl"}))
+BACKEND_NAMES = {"MTL": "Metal"}
 
 
-def cache_type_problem(header: Header, shape: Shape | None, settings: Settings) -> str | None:
+def cache_type_problem(
+    header: Header, shape: Shape | None, settings: Settings, devices: Iterable[memory.Device] = ()
+) -> str | None:
     """Say why the cache types cannot work with this model, or return None if they can.
 
+    `devices` are the GPUs that would hold some of the cache. `Planner.cache_type_problem` knows which.
     Check this before loading: llama.cpp aborts on some of these cases instead of returning an error.
     """
     types = (settings.cache_type_k, settings.cache_type_v)
@@ -31,6 +44,16 @@ def cache_type_problem(header: Header, shape: Shape | None, settings: Settings) 
         return tr("llama.cpp has no {} cache for this kind of model.", FP8)
     if types[0] != types[1] and shares_key_and_value(header):
         return tr("This model keeps K and V in one cache, so both need the same type.")
+    problems = (_backend_problem(device.backend, cache_type) for device in devices for cache_type in types)
+    return next(filter(None, problems), None)
+
+
+def _backend_problem(backend: str, cache_type: str) -> str | None:
+    name = BACKEND_NAMES.get(backend, backend)
+    if cache_type in UNWRITABLE.get(backend, ()):
+        return tr("llama.cpp cannot keep a cache of type {} on a {} GPU.", cache_type, name)
+    if cache_type in UNREADABLE.get(backend, ()):
+        return tr("llama.cpp has no flash attention for a cache of type {} on a {} GPU.", cache_type, name)
     return None
 
 
@@ -42,7 +65,7 @@ def shares_key_and_value(header: Header) -> bool:
 def settings_without_effect(header: Header, shape: Shape, settings: Settings) -> dict[str, str]:
     """Map the name of each setting that would have no effect to the reason."""
     types, rope = ("cache_type_k", "cache_type_v"), ("rope_scaling", "rope_scale", "rope_freq_base")
-    dry = ("dry_base", "dry_allowed_length")
+    dry, gpu = ("dry_base", "dry_allowed_length"), ("n_gpu_layers", "n_cpu_moe")
     cases = (
         (not shape.caches, (*types, "flash_attn"), tr("This model has no attention, and so no KV cache.")),
         (
@@ -50,7 +73,9 @@ def settings_without_effect(header: Header, shape: Shape, settings: Settings) ->
             types[1:],
             tr("This model keeps V in its K cache, which sets the type."),
         ),
-        (not shape.has_gpu, ("n_gpu_layers",), tr("llama.cpp has found no GPU, or was built without one.")),
+        (not settings.n_gpu_layers, gpu[1:], tr("It has no effect while GPU layers is 0.")),
+        (not shape.has_gpu, gpu, tr("llama.cpp has found no GPU, or was built without one.")),
+        (not any(header.expert_sizes), gpu[1:], tr("This model is not a mixture of experts.")),
         (
             settings.rope_scaling == "none",
             rope[1:2],

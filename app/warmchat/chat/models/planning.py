@@ -9,11 +9,12 @@ from warmchat.base.paths import Paths
 from warmchat.chat.models.defaults import header_of
 from warmchat.engine.client import EngineProcess, run_standalone
 from warmchat.engine.protocol import Survey, Surveyed
-from warmchat.models.estimate import Planner
+from warmchat.models.estimate import Draft, Planner
 from warmchat.models.fit import Room
+from warmchat.models.header import Header
 from warmchat.models.kinds import check_can_chat
 from warmchat.models.known_shapes import KnownShapes
-from warmchat.models.memory import Machine, available_to, built_for_gpu, installed
+from warmchat.models.memory import Device, Machine, available_to, built_for_gpu, installed
 from warmchat.models.shape import Shape
 
 
@@ -27,20 +28,20 @@ class Planning:
         """Return available and total memory, with VRAM. On a GPU build, the first call takes a second."""
         return Room(available_to(self._engine.pid) + self._video_memory, installed() + self._video_memory)
 
-    def planner(self, model: str) -> Planner:
+    def planner(self, model: str, draft: str = "") -> Planner:
         """Build a model's planner. This takes about a second for a new model, and every time with a GPU."""
         header = header_of(model)
-        shape, machine = KnownShapes(self._paths.cache).get(header), Machine(0)
-        try:
-            if not shape or shape.has_gpu:
-                survey = self._survey(model)
-                shape, machine = survey.shape, Machine(0, survey.devices)
-        except (LoadError, EngineDiedError):
-            if not (shape := Shape.guessed(header)):
-                check_can_chat(header)  # this may raise a more helpful error
-                raise
-        assert shape
-        return self.refreshed(Planner(header, shape, machine))
+        shape, devices = self._measured(model, header)
+        return self.refreshed(
+            Planner(header, shape, Machine(0, devices), self.draft(draft) if draft else None)
+        )
+
+    def draft(self, path: str) -> Draft:
+        """What a planner needs to know of a draft model."""
+        header = header_of(path)
+        return Draft(
+            path, header, KnownShapes(self._paths.cache).get(header) or self._measured(path, header)[0]
+        )
 
     def refreshed(self, planner: Planner) -> Planner:
         """Return a copy of the planner with the RAM that is available now."""
@@ -52,6 +53,20 @@ class Planning:
             devices = self._survey("").devices if built_for_gpu() else ()
             return sum(device.available for device in devices if not device.shares_ram)
         return 0
+
+    def _measured(self, model: str, header: Header) -> tuple[Shape, tuple[Device, ...]]:
+        """The model's shape and the GPUs. The shape is guessed if llama.cpp cannot load the model."""
+        if (shape := KnownShapes(self._paths.cache).get(header)) and not shape.has_gpu:
+            return shape, ()
+        try:
+            survey = self._survey(model)
+        except (LoadError, EngineDiedError):
+            if not (shape := Shape.guessed(header)):
+                check_can_chat(header)  # this may raise a more helpful error
+                raise
+            return shape, ()
+        assert survey.shape
+        return survey.shape, survey.devices
 
     def _survey(self, model: str) -> Surveyed:
         with run_standalone(self._paths, Survey(model)) as events:

@@ -1,5 +1,6 @@
 """Loading a model's weights with llama.cpp."""
 
+import ctypes
 import os
 
 import llama_cpp as ll
@@ -10,7 +11,7 @@ from warmchat.engine.llama import native
 from warmchat.engine.llama.memory_rules import rules_for
 from warmchat.engine.llama.vocabulary import NativeVocabulary
 from warmchat.models import ollama
-from warmchat.models.header import Header
+from warmchat.models.header import EXPERTS, Header
 from warmchat.models.names import name_of
 from warmchat.models.shape import cells
 
@@ -22,6 +23,12 @@ LOAD_MODES = {  # keyed by (mmap, mlock)
 }
 
 
+class BufferOverride(ctypes.Structure):
+    """llama.h's `llama_model_tensor_buft_override`, which the binding does not define."""
+
+    _fields_ = (("pattern", ctypes.c_char_p), ("buft", ctypes.c_void_p))
+
+
 class Model:
     """A loaded model, with its vocabulary, chat template and memory rules."""
 
@@ -31,16 +38,23 @@ class Model:
         gpu_layers: int,
         report: Report,
         *,
+        cpu_experts: int = 0,
         mapped: bool = True,
         locked: bool = False,
         dry: bool = False,
     ) -> None:
-        """A `dry` model loads no weights. It only serves to measure how much memory a context would take."""
+        """The experts of the first `cpu_experts` layers stay in RAM, even if their layers are on a GPU.
+
+        A `dry` model loads no weights. It only serves to measure how much memory a context would take.
+        """
         native.start()
         self.header, self.on_gpu = header, gpu_layers > 0
         parameters = ll.llama_model_default_params()
         parameters.n_gpu_layers, parameters.no_alloc = gpu_layers, dry
         parameters.load_mode = LOAD_MODES[mapped and not dry, locked]
+        if cpu_experts:
+            self._overrides = _experts_in_ram(cpu_experts)  # llama.cpp keeps the pointer
+            parameters.tensor_buft_overrides = ctypes.addressof(self._overrides)
         self.handle = _load(header, parameters, report)
         self.vocabulary_size: int = ll.llama_vocab_n_tokens(ll.llama_model_get_vocab(self.handle))
         self.window: int = ll.llama_model_n_swa(self.handle)
@@ -60,6 +74,16 @@ class Model:
     def is_long_rope(self, context: int) -> bool:
         """Whether a context of this size makes a LongRoPE model switch to its long-context factors."""
         return self.header.long_rope_above is not None and cells(context) > self.header.long_rope_above
+
+
+def _experts_in_ram(layers: int) -> "ctypes.Array[BufferOverride]":
+    """The overrides that `--n-cpu-moe` stands for. An empty one ends the list.
+
+    One pattern covers all the layers, because llama.cpp compiles every pattern again for each tensor.
+    """
+    pattern = rf"blk\.({'|'.join(map(str, range(layers)))}){EXPERTS}"
+    ram = native.ggml("ggml_backend_cpu_buffer_type", ctypes.c_void_p)()
+    return (BufferOverride * 2)(BufferOverride(pattern.encode(), ram))
 
 
 def _load(header: Header, parameters: ll.llama_model_params, report: Report) -> ll.llama_model_p:

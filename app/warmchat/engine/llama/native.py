@@ -107,7 +107,9 @@ def _device(handle: ctypes.c_void_p, *, integrated: bool) -> Device:
     name, description = (
         ggml(f"ggml_backend_dev_{text}", ctypes.c_char_p)(handle).decode() for text in ("name", "description")
     )
-    return Device(f"{description} ({name})", free.value, integrated or sys.platform == "darwin")
+    registry = ctypes.c_void_p(ggml("ggml_backend_dev_backend_reg", ctypes.c_void_p)(handle))
+    backend = ggml("ggml_backend_reg_name", ctypes.c_char_p)(registry).decode()
+    return Device(f"{description} ({name})", free.value, integrated or sys.platform == "darwin", backend)
 
 
 @cache

@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from warmchat.base.i18n import tr
+from warmchat.base.i18n import joined, tr
 from warmchat.base.units import format_size
 from warmchat.models.estimate import RAM, Estimate, Remedy, Use
 from warmchat.ui.widgets.basic import STRETCH, button, column, empty, label, row, say, tooltip
@@ -56,6 +56,7 @@ class MemoryUse(QWidget):
         super().__init__()
         self.bars: list[UseBar] = []
         self.sizes = {part: label(look="muted") for part in PARTS}
+        self.note = label(look="note", wrap=True)
         self.warning = label(look="warning", wrap=True)
         self._bars, self._remedies = column(), column(spacing=4)
         self._offered: object = None
@@ -64,7 +65,7 @@ class MemoryUse(QWidget):
             row(_dot(shade), 2, self._names[part], STRETCH, self.sizes[part])
             for part, (_, shade) in PARTS.items()
         )
-        self.setLayout(column(self._bars, *legend, self.warning, self._remedies, spacing=6))
+        self.setLayout(column(self._bars, *legend, self.note, self.warning, self._remedies, spacing=6))
 
     def show_estimate(self, estimate: Estimate, remedies: Sequence[Remedy]) -> None:
         while len(self.bars) < len(estimate.uses):
@@ -78,6 +79,7 @@ class MemoryUse(QWidget):
             size.setText(format_size(estimate.sum(part)))
         times = f"{estimate.replies} × " * (estimate.replies > 1)
         self._names["kv"].setText(tr("KV cache, {}{:,} tokens", times, estimate.context))
+        say(self.note, joined(*estimate.notes))
         excess = sum(max(0, use.total - use.ceiling) for use in estimate.uses)
         helps = any(remedy.estimate.fits for remedy in remedies)
         say(

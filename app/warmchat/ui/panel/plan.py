@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from warmchat.engine.protocol import Forecast
-from warmchat.models.estimate import Planner
+from warmchat.models.estimate import Draft, Planner
 from warmchat.ui.state.background import Background
 from warmchat.ui.state.session import Session
 
@@ -25,6 +25,7 @@ class Plan(QObject):
         super().__init__(session)
         self._session, self._background = session, Background(self)
         self._model: str | None = None
+        self._draft = ""  # the draft model that the planner has, or is about to get
         self.planner: Planner | None = None
         self.forecast: Forecast | None = None
         self.problem = ""
@@ -53,8 +54,23 @@ class Plan(QObject):
             self.changed.emit()
             work = partial(self._session.app.planning.planner, model)
             self._background.run(work, partial(self._on_answer, model), partial(self._on_answer, model))
+        self._follow_draft()
+
+    def _follow_draft(self) -> None:
+        """A draft model that cannot be read is left out of the estimate. The engine says what is wrong."""
+        if self.planner and (path := self._session.chat.settings.model_draft) not in ("", self._draft):
+            self._draft = path
+            work = partial(self._session.app.planning.draft, path)
+            self._background.run(work, self._on_draft, lambda error: None)
+
+    def _on_draft(self, draft: Draft) -> None:
+        if self.planner and draft.path == self._draft:
+            self.planner = replace(self.planner, draft=draft)
+            self.changed.emit()
 
     def _on_answer(self, model: str, answer: Planner | Exception) -> None:
         if model == self._model:
             self.planner, self.problem = (answer, "") if isinstance(answer, Planner) else (None, str(answer))
+            self._draft = ""
+            self._follow_draft()
             self.changed.emit()

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from warmchat.base.i18n import tr
 from warmchat.base.units import format_size
 from warmchat.models.estimate import Planner
-from warmchat.models.setting_checks import cache_type_problem, settings_without_effect
+from warmchat.models.setting_checks import settings_without_effect
 from warmchat.settings.values import Settings
 from warmchat.ui.panel.field import OwnMark
 from warmchat.ui.widgets.basic import STRETCH, button, column, label, row, say
@@ -73,5 +73,5 @@ class TypeCards(QWidget):
 
 
 def _problem(planner: Planner, settings: Settings) -> str | None:
-    about = (planner.header, planner.shape, settings)
-    return settings_without_effect(*about).get("cache_type_k") or cache_type_problem(*about)
+    idle = settings_without_effect(planner.header, planner.shape, settings)
+    return idle.get("cache_type_k") or planner.cache_type_problem(settings)
