@@ -1,5 +1,8 @@
 from tests.support.driver import prose
 from tests.support.tiny_models import make_hollow_llama_2_7b
+from warmchat.engine.llama.dry_run import shape_of
+from warmchat.models.header import read_header
+from warmchat.models.known_shapes import KnownShapes
 from warmchat.settings.values import Settings
 
 
@@ -16,6 +19,22 @@ def test_estimate_loads_nothing_and_offers_remedies(warmchat, tmp_path):
         said in huge for said in ("4096 GiB", "do not fit", "Beyond the training length", "--parallel 1")
     )
     assert not (warmchat.home / "cache.db").exists()
+
+
+def test_estimate_counts_a_draft_model(warmchat, tiny):
+    main, draft = tiny["window"], tiny["plain"]
+    for model in (main, draft):
+        shape_of(read_header(model), KnownShapes(warmchat.home))  # saves starting a process for it
+    found = warmchat("estimate", "--model", main, "--model-draft", draft, "--n-cpu-moe", 3)
+    assert found["weights_bytes"] == main.stat().st_size + draft.stat().st_size
+    assert found["draft_bytes"] > draft.stat().st_size + 4096 * 6 * 2 * 64 * 2  # its weights and its cache
+    assert (found["n_cpu_moe"], found["draft_gpu_layers"], found["auto_context"]) == (0, 0, 8192)
+
+
+def test_a_draft_model_that_cannot_be_used_is_not_planned_for(app, tiny, tmp_path):
+    header = read_header(tiny["plain"])
+    assert app.planning.draft(header, str(tiny["recurrent"])) is None
+    assert app.planning.draft(header, str(tmp_path / "missing.gguf")) is None
 
 
 def test_a_flag_out_of_range_is_told_its_range(warmchat):

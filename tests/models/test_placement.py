@@ -167,10 +167,13 @@ def test_a_type_is_refused_only_where_its_cache_would_be_on_a_gpu_that_lacks_it(
         assert not on(DENSE, 0.1, backend=backend).cache_type_problem(settings)
 
 
-def test_a_type_that_the_draft_model_cannot_use_is_refused():
+def test_a_draft_model_is_kept_from_a_cache_type_that_would_abort():
     planner = on(DENSE, draft=Draft("draft", *made_up(4, 8, head=80)))
-    assert not planner.cache_type_problem(AUTO.with_type("q8_0"))
-    assert re.search("draft model .* is 80", planner.cache_type_problem(DRAFTING.with_type("q8_0")))
+    assert (
+        planner.estimate(DRAFTING).draft_bytes > planner.estimate(DRAFTING.with_type("q8_0")).draft_bytes == 0
+    )
+    planner, settings = on(DENSE, 24, backend="Vulkan"), replace(DRAFTING, n_gpu_layers=1)
+    assert [planner.draft_gpu_layers(settings.with_type(each)) for each in ("f16", "f8_e4m3")] == [17, 0]
 
 
 def test_a_draft_model_counts_with_one_context_and_auto_leaves_room_for_it():
@@ -179,6 +182,7 @@ def test_a_draft_model_counts_with_one_context_and_auto_leaves_room_for_it():
     added = {part: both.sum(part) - alone.sum(part) for part in ("weights", "kv", "working")}
     assert (added["weights"], added["kv"], added["working"] > 0) == (DRAFT.header.size, 128 * MIB, True)
     assert (alone.draft_bytes, both.draft_bytes) == (0, sum(added.values()))
+    assert planner.estimate(replace(settings, model_draft="draft", spec_type="none")) == alone
     limit = planner.auto_limit(DRAFTING)
     assert planner.estimate(DRAFTING, limit).fits
     assert not planner.estimate(DRAFTING, limit + 256).fits

@@ -11,7 +11,7 @@ from warmchat.chat.app import App
 from warmchat.chat.open_chat import OpenChat
 from warmchat.cli.console import emit, note, open_app, table
 from warmchat.cli.model_commands import offer_starter
-from warmchat.cli.options import F, changes_in, setting_options
+from warmchat.cli.options import F, changes_in, check_draft, setting_options
 from warmchat.models.estimate import Estimate, Planner
 from warmchat.settings.values import LOADING, Settings, flag
 
@@ -27,16 +27,19 @@ def chat_option(text: str) -> Callable[[F], F]:
 
 @click.command()
 @chat_option("Start from this chat's settings.")
-@setting_options(LOADING)
+@setting_options((*LOADING, "model_draft"))
 def estimate(chat_id: str | None, **flags: Any) -> None:
     """Say how much memory a model needs with its context full. Nothing is loaded."""
     app = open_app()
     settings = chat_with(app, chat_id, flags).settings
+    check_draft(settings, flags)
     planner = app.planning.planner(settings.model, settings.model_draft)
     if problem := planner.cache_type_problem(settings):
         raise SettingError(problem)
     if not planner.shape.measured:
         note("llama.cpp cannot load this file, so the figures are from its header alone.")
+    if settings.model_draft and not planner.draft_for(settings):
+        note("The draft model would not be used with these settings, so it is not counted.")
     found = planner.estimate(settings)
     data = {key: found.sum(part) for part, key in PARTS.items()} | {
         "fits": found.fits,

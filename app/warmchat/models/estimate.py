@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from warmchat.base.i18n import joined, tr
+from warmchat.base.i18n import tr
 from warmchat.base.units import format_size
 from warmchat.models import placement as placing
 from warmchat.models.header import Header
@@ -92,7 +92,7 @@ class Remedy:
 
 @dataclass(frozen=True)
 class Draft:
-    """A draft model. It counts in an estimate only while `Settings.model_draft` is its path."""
+    """A draft model. `Planner.draft_for` decides whether an estimate counts it."""
 
     path: str
     header: Header
@@ -145,20 +145,18 @@ class Planner:
         """The layers of the draft model that fit on the GPUs, beside the main model and a useful context."""
         return self._draft_layers(settings, self.placement(settings))
 
+    def draft_for(self, settings: Settings) -> Draft | None:
+        """The draft model, if the settings choose it, speculation is on, and it can use the cache types."""
+        draft = self.draft
+        if not draft or draft.path != settings.model_draft or settings.spec_type == "none":
+            return None
+        return None if cache_type_problem(draft.header, draft.shape, settings) else draft
+
     def cache_type_problem(self, settings: Settings) -> str | None:
-        """Say why the cache types cannot work with the model, its draft model or their GPUs."""
-        placement = self.placement(settings)
-
-        def problem(header: Header, shape: Shape, shares: Sequence[Share]) -> str | None:
-            holders = (gpu for gpu, share in zip(self.machine.devices, shares, strict=True) if share.cache)
-            return cache_type_problem(header, shape, settings, holders)
-
-        shares = self._shares(placement)
-        if (found := problem(self.header, self.shape, shares)) or not (draft := self._draft_for(settings)):
-            return found
-        shares = self._draft_shares(draft, self._draft_layers(settings, placement), shares)
-        found = problem(draft.header, draft.shape, shares)
-        return found and joined(tr("The draft model cannot use this cache type."), found)
+        """Say why the cache types cannot work with the model, or with a GPU that would hold its cache."""
+        shares = zip(self.machine.devices, self._shares(self.placement(settings)), strict=True)
+        holders = (gpu for gpu, share in shares if share.cache)
+        return cache_type_problem(self.header, self.shape, settings, holders)
 
     def largest_context(self, settings: Settings) -> int:
         """The largest context size that can be chosen under the memory ceiling, or 0 if none can."""
@@ -218,22 +216,16 @@ class Planner:
         draft_layers = self._draft_layers(settings, placement)
         return lambda context: self._estimate(settings, context, placement, draft_layers)
 
-    def _draft_for(self, settings: Settings) -> Draft | None:
-        return self.draft if self.draft and self.draft.path == settings.model_draft else None
-
     def _draft_layers(self, settings: Settings, placement: Placement) -> int:
-        if not (placement.gpu_layers and (draft := self._draft_for(settings))):
+        draft = self.draft_for(settings) if placement.gpu_layers else None
+        if not draft or cache_type_problem(draft.header, draft.shape, settings, self.machine.devices):
             return 0
         context = settings.ctx_size or min(USEFUL_CONTEXT, self._longest_auto(settings))
-        counts = range(len(draft.header.layer_sizes), 0, -1)
-        return next((count for count in counts if self._fits_gpus(settings, context, placement, count)), 0)
+        counts = range(1, len(draft.header.layer_sizes) + 1)
+        return bisect_left(counts, True, key=lambda n: not self._fits_gpus(settings, context, placement, n))
 
     def _shares(self, placement: Placement) -> list[Share]:
         return placing.shares(self.header, placement, [gpu.available for gpu in self.machine.devices])
-
-    def _draft_shares(self, draft: Draft, layers: int, main: Sequence[Share]) -> list[Share]:
-        free = [gpu.available - share.weights for gpu, share in zip(self.machine.devices, main, strict=True)]
-        return placing.shares(draft.header, Placement(layers), free)
 
     def _fits_gpus(
         self, settings: Settings, context: int, placement: Placement, draft_layers: int = 0
@@ -247,8 +239,9 @@ class Planner:
         shares, devices = self._shares(placement), self.machine.devices
         main = _parts(self.header, self.shape, settings, context, replies, placement, shares)
         drafts = [_Part()] * len(main)
-        if draft := self._draft_for(settings):
-            shares = self._draft_shares(draft, draft_layers, shares)
+        if draft := self.draft_for(settings):
+            free = [gpu.available - share.weights for gpu, share in zip(devices, shares, strict=True)]
+            shares = placing.shares(draft.header, Placement(draft_layers), free)
             drafts = _parts(draft.header, draft.shape, settings, context, 1, Placement(draft_layers), shares)
 
         def use(number: int, name: str, overhead: int, available: int) -> Use:

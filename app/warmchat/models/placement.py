@@ -1,5 +1,6 @@
 """Decides which of a model's weights go on the GPUs, and works out what each GPU then holds."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from math import ceil
@@ -46,8 +47,13 @@ def candidates(header: Header, settings: Settings) -> list[Placement]:
 def fastest_fitting(
     options: Sequence[Placement], fits: Callable[[Placement, int], bool], tokens: int
 ) -> Placement:
-    """The first placement that `fits` with a context of `tokens`, or else the last."""
-    return next((each for each in options if fits(each, tokens)), options[-1])
+    """The first placement that `fits` with a context of `tokens`, or else the last.
+
+    Each needs less GPU memory than the one before, except that the first borrows no experts.
+    """
+    if fits(options[0], tokens):
+        return options[0]
+    return options[bisect_left(options, True, hi=len(options) - 1, key=lambda each: fits(each, tokens))]
 
 
 def for_auto_context(options: Sequence[Placement], fits: Callable[[Placement, int], bool]) -> Placement:

@@ -4,11 +4,12 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from warmchat.base.errors import EngineDiedError, LoadError
+from warmchat.base.errors import EngineDiedError, LoadError, ModelError
 from warmchat.base.paths import Paths
 from warmchat.chat.models.defaults import header_of
 from warmchat.engine.client import EngineProcess, run_standalone
 from warmchat.engine.protocol import Survey, Surveyed
+from warmchat.models.drafts import draft_problem
 from warmchat.models.estimate import Draft, Planner
 from warmchat.models.fit import Room
 from warmchat.models.header import Header
@@ -32,16 +33,15 @@ class Planning:
         """Build a model's planner. This takes about a second for a new model, and every time with a GPU."""
         header = header_of(model)
         shape, devices = self._measured(model, header)
-        return self.refreshed(
-            Planner(header, shape, Machine(0, devices), self.draft(draft) if draft else None)
-        )
+        return self.refreshed(Planner(header, shape, Machine(0, devices), self.draft(header, draft)))
 
-    def draft(self, path: str) -> Draft:
-        """What a planner needs to know of a draft model."""
-        header = header_of(path)
-        return Draft(
-            path, header, KnownShapes(self._paths.cache).get(header) or self._measured(path, header)[0]
-        )
+    def draft(self, main: Header, path: str) -> Draft | None:
+        """What a planner needs to know of a draft model, or None if replies would go on without it."""
+        with suppress(ModelError, LoadError, EngineDiedError):
+            if path and not draft_problem(main, header := header_of(path)):
+                shape = KnownShapes(self._paths.cache).get(header) or self._measured(path, header)[0]
+                return Draft(path, header, shape)
+        return None
 
     def refreshed(self, planner: Planner) -> Planner:
         """Return a copy of the planner with the RAM that is available now."""

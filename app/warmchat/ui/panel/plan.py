@@ -57,14 +57,13 @@ class Plan(QObject):
         self._follow_draft()
 
     def _follow_draft(self) -> None:
-        """A draft model that cannot be read is left out of the estimate. The engine says what is wrong."""
         if self.planner and (path := self._session.chat.settings.model_draft) not in ("", self._draft):
             self._draft = path
-            work = partial(self._session.app.planning.draft, path)
-            self._background.run(work, self._on_draft, lambda error: None)
+            work = partial(self._session.app.planning.draft, self.planner.header, path)
+            self._background.run(work, partial(self._on_draft, self._model, path))
 
-    def _on_draft(self, draft: Draft) -> None:
-        if self.planner and draft.path == self._draft:
+    def _on_draft(self, model: str | None, path: str, draft: Draft | None) -> None:
+        if self.planner and (model, path) == (self._model, self._draft):
             self.planner = replace(self.planner, draft=draft)
             self.changed.emit()
 
