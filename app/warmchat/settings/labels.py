@@ -72,7 +72,7 @@ EXPLANATIONS = {
     ),
     "n_gpu_layers": Explanation(
         tr_noop("GPU layers"),
-        tr_noop("Auto puts as many layers on the GPU as the memory ceiling allows."),
+        tr_noop("Auto puts as many layers on the GPU as fit beside the context."),
         tr_noop("Auto"),
     ),
     "n_cpu_moe": Explanation(

@@ -156,18 +156,19 @@ def test_reasoning_and_overflow_reach_the_prompt(launch, tmp_path, templates):
 
 
 def test_the_bar_follows_at_once_and_apply_says_what_it_costs(launch):
-    user = launch(ctx_size=1024)
+    user = launch(ctx_size=1024, cache_type_k="q8_0", cache_type_v="q8_0")
     context, bar = user.panel.context, user.panel.apply_bar
     user.ask(prose(600))
     loaded = user.engine.dispatcher.runtime.pool.context
-    assert context.memory.sizes["kv"].text() == "1.5 MiB"
+    assert context.memory.sizes["kv"].text() == "0.8 MiB"
     assert not bar.isVisible()
     user.press(context.slider, Qt.Key.Key_End)
-    assert (context.memory.sizes["kv"].text(), user.fields["ctx_size"].control.text()) == ("12 MiB", "8,192")
+    assert (context.memory.sizes["kv"].text(), user.fields["ctx_size"].control.text()) == ("6.4 MiB", "8,192")
     user.wait(lambda: bar.outlook.text() == "No extra wait after this change.")
-    user.click(context.types.cards["q8_0"])
-    assert context.memory.sizes["kv"].text() == context.types.cards["q8_0"].cost.text() == "6.4 MiB"
+    user.click(context.types.cards["f16"])
+    assert context.memory.sizes["kv"].text() == context.types.cards["f16"].cost.text() == "12 MiB"
     user.wait(lambda: "tokens will be read again, which takes about" in bar.outlook.text())
+    assert bar.outlook.text().endswith("The cache cannot be converted to this type.")
     assert user.engine.dispatcher.runtime.pool.context is loaded
     foretold = int(bar.outlook.text().split()[0])
 
@@ -177,7 +178,7 @@ def test_the_bar_follows_at_once_and_apply_says_what_it_costs(launch):
     assert 0 < user.last_stats().prefilled_tokens - foretold < 12
     user.click(context.types.cards["q4_0"])
     user.click(bar.discard_button)
-    assert context.types.cards["q8_0"].isChecked()
+    assert context.types.cards["f16"].isChecked()
     assert not bar.isVisible()
 
 
@@ -316,6 +317,31 @@ def test_the_draft_models_on_offer_follow_the_library_and_the_disk(scripted, tmp
     assert (choice.currentText(), note.property("look")) == ("small", "warning")
     user.click(fields["model_draft"].mark)
     assert (user.session.chat.settings.model_draft, choice.currentText()) == ("", "None")
+
+
+def test_a_draft_model_that_cannot_use_the_cache_type_is_warned_of(scripted, home, tmp_path):
+    user, odd = scripted, make_model(tmp_path / "odd.gguf", head=80, layers=1)
+    shape_of(read_header(odd), KnownShapes(home))
+    note = user.window.panel.sampling.made.fields["model_draft"].note
+    user.session.change_settings({"model_draft": str(odd), "cache_type_k": "q8_0"})
+    user.wait(lambda: "cannot use this chat's cache type" in note.text())
+    user.session.change_settings({"cache_type_k": "f16"})
+    user.wait(lambda: note.text() == EXPLANATIONS["model_draft"].sentence)
+
+
+def test_a_gpu_disables_the_types_it_cannot_hold_and_auto_says_where_the_experts_go(scripted, home, tmp_path):
+    user, panel = scripted, scripted.window.panel
+    shape_of(read_header(model := make_model(tmp_path / "moe.gguf", experts=4)), KnownShapes(home))
+    user.session.change_settings({"model": str(model)})
+    user.wait(lambda: panel.plan.planner and panel.plan.planner.header.shards == (model,))
+    planner, advanced = panel.plan.planner, panel.context.advanced.made
+    machine = replace(planner.machine, devices=(Device("Card", 2**33, False, "Vulkan"),))
+    panel.plan.planner = replace(planner, machine=machine, shape=replace(planner.shape, has_gpu=True))
+    advanced.refresh()
+    types = advanced.fields["cache_type_k"]
+    assert not types.control.model().item(types.control.findData("f8_e4m3")).isEnabled()
+    assert "on a Vulkan GPU" in types.note.text()
+    assert advanced.fields["n_cpu_moe"].note.text().endswith("It now moves 0.")
 
 
 def test_a_long_file_name_in_a_note_does_not_widen_its_tab(scripted, tmp_path):

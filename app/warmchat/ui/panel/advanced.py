@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from warmchat.base.i18n import joined, tr
-from warmchat.models.setting_checks import cache_type_problem, mlock_problem, shares_key_and_value
+from warmchat.models.setting_checks import mlock_problem, shares_key_and_value
 from warmchat.settings.labels import EXPLANATIONS
 from warmchat.settings.values import CHOICES, LOADING
 from warmchat.ui.panel.controls import Choice
@@ -46,6 +46,9 @@ class Advanced(Tab):
         if name == "n_gpu_layers" and planner and settings.n_gpu_layers < 0:
             layers = tr("{} of {}", planner.estimate(settings).gpu_layers, len(planner.header.layer_sizes))
             return tr("{} It now uses {}.", EXPLANATIONS[name].sentence, layers), "note"
+        if name == "n_cpu_moe" and planner and settings.n_cpu_moe < 0:
+            moved = planner.placement(settings).cpu_experts
+            return tr("{} It now moves {}.", EXPLANATIONS[name].sentence, moved), "note"
         return None, "note"
 
     @property
@@ -65,8 +68,8 @@ class Advanced(Tab):
         if name == "mlock":
             return mlock_problem(planner.header) if value == "on" else None
         if name in TYPES and self._types_are_tied:
-            return cache_type_problem(planner.header, planner.shape, settings.with_type(value))
+            return planner.cache_type_problem(settings.with_type(value))
         if name in (*TYPES, "flash_attn"):
             changes: dict[str, Any] = {name: value}
-            return cache_type_problem(planner.header, planner.shape, replace(settings, **changes))
+            return planner.cache_type_problem(replace(settings, **changes))
         return None

@@ -1,11 +1,12 @@
 """The Sampling tab of the settings panel."""
 
-from warmchat.base.i18n import tr
+from warmchat.base.i18n import joined, tr
 from warmchat.chat.models.defaults import recommended
+from warmchat.models.setting_checks import cache_type_problem
 from warmchat.settings.labels import EXPLANATIONS, shown
 from warmchat.settings.values import FOR_SERVERS, SAMPLING
 from warmchat.ui.panel.controls import Choice
-from warmchat.ui.panel.draft_choices import DraftChoices
+from warmchat.ui.panel.draft_choices import GOES_ON, DraftChoices
 from warmchat.ui.panel.plan import Plan
 from warmchat.ui.panel.proposal import Proposal
 from warmchat.ui.panel.tab import Tab
@@ -13,6 +14,7 @@ from warmchat.ui.state.session import Session
 from warmchat.ui.widgets.basic import STRETCH, column, scrolling
 
 SPECULATION_OFF = tr("It has no effect while speculative decoding is off.")
+WRONG_TYPE = joined(tr("It cannot use this chat's cache type."), GOES_ON)
 
 
 class SamplingTab(Tab):
@@ -45,7 +47,7 @@ class SamplingTab(Tab):
 
     def remark(self, name: str) -> tuple[str | None, str]:
         if name == "model_draft":
-            return self.drafts.remark()
+            return (WRONG_TYPE, "warning") if self._draft_refuses_type else self.drafts.remark()
         if name not in self._recommended:
             return None, "note"
         return (
@@ -56,3 +58,10 @@ class SamplingTab(Tab):
             ),
             "note",
         )
+
+    @property
+    def _draft_refuses_type(self) -> bool:
+        settings, planner = self._proposal.settings, self._plan.planner
+        if not (planner and planner.draft and planner.draft.path == settings.model_draft):
+            return False
+        return cache_type_problem(planner.draft.header, planner.draft.shape, settings) is not None
