@@ -3,6 +3,7 @@
 
     python3 packaging/run.py              open the window
     python3 packaging/run.py ask Hello    anything else goes to the command line
+    python3 packaging/run.py --rebuild    compile llama.cpp again, for a GPU if its toolchain is installed
     python3 packaging/run.py --test       run the tests; further arguments go to pytest
     python3 packaging/run.py --benchmark  measure it beside llama-server, for about two hours
 
@@ -19,7 +20,10 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Callable, NoReturn  # noqa: UP035
+from typing import TYPE_CHECKING, Callable, NoReturn  # noqa: UP035
+
+if TYPE_CHECKING:
+    from warmchat.base.gpu_toolchains import Toolchain
 
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
@@ -32,6 +36,9 @@ TOOLS = {
 }
 OLDEST_PYTHON = (3, 11)
 LEAN_BUILD = "-DLLAVA_BUILD=OFF -DLLAMA_OPENSSL=OFF"
+# Prints whether the installed llama.cpp finds a GPU, and fails if the library cannot be loaded.
+PROBE = "import llama_cpp as ll; ll.llama_backend_init(); print('GPU', ll.llama_supports_gpu_offload())"
+PROBE_SECONDS = 120
 BUILD_STEP = re.compile(r"\[(\d+)/(\d+)\]|\[ *(\d+)%\]")  # Ninja's [3/40] or Make's [ 7%]
 
 sys.path.insert(0, str(ROOT / "app"))
@@ -40,6 +47,12 @@ sys.path.insert(0, str(ROOT / "app"))
 def main(arguments: list[str]) -> NoReturn:
     if sys.version_info < OLDEST_PYTHON:
         fail("Warmchat needs Python 3.11 or newer, and this is " + sys.version.split()[0] + ".")
+    if arguments[:1] == ["--rebuild"]:
+        if arguments[1:]:
+            fail("--rebuild takes no other arguments. Give options for the build in CMAKE_ARGS.")
+        set_up(rebuild=True)
+        say("Done. Start Warmchat as usual.")
+        sys.exit(0)
     tool = TOOLS.get(arguments[0]) if arguments else None
     if tool or not (arguments or is_done("app", app_state())):
         check_qt_libraries(offscreen=bool(tool))  # fail now, not after the long compile
@@ -55,18 +68,20 @@ def main(arguments: list[str]) -> NoReturn:
     os.execv(PYTHON, command)
 
 
-def set_up() -> None:
+def set_up(*, rebuild: bool = False) -> None:
     if not PYTHON.exists():
         shutil.rmtree(ENVIRONMENT / "done", ignore_errors=True)
     binding = pinned("llama-cpp-python")
-    # CMAKE_ARGS chooses a GPU build. It need only be set once: leaving it out later causes no rebuild.
-    flags = os.environ.get("CMAKE_ARGS", "")
-    if not is_done("engine", binding):
+    # CMAKE_ARGS need only be set once. It is remembered until it is set again, or until --rebuild.
+    flags = os.environ.get("CMAKE_ARGS", "").strip() or ("" if rebuild else recorded("flags") or "")
+    is_current = is_done("engine", binding) and (recorded("flags") or "") == flags
+    if rebuild or not is_current:
         check_compiler()
     once("environment", str(ROOT), create_environment)
-    once("engine", binding, lambda: compile_engine(binding, flags))
-    if flags and not is_done("flags", flags):
-        compile_engine(binding, flags)
+    if rebuild or not is_current:
+        build_engine(binding, flags, rebuild=rebuild, is_current=is_current)
+        mark_done("flags", flags)
+        mark_done("engine", binding)
     once("app", app_state(), install_app)
 
 
@@ -78,8 +93,12 @@ def once(step: str, state: str, action: Callable[[], None]) -> None:
 
 
 def is_done(step: str, state: str) -> bool:
+    return recorded(step) == state
+
+
+def recorded(step: str) -> str | None:
     mark = ENVIRONMENT / "done" / step
-    return mark.exists() and mark.read_text(encoding="utf-8") == state
+    return mark.read_text(encoding="utf-8") if mark.exists() else None
 
 
 def mark_done(step: str, state: str) -> None:
@@ -128,13 +147,92 @@ def create_environment() -> None:
         fail(f"Could not create {ENVIRONMENT}: {(made.stderr or made.stdout).strip()}")
 
 
-def compile_engine(binding: str, flags: str) -> None:
+def build_engine(binding: str, flags: str, *, rebuild: bool, is_current: bool) -> None:
+    """Install llama.cpp for a GPU if that works, and otherwise for the CPU.
+
+    Flags that set any of ggml's options are the user's choice of backend, and are used alone.
+    """
+    if rebuild:
+        for log in ENVIRONMENT.glob("failed-*.log"):
+            log.unlink()
+    toolchains = [] if "GGML_" in flags else toolchains_to_try(binding)
+    # A compile that fails leaves the installed build alone, so there may be one to fall back on.
+    has_fallback = bool(toolchains) and is_current and finds_gpu() is not None
+    for toolchain in toolchains:
+        if compile_for_gpu(binding, flags, toolchain):
+            once("app", app_state(), install_app)  # the binding cannot be imported without its dependencies
+            if found := finds_gpu():
+                say(f"llama.cpp uses the GPU through {toolchain.backend}.")
+                return
+            has_fallback = found is not None  # a build that finds no GPU still runs on the CPU
+            note_failure(binding, toolchain, "finds no GPU" if has_fallback else "cannot be loaded")
+        else:
+            note_failure(binding, toolchain, "failed")
+    if has_fallback:
+        say("Keeping the build that is installed.")
+        return
     say("Compiling llama.cpp for this computer. This takes 2 to 10 minutes, once.")
+    if not compile_engine(binding, flags, afresh=bool(flags) or rebuild):
+        fail_with_log("Compiling llama.cpp")
+
+
+def toolchains_to_try(binding: str) -> list[Toolchain]:
+    from warmchat.base.gpu_toolchains import failure_log, toolchain_command, toolchains_for, usual_backend
+    from warmchat.base.gpus import APPLE, find_gpus
+
+    gpus = [gpu for gpu in find_gpus() if gpu.vendor != APPLE]  # on a Mac, the plain build has Metal
+    toolchains = toolchains_for(gpus)
+    if gpus and not toolchains:
+        driver = "" if gpus[0].has_driver else "install NVIDIA's driver, then "
+        command = toolchain_command(usual_backend(gpus[0]))
+        say(f"This build will not use your {gpus[0].name}. To use it, {driver}run:")
+        say(f"  {command}\n  python3 packaging/run.py --rebuild")
+    return [
+        each
+        for each in toolchains
+        if not (failure_log(ENVIRONMENT, each.backend).exists() and is_done(f"tried-{each.backend}", binding))
+    ]
+
+
+def compile_for_gpu(binding: str, flags: str, toolchain: Toolchain) -> bool:
+    from warmchat.base.gpu_toolchains import failure_log
+
+    say(f"Compiling llama.cpp for your GPU, with {toolchain.backend}. This takes a while, once.")
+    say(f"To use the CPU instead, press Ctrl+C and set CMAKE_ARGS=-DGGML_{toolchain.backend.upper()}=OFF.")
+    failure_log(ENVIRONMENT, toolchain.backend).unlink(missing_ok=True)
+    return compile_engine(binding, f"{toolchain.flag} {flags}", afresh=True, **toolchain.variables)
+
+
+def compile_engine(binding: str, flags: str, afresh: bool, **variables: str) -> bool:
+    """Compile and install the binding, and return whether that succeeded."""
     # pip's cache ignores build flags, and would return a wheel built without them.
-    afresh = ["--no-cache-dir", "--force-reinstall"] if flags else []
+    arguments = ["-v", "--no-deps", "--force-reinstall", *["--no-cache-dir"] * afresh, binding]
     os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(min(os.cpu_count() or 1, 8)))
-    pip("Compiling llama.cpp", ["-v", "--no-deps", *afresh, binding], CMAKE_ARGS=f"{LEAN_BUILD} {flags}")
-    mark_done("flags", flags)
+    if not try_pip("Compiling llama.cpp", arguments, CMAKE_ARGS=f"{LEAN_BUILD} {flags}".strip(), **variables):
+        return False
+    (ENVIRONMENT / "done" / "engine").unlink(missing_ok=True)  # until the new build is known to load
+    return True
+
+
+def finds_gpu() -> bool | None:
+    """Whether the installed llama.cpp finds a GPU, or None if it cannot be loaded."""
+    try:
+        probe = subprocess.run([str(PYTHON), "-P", "-c", PROBE], capture_output=True, timeout=PROBE_SECONDS)
+        output, loads = probe.stderr + probe.stdout, probe.returncode == 0
+    except subprocess.TimeoutExpired:
+        output, loads = b"Loading llama.cpp did not finish.\n", False
+    with (ENVIRONMENT / "setup.log").open("ab") as log:
+        log.write(output)
+    return b"GPU True" in output if loads else None
+
+
+def note_failure(binding: str, toolchain: Toolchain, what: str) -> None:
+    """Keep the log for the user. Only --rebuild or a new binding tries this backend again."""
+    from warmchat.base.gpu_toolchains import failure_log
+
+    log = shutil.copyfile(ENVIRONMENT / "setup.log", failure_log(ENVIRONMENT, toolchain.backend))
+    mark_done(f"tried-{toolchain.backend}", binding)
+    say(f"The {toolchain.backend} build {what}; see {log}. To try again: python3 packaging/run.py --rebuild")
 
 
 def install_app() -> None:
@@ -150,7 +248,12 @@ def install_tools(requirements: Path) -> None:
     pip("Installing", ["-r", str(requirements)])
 
 
-def pip(activity: str, arguments: list[str], **variables: str) -> None:
+def pip(activity: str, arguments: list[str]) -> None:
+    if not try_pip(activity, arguments):
+        fail_with_log(activity)
+
+
+def try_pip(activity: str, arguments: list[str], **variables: str) -> bool:
     command = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check", *arguments]
     log, meter = ENVIRONMENT / "setup.log", Meter(activity)
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "env": {**os.environ, **variables}}
@@ -159,9 +262,13 @@ def pip(activity: str, arguments: list[str], **variables: str) -> None:
             out.write(line)
             meter.read(line.decode(errors="replace"))
     meter.close()
-    if child.returncode:
-        say("\n".join(log.read_text(errors="replace").splitlines()[-15:]))
-        fail(f"{activity} failed. The whole output is in {log}.")
+    return not child.returncode
+
+
+def fail_with_log(activity: str) -> NoReturn:
+    log = ENVIRONMENT / "setup.log"
+    say("\n".join(log.read_text(errors="replace").splitlines()[-15:]))
+    fail(f"{activity} failed. The whole output is in {log}.")
 
 
 class Meter:

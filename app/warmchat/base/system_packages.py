@@ -13,6 +13,17 @@ MANAGERS = {"apt": "sudo apt install", "dnf": "sudo dnf install", "pacman": "sud
 
 # Package names, in the order of MANAGERS.
 COMPILER = ("build-essential", "gcc-c++", "base-devel")
+CUDA_TOOLKIT = [("nvidia-cuda-toolkit", "cuda-toolkit", "cuda")]
+VULKAN_DRIVERS = [
+    ("mesa-vulkan-drivers", "mesa-vulkan-drivers", "vulkan-radeon"),
+    ("mesa-vulkan-drivers", "mesa-vulkan-drivers", "vulkan-intel"),
+]
+VULKAN_SDK = [
+    ("libvulkan-dev", "vulkan-loader-devel", "vulkan-icd-loader"),
+    ("libvulkan-dev", "vulkan-headers", "vulkan-headers"),
+    ("glslc", "glslc", "shaderc"),
+    ("spirv-headers", "spirv-headers-devel", "spirv-headers"),
+]
 QT_LIBRARIES = {
     "libEGL.so.1": ("libegl1", "libglvnd-egl", "libglvnd"),
     "libGL.so.1": ("libgl1", "libglvnd-glx", "libglvnd"),

@@ -73,6 +73,13 @@ class Preferences:
     def set_language(self, name: str) -> None:
         self._store.set_preference("language", name)
 
+    def gpu_notice_dismissed(self) -> bool:
+        """Whether the user has asked not to be told of an unused GPU again."""
+        return self._store.preference("gpu_notice_dismissed") is True
+
+    def dismiss_gpu_notice(self) -> None:
+        self._store.set_preference("gpu_notice_dismissed", True)
+
     def window_state(self) -> dict[str, Any]:
         state = self._store.preference("window")
         return state if isinstance(state, dict) else {}

@@ -18,6 +18,7 @@ from warmchat.ui.state import language
 from warmchat.ui.state.background import Background
 
 PRELOAD_MS = 500
+GPU_CHECK_MS = 3000  # late enough not to compete with restoring the last chat
 
 
 def run() -> int:
@@ -60,6 +61,7 @@ def _show_window(application: QApplication, app: App, instance: SingleInstance) 
     QTimer.singleShot(
         PRELOAD_MS, lambda: Thread(target=import_module, args=["filelock"], daemon=True).start()
     )
+    QTimer.singleShot(GPU_CHECK_MS, window, window.gpu_notice.check)
     status = application.exec()
     instance.stop_answering()
     window.session.task_runner.shut_down()

@@ -23,6 +23,8 @@ from warmchat.ui.header import Header
 from warmchat.ui.menus import Menus, MenuTargets
 from warmchat.ui.models.page import ModelsPage
 from warmchat.ui.page_stack import CHAT, PageStack
+from warmchat.ui.pages.gpu_notice import GpuNotice
+from warmchat.ui.pages.gpu_page import GpuPage
 from warmchat.ui.pages.preferences_page import PreferencesPage
 from warmchat.ui.pages.quality_page import QualityPage
 from warmchat.ui.pages.shortcuts_page import ShortcutsPage
@@ -195,9 +197,9 @@ class Window(QMainWindow):
         self.transcript = Transcript(session, self._state.edits)
         self.find_bar = FindBar(session, self.transcript)
         self.panel = SettingsPanel(session, self.composer.forecaster)
-        chat = column(
-            self.header, self.find_bar, self.transcript, centred(self.composer, (24, 0, 24, 18)), spacing=0
-        )
+        self.gpu_notice = GpuNotice(session)
+        bars = (self.header, self.gpu_notice, self.find_bar)
+        chat = column(*bars, self.transcript, centred(self.composer, (24, 0, 24, 18)), spacing=0)
         chat.setStretchFactor(self.transcript, 1)
         self.pages = PageStack(
             frame(chat),
@@ -208,6 +210,7 @@ class Window(QMainWindow):
                 "import": partial(ImportPage, session),
                 "backups": partial(BackupsPage, session),
                 "diagnostics": partial(DiagnosticsPage, session),
+                "gpu": self._make_gpu_page,
                 "shortcuts": lambda: ShortcutsPage(self.menus.shortcuts()),
             },
         )
@@ -242,6 +245,10 @@ class Window(QMainWindow):
         page.chosen.connect(partial(self.show_page, CHAT))
         return page
 
+    def _make_gpu_page(self) -> GpuPage:
+        assert self.gpu_notice.found
+        return GpuPage(self.session, self.gpu_notice.found)
+
     def _connect(self) -> None:
         sidebar, header, transcript = self.sidebar, self.header, self.transcript
         self.session.notice_posted.connect(self.toast.say)
@@ -256,6 +263,7 @@ class Window(QMainWindow):
         for signal in (sidebar.left, transcript.edit_ended, self.find_bar.closed):
             signal.connect(self.composer.setFocus)
         self.pages.left.connect(lambda: self.show_page(CHAT))
+        self.gpu_notice.help_asked.connect(lambda: self.show_page("gpu"))
         self.panel.context.types.check.clicked.connect(lambda: self.show_page("quality"))
         header.file_asked.connect(lambda: self.models_page.local.ask_for_file())
         header.sidebar_button.clicked.connect(lambda: self.columns.show_sidebar(sidebar.isHidden()))

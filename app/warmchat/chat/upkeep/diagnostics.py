@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import asdict
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import psutil
 from warmchat.base.errors import WarmchatError
 from warmchat.base.paths import Paths, free_bytes
 from warmchat.base.units import format_size
+from warmchat.chat.upkeep.unused_gpu import CAUSES, unused_gpu
 from warmchat.engine.client import run_standalone
 from warmchat.engine.protocol import Survey, Surveyed
 from warmchat_storage import health
@@ -29,7 +31,7 @@ def diagnose(paths: Paths) -> dict[str, Any]:
         backups.suspect()
         databases["chats"]["problem"] += "; the next start sets it aside, and offers your chats back"
     problems = [engine["problem"], *(each["problem"] for each in databases.values())]
-    memory = psutil.virtual_memory()
+    memory, unused = psutil.virtual_memory(), unused_gpu(lambda: engine["devices"])
     folders = {
         "data": paths.data,
         "cache": paths.cache,
@@ -51,6 +53,7 @@ def diagnose(paths: Paths) -> dict[str, Any]:
             "features": engine["features"],
         },
         "gpus": engine["gpus"],
+        "unused_gpu": asdict(unused) if unused else None,
         "engine_problem": engine["problem"],
         "memory": {"total_bytes": memory.total, "available_bytes": memory.available},
         "folders": {
@@ -64,7 +67,7 @@ def diagnose(paths: Paths) -> dict[str, Any]:
 
 def describe(found: dict[str, Any]) -> str:
     """Format the result of `diagnose` as text. It is always in English, since it goes into bug reports."""
-    return "\n".join(f"{name:<20}{text}" if name else "" for name, text in _lines(found))
+    return "\n".join(f"{name:<20}{text}".rstrip() for name, text in _lines(found))
 
 
 def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -75,6 +78,12 @@ def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Features in use", found["engine_problem"] or " ".join(cpu["features"])
     gpus = (f"{gpu['name']}, {format_size(gpu['available_bytes'])} free" for gpu in found["gpus"])
     yield "GPU", "; ".join(gpus) or "none that this build of llama.cpp can use"
+    if unused := found["unused_gpu"]:
+        yield "Unused GPU", f"{unused['name']}. {CAUSES[unused['cause']]}"
+        for step in unused["steps"]:
+            yield "To use it", step["text"]
+            if step["to_copy"]:
+                yield "", f"  {step['to_copy']}"
     yield (
         "Memory",
         f"{format_size(memory['available_bytes'])} available of {format_size(memory['total_bytes'])}",
@@ -96,12 +105,13 @@ def _engine(paths: Paths) -> dict[str, Any]:
         with run_standalone(paths, Survey()) as events:
             (survey,) = events
     except WarmchatError as error:
-        return {"features": [], "gpus": [], "problem": str(error)}
+        return {"features": [], "gpus": [], "devices": None, "problem": str(error)}
     assert isinstance(survey, Surveyed)
     switches = (part.rpartition(":")[2].partition("=") for part in survey.features.split("|"))
     return {
         "features": [name.strip() for name, _, value in switches if value.strip() == "1"],
         "gpus": [{"name": each.name, "available_bytes": each.available} for each in survey.devices],
+        "devices": survey.devices,
         "problem": None,
     }
 
