@@ -1,14 +1,15 @@
 """Measures Warmchat beside llama-server and rewrites the figures in docs/."""
 
-import json
-import shutil
-from collections import defaultdict
+import signal
+import sys
+import time
 from contextlib import closing
 from statistics import median
 
 import click
 
 from tests.benchmarks import (
+    ageing,
     bundled,
     choosing,
     generating,
@@ -16,23 +17,30 @@ from tests.benchmarks import (
     interference,
     library,
     peer,
+    reading,
     report,
     scaling,
     sizes,
+    speculating,
     waiting,
     window,
 )
 from tests.benchmarks.bench import Bench
-from tests.benchmarks.material import MODELS
+from tests.benchmarks.material import HISTORY, MODELS, TINY
+from tests.benchmarks.rows import LARGE, SMALL
+from tests.benchmarks.samples import Samples
 from tests.support import downloads
 
 ON_BOTH = (
-    waiting.cold, waiting.restart, waiting.restore, waiting.typing, waiting.pasting, waiting.stopping,
-    generating.prose, generating.four, generating.rewriting, sizes.resident, sizes.fifty_turns,
+    reading.cold, reading.cold_flags, reading.q8_0, waiting.restart, waiting.restore, waiting.typing,
+    waiting.pasting, waiting.stopping, generating.prose, generating.shown, generating.four,
+    generating.rewriting, speculating.speculation, ageing.mixed_use, sizes.resident, sizes.fifty_turns,
     waiting.binding,
 )  # fmt: skip
-ON_THE_FIRST = (scaling.growth, scaling.shared_prompt, scaling.recomputing, sizes.large_state)
-PARTS = {part.__name__: part for part in (*ON_BOTH, *ON_THE_FIRST)}
+ON_THE_SMALL = (scaling.growth, scaling.shared_prompt, scaling.recomputing, sizes.large_state)
+ON_THE_LARGE = (speculating.drafting,)
+PARTS = {part.__name__: part for part in (*ON_BOTH, *ON_THE_SMALL, *ON_THE_LARGE)}
+LEFT_OUT = {SMALL: ON_THE_LARGE, LARGE: ON_THE_SMALL, TINY: ()}
 APART = {
     "window": window.measure,
     "library": library.measure,
@@ -40,12 +48,10 @@ APART = {
     "interference": interference.measure,
     "bundle": bundled.measure,
 }
-FOLDER = downloads.FOLDER / "benchmark"
-SAMPLES = FOLDER / "samples.json"
 
 
 @click.command(help=__doc__)
-@click.option("--model", "models", type=click.Choice(MODELS), multiple=True, default=list(MODELS))
+@click.option("--model", "models", type=click.Choice([*MODELS, TINY]), multiple=True, default=list(MODELS))
 @click.option(
     "--only",
     type=click.Choice([*PARTS, *choosing.PARTS, *APART]),
@@ -53,39 +59,57 @@ SAMPLES = FOLDER / "samples.json"
     help="Keep the other figures as they are.",
 )
 @click.option("--runs", type=click.IntRange(1), help="By default 3, and 2 on the larger model.")
-def main(models, only, runs):
-    if not only or PARTS.keys() & only:
-        _beside_the_server(models, only, runs)
+@click.option(
+    "--add", is_flag=True, help="Add the runs to the part's stored samples, and do not replace those."
+)
+@click.option(
+    "--flags", multiple=True, help="A set of llama-server's flags to try, in place of the part's own."
+)
+@click.option(
+    "--minutes", type=click.FloatRange(0), default=30, show_default=True, help="The length of the mixed use."
+)
+@click.option(
+    "--history",
+    type=click.IntRange(256, HISTORY),
+    default=HISTORY,
+    help=f"Fewer tokens of history, for a quick trial. Like {TINY}, it leaves the tables as they are.",
+)
+def main(models, only, runs, history, **options):
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Terminated."))  # so that the servers are closed
+    parts = [part for name, part in PARTS.items() if not only or name in only]
+    if parts:
+        peer.build()
+    for model in models:
+        for part in (part for part in parts if part not in LEFT_OUT[model]):
+            _measure(part, model, history, runs or (2 if model == LARGE else 3), **options)
+            if history == HISTORY and model in MODELS:
+                report.write({name: Samples(_folder(name, HISTORY)).figures() for name in MODELS})
     choosing.measure(only)
     for name, measure in APART.items():
         if not only or name in only:
             measure()
 
 
-def _beside_the_server(models, only, runs):
-    peer.build()
-    samples = json.loads(SAMPLES.read_text()) if SAMPLES.exists() else {}
-    for model in models:
-        first = model == next(iter(MODELS))
-        parts = [*ON_BOTH, *(ON_THE_FIRST if first else ())]
-        shutil.rmtree(folder := FOLDER / model, ignore_errors=True)  # left by a run that was broken off
-        folder.mkdir(parents=True)
-        with closing(Bench(model, folder, runs or (3 if first else 2))) as bench:
-            for part in (part for part in parts if not only or part.__name__ in only):
-                samples.setdefault(model, {}).update(_measure(part, bench))
-                SAMPLES.write_text(json.dumps(samples))
-        shutil.rmtree(folder)
-    report.write(samples)
+def _folder(model, history):
+    return downloads.FOLDER / "benchmark" / f"{model}-{history}"
 
 
-def _measure(part, bench):
-    found = defaultdict(list)
-    for name, value in part(bench):
-        found[name].append(value)
-    for name, values in found.items():
-        spread = f"{min(values):,.2f} to {max(values):,.2f}"
-        click.echo(f"{bench.model.stem}  {name:<22}{median(values):>12,.2f}  ({spread})")
-    return found
+def _measure(part, model, history, runs, *, add, **options):
+    (folder := _folder(model, history)).mkdir(parents=True, exist_ok=True)
+    samples, title, began, found = Samples(folder), part.__name__, time.monotonic(), []
+    earlier = samples.runs(title) if add else 0
+    click.echo(f"{model}: {title}")
+    with closing(Bench(model, folder, history, runs, earlier_runs=earlier, **options)) as bench:
+        for name, value in part(bench):
+            click.echo(f"{time.monotonic() - began:5.0f} s {value:>12,.2f}  {name}", err=True)
+            found.append((name, value))
+    samples.store(title, runs, found, add=add)
+    click.echo(f"Medians after {time.monotonic() - began:.0f} s:")
+    for name, values in samples.of(title).items():
+        spread = f"{len(values)} from {min(values):,.2f} to {max(values):,.2f}"
+        click.echo(f"{median(values):>12,.2f}  {name}  ({spread})")
+    for line in report.verdicts(samples.figures(), model, samples.of(title)):
+        click.echo(line)
 
 
 if __name__ == "__main__":

@@ -25,24 +25,24 @@ class Bare:
         self.vocabulary = self._model.vocabulary
         self._builder = PromptBuilder(self.vocabulary, self._model.template)
         self._context = None
-        self.restart()
 
     def prompt(self, texts):
         """For messages that alternate from a user's."""
         messages = (PromptMessage.of(("user", "assistant")[n % 2], text) for n, text in enumerate(texts))
         return self._builder.build(History(tuple(messages), date.today()))
 
-    def restart(self):
+    def restart(self, *, flash_attn=True):
         if self._context:
             ll.llama_free(self._context)
         parameters = ll.llama_context_default_params()
         parameters.n_ctx, parameters.n_batch, parameters.n_ubatch = CONTEXT, BATCH, BATCH
         parameters.n_threads = parameters.n_threads_batch = native.physical_cores()
-        parameters.flash_attn_type, parameters.kv_unified = 1, True
+        parameters.flash_attn_type = int(flash_attn)
         self._context = ll.llama_init_from_model(self._model.handle, parameters)
 
     def close(self):
-        ll.llama_free(self._context)
+        if self._context:
+            ll.llama_free(self._context)
         self._model.close()
 
     def load(self, file):

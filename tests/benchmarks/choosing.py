@@ -12,7 +12,7 @@ import click
 
 import warmchat_assets
 from tests.benchmarks import peer
-from tests.benchmarks.material import Prose, model_file
+from tests.benchmarks.material import CONTEXT, Prose, model_file
 from tests.benchmarks.ours import Ours
 from tests.benchmarks.page import Page, table
 from tests.benchmarks.report import DOCS
@@ -47,10 +47,7 @@ def estimate(folder):
                 text = Prose(model.vocabulary).take(settings.ctx_size - 80)
             ours.answer(lambda s=settings, text=text: ours.app.chats.start(s, "", text))
             assert ours.stats.prompt_tokens > settings.ctx_size * 0.95
-            peak = (
-                int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{ours.app.engine.pid}/status").read_text())[1])
-                * 1024
-            )
+            peak = ours.peak
         lines.append(
             [file.stem, listed(changes), format_size(total), format_size(peak), f"{total / peak - 1:+.1%}"]
         )
@@ -58,7 +55,7 @@ def estimate(folder):
 
 
 def quality(folder):
-    with closing(Ours(model_file(SMALL), folder)) as ours:
+    with closing(Ours(model_file(SMALL), folder, ctx_size=CONTEXT)) as ours:
         *_, compared = ours.app.trials.check_quality(ours.settings, None, threading.Event())
         advice = advise_type(compared, ours.app.planning.planner(ours.settings.model), ours.settings)
     lines = [
@@ -119,7 +116,7 @@ def divergence(folder):
 
 
 def tuning(folder):
-    with closing(Ours(model_file(SMALL), folder)) as ours:
+    with closing(Ours(model_file(SMALL), folder, ctx_size=CONTEXT)) as ours:
         *_, tuned = ours.app.trials.tune(ours.settings, threading.Event())
     advice = advise_speed(tuned)
     lines = [

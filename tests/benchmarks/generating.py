@@ -1,81 +1,120 @@
 """How fast replies are written."""
 
-from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
-from tests.benchmarks.material import HISTORY, STORY
-from tests.benchmarks.timing import joint_speed
+from tests.benchmarks.material import STORY, TEMP
+from tests.benchmarks.peer import AS_IT_COMES, FLASH, PLAIN, sample_name
+from tests.benchmarks.timing import joint_speed, wait_until_quiet
 from tests.benchmarks.typist import Typist
 
-SHORT, PROSE_RUNS = 24, 8
-SHORTER, FOUR_RUNS = 16, 4
-TEMP = 0.7  # at temperature 0 small models repeat themselves, which flatters guessing
-# The server's guesses are made as long as this CPU likes them: its defaults are slower.
-PEER_MODES = {
-    "simple": "ngram-simple --spec-ngram-simple-size-n 6 --spec-ngram-simple-size-m 63",
-    "mod": "ngram-mod --spec-ngram-mod-n-match 12",
-}
+REPLY, ROUNDS = 48, 4  # tokens; replies of each contender in one run
+SHORT_REPLY = 16
+REWRITTEN = 400
+SIMPLE = "--spec-type ngram-simple --spec-ngram-simple-size-n {} --spec-ngram-simple-size-m {}"
+MOD = "--spec-type ngram-mod --spec-ngram-mod-n-match {} --spec-ngram-mod-n-min {} --spec-ngram-mod-n-max {}"
+# A step is the draft and one more token. A CPU's cheapest steps have 64 tokens with flash attention, and 8 to
+# 16 without.
+REWRITING_FLAGS = (
+    f"{PLAIN} {SIMPLE.format(4, 15)}",
+    f"{FLASH} {SIMPLE.format(6, 63)}",
+    f"{PLAIN} {SIMPLE.format(3, 7)}",
+    f"{FLASH} {MOD.format(12, 48, 63)}",
+    f"{PLAIN} {MOD.format(6, 3, 15)}",
+)
 REWRITE = "Repeat the text below word for word, but fix its typos.\n\n"
 
 
 def prose(bench):
-    """Many short replies in changing order, since the machine's speed drifts within seconds."""
-    ours, tokens = bench.ours, bench.tokens(STORY)
-    settings = {"max_tokens": SHORT, "temp": TEMP}
-    ours.restart()  # so that its context is as new as the others'
-    bench.warm_peer()
-    bench.bare.restart()
-    bench.bare.load(bench.peer.state_file)
-    bench.bare.generate(tokens[len(bench.history_tokens) :], 1)
-    direct, shown = (ours.app.chats.send(bench.warm_chat(**settings), STORY) for _ in range(2))
+    peers = bench.warm_peers()
+    for run in bench.rounds():
+        bench.ours.restart()
+        yield from prose_rounds(bench, peers, "prose", range(run * ROUNDS, (run + 1) * ROUNDS))
 
-    def bare():
+
+def prose_rounds(bench, peers, work, rounds):
+    """Each of Warmchat's replies is the first to its message, so no earlier version supplies draft tokens."""
+
+    def ours(seed):
+        return bench.ours.write(bench.warm_chat(), STORY, REPLY, seed=seed).speed
+
+    def server(peer, seed):
+        return bench.ask(peer, STORY, REPLY, temp=TEMP, seed=seed).speed
+
+    servers = {sample_name(work, peer.flags): partial(server, peer) for peer in peers}
+    yield from bench.take_turns({f"{work} ours": ours} | servers, rounds)
+
+
+def shown(bench):
+    """Prose in the window, against a bare loop without flash attention, which is the faster here."""
+    tokens, state = bench.tokens(STORY), bench.history_file(PLAIN)
+    bench.bare.restart(flash_attn=False)
+    bench.bare.load(state)
+    bench.bare.generate(tokens[bench.depth :], 1)
+
+    def bare(_):
         bench.bare.rewind(len(tokens) - 1)
-        return bench.bare.generate(tokens[-1:], SHORT).speed
+        return bench.bare.generate(tokens[-1:], REPLY).speed
 
-    with closing(Typist(ours.app, shown.chat_id)) as typist:
-        contenders = deque({
-            "prose ours": lambda: ours.answer(lambda: direct).speed,
-            "prose peer": lambda: bench.peer_reply(STORY, SHORT, temp=TEMP, seed=-1).speed,
-            "prose window": lambda: typist.reply_speed(shown.id),
-            "prose bare": bare,
-        }.items())  # fmt: skip
-        for _ in range(bench.runs * PROSE_RUNS):
-            yield from ((name, speed()) for name, speed in contenders)
-            contenders.rotate()
+    def window(seed):
+        message = bench.ours.app.chats.send(bench.warm_chat(max_tokens=REPLY, temp=TEMP, seed=seed), STORY)
+        with closing(Typist(bench.ours.app, message.chat_id)) as typist:
+            return typist.reply_speed(message.id)
+
+    yield from bench.take_turns({"prose window": window, "prose bare": bare}, bench.rounds(ROUNDS))
 
 
 def four(bench):
     """Four chats, each with its own copy of the history. Their replies are written again and again."""
-    ours, context = bench.ours, HISTORY + 512
-    bench.warm_peer(4, context=4 * context)
+    ours, context, state = bench.ours, bench.depth + 512, bench.history_file(FLASH)
+    peer = bench.cold_peer(f"-np 4 -kvu {FLASH}", context=4 * context)
+    for slot in range(4):
+        peer.restore(state, slot)
     texts = [f"{STORY} His name is {name}." for name in ("Abel", "Bruno", "Cyril", "Dmitri")]
-    settings = {"ctx_size": context, "max_tokens": SHORTER, "temp": TEMP}
+    settings = {"ctx_size": context, "max_tokens": SHORT_REPLY, "temp": TEMP}
     messages = [ours.app.chats.send(bench.warm_chat(**settings), text) for text in texts]
-    contenders = deque({
+    replies = {
         "four ours": lambda slot: ours.answer(lambda: messages[slot]),
-        "four peer": lambda slot: bench.peer_reply(texts[slot], SHORTER, temp=TEMP, seed=-1, slot=slot),
-    }.items())  # fmt: skip
+        "four peer": lambda slot: bench.ask(peer, texts[slot], SHORT_REPLY, temp=TEMP, seed=-1, slot=slot),
+    }
     with ThreadPoolExecutor(4) as threads:
-        for _, reply in contenders:  # reads the messages
+
+        def together(reply, _):
+            return joint_speed(list(threads.map(reply, range(4))))
+
+        for reply in replies.values():  # reads the messages
             list(threads.map(reply, range(4)))
-        for _ in range(bench.runs * FOUR_RUNS):
-            yield from ((name, joint_speed(list(threads.map(reply, range(4))))) for name, reply in contenders)
-            contenders.rotate()
-    ours.restart()
+        contenders = {name: partial(together, reply) for name, reply in replies.items()}
+        yield from bench.take_turns(contenders, bench.rounds(ROUNDS))
 
 
 def rewriting(bench):
+    """Warmchat's turn is amid the servers'. Without speculation the speed is steady, so a part suffices."""
     for _ in range(bench.runs):
-        message = REWRITE + _with_typos(bench.prose.take(400))
-        yield "rewrite ours", bench.ours.send(bench.warm_chat(max_tokens=400), message).speed
-        yield "rewrite tokens", bench.ours.stats.generated_tokens
-        plain = bench.warm_chat(max_tokens=2 * SHORT, spec_type="none")  # its speed is steady
-        yield "rewrite plain", bench.ours.send(plain, message).speed
-        for name, mode in PEER_MODES.items():
-            bench.warm_peer(speculation=mode)
-            yield f"rewrite ngram {name}", bench.peer_reply(message, 400).speed
+        message = REWRITE + _with_typos(bench.prose.take(REWRITTEN))
+        tuned = bench.tuned(*REWRITING_FLAGS)
+        yield from _rewritten_by_servers(bench, message, tuned[: len(tuned) // 2])
+        for name, changes in (
+            ("ours", {"max_tokens": REWRITTEN}),
+            ("plain", {"max_tokens": REPLY, "spec_type": "none"}),
+        ):
+            chat_id = bench.warm_chat(**changes)
+            wait_until_quiet()
+            yield f"rewrite {name}", (reply := bench.ours.send(chat_id, message)).speed
+            yield f"rewritten tokens {name}", len(reply.times)
+        yield from _rewritten_by_servers(bench, message, (AS_IT_COMES, *tuned[len(tuned) // 2 :]))
+
+
+def _rewritten_by_servers(bench, message, flag_sets):
+    """Each server is new, so that none remembers the reply. The message is read once for each path."""
+    for flags in flag_sets:
+        with closing(bench.warm_peer(flags)) as peer:
+            peer.hold(bench.tokens(message), lasting=False)
+            wait_until_quiet()
+            reply = bench.ask(peer, message, REWRITTEN if flags else REPLY, may_end=True)
+        yield sample_name("rewrite", flags), reply.speed
+        yield sample_name("rewritten tokens", flags), len(reply.times)
 
 
 def _with_typos(text):

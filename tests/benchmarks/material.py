@@ -13,9 +13,12 @@ from warmchat.engine.llama import native
 from warmchat.models.convert import convert
 
 MODELS = {"smollm2-360m": "360M q8_0", "smollm2-1.7b": "1.7B Q4_K_M"}
+TINY = "smollm2-135m"  # the draft model, which also serves to try the benchmark out
 HISTORY, CONTEXT = 4096, 8192
 QUICK_RUNS = 3  # times as many runs for what takes seconds
+TEMP = 0.7  # Warmchat's default; at 0, small models repeat themselves, which flatters speculation
 STORY = "Now something else. Write a long story about a lighthouse keeper who finds a map."
+CODE = "Now something else. Write a Python class for a binary search tree, with insert, find and delete."
 
 
 def model_file(name):

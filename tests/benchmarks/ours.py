@@ -1,9 +1,11 @@
 """Warmchat, with its real engine process and both databases."""
 
+import re
 import threading
 from contextlib import closing
+from pathlib import Path
 
-from tests.benchmarks.material import CONTEXT
+from tests.benchmarks.material import TEMP
 from tests.benchmarks.timing import Arrivals
 from warmchat.base.paths import Paths
 from warmchat.chat.app import App
@@ -15,10 +17,11 @@ from warmchat_storage.chat_store import ChatStore
 
 
 class Ours:
-    def __init__(self, model, home):
+    def __init__(self, model, home, **changes):
+        """Apart from the `changes`, only the sampling and the reply's length differ from the defaults."""
         self.paths = Paths.under(home)
         self.app = App(self.paths)
-        self.settings = Settings(model=str(model), ctx_size=CONTEXT, temp=0, max_tokens=1)
+        self.settings = Settings(model=str(model), temp=0, max_tokens=1).changed(changes)
         self.app.preferences.set_read_ahead("always")
 
     def close(self):
@@ -46,6 +49,20 @@ class Ours:
     def send(self, chat_id, text):
         return self.answer(lambda: self.app.chats.send(chat_id, text))
 
+    def write(self, chat_id, text, length, **changes):
+        """Exactly `length` tokens at the default temperature. A reply that ends sooner is asked to go on."""
+
+        def reply(message, most):
+            settings = changes | {"temp": TEMP, "max_tokens": most}
+            return self.answer(lambda: self.app.chats.send(chat_id, message), changes=settings)
+
+        arrivals = reply(text, length)
+        while len(arrivals.times) < length:
+            more = reply("Go on, at length.", length - len(arrivals.times) + 1)
+            assert len(more.times) > 1, "the model writes no more"
+            arrivals.extend(more)
+        return arrivals
+
     def answer(self, store_message, **options):
         """The clock starts before the message is stored."""
         arrivals = Arrivals()
@@ -54,7 +71,20 @@ class Ours:
             if isinstance(event, Token):
                 arrivals.note()
         assert not turn.reply.stats.dropped_messages
+        arrivals.guessed = turn.reply.stats.guessed_tokens
         return arrivals
+
+    def estimate(self):
+        """The planner's bytes for the last reply's settings and context size."""
+        settings = self.turn.request.job.settings
+        planner = self.app.planning.planner(settings.model)
+        return planner.estimate(settings, self.stats.context_size).sum("total")
+
+    @property
+    def peak(self):
+        """The kernel's high-water mark of the engine's resident bytes."""
+        status = Path(f"/proc/{self.app.engine.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024
 
     @property
     def stats(self):

@@ -11,7 +11,7 @@ BARS = (("Warmchat", -0.2, "#d9541e"), ("llama-server", 0.2, "#9a958c"))
 def draw(rows, file):
     from matplotlib.figure import Figure  # only now, so that it is no part of what is measured
 
-    figure, places = Figure(figsize=(10, 3.8), layout="constrained"), range(len(rows))
+    figure, places = Figure(figsize=(10, 4.2), layout="constrained"), range(len(rows))
     for axes, model in zip(figure.subplots(1, len(MODELS), sharey=True), MODELS.values(), strict=True):
         times = zip(*(_times(row[model]) for row in rows.values()), strict=True)
         for (name, offset, colour), values in zip(BARS, times, strict=False):

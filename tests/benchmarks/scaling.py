@@ -16,7 +16,7 @@ OTHER_CHATS, THEIR_SEGMENTS = 1000, 100
 
 
 def growth(bench):
-    with closing(Ours(bench.model, bench.folder / "growth")) as ours:
+    with closing(Ours(bench.model, bench.scratch / "growth")) as ours:
         texts = []
         for length in LENGTHS:
             ours.read(chat_id := ours.chat(texts := bench.texts(length, texts), overflow="stop"))

@@ -10,16 +10,16 @@ from threading import Thread
 import psutil
 
 from tests.benchmarks.ours import Ours
+from tests.benchmarks.peer import AS_IT_COMES
+from tests.benchmarks.timing import MB, processor_time
 from tests.support.driver import prose
 from tests.support.tiny_models import make_model
 from warmchat.chat.drafts import Draft
 
-MB = 1e6
-
 
 def fifty_turns(bench):
     token_bytes = bench.bare.token_bytes()
-    with closing(Ours(bench.model, bench.folder / "fifty")) as ours:
+    with closing(Ours(bench.model, bench.scratch / "fifty")) as ours:
         ours.settings = ours.settings.changed({"max_tokens": 8})
         ours.answer(lambda: ours.app.chats.start(ours.settings, "", bench.prose.take(64)))
         turns, between = [ours.stats], []
@@ -49,33 +49,29 @@ def resident(bench):
                 processes = _once_quiet(psutil.Process(window.pid))
                 yield "resident ours", sum(process.memory_info().rss for process in processes) / MB
                 time.sleep(2)  # the caret stops blinking
-                before = _processor_time(processes)
+                before = processor_time(processes)
                 time.sleep(5)
-                yield "idle ours", (_processor_time(processes) - before) / 5 * 100
+                yield "idle ours", (processor_time(processes) - before) / 5 * 100
             finally:
                 window.kill()
-        bench.warm_peer()
-        bench.peer_reply(draft)
-        yield "resident peer", bench.peer.resident / MB
+        with closing(bench.warm_peer(AS_IT_COMES)) as peer:
+            bench.ask(peer, draft)
+            yield "resident peer", peer.resident / MB
 
 
 def _once_quiet(window):
     spent = -1
-    while (now := _processor_time(processes := [window, *window.children()])) > spent + 0.1:
+    while (now := processor_time(processes := [window, *window.children()])) > spent + 0.1:
         spent = now
         time.sleep(2)
     assert len(processes) == 2
     return processes
 
 
-def _processor_time(processes):
-    return sum(sum(process.cpu_times()[:2]) for process in processes)
-
-
 def large_state(bench):
     """A generated model with 1 MiB of state for each token. Extra is the peak above a loaded engine."""
-    model = make_model(bench.folder / "wide.gguf", layers=32, kv_heads=64, head=128)
-    with closing(Ours(model, bench.folder / "wide")) as ours:
+    model = make_model(bench.scratch / "wide.gguf", layers=32, kv_heads=64, head=128)
+    with closing(Ours(model, bench.scratch / "wide")) as ours:
         ours.settings = ours.settings.changed({"ctx_size": 2304})
         chat_id = ours.chat([prose(2100), "Yes."])
         for name, limit in (("unsaved", 0), ("save", 2**33), ("restore", 2**33)):

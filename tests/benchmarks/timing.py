@@ -2,16 +2,33 @@
 
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
+
+import psutil
+
+MB = 1e6
+QUIET_SECONDS, BUSY_SECONDS = 0.2, 300
 
 
 @dataclass
 class Arrivals:
     began: float = field(default_factory=time.perf_counter)
     times: list[float] = field(default_factory=list)
+    guessed: int = 0  # accepted draft tokens
 
     def note(self):
         self.times.append(time.perf_counter())
+
+    def extend(self, later):
+        """Add a later reply's tokens after its first, as if they had followed at once."""
+        gap = later.times[0] - self.times[-1]
+        self.times += [at - gap for at in later.times[1:]]
+        self.guessed += later.guessed
+
+    @property
+    def last_ms(self):
+        return (self.times[-1] - self.began) * 1000
 
     @property
     def first_ms(self):
@@ -33,6 +50,22 @@ def milliseconds(work):
     began = time.perf_counter()
     work()
     return (time.perf_counter() - began) * 1000
+
+
+def wait_until_quiet():
+    """Returns once no child process uses the processor, so that one contender cannot slow the next."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(psutil.NoSuchProcess):
+            before = processor_time(children := psutil.Process().children(recursive=True))
+            time.sleep(QUIET_SECONDS)
+            if processor_time(children) - before < QUIET_SECONDS / 10:
+                return
+    raise RuntimeError(f"An idle contender has been using the processor for {BUSY_SECONDS} seconds.")
+
+
+def processor_time(processes):
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
 def drop_from_page_cache(path):
