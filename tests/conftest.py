@@ -110,6 +110,16 @@ def eager_guesses(monkeypatch):
 
 
 @pytest.fixture
+def eager_moves(monkeypatch):
+    """As on a machine where moving the state costs next to nothing, and a full tile is always cheaper."""
+    monkeypatch.setattr("warmchat.engine.slots.layout_choice.LayoutChoice._move_seconds", lambda *_: 1e-9)
+    monkeypatch.setattr("warmchat.engine.slots.layout_choice.SHALLOWEST", 10**9)
+    monkeypatch.setattr(
+        "warmchat.engine.slots.batch_costs.BatchCosts.is_tile_cheaper", lambda _, size, depth: size > 4
+    )
+
+
+@pytest.fixture
 def free_memory(monkeypatch):
     """Sets how much this process is told is free."""
 

@@ -46,13 +46,18 @@ class CacheReader:
     def segment_count(self) -> int:
         return self._connection.scalar(select(func.count()).select_from(segments)) or 0
 
-    def data(self, key: bytes) -> bytes:
-        """A segment's KV data, or empty bytes if the segment is not stored."""
+    def data(self, key: bytes, most: int = -1) -> bytes:
+        """A segment's KV data or its first `most` bytes, or empty bytes if the segment is not stored."""
         found = self._driver.execute(ROW_ID_SQL, {"key": key}).fetchall()
-        return self._blob(segment_data.name, found[0][0]) if found else b""
+        return self._blob(segment_data.name, found[0][0], most) if found else b""
 
     def checkpoint(self, key: bytes) -> Checkpoint:
-        row = self._connection.execute(select(checkpoints).join(segments).where(segments.c.key == key)).one()
+        """The checkpoint at a segment's end. If there is none, the result has no data and no checksum."""
+        row = self._connection.execute(
+            select(checkpoints).join(segments).where(segments.c.key == key)
+        ).first()
+        if not row:
+            return Checkpoint(key, b"", memoryview(b""), lasting=False)
         parts = select(checkpoint_parts.c.id).filter_by(checkpoint=row.id).order_by(checkpoint_parts.c.id)
         data = bytearray()
         for part in self._connection.scalars(parts).all():
@@ -105,7 +110,7 @@ class CacheReader:
         rows = self._connection.execute(select(known_models).filter_by(outline=outline))
         return [KnownModel(*row) for row in rows]
 
-    def _blob(self, table: str, row_id: int) -> bytes:
+    def _blob(self, table: str, row_id: int, most: int = -1) -> bytes:
         # Memory-mapping the file saves a copy. It is remapped every REMAP_BYTES, because otherwise all the
         # pages read would count towards this process's resident memory.
         if self._mapped >= REMAP_BYTES:
@@ -114,4 +119,4 @@ class CacheReader:
             self._mapped = 0
         with self._driver.blobopen(table, "data", row_id, readonly=True) as blob:
             self._mapped += len(blob)
-            return blob.read()
+            return blob.read(most)

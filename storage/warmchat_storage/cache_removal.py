@@ -5,10 +5,14 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
 
 from warmchat_storage.cache_tables import PAGE_SIZE, ancestry, checkpoints, holds, segments, snapshots
+from warmchat_storage.records import DRAFT_MODEL_SUFFIX
 
 _child = segments.alias()
 IS_LEAF = ~exists().where(_child.c.parent == segments.c.key)
-NEWEST_OF_EACH_CHAT = select(func.max(snapshots.c.id)).group_by(snapshots.c.chat_id)
+# A chat's draft model has a newest snapshot of its own.
+NEWEST_OF_EACH_CHAT = select(func.max(snapshots.c.id)).group_by(
+    snapshots.c.chat_id, snapshots.c.message_id.endswith(DRAFT_MODEL_SUFFIX)
+)
 
 
 def remove_snapshots(connection: Connection, *which: ColumnElement[bool]) -> int:

@@ -17,6 +17,7 @@ Status = Literal[
 PartKind = Literal["document", "passage", "picture", "text", "reasoning", "tool_call", "tool_result"]
 LARGEST_NUMBER = 2**34  # small enough that every system can format it as a timestamp
 TEMPORARY = "temporary-"  # begins the id of a chat that is kept in memory only
+DRAFT_MODEL_SUFFIX = " draft model"  # follows the reply's id in the `message_id` of a draft model's snapshot
 API_OWNER = "api:"  # begins the `chat_id` of a snapshot that belongs to another program's request
 
 

@@ -13,11 +13,12 @@ from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from tests.support.driver import Driver, prose
+from tests.support.driver import CONVERTED_TOLERANCE, TOLERANCE, Driver, prose
 from tests.support.marks import every_kind
 from warmchat.base.errors import ContextFullError
 from warmchat.base.progress import Progress, Stage
 from warmchat.chat.turns import can_continue
+from warmchat.engine.llama import tensor_types
 from warmchat.engine.protocol import Token
 from warmchat.prompt.template import CHATML
 from warmchat_storage.cache_store import CacheStore
@@ -31,10 +32,13 @@ REWRITING = CHATML.replace(
 # Few seeds, so that texts often begin alike.
 texts = st.builds(prose, st.sampled_from([3, 20, 70, 150, 300]), st.integers(0, 2))
 picks = st.integers(0, 99)
-changes = st.sampled_from([
+layouts = st.sampled_from([
+    *({"cache_type_k": name, "cache_type_v": name, "flash_attn": "auto"} for name in TOLERANCE),
+    *({"cache_type_k": name, "cache_type_v": "f16", "flash_attn": "off"} for name in ("f16", "q8_0")),
+    {"flash_attn": "on"},
+])  # fmt: skip
+changes = layouts | st.sampled_from([
     *({"ctx_size": size} for size in (0, 512, 1024)),
-    *({"cache_type_k": name, "cache_type_v": name, "flash_attn": "auto"} for name in ("f16", "q8_0", "q4_0")),
-    {"cache_type_k": "f16", "cache_type_v": "f16", "flash_attn": "off"},
     *({"overflow": policy} for policy in ("drop", "shift", "stop")),
     *({"chat_template": template} for template in ("", REWRITING)),
     *({"batch_size": size, "ubatch_size": micro} for size, micro in ((0, 0), (32, 0), (1024, 128))),
@@ -63,13 +67,15 @@ class Chatting(RuleBasedStateMachine):
             self.chat.check(result)
             self.tally[f"checked from {result.stats.cache_source}"] += 1
             self.tally["read ahead"] += result.stats.read_ahead_tokens > 0
+            self.tally["converted"] += result.stats.converted_tokens > 0
             self.tally["guessed"] += result.stats.guessed_tokens > 0
 
     def answer(self, message, **options):
         self.turn(lambda: self.chat.app.turns.answer(message.id), **options)
 
-    @initialize(text=texts, system=st.just("") | texts)
-    def first_chat(self, text, system):
+    @initialize(text=texts, system=st.just("") | texts, layout=st.just({}) | layouts)
+    def first_chat(self, text, system, layout):
+        self.chat.settings = self.chat.settings.changed(layout)
         self.new_chat(text, system)
 
     @rule(text=texts, system=st.just("") | texts)
@@ -150,6 +156,13 @@ class Chatting(RuleBasedStateMachine):
     def change_settings(self, change):
         self.chat.change(**change)
 
+    @rule(layout=layouts, restart=st.booleans())
+    def change_layout(self, layout, restart):
+        self.chat.change(**layout)
+        if restart:
+            self.restart()
+        self.send("So?", prepare=True)
+
     @rule(share=st.sampled_from([0, 0.7, 0.9]), limit=st.sampled_from([None, None, 0, 2_000_000]))
     def evict(self, share, limit):
         store = CacheStore(self.chat.paths.cache_db)
@@ -176,9 +189,15 @@ class Chatting(RuleBasedStateMachine):
 
 
 @every_kind
-@pytest.mark.usefixtures("eager_guesses")
-def test_any_sequence_of_actions(kind, tiny, tmp_path):
-    tally, homes = Counter(), count()
+@pytest.mark.usefixtures("eager_guesses", "eager_moves")
+def test_any_sequence_of_actions(kind, tiny, tmp_path, monkeypatch):
+    tally, drivers, from_floats = Counter(), [], tensor_types.from_floats
+
+    def converting(values, kind):
+        drivers[-1].tolerances = CONVERTED_TOLERANCE
+        return from_floats(values, kind)
+
+    monkeypatch.setattr(tensor_types, "from_floats", converting)
 
     for run in count():
         if tally["steps"] >= STEPS:
@@ -186,7 +205,8 @@ def test_any_sequence_of_actions(kind, tiny, tmp_path):
 
         @seed(f"{kind} {run}")
         def machine():
-            return Chatting(Driver(tmp_path / str(next(homes)), tiny[kind]), tally)
+            drivers.append(Driver(tmp_path / str(len(drivers)), tiny[kind]))
+            return Chatting(drivers[-1], tally)
 
         options = settings(max_examples=4, stateful_step_count=40, phases=[Phase.generate], derandomize=False)
         run_state_machine_as_test(machine, settings=options)

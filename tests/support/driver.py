@@ -14,6 +14,7 @@ from tests.support.files import sql
 from warmchat.base.paths import Paths
 from warmchat.chat.app import App
 from warmchat.chat.stats import ReplyStats
+from warmchat.engine.llama.context import PADDING
 from warmchat.engine.protocol import (
     Done,
     DraftRemaining,
@@ -32,7 +33,10 @@ from warmchat_storage.cache_store import CacheStore
 
 # The most that batching alone moves a log-probability on the tiny models. A quantised cache
 # magnifies rounding, since a value near a step can land on either side of it.
-TOLERANCE = {"f16": 0.005, "q8_0": 0.02, "q4_0": 0.08}
+TOLERANCE = {"f32": 0.005, "f16": 0.005, "q8_0": 0.02, "q4_0": 0.08}
+# State that was quantised after it was computed differs from a cold run's by the type's own error. Ten
+# prompts on each kind of model gave at most 0.05 and 0.74. From f32 to f16 the usual tolerance holds.
+CONVERTED_TOLERANCE = TOLERANCE | {"q8_0": 0.1, "q4_0": 1.2}
 MARKERS = 12  # the most tokens that ChatML puts around one message of a tiny model
 
 
@@ -124,6 +128,7 @@ class Driver:
         self.settings = Settings(model=str(model), temp=0, max_tokens=8, threads=1).changed(settings)
         self.app.preferences.set_read_ahead("always")
         self.chat_id = None
+        self.tolerances = TOLERANCE
 
     def close(self):
         self._reference.close()
@@ -192,12 +197,13 @@ class Driver:
 
     @contextmanager
     def watching(self, on_event=lambda event: None):
-        """Gives the size of each batch that really goes through llama_decode."""
+        """Gives the size of each batch that goes through the chat model's llama_decode, less padding."""
         batches, real = [], ll.llama_decode
 
         def counting(context, batch):
-            if batch.seq_id[0][0] != self.runtime.pool.context.scratch:
-                batches.append(batch.n_tokens)
+            main = self.runtime.pool.context
+            if context == main.handle and batch.seq_id[0][0] != main.scratch:
+                batches.append(sum(token != PADDING for token in batch.token[: batch.n_tokens]))
             return real(context, batch)
 
         ll.llama_decode, self.engine.on_event = counting, on_event
@@ -275,7 +281,7 @@ class Driver:
 
     def tolerance(self, result):
         settings = result.request.job.settings
-        return max(TOLERANCE[settings.cache_type_k], TOLERANCE[settings.cache_type_v])
+        return max(self.tolerances[settings.cache_type_k], self.tolerances[settings.cache_type_v])
 
     def check(self, result):
         """Fails unless the reply began from the state that a cold run reaches."""

@@ -1,9 +1,10 @@
 """The layout of KV data, and which layouts can be converted to which without running the model."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Self
 
-from warmchat.settings.values import Settings
+from warmchat.settings.values import CACHE_TYPES, Settings
 
 # The cache types that can be converted, finest first. f8_e4m3 is left out: each layer has a scale of its own,
 # which the KV data does not hold.
@@ -36,6 +37,23 @@ class Layout:
         Never for a finer type: the lost precision would stay, under a name that denies it.
         """
         return all(map(_is_as_fine, self.types, other.types))
+
+    def finer(self) -> list["Layout"]:
+        """The layouts of other types that convert to this one, the finest first."""
+        sources = ([name for name in CACHE_TYPES if _is_as_fine(name, target)] for target in self.types)
+        layouts = (
+            Layout(key, value, self.flash_attn)
+            for key, value in product(*sources)
+            if (key, value) != self.types
+        )
+        return sorted(layouts, key=lambda layout: -sum(CACHE_TYPES[name] for name in layout.types))
+
+    def applied_to(self, settings: Settings) -> Settings:
+        """The settings with this layout. Auto stays Auto, so llama.cpp can still find that a GPU lacks it."""
+        flash_attn = "off" if not self.flash_attn else "on" if settings.flash_attn == "on" else "auto"
+        return replace(
+            settings, cache_type_k=self.cache_type_k, cache_type_v=self.cache_type_v, flash_attn=flash_attn
+        )
 
 
 def _is_as_fine(source: str, target: str) -> bool:

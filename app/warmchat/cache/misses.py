@@ -1,9 +1,11 @@
 """The reasons for a cache miss, and the sentence that explains each to the user."""
 
+from dataclasses import replace
 from enum import StrEnum
 
 from warmchat.base.i18n import tr, tr_noop
 from warmchat.cache.fingerprint import Fingerprint
+from warmchat.cache.layout import FINEST_FIRST
 
 
 class Miss(StrEnum):
@@ -13,6 +15,7 @@ class Miss(StrEnum):
     BYPASSED = "bypassed"
     MODEL = "model"
     CACHE_TYPE = "cache_type"
+    NO_CONVERSION = "no_conversion"
     FLASH_ATTENTION = "flash_attention"
     LONG_ROPE = "long_rope"
     ROPE = "rope"
@@ -34,8 +37,13 @@ SENTENCES = {
     Miss.NEW_CHAT: tr_noop("The model had not read this chat before."),
     Miss.BYPASSED: tr_noop("The cache was switched off for this reply."),
     Miss.MODEL: tr_noop("The model changed, and each model keeps its own cache."),
-    Miss.CACHE_TYPE: tr_noop("The cache type changed, and each type keeps its own cache."),
-    Miss.FLASH_ATTENTION: tr_noop("Flash attention was switched, which changes how the cache is laid out."),
+    Miss.CACHE_TYPE: tr_noop(
+        "The cache type changed to a more precise one, and lost precision cannot be brought back."
+    ),
+    Miss.NO_CONVERSION: tr_noop("The cache type changed, and this kind of cache cannot be converted."),
+    Miss.FLASH_ATTENTION: tr_noop(
+        "Flash attention was switched, and this kind of cache cannot be converted."
+    ),
     Miss.LONG_ROPE: tr_noop("This model encodes positions differently at the new context size."),
     Miss.ROPE: tr_noop("RoPE scaling changed, which changes how every position is encoded."),
     Miss.ENGINE: tr_noop("The engine was updated, and each version keeps its own cache."),
@@ -54,10 +62,18 @@ SENTENCES = {
 
 
 def difference(before: Fingerprint, now: Fingerprint) -> Miss | None:
-    """The miss that a change of fingerprint causes, or None if the two are equal."""
+    """The miss that a change of fingerprint causes, or None if the state can be reused."""
+    is_served = replace(before, reuse=now.reuse).serves(now.layout)
+    changed_types = {
+        name
+        for pair in zip(before.layout.types, now.layout.types, strict=True)
+        if len(set(pair)) > 1
+        for name in pair
+    }
+    has_conversion = now.reuse == "converted" and changed_types <= set(FINEST_FIRST)
     changes = {
         Miss.MODEL: before.model != now.model,
-        Miss.CACHE_TYPE: (before.cache_type_k, before.cache_type_v) != (now.cache_type_k, now.cache_type_v),
+        Miss.CACHE_TYPE if has_conversion else Miss.NO_CONVERSION: bool(changed_types) and not is_served,
         Miss.FLASH_ATTENTION: before.flash_attn != now.flash_attn,
         Miss.LONG_ROPE: before.long_rope != now.long_rope,
         Miss.ROPE: before.rope != now.rope,

@@ -85,6 +85,21 @@ def longest_whole(found: Iterable[list[Step[N]]], up_to: int) -> list[Step[N]]:
     )
 
 
+def extended(
+    own: Sequence[list[Step[N]]], other: list[Step[N]], up_to: int
+) -> tuple[list[Step[N]], list[Step[N]]]:
+    """The longest whole path that the `own` paths give, with steps of a path in another tree after it.
+
+    Returns the two parts. The second is empty unless the other path goes further.
+    """
+    longest = longest_whole(own, up_to)
+    if covered(other) <= covered(longest):
+        return longest, []
+    starts = {step.start for step in other}
+    first = longest_whole((path for path in own if covered(path) in starts), up_to)
+    return first, [step for step in other if step.start >= covered(first)]
+
+
 def cut(
     start: int, end: int, boundaries: Sequence[int], stride: int, *, final: bool
 ) -> Iterator[tuple[int, int]]:

@@ -36,6 +36,7 @@ class Decode:
     outputs: int = 1  # logits are returned for this many of the last tokens
     # Steps of replies share a batch. A slice of a prompt gets its own, so that Stop can abort it.
     generating: bool = False
+    lease: SlotLease | None = None  # whose slot to decode into, if it may not be the task's own
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class TaskContext:
     emit: Emit
     report: Report  # sends progress; raises CancelledError once the task is stopped or has to give way
     stop: threading.Event
+    is_cancelled: Callable[[], bool]  # it is stopped, or has to give way
     cache_limit: Callable[[], int]  # the job's limit in bytes, unless a command has lowered it since
     branch_writers: list[BranchWriter] = field(default_factory=list)  # one for each save that it has begun
 

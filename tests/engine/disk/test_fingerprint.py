@@ -13,28 +13,6 @@ from warmchat.engine.llama import native
 from warmchat.models import identity
 
 
-@pytest.mark.parametrize("restarts", [False, True])
-@pytest.mark.parametrize(
-    ("change", "back", "miss"),
-    [
-        ({"cache_type_k": "q8_0"}, {"cache_type_k": "f16"}, Miss.CACHE_TYPE),
-        ({"cache_type_v": "q4_0"}, {"cache_type_v": "f16"}, Miss.CACHE_TYPE),
-        ({"flash_attn": "off"}, {"flash_attn": "on"}, Miss.FLASH_ATTENTION),
-    ],
-)
-def test_another_layout_is_recomputed_and_changing_back_is_warm(drive, change, back, miss, restarts):
-    chat = drive()
-    first = chat.start(prose(300))
-    outcomes = []
-    for changes in (change, back):
-        if restarts:
-            chat.restart()
-        chat.change(**changes)
-        result = chat.check(chat.answer(first.id))
-        outcomes.append((result.decoded, result.stats.miss))
-    assert outcomes == [(first.decoded, miss), (1, None)]
-
-
 def test_another_engine_version_is_recomputed(drive, monkeypatch):
     chat = drive()
     first = chat.start(prose(300))

@@ -155,9 +155,9 @@ def test_a_reply_pre_empts_idle_work_and_uses_what_it_has_read(drive, kind):
 
 
 def test_a_reply_that_takes_over_a_new_reading_still_says_why_it_began(drive):
-    chat = drive()
+    chat = drive(cache_type_k="q8_0")
     chat.talk(3, length=400)
-    chat.change(cache_type_k="q8_0")
+    chat.change(cache_type_k="f16")
     idle = warm(chat)
     next(e for e in idle if isinstance(e, Progress) and e.stage is Stage.PREFILLING and e.done > 200)
     (result,) = chat.together(chat.turn("Next"))
@@ -191,7 +191,7 @@ def test_it_holds_back_on_battery_and_can_be_switched_off(drive, monkeypatch, wh
 
 
 def test_a_new_chats_draft_is_found_among_several_slots(drive):
-    chat = drive()
+    chat = drive(batch_size=128)
     chat.together(chat.app.turns.answer(chat.start("Hello").id, versions=3))
     blank = chat.chats.changed(chat.chats.blank(""), vars(chat.settings))
     branch = [*blank.branch, written(blank.branch[0], "user", prose(100))]

@@ -13,7 +13,7 @@ from warmchat.engine.generate.speculation import MATCHES, Lookup, Speculator
 from warmchat.engine.protocol import Token
 from warmchat.engine.slots.batch_costs import SIZES, BatchCosts
 
-THIS_CPU = {1: 1, 4: 3.4, 8: 3.8, 16: 6, 32: 11, 64: 13}  # roughly, in single steps
+THIS_CPU = {1: 1, 2: 1.5, 4: 3.4, 8: 3.8, 16: 6, 32: 11, 64: 13}  # roughly, in single steps
 
 
 @every_kind
@@ -72,18 +72,18 @@ def test_lookup_finds_the_longest_earlier_occurrence(text, other):
     assert known[len(known) - length :] + "".join(map(str, following)) in known
 
 
-def simulated_speed(source, reply, costs_by_size):
+def simulated_speed(source, reply, costs_by_size, chance=1.0):
     """Tokens for each single step's time, when `reply` is what the model is going to say."""
     costs, spent, done = BatchCosts(), 0, 0
-    speculator = Speculator(Lookup([], source), costs)
+    speculator = Speculator(Lookup([], source), is_greedy=chance == 1)
     while done < len(reply):
-        speculator.see(reply[done])
-        guess = speculator.guess(len(reply) - done - 1)
+        speculator.see(reply[done], chance)
+        guess = speculator.guess(len(reply) - done - 1, costs)
         done += 1
         for token in guess:
             if token != reply[done]:
                 break
-            speculator.see(token)
+            speculator.see(token, chance)
             done += 1
         costs.record(1 + len(guess), costs_by_size[1 + len(guess)])
         spent += costs_by_size[1 + len(guess)]
@@ -101,10 +101,19 @@ def test_it_guesses_boldly_where_that_pays_and_backs_off_where_it_does_not():
     assert simulated_speed(text, text[500:1300], no_gain_from_batches) > 0.95
 
 
+def test_a_match_that_the_model_was_unsure_of_is_not_guessed_from():
+    """A new version often opens like an earlier one, and then goes its own way."""
+    words = random.Random(0)
+    earlier = words.choices(range(3000), k=300)
+    reply = earlier[:10] + words.choices(range(3000, 6000), k=40)
+    assert simulated_speed(earlier, reply, THIS_CPU, chance=0.5) == 1
+    assert simulated_speed(earlier, earlier[:200], THIS_CPU, chance=0.999) > 2.5
+
+
 def test_it_finds_a_large_batch_that_is_cheaper_than_a_smaller_one():
     speeds = []
     for chance in map(random.Random, range(12)):
         text = chance.choices(range(2000), k=2000)
         corrected = [5000 if chance.random() < 0.02 else token for token in text[500:900]]
-        speeds.append(simulated_speed(text, corrected, {1: 1, 4: 3, 8: 4.2, 16: 7, 32: 14, 64: 9}))
+        speeds.append(simulated_speed(text, corrected, {1: 1, 2: 1.7, 4: 3, 8: 4.2, 16: 7, 32: 14, 64: 9}))
     assert sum(speeds) / len(speeds) > 3

@@ -81,7 +81,7 @@ def test_a_template_that_never_ends_fails_its_own_request_alone(app, endless):
 
 @every_kind
 def test_no_reply_goes_on_in_a_context_that_was_freed(drive, kind, monkeypatch):
-    def refuse(*_):
+    def refuse(*_, **__):
         raise SettingError("No memory.")
 
     chat = drive(kind, max_tokens=500, ctx_size=1024)

@@ -127,7 +127,7 @@ def test_a_cache_that_stays_locked_is_done_without(drive, monkeypatch):
 def test_a_sliding_window_waits_for_the_queued_prefix_that_it_could_not_save_itself(
     drive, stalled_disk, monkeypatch
 ):
-    monkeypatch.setattr("warmchat.engine.generate.prefill.QUEUED_WRITES_SECONDS", 0)
+    monkeypatch.setattr("warmchat.engine.generate.disk_access.QUEUED_WRITES_SECONDS", 0)
     chat, system = drive("window", engine=ThreadedEngine), prose(2000)
     first, second = (chat.chats.start(chat.settings, system, text) for text in ("One", "Two"))
     stalled_disk.clear()

@@ -24,6 +24,8 @@ def test_every_cache_type_answers_like_f16_and_comes_back_from_disk(drive, cache
     mixes = [{"cache_type_v": cache_type}, {"cache_type_v": "f16"}]
     mixes.append({"cache_type_v": "f16" if is_quantised(cache_type) else cache_type, "flash_attn": "off"})
     for mix in mixes:
+        chat.restart()
+        chat.app.cache.clear()
         chat.change(cache_type_k=cache_type, **mix)
         first = chat.answer(exact.question)
         chat.restart()
@@ -87,7 +89,7 @@ def test_rope_scaling_never_reuses_state_from_another_and_going_back_is_warm(dri
 
 def test_the_ceiling_governs_an_auto_context(drive, endless, monkeypatch):
     monkeypatch.setattr("warmchat.models.memory.available_to", lambda _: 256 * 2**20)
-    chat = drive(endless)
+    chat = drive(endless, flash_attn="on")
     roomy = chat.start("Hello").stats.context_size
     chat.change(memory_ceiling=60)
     tight = chat.send("So?").stats.context_size
@@ -109,10 +111,12 @@ def test_a_forecast_for_proposed_settings_is_right_and_disturbs_nothing(drive):
 
     context = chat.slot.context
     assert (forecast(ctx_size=2**20).miss, forecast(threads=2, batch_size=1024).miss) == (None, None)
-    assert [forecast(**changes).reused_tokens for changes in ({"cache_type_k": "q8_0"}, {"mmap": "off"})] == [
+    assert [forecast(**changes).reused_tokens for changes in ({"cache_type_k": "f32"}, {"mmap": "off"})] == [
         0,
         0,
     ]
+    converted = forecast(cache_type_k="q8_0")
+    assert converted.converted_tokens == converted.reused_tokens > 400
     assert chat.slot.context is context
     assert chat.check(chat.send("So?")).stats.cache_source == "memory"
 

@@ -12,6 +12,7 @@ from warmchat.base.i18n import tr
 from warmchat.base.paths import Paths, free_bytes
 from warmchat.base.units import format_size
 from warmchat.cache.fingerprint import Fingerprint
+from warmchat.cache.layout import Layout
 from warmchat.chat.models.defaults import Defaults, model_of
 from warmchat.chat.upkeep.cache_audit import audit
 from warmchat.engine.client import Engine
@@ -175,7 +176,7 @@ def give_way(paths: Paths) -> bool:
 
 
 def _suits(snapshot: Snapshot, settings: Settings) -> bool:
-    """Whether a snapshot is complete, and was made with this model and these cache settings."""
+    """Whether a snapshot is complete, and can be reused with this model and these settings."""
     made = Fingerprint(**snapshot.origin["fingerprint"])
-    then = (made.cache_type_k, made.cache_type_v, made.flash_attn, made.rope)
-    return snapshot.complete and snapshot.origin["path"] == settings.model and settings.cache_kind == then
+    is_usable = made.rope == settings.rope and made.serves(Layout.of(settings))
+    return snapshot.complete and snapshot.origin["path"] == settings.model and is_usable

@@ -5,9 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from warmchat.base import crash_log
-from warmchat.cache.segments import Step, checksum, covered, segment_key
-from warmchat.cache.tokens import TokenSequence, pack
+from warmchat.cache.segments import checksum, covered, segment_key
+from warmchat.cache.tokens import TokenSequence, count, pack
+from warmchat.engine.disk.restorer import Plan
 from warmchat.engine.disk.writer_thread import WriterThread
+from warmchat.engine.llama.state_format import Data, StateFormat
 from warmchat_storage.cache_store import EMPTY_SIZE, CacheStore
 from warmchat_storage.errors import StorageError
 from warmchat_storage.records import Checkpoint, Segment, Snapshot
@@ -27,19 +29,22 @@ class BranchWriter:
         self,
         store: CacheStore,
         writer: WriterThread,
-        stored: Sequence[Step[Segment]],
+        plan: Plan,
+        stored_format: StateFormat | None,
         snapshot: Callable[[], Snapshot | None],
         limit: Callable[[], int],
         superseded: Sequence[str] | None,
     ) -> None:
-        """`stored` is the part of the branch that is on disk already.
+        """`plan` has the part of the branch that is on disk already, in this cache type or a finer one.
 
+        Segments are converted to `stored_format`, whichever layout they were computed in.
         `snapshot` may wait for the model's hash, and returns None if the hash cannot be trusted.
         `limit` returns the cache's budget in bytes. It drops to 0 if the chat is erased or saving is off.
         `superseded` has the ids of the earlier replies on the branch, or is None for a job without a chat.
         """
         self._store, self._writer, self._snapshot, self._limit = store, writer, snapshot, limit
-        self.stored, self._superseded = stored, superseded
+        stored, self.saved = plan.stored, plan.saved
+        self._format, self._superseded = stored_format, superseded
         self._tip = stored[-1].segment.key if stored else None
         self._checkpoints = {step.end: step.segment.key for step in stored if step.segment.checkpoint_size}
         sizes = [size for step in stored for size in (step.segment.size, step.segment.checkpoint_size)]
@@ -50,6 +55,10 @@ class BranchWriter:
         self.error: Exception | None = None  # the first failure, for the user to be told
         if stored:
             self._submit(self._touch)
+        for step in plan.to_copy:
+            self._submit(partial(self._copy, step.segment))
+            if step.segment.checkpoint_size:
+                self._submit(partial(self._copy_checkpoint, step.segment.key))
 
     @property
     def is_open(self) -> bool:
@@ -61,26 +70,12 @@ class BranchWriter:
         """Whether more may be queued. The limit keeps a slow disk from filling the memory."""
         return self._queued_bytes - self._written_bytes < QUEUE_BYTES
 
-    def add_segment(self, tokens: TokenSequence, data: memoryview) -> None:
-        def add(snapshot: Snapshot) -> None:
-            parent, packed = snapshot.tip, pack(tokens.ids)
-            key = segment_key(parent, packed)
-            segment = Segment(key, parent, packed, checksum(key, data), len(data))
-            self._broken = not self._store.add_segment(segment, data, snapshot)
-            if not self._broken:
-                self._tip, self._length = key, self._length + len(tokens)
+    def add_segment(self, tokens: TokenSequence, data: Data) -> None:
+        self._submit(partial(self._add_segment, pack(tokens.ids), data), len(data))
 
-        self._submit(partial(self._add, add, len(data)), len(data))
-
-    def add_checkpoint(self, data: bytes | memoryview, *, lasting: bool) -> None:
+    def add_checkpoint(self, data: Data, *, lasting: bool) -> None:
         """Add a checkpoint at the end of the last segment."""
-
-        def add(snapshot: Snapshot) -> None:
-            checkpoint = Checkpoint(snapshot.tip, checksum(snapshot.tip, data), memoryview(data), lasting)
-            self._broken = not self._store.add_checkpoint(checkpoint, snapshot)
-            self._checkpoints[self._length] = snapshot.tip
-
-        self._submit(partial(self._add, add, len(data)), len(data))
+        self._submit(partial(self._add_checkpoint, data, lasting), len(data))
 
     def finish(self, held: Collection[int], *, complete: bool) -> None:
         """Store the final snapshot, keeping the checkpoints at the `held` positions. Then evict."""
@@ -95,6 +90,48 @@ class BranchWriter:
             self._store.evict(self._limit())
 
         self._submit(finish)
+
+    def _add_segment(self, packed: bytes, computed: Data, snapshot: Snapshot) -> None:
+        data = memoryview(self._format.convert(computed) if self._format and self.is_open else computed)
+
+        def add(snapshot: Snapshot) -> None:
+            key = segment_key(snapshot.tip, packed)
+            segment = Segment(key, snapshot.tip, packed, checksum(key, data), len(data))
+            self._broken = not self._store.add_segment(segment, data, snapshot)
+            if not self._broken:
+                self._tip, self._length = key, self._length + count(packed)
+
+        self._add(add, len(data), snapshot)
+
+    def _add_checkpoint(self, data: Data, lasting: bool, snapshot: Snapshot) -> None:
+        def add(snapshot: Snapshot) -> None:
+            checkpoint = Checkpoint(snapshot.tip, checksum(snapshot.tip, data), memoryview(data), lasting)
+            self._broken = not self._store.add_checkpoint(checkpoint, snapshot)
+            self._checkpoints[self._length] = snapshot.tip
+
+        self._add(add, len(data), snapshot)
+
+    def _copy(self, source: Segment, snapshot: Snapshot) -> None:
+        """Add a finer type's segment. It comes from the disk, since a sliding window has forgotten it."""
+        if not self.is_open:
+            return
+        with self._store.reading() as reader:
+            data = reader.data(source.key)
+        if source.checksum == checksum(source.key, data):
+            self._add_segment(source.tokens, data, snapshot)
+        else:  # it is damaged, or has been evicted since the plan was made
+            self._broken = True
+            self._store.discard_segment(source)
+
+    def _copy_checkpoint(self, key: bytes, snapshot: Snapshot) -> None:
+        if not self.is_open:
+            return
+        with self._store.reading() as reader:
+            source = reader.checkpoint(key)
+        if source.checksum == checksum(key, source.data):
+            self._add_checkpoint(source.data, source.lasting, snapshot)
+        else:
+            self._store.discard_checkpoint(key)
 
     def _add(self, add: Callable[[Snapshot], None], size: int, snapshot: Snapshot) -> None:
         self._size += _on_disk(size)

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from warmchat.cache.misses import Miss
-from warmchat.cache.segments import Step, checksum, covered, longest_whole, paths
+from warmchat.cache.segments import Step, checksum, covered, extended, longest_whole, paths
 from warmchat.cache.tokens import TokenSequence, count, unpack
 from warmchat.engine.disk.writer_thread import WriterThread
+from warmchat.engine.llama.state_format import StateFormat
 from warmchat.engine.protocol import Source
 from warmchat.engine.slots.lease import SlotLease
 from warmchat.models.shape import cells
@@ -30,7 +31,9 @@ class Target:
 
     tokens: TokenSequence
     goal: int  # the most tokens to reuse
-    root: bytes | None  # of the prefix tree to look in; with None, the disk is left alone
+    # The prefix trees to look in: the chat's own, then those of finer cache types.
+    # With none, the disk is left alone.
+    roots: tuple[bytes, ...]
     namespace: bytes
 
 
@@ -43,6 +46,14 @@ class Plan:
     path: Path  # the segments to restore, if the source is the disk
     stored: Path  # the segments that saving goes on from
     agreed: int  # how many tokens match the cache, even if the model cannot resume at that point
+    to_copy: Path = field(
+        default_factory=list
+    )  # a finer type's segments, to be converted and saved after `stored`
+    is_finer: bool = False  # `path` is of a finer cache type
+
+    @property
+    def saved(self) -> Path:
+        return self.stored + self.to_copy
 
 
 class _BadSegmentError(Exception):
@@ -67,28 +78,42 @@ class Restorer:
 
     def plan(self, target: Target) -> Plan:
         """Say what `resume` would do, and change nothing."""
-        if target.root:
+        if target.roots:
             with self.forgiving(), self.reading() as reader:
-                return self._plan(target, self._paths(reader, target.root, target.tokens))
-        return self._plan(target, [[]])
+                return self._plan(target, *self._paths(reader, target))
+        return self._plan(target, [[]], [])
+
+    def converted_by(self, plan: Plan, wanted: StateFormat) -> int:
+        """How many tokens `resume` would take from segments that do not have this format."""
+        steps = plan.path if plan.source == "disk" else []
+        if steps and not plan.is_finer:
+            with self.forgiving(), self.reading() as reader:
+                steps = [
+                    step
+                    for step in steps
+                    if wanted.has_other_path(
+                        reader.data(step.segment.key, wanted.head_bytes(count(step.segment.tokens)))
+                    )
+                ]
+        return sum(max(0, min(step.end, plan.length) - step.start) for step in steps)
 
     def resume(self, target: Target) -> Plan:
         """Leave the slot holding the longest reusable prefix of the target, and nothing after it."""
         self._slot.enter(target.namespace)
-        from_disk, root = False, target.root
-        while root:
+        from_disk, uses_disk = False, bool(target.roots)
+        while uses_disk:
             try:
                 with self.forgiving(), self.reading() as reader:
-                    plan = self._plan(target, self._paths(reader, root, target.tokens))
+                    plan = self._plan(target, *self._paths(reader, target))
                     if plan.source != "disk":
                         return self._invalidate(plan, from_disk)
                     from_disk = True
                     self._restore(reader, plan, target)
                     return plan
-                root = None
+                uses_disk = False
             except _BadSegmentError as bad:
                 self._avoid(bad)
-        return self._invalidate(self._plan(target, [[]]), from_disk)
+        return self._invalidate(self._plan(target, [[]], []), from_disk)
 
     @contextmanager
     def reading(self) -> Iterator[CacheReader]:
@@ -107,24 +132,33 @@ class Restorer:
                     raise
             self.fault = Miss.DAMAGED if isinstance(error, DamagedError) else Miss.UNREADABLE
 
-    def _paths(self, reader: CacheReader, root: bytes, tokens: TokenSequence) -> list[Path]:
+    def _paths(self, reader: CacheReader, target: Target) -> tuple[list[Path], list[Path]]:
+        """The paths that match the target in its own tree, and those in the trees of finer cache types."""
+
         def children(key: bytes) -> list[Segment]:
             return [segment for segment in reader.children(key) if segment.key not in self._avoided]
 
-        return paths(root, tokens, children)
+        own, *finer = (paths(root, target.tokens, children) for root in target.roots)
+        return own, [path for found in finer for path in found if path]
 
-    def _plan(self, target: Target, found: list[Path]) -> Plan:
+    def _plan(self, target: Target, own: list[Path], finer: list[Path]) -> Plan:
         slot, goal = self._slot, target.goal
         agreed = min(slot.common_length(target.tokens, target.namespace), goal)
         in_memory = slot.resumable(agreed)
-        usable = [path for path in found if not path or self._can_end_at(path[-1], goal)]
-        path = max(usable, key=lambda path: (min(covered(path), goal), -covered(path)))
+        path, other = self._furthest(own, goal), self._furthest(finer, goal)
+        is_finer = min(covered(other), goal) > min(covered(path), goal)
+        path = other if is_finer else path
         length = max(in_memory, min(covered(path), goal))
         # A checkpoint needs a segment that ends at its position. So with checkpoints, whatever is prefilled
         # again is also saved again, in new segments.
-        stored = longest_whole(found, length if slot.rules.needs_checkpoints else len(target.tokens))
+        up_to = length if slot.rules.needs_checkpoints else len(target.tokens)
+        stored, to_copy = extended(own, longest_whole([[], *finer], up_to), up_to)
         source: Source = "disk" if length > in_memory else "memory" if length else "none"
-        return Plan(length, source, path, stored, max(agreed, *map(covered, found)))
+        return Plan(length, source, path, stored, max(agreed, *map(covered, own + finer)), to_copy, is_finer)
+
+    def _furthest(self, found: list[Path], goal: int) -> Path:
+        usable = (path for path in found if path and self._can_end_at(path[-1], goal))
+        return max(usable, key=lambda path: (min(covered(path), goal), -covered(path)), default=[])
 
     def _can_end_at(self, step: Step[Segment], goal: int) -> bool:
         segment = step.segment
@@ -138,8 +172,11 @@ class Restorer:
         self._slot.rewind(plan.length)
         length = len(self._slot.tokens)
         source: Source = "none" if not length else "disk" if from_disk else "memory"
-        stored = plan.stored if length == plan.length else []
-        return Plan(length, source, [], stored, plan.agreed)
+        return (
+            replace(plan, source=source, path=[])
+            if length == plan.length
+            else Plan(length, source, [], [], plan.agreed)
+        )
 
     def _restore(self, reader: CacheReader, plan: Plan, target: Target) -> None:
         slot, last = self._slot, plan.path[-1].segment

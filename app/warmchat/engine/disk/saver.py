@@ -3,7 +3,7 @@
 from warmchat.cache.segments import covered, cut
 from warmchat.engine.disk.branch_writer import BranchWriter
 from warmchat.engine.disk.cut_points import CutPoints
-from warmchat.engine.llama.context import Data
+from warmchat.engine.llama.state_format import Data
 from warmchat.engine.slots.slot import Slot
 
 
@@ -16,7 +16,7 @@ class Saver:
     def __init__(self, slot: Slot, cuts: CutPoints, branch: BranchWriter | None) -> None:
         """With no `branch` nothing goes to disk, and only the checkpoints in memory are looked after."""
         self._slot, self._cuts, self._branch = slot, cuts, branch
-        stored = branch.stored if branch else ()
+        stored = branch.saved if branch else ()
         self._saved = covered(stored)  # how many tokens are on disk or queued
         self._checkpointed = {step.end for step in stored if step.segment.checkpoint_size}
         self._lost = False  # a sliding window overwrote cells before they were copied
@@ -41,9 +41,8 @@ class Saver:
         slot, length = self._slot, len(self._slot.tokens)
         if slot.rules.needs_checkpoints and length:
             self._free_checkpoints(but=length)
-            # Stop aborts a slice on a CPU, and that spoils the recurrent state. So it needs a checkpoint.
-            abortable = not slot.rules.has_whole_checkpoints and not slot.context.model.on_gpu
-            if abortable or length == self._cuts.kept_in_memory:
+            # Aborting a slice spoils the recurrent state. So a slice that Stop may abort needs a checkpoint.
+            if slot.can_abort or length == self._cuts.kept_in_memory:
                 slot.checkpoint()
             if length in self._cuts.plan:
                 self._queue_checkpoint(length)

@@ -9,6 +9,7 @@ import psutil
 
 from warmchat.base.errors import CancelledError, ContextFullError
 from warmchat.cache.tokens import TokenSequence
+from warmchat.engine.generate.drafter import Drafter
 from warmchat.engine.generate.prefill import Prefill
 from warmchat.engine.generate.speculation import Lookup, Speculator
 from warmchat.engine.generate.stop_strings import StopStrings
@@ -16,6 +17,7 @@ from warmchat.engine.llama.context import Logits
 from warmchat.engine.llama.sampler import Sampler, top_logprobs
 from warmchat.engine.protocol import Accepted, Finished, FinishReason, Generate, Notice, Prefilled, Token
 from warmchat.engine.slots.batch_costs import SIZES
+from warmchat.engine.slots.pace import EXPECTED_REPLY
 from warmchat.engine.slots.pool import PoolFullError
 from warmchat.engine.steps import Decode, Steps, TaskContext, Until, catch_up, finish_saving
 from warmchat.messages.parts import PromptMessage
@@ -36,12 +38,20 @@ class Generation:
         self._reply = prompt.tokens[prompt.reply_start :].text_only()
         self._generated = self._guessed = 0
         self._speculator: Speculator | None = None
+        self._drafter = Drafter(
+            task, request.job, prompt, self._prefill.chat, "replied", bypass=request.bypass_cache
+        )
         self._saves = True
         self._stops = StopStrings(self._settings.stop)
         self._process, self._peak = psutil.Process(), 0
 
     def run(self, began: float, load_ms: float, fork: Callable[[], None] | None) -> Steps[None]:
         """Emit the reply's events. `fork` starts the other versions while the slot holds just the prompt."""
+        with closing(self._drafter):
+            yield from self._run(began, load_ms, fork)
+            yield from self._drafter.finish()
+
+    def _run(self, began: float, load_ms: float, fork: Callable[[], None] | None) -> Steps[None]:
         emit, reply = self._task.emit, tuple(self._reply)
         emit(Accepted(self._vocabulary.digest, self._prompt.opened, reply, spell(self._vocabulary, reply)))
         self._report, self._saver = yield from self._prefill.run()
@@ -52,6 +62,7 @@ class Generation:
         logprobs = top_logprobs(logits, self._request.logprobs)
         if fork:
             yield from self._save_prompt()
+            self._prefill.get_ready_to_write()  # the state cannot move once the versions share it
             fork()
         with closing(Sampler(self._vocabulary, self._settings, self._prompt.tokens.text_only())) as sampler:
             token = sampler.sample(logits)
@@ -61,7 +72,7 @@ class Generation:
         steps = self._generated - (reason != "stop" or self._stops.reached)  # token 1 took no decode step
         speed, ttft_ms = steps / (time.perf_counter() - first), (first - began) * 1000
         full = reason == "length" and self._generated != self._settings.max_tokens
-        costs = (load_ms, ttft_ms, speed, self._lease.pool.pace.tokens_per_second, self._peak)
+        costs = (load_ms, ttft_ms, speed, self._lease.speed.pace.tokens_per_second, self._peak)
         emit(Finished(reason, self._generated, self._guessed, *costs, logprobs, full))
         if self._saves:
             # An unfinished reply may be continued, so it gets a checkpoint at its end.
@@ -81,7 +92,7 @@ class Generation:
         An unfinished reply's last token is not decoded. Continuing the reply decodes it, to get logits.
         """
         while not self._vocabulary.ends_reply(token):
-            self._take(token)
+            self._take(token, sampler.chance)
             if self._stops.reached:
                 break
             if self._generated == self._settings.max_tokens:
@@ -92,8 +103,10 @@ class Generation:
             try:
                 yield from catch_up(self._saver)
                 length = len(self._slot.tokens)
+                if fits := self._lease.make_room(length + 1):
+                    self._lease.speed.prepare(self._slot, "write", self._expected_tokens)
                 # If memory is short, growing the context empties the slot. `_overflow` then restores it.
-                if self._lease.make_room(length + 1) and len(self._slot.tokens) == length:
+                if fits and len(self._slot.tokens) == length:
                     token = yield from self._step(sampler, token)
                 else:
                     yield from self._overflow()
@@ -104,12 +117,18 @@ class Generation:
                 return "cancelled"
         return "stop"
 
-    def _take(self, token: int) -> None:
+    @property
+    def _expected_tokens(self) -> int:
+        """How many more tokens the reply is likely to have. The longer it has been, the longer it goes on."""
+        expected, most = EXPECTED_REPLY + self._generated, self._settings.max_tokens
+        return min(expected, most - self._generated) if most > 0 else expected
+
+    def _take(self, token: int, chance: float) -> None:
         self._show(self._stops.take(Token(token, self._vocabulary.piece(token))))
         self._reply.append(token)
         self._generated += 1
         if self._speculator:
-            self._speculator.see(token)
+            self._speculator.see(token, chance)
 
     def _show(self, tokens: list[Token]) -> None:
         for token in tokens:
@@ -118,9 +137,16 @@ class Generation:
 
     def _step(self, sampler: Sampler, token: int) -> Steps[int]:
         """Decode `token` and any draft tokens. Emit the accepted ones, and return the next sampled token."""
-        slot, alone = self._slot, self._lease.alone
-        guess = self._guess() if alone else []
-        began, start = time.perf_counter(), len(slot.tokens)
+        slot, start, alone = self._slot, len(self._slot.tokens), self._lease.alone
+        most = self._most_guessed() if alone else 0
+        copied = self._copied(most)
+        drafted = (
+            []
+            if copied or not most
+            else (yield from self._drafter.propose(token, most, self._expected_tokens))
+        )
+        guess = copied or drafted
+        began = time.perf_counter()
         if guess and slot.rules.needs_checkpoints:
             slot.checkpoint()
         rows = yield Decode(start, TokenSequence([token, *guess]), 1 + len(guess), generating=True)
@@ -128,28 +154,39 @@ class Generation:
         while (token := sampler.sample(rows[kept])) in guess[kept : kept + 1]:
             if self._vocabulary.ends_reply(token) or self._stops.would_end(self._vocabulary.piece(token)):
                 break
-            self._take(token)
+            self._take(token, sampler.chance)
             kept += 1
         self._guessed += kept
+        if drafted:
+            self._drafter.record(len(drafted), kept)
         if kept < len(guess):
             yield from self._roll_back(start + 1 + kept)
         if alone and self._lease.alone:
-            self._lease.pool.costs.record(1 + len(guess), time.perf_counter() - began)
+            self._lease.speed.costs_at(start).record(1 + len(guess), time.perf_counter() - began)
         return token
 
-    def _guess(self) -> list[int]:
-        """The draft tokens for this step. They stop at the next checkpoint, the capacity and `max_tokens`."""
+    def _most_guessed(self) -> int:
+        """The limit on draft tokens. They stop at the next checkpoint, the capacity and `max_tokens`."""
         slot, length = self._slot, len(self._slot.tokens)
-        if self._settings.spec_type == "none" or not slot.rules.can_speculate:
-            return []
-        if not self._speculator:
-            asked = self._prompt.tokens[: self._prompt.reply_start].text_only()
-            lookup = Lookup(self._earlier_versions(asked[-LEAD_IN:]), [*asked, *self._reply])
-            self._speculator = Speculator(lookup, self._lease.pool.costs)
+        if (
+            self._settings.spec_type == "none"
+            or not slot.rules.can_speculate
+            or self._lease.speed.is_comparing
+        ):
+            return 0
         most = self._saver.next_stop(min(length + SIZES[-1], self._lease.capacity)) - length - 1
         if self._settings.max_tokens > 0:
             most = min(most, self._settings.max_tokens - self._generated - 1)
-        return self._speculator.guess(most)
+        return most
+
+    def _copied(self, most: int) -> list[int]:
+        """Draft tokens from text that the chat already holds."""
+        if most and not self._speculator:
+            asked = self._prompt.tokens[: self._prompt.reply_start].text_only()
+            lookup = Lookup(self._earlier_versions(asked[-LEAD_IN:]), [*asked, *self._reply])
+            self._speculator = Speculator(lookup, is_greedy=self._settings.temp == 0)
+        costs = self._lease.speed.costs_at(len(self._slot.tokens))
+        return self._speculator.guess(most, costs) if most and self._speculator else []
 
     def _earlier_versions(self, lead_in: list[int]) -> Iterator[list[int]]:
         for version in self._request.earlier_versions:
@@ -176,6 +213,7 @@ class Generation:
 
         Raises ContextFullError if the overflow policy cannot make room.
         """
+        self._drafter.close()  # all that it has read is about to change
         job = self._request.job
         started = PromptMessage("assistant", tokens=tuple(self._reply), tokenizer=self._vocabulary.digest)
         chat = job.chat and replace(job.chat, cutoff=self._report.cutoff)

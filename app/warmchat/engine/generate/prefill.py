@@ -1,29 +1,23 @@
 """Getting a job's prompt into a slot: reuse the longest cached prefix, decode the rest, and save it."""
 
-import math
 import time
-from dataclasses import asdict, replace
-from typing import Literal
+from dataclasses import replace
 
 from warmchat.base.errors import CancelledError
-from warmchat.base.progress import Progress, Stage
 from warmchat.cache.segments import covered
 from warmchat.engine.disk.branch_writer import BranchWriter
 from warmchat.engine.disk.cut_points import CutPoints
 from warmchat.engine.disk.draft_keeper import DraftKeeper
-from warmchat.engine.disk.restorer import Plan, Restorer, Target
+from warmchat.engine.disk.restorer import Plan, Target
 from warmchat.engine.disk.saver import Saver
 from warmchat.engine.generate import shifting
+from warmchat.engine.generate.disk_access import DiskAccess, SnapshotName, SnapshotStage
 from warmchat.engine.generate.fitted_prompt import FittedPrompt
 from warmchat.engine.generate.miss_reason import MissContext, PreviousState, explain
+from warmchat.engine.generate.slicing import Slicer
 from warmchat.engine.protocol import Job, PrefillReport
-from warmchat.engine.slots.pace import slice_length
-from warmchat.engine.steps import Decode, Steps, TaskContext, catch_up, finish_saving, wait, when_unlocked
-from warmchat_storage.records import Snapshot
-
-# Segments that other requests have queued may be of use here. If the disk stalls, prefill goes ahead.
-QUEUED_WRITES_SECONDS = 1
-PROGRESS_SECONDS = 0.2
+from warmchat.engine.slots.pace import EXPECTED_REPLY
+from warmchat.engine.steps import Steps, TaskContext, finish_saving, when_unlocked
 
 
 class Prefill:
@@ -38,9 +32,8 @@ class Prefill:
         self._task, self._lease, self._slot, self._job = task, task.lease, task.lease.slot, job
         self._open_ended, self._bypass = open_ended, bypass
         self._saves = job.cache_limit > 0 and not bypass
-        self._restorer = Restorer(task.lease, task.store, task.writer)
-        # Until the model's hash is filled in, the disk is left alone.
-        self._fingerprint = task.lease.runtime.fingerprint("", job.settings)
+        self._disk = DiskAccess(task, job.settings, saves=self._saves)
+        self._restorer = self._disk.restorer
 
     def run(self) -> Steps[tuple[PrefillReport, Saver]]:
         """Prefill the whole prompt. The caller finishes the saver, after any reply that it adds."""
@@ -51,9 +44,10 @@ class Prefill:
         report = self._report(previous, plan, len(self.prompt.tokens) - len(slot.tokens))
         report = replace(report, restore_ms=(time.perf_counter() - began) * 1000)
         slot.forget_reply()
+        slot.forget_conversions()
         saver = Saver(slot, CutPoints(self._lease, self.prompt), self._branch_writer(plan))
         try:
-            yield from self._decode_up_to(len(self.prompt.tokens), saver)
+            yield from self._slicer().decode_all(saver)
         except CancelledError:
             yield from finish_saving(saver, complete=False, checkpoint=True)  # keeps what was prefilled
             raise
@@ -67,10 +61,11 @@ class Prefill:
             plan = self._restorer.plan(self._target(known))
             shifted_out = len(fitted.tokens_at(known)) - len(fitted.tokens_at(fitted.cutoff))
             plan = replace(plan, length=max(0, min(plan.length - shifted_out, self._goal)))
-            return self._report(self._previous_state(), plan, len(self.prompt.tokens) - plan.length)
+            report = self._report(self._previous_state(), plan, len(self.prompt.tokens) - plan.length)
+            return replace(report, converted_tokens=self._would_convert(plan))
 
         self._lease.leave()  # so that no reply has to wait while the forecast does
-        yield from self._identify_model()
+        yield from self._disk.identify_model()
         return (yield from when_unlocked(look))
 
     def restore(self) -> Steps[None]:
@@ -99,15 +94,21 @@ class Prefill:
         end = len(prompt.tokens) if closing else draft_end - 1  # a keystroke may change the last token
         yield from self._wait_for_cache()
         plan = yield from when_unlocked(self._resume)
-        saved = covered(plan.stored) if self._saves else None
+        saved = covered(plan.saved) if self._saves else None
         keeper = DraftKeeper(slot, CutPoints(self._lease, prompt), saved, draft_end)
         if not keeper.has_room:
             return 0
         if end > plan.length:
             slot.begin_draft()
-        yield from self._decode_up_to(self._slice_end(plan.length, end), keeper)
+            yield from self._slicer().decode_slice(end, keeper)
         keeper.hold()
+        if len(slot.tokens) >= end:
+            self.get_ready_to_write()
         return max(0, end - len(slot.tokens))
+
+    def get_ready_to_write(self) -> None:
+        """After reading in idle time: move the state now, so that the next message need not wait for that."""
+        self._lease.speed.prepare(self._slot, "write", EXPECTED_REPLY, can_time=False)
 
     @property
     def _in_memory(self) -> int:
@@ -130,36 +131,10 @@ class Prefill:
         return not self._saves and slot.tokens.common_length(self.prompt.tokens) < slot.sent_length
 
     def _wait_for_cache(self) -> Steps[None]:
-        if self._saves:
-            # A sliding window has overwritten the start of a long prefix. Only the queue may have a copy.
-            needs_them = (
-                self._slot.rules.forgets_old_cells and self._in_memory > self._slot.context.model.window
-            )
-            yield from wait(self._task.writer.barrier(), math.inf if needs_them else QUEUED_WRITES_SECONDS)
-        yield from self._identify_model()
+        return self._disk.wait_for_cache(self._in_memory)
 
-    def _identify_model(self) -> Steps[None]:
-        """Put the model's hash into the fingerprint. A model that is new to the cache is not waited for."""
-        if self._saves:
-            model_hash = self._lease.runtime.model_hash
-            while not (yield from wait(lambda: model_hash.is_ready_for_lookup, PROGRESS_SECONDS)):
-                self._task.report(model_hash.progress)
-            self._fingerprint = replace(self._fingerprint, model=model_hash.digest or "")
-
-    def _decode_up_to(self, end: int, keeper: Saver | DraftKeeper) -> Steps[None]:
-        slot, tokens, start = self._slot, self.prompt.tokens, len(self._slot.tokens)
-        while (done := len(slot.tokens)) < end:
-            self._task.report(Progress(Stage.PREFILLING, done - start, end - start))
-            stop = self._slice_end(done, end)
-            keeper.before_slice(last=stop == end)
-            if isinstance(keeper, Saver):
-                yield from catch_up(keeper)
-            stop = keeper.next_stop(stop)
-            yield Decode(done, tokens[done:stop], outputs=int(stop == len(tokens) and not self._open_ended))
-
-    def _slice_end(self, start: int, end: int) -> int:
-        model, settings = self._lease.runtime.model, self._job.settings
-        return start + slice_length(model, settings, end - start, alone=self._lease.alone)
+    def _slicer(self) -> Slicer:
+        return Slicer(self._task, self.prompt.tokens, wants_logits=not self._open_ended)
 
     def _resume(self) -> Plan:
         """Restore the longest cached prefix. Then, under the shift policy, shift out old turns."""
@@ -170,7 +145,7 @@ class Prefill:
             plan = self._restorer.plan(self._target(known))
             if known != fitted.cutoff or plan.source != "memory" or plan.length < shared:
                 pool.unshare(slot)
-        pool.fit()
+        pool.fit(reach=len(self._target(known).tokens))
         plan = self._restorer.resume(self._target(known))
         pool.set_owner(slot, self.chat.chat_id)
         if known == fitted.cutoff:
@@ -192,31 +167,31 @@ class Prefill:
 
     def _target(self, cutoff: int) -> Target:
         namespace = self._fitted.namespace_at(cutoff)
-        root = self._fingerprint.root(namespace) if self._fingerprint.model else None
+        roots = self._disk.roots(namespace)
         if cutoff == self._fitted.cutoff:
-            return Target(self.prompt.tokens, self._goal, root, namespace)
+            return Target(self.prompt.tokens, self._goal, roots, namespace)
         older = self._fitted.tokens_at(cutoff)
-        return Target(older, min(len(older) - 1, self._lease.capacity), root, namespace)
+        return Target(older, min(len(older) - 1, self._lease.capacity), roots, namespace)
 
     def _branch_writer(self, plan: Plan) -> BranchWriter | None:
-        if not self._saves:
-            return None
-        task, superseded = self._task, self.chat.earlier_replies if self._job.chat else None
-        branch = BranchWriter(
-            task.store, task.writer, plan.stored, self._snapshot, task.cache_limit, superseded
+        chat, fitted = self.chat, self._fitted
+        stage: SnapshotStage = "prepared" if self._open_ended else "replied"
+        superseded = chat.earlier_replies if self._job.chat else None
+        name = SnapshotName(
+            chat.chat_id, chat.reply_id, stage, fitted.namespace, fitted.is_shifted, superseded
         )
-        task.branch_writers.append(branch)
-        return branch
+        return self._disk.branch_writer(plan, name)
 
-    def _snapshot(self) -> Snapshot | None:
-        """Runs on the writer's thread, where it may wait for the model's hash."""
-        if not (digest := self._lease.runtime.model_hash.for_saving()):
-            return None
-        chat, fingerprint = self.chat, replace(self._fingerprint, model=digest)
-        origin = {"fingerprint": asdict(fingerprint), "path": self._job.settings.model}
-        root = fingerprint.root(self._fitted.namespace)
-        stage: Literal["replied", "prepared"] = "prepared" if self._open_ended else "replied"
-        return Snapshot(chat.chat_id, chat.reply_id, stage, root, self._fitted.is_shifted, origin, tip=root)
+    def _would_convert(self, plan: Plan) -> int:
+        """How many of the reused tokens a turn would convert. The job's settings may be only proposed."""
+        pool, settings = self._lease.pool, self._job.settings
+        if not pool.own_format:
+            return 0
+        layout, now = self._lease.runtime.layout_choice(settings).usual, pool.own_format.layout
+        if plan.source == "disk":
+            return self._restorer.converted_by(plan, pool.own_format.with_flash(layout.flash_attn))
+        is_moved = not self._lease.runtime.is_laid_out_for(settings) and layout != now
+        return plan.length if is_moved else min(self._slot.converted_tokens, plan.length)
 
     def _previous_state(self) -> PreviousState:
         reply_id, in_slot = self.chat.last_reply_id, self._slot.last_reply
@@ -224,7 +199,7 @@ class Prefill:
             return PreviousState(in_slot.tokens.ids, complete=True)
         if reply_id and self._saves:
             with self._restorer.forgiving(), self._restorer.reading() as reader:
-                return PreviousState.stored(reader, reply_id, self._fingerprint)
+                return PreviousState.stored(reader, reply_id, self._disk.fingerprint)
         return PreviousState()
 
     def _report(self, previous: PreviousState, plan: Plan, prefilled: int) -> PrefillReport:
@@ -250,4 +225,5 @@ class Prefill:
             cutoff=fitted.cutoff,
             dropped_messages=len(fitted.fitter.dropped(fitted.cutoff)),
             approximate=fitted.is_shifted and not self._bypass,
+            converted_tokens=slot.converted_tokens,
         )

@@ -4,9 +4,11 @@ Draft tokens change only how many tokens one batch verifies. Every token is stil
 """
 
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, islice
 from operator import mul
+from statistics import fmean
 
 import numpy as np
 
@@ -59,14 +61,16 @@ class Lookup:
 class Speculator:
     """Decides how many draft tokens to verify, from their acceptance rate and the cost of each batch size."""
 
-    def __init__(self, lookup: Lookup, costs: BatchCosts) -> None:
-        self._lookup, self.costs = lookup, costs
+    def __init__(self, lookup: Lookup, *, is_greedy: bool) -> None:
+        self._lookup = lookup
+        # How likely each of the last tokens was to be picked. The prompt's count only if nothing is random.
+        self._picked = deque([float(is_greedy)], maxlen=MATCHES[-1])
         self._hits = [chance * FIRST_WEIGHT for chance in FIRST_CHANCES.values()]
         self._tries = [float(FIRST_WEIGHT)] * len(MATCHES)
         self._match, self._expected = 0, list[int]()
 
-    def see(self, token: int) -> None:
-        """Add a generated token, and score the lookup's prediction of it.
+    def see(self, token: int, chance: float) -> None:
+        """Add a token that was picked with this chance, and score the lookup's prediction of it.
 
         Predictions are scored even if they were never decoded, so learning the rates costs nothing.
         """
@@ -76,18 +80,21 @@ class Speculator:
             self._tries[kind] = self._tries[kind] * DECAY + 1
             self._match, self._expected = self._match + 1, self._expected if hit else []
         self._lookup.append(token)
+        self._picked.appendleft(chance)
 
-    def guess(self, most: int) -> list[int]:
+    def guess(self, most: int, costs: BatchCosts) -> list[int]:
         """Return the draft tokens, at most `most`, that promise the best speed. Usually there are none."""
         self._match, self._expected = self._lookup.guess(SIZES[-1] - 1)
         known = self._expected[:most]
-        chances = [hits / tries for hits, tries in zip(self._hits, self._tries, strict=True)]
+        if not known:
+            return []
+        # A model that copies text is sure of each token. One that matched by luck is not, and soon strays.
+        sureness = fmean(islice(self._picked, self._match))
+        chances = [min(hits / tries, sureness) for hits, tries in zip(self._hits, self._tries, strict=True)]
         surviving = accumulate((chances[_kind(self._match + ahead)] for ahead in range(len(known))), mul)
         gained = list(accumulate(surviving, initial=1.0))
         speeds = {
-            size: gained[size - 1] / cost
-            for size, cost in self.costs.by_size().items()
-            if size <= len(gained)
+            size: gained[size - 1] / cost for size, cost in costs.by_size().items() if size <= len(gained)
         }
         best = max(speeds, key=speeds.__getitem__, default=None)
         return known[: best - 1] if best and speeds[best] >= WORTHWHILE else []

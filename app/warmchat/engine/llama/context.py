@@ -4,6 +4,7 @@ import ctypes
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import llama_cpp as ll
@@ -11,21 +12,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warmchat.base.errors import CancelledError, ModelError, SettingError, WarmchatError
+from warmchat.cache.layout import Layout
 from warmchat.cache.tokens import Tokens
 from warmchat.engine.llama import native
 from warmchat.engine.llama.model import Model
+from warmchat.engine.llama.state_format import (
+    CELL_BYTES,
+    MROPE_CELL_BYTES,
+    Data,
+    StateFormat,
+    UnknownFormatError,
+)
+from warmchat.engine.llama.tensor_types import type_id
 from warmchat.settings.values import Settings
 
 PARTIAL = 1  # a flag: copy only the state that cannot be rewound (recurrent state or a sliding window)
 MOST_OUTPUTS = 80  # rows of logits in one batch: enough for draft tokens and the other replies
 FLASH_ATTENTION = {"auto": -1, "off": 0, "on": 1}
 ROPE_SCALING = {"auto": -1, "none": 0, "linear": 1, "yarn": 2}
-UNBOUND_TYPES = {"bf16": 30, "f8_e4m3": 43}
 CACHE_SIZE_LINE = re.compile(r"size = +([\d.]+) MiB \( *(\d+) cells")
+ROTATION_LINES = re.compile(r"n_rot_k = (\d+).*\n.*n_rot_v = (\d+)")
+MROPE = 8  # a bit of the RoPE type
 NO_ABORT = ll.ggml_abort_callback()
 ABORTED = 2
+PADDING = 0  # any token will do, since the tokens before it cannot see it
 
-Data = bytes | memoryview
 Logits = NDArray[np.float32]
 
 
@@ -36,13 +47,19 @@ class Run(NamedTuple):
     position: int  # the position of the first token
     tokens: Tokens
     outputs: int  # logits are returned for this many of the last tokens
+    padding: int = 0  # this many more tokens are decoded after them, and removed again
 
 
 class Context:
     """Decodes batches, and copies, removes, exports and imports the KV state of its sequences."""
 
-    def __init__(self, model: Model, settings: Settings, cells: int, sequences: int) -> None:
-        self.model, self.cells, self.sequences = model, cells, sequences
+    def __init__(
+        self, model: Model, settings: Settings, cells: int, sequences: int, *, converts: bool = False
+    ) -> None:
+        """`converts` says that the model's state has a format which `StateFormat` can rewrite."""
+        self.model, self.settings, self.cells, self.sequences = model, settings, cells, sequences
+        self.layout = Layout.of(settings)
+        self._threads = 0
         self.scratch = sequences  # an extra sequence, through which ranges are exported and imported
         parameters = parameters_for(settings, cells, sequences + model.rules.has_cells)
         with native.listening() as log:
@@ -55,8 +72,10 @@ class Context:
             raise ModelError("{} is not a chat model.", model.header.shards[0])
         self._pointers: tuple[ll.llama_context_p, ll.llama_memory_t] | None = (handle, memory)
         self._batch = ll.llama_batch_init(parameters.n_batch, 0, 1)
+        logged = "".join(log.lines)
+        self.format = _format(model, self.layout, logged) if converts else None
         # The full-attention cache is logged first; a sliding window's does not grow with the context.
-        sizes = CACHE_SIZE_LINE.findall("".join(log.lines)) if model.rules.grows_with_tokens else []
+        sizes = CACHE_SIZE_LINE.findall(logged) if model.rules.grows_with_tokens else []
         self.cell_sizes = [float(mib) * 2**20 / int(count) for mib, count in sizes]
         self.can_shift = model.rules.can_shift and bool(ll.llama_memory_can_shift(memory))
         # Applying this empty recurrent state to a copied range leaves only its attention cells.
@@ -83,7 +102,9 @@ class Context:
         return self._pointers
 
     def use_threads(self, count: int) -> None:
-        ll.llama_set_n_threads(self.handle, count, count)
+        if count != self._threads:
+            ll.llama_set_n_threads(self.handle, count, count)
+        self._threads = count
 
     def decode(self, runs: Sequence[Run], abort: Callable[[], bool] | None = None) -> list[list[Logits]]:
         """Decode one batch, and return each run's logits. They are valid only until the next decode.
@@ -93,18 +114,21 @@ class Context:
         self._open()
         batch, index, wanted = self._batch, 0, []
         for run in runs:
-            for position, token in enumerate(run.tokens, run.position):
+            for position, token in enumerate(chain(run.tokens, repeat(PADDING, run.padding)), run.position):
                 batch.token[index], batch.pos[index], batch.logits[index] = token, position, False
                 batch.n_seq_id[index], batch.seq_id[index][0] = 1, run.sequence
                 index += 1
-            wanted.append(range(index - run.outputs, index))
+            wanted.append(range(index - run.padding - run.outputs, index - run.padding))
             for output in wanted[-1]:
                 batch.logits[output] = True
         batch.n_tokens = index
         callback = ll.ggml_abort_callback(lambda _: abort()) if abort else NO_ABORT
         ll.llama_set_abort_callback(self.handle, callback, None)
         status = ll.llama_decode(self.handle, batch)
+        ll.llama_synchronize(self.handle)  # a GPU is still at work when llama_decode returns
         ll.llama_set_abort_callback(self.handle, NO_ABORT, None)
+        for run in (run for run in runs if run.padding):
+            self.remove(run.sequence, run.position + len(run.tokens))
         if status == ABORTED:
             raise CancelledError
         if status:
@@ -156,6 +180,18 @@ class Context:
             raise WarmchatError("llama.cpp could not copy its state out.")
         return data
 
+    def converted(self, data: Data, flags: int = 0) -> Data:
+        """Rewrite state from a context with another layout for this one. Other state is returned as it is.
+
+        The result is empty if the data cannot be read, and `set` then refuses it.
+        """
+        if not self.format or (flags & PARTIAL and not self.model.rules.forgets_old_cells):
+            return data
+        try:
+            return (self.format.window_only if flags & PARTIAL else self.format).convert(data)
+        except UnknownFormatError:
+            return b""
+
     def set(self, sequence: int, data: Data, flags: int = 0) -> bool:
         """Load exported state into a sequence. Returns False if llama.cpp refuses the data."""
         size = len(data)
@@ -173,6 +209,15 @@ def state_lost() -> WarmchatError:
     return WarmchatError("The model lost its place in this chat while making room for another; try again.")
 
 
+def _format(model: Model, layout: Layout, logged: str) -> StateFormat:
+    rotations = tuple((int(key), int(value)) for key, value in ROTATION_LINES.findall(logged))
+    rope = ll.llama_model_rope_type(model.handle)
+    cell_bytes = MROPE_CELL_BYTES if rope != ll.LLAMA_ROPE_TYPE_NONE and rope & MROPE else CELL_BYTES
+    # llama.cpp turns flash attention off for some models, whatever it is asked.
+    is_off = re.search(r"flash_attn +=\s*disabled", logged)
+    return StateFormat(layout.with_flash(not is_off), rotations, cell_bytes)
+
+
 def _pointer(data: Data) -> "ctypes.Array[ctypes.c_uint8]":
     return (ctypes.c_uint8 * len(data)).from_address(np.frombuffer(data, np.uint8).ctypes.data)
 
@@ -186,12 +231,8 @@ def parameters_for(settings: Settings, cells: int, sequences: int) -> ll.llama_c
     parameters.kv_unified = True
     parameters.swa_full = False
     parameters.flash_attn_type = FLASH_ATTENTION[settings.flash_attn]
-    parameters.type_k, parameters.type_v = map(_ggml_type, (settings.cache_type_k, settings.cache_type_v))
+    parameters.type_k, parameters.type_v = map(type_id, (settings.cache_type_k, settings.cache_type_v))
     parameters.rope_scaling_type = ROPE_SCALING[settings.rope_scaling]
     parameters.rope_freq_base = settings.rope_freq_base
     parameters.rope_freq_scale = 1 / settings.rope_scale if settings.rope_scale else 0
     return parameters
-
-
-def _ggml_type(name: str) -> int:
-    return UNBOUND_TYPES.get(name) or int(getattr(ll, f"GGML_TYPE_{name.upper()}"))

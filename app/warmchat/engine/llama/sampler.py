@@ -29,7 +29,8 @@ class Sampler:
     """The sampler chain for one reply. It is fed the end of the prompt, so that penalties cover that too."""
 
     def __init__(self, vocabulary: NativeVocabulary, settings: Settings, prompt: Sequence[int]) -> None:
-        self.vocabulary = vocabulary
+        self.vocabulary, self._is_greedy = vocabulary, settings.temp == 0
+        self.chance = 1.0  # the probability with which the last token was picked
         self._chain = ll.llama_sampler_chain_init(ll.llama_sampler_chain_default_params())
         for link in _links(vocabulary, settings):
             ll.llama_sampler_chain_add(self._chain, link)
@@ -44,7 +45,8 @@ class Sampler:
         candidates["id"], candidates["logit"] = self._ids, logits
         array = ll.llama_token_data_array(candidates.ctypes.data_as(ll.llama_token_data_p), len(logits), -1)
         ll.llama_sampler_apply(self._chain, ctypes.byref(array))
-        token = int(array.data[array.selected].id)
+        picked = array.data[array.selected]
+        token, self.chance = int(picked.id), 1.0 if self._is_greedy else float(picked.p)
         ll.llama_sampler_accept(self._chain, token)
         return token
 

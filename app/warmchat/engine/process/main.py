@@ -22,6 +22,7 @@ def main() -> None:
     # Events get a descriptor of their own, so that nothing a library prints can garble them.
     events = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy's threads would spin on the cores that llama.cpp needs
     try:
         with frozen_gc():
             from warmchat.engine.process.listener import Listener

@@ -12,21 +12,25 @@ SLOW_STEP_SECONDS = 0.15  # watching for Stop costs a little, so a quicker step 
 
 def run_batch(batch: Sequence[tuple[TaskContext, Decode]]) -> list[list[Logits]]:
     """Return each task's rows of logits. If it raises, every slot holds a prefix of what it held before."""
-    pool, generating = batch[0][0].lease.pool, batch[0][1].generating
+    lease, generating = batch[0][0].lease, batch[0][1].generating
+    pool, speed = lease.pool, lease.speed
     slots, decodes = [task.lease.slot for task, _ in batch], [decode for _, decode in batch]
+    padding = 0 if generating else speed.padding(slots[0], len(decodes[0].tokens))
     runs = [
-        Run(slot.number, slot.tokens.position_at(decode.start), decode.tokens.ids, decode.outputs)
+        Run(slot.number, slot.tokens.position_at(decode.start), decode.tokens.ids, decode.outputs, padding)
         for slot, decode in zip(slots, decodes, strict=True)
     ]
+    size = sum(len(run.tokens) for run in runs) + padding
     rules = slots[0].rules
     # An aborted batch spoils the recurrent state of every slot, and a reply has no checkpoint to go back to.
-    abortable = not rules.needs_checkpoints or (len(pool.busy) == 1 and not rules.has_whole_checkpoints)
-    slow_step = not rules.needs_checkpoints and pool.costs.step > SLOW_STEP_SECONDS
+    abortable = slots[0].can_abort and (len(pool.busy) == 1 or not rules.needs_checkpoints)
+    slow_step = not rules.needs_checkpoints and speed.costs_at(decodes[0].start).step > SLOW_STEP_SECONDS
     long = slow_step or any(len(run.tokens) > 1 for run in runs)
 
     def stopped() -> bool:
         return all(task.stop.is_set() for task, _ in batch)
 
+    pool.context.use_threads(lease.settings.threads or speed.threads_for(slots[0], size))
     began = time.perf_counter()
     try:
         outputs = pool.context.decode(runs, stopped if abortable and long else None)
@@ -34,8 +38,8 @@ def run_batch(batch: Sequence[tuple[TaskContext, Decode]]) -> list[list[Logits]]
         for slot in pool.slots if rules.needs_checkpoints else slots:
             slot.recover()
         raise
-    if not generating:
-        pool.pace.record(len(runs[0].tokens), time.perf_counter() - began)
+    seconds = time.perf_counter() - began
+    speed.record(slots[0], size, seconds, generating=generating, auto_threads=not lease.settings.threads)
     for slot, decode, rows in zip(slots, decodes, outputs, strict=True):
         slot.append(decode.tokens, rows[-1].copy() if rows and not generating else None)
     # Copy the logits: the first task to resume may rebuild the context, which frees them.

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from queue import SimpleQueue
 
@@ -116,11 +117,18 @@ class Dispatcher:
         """A task's whole life: load the model, do the work, free the slot, and wait for the writes."""
         request, state, began = task.request, task.state, time.perf_counter()
         runtime = self._load(task)
-        runtime.lay_out(task.settings)
+        runtime.lay_out(task.settings, may_spool=state.cache_limit > 0)
         load = time.perf_counter() - began
         lease = SlotLease(runtime, request.job.settings, forked)
         context = task.context = TaskContext(
-            lease, self._store, self.writer, task.emit, task.report, state.stop, lambda: state.cache_limit
+            lease,
+            self._store,
+            self.writer,
+            task.emit,
+            task.report,
+            state.stop,
+            lambda: task.is_cancelled,
+            lambda: state.cache_limit,
         )
         fork = partial(self._fork, task) if isinstance(request, Generate) and request.other_versions else None
         try:
@@ -173,13 +181,14 @@ class Dispatcher:
     def _advance(self) -> bool:
         """Decode one slice of one prompt, and one step of every reply, so that neither starves the other.
 
-        The slice has a batch of its own, so Stop can abort it without affecting the replies. Returns whether
-        any task went on.
+        The slice has a batch of its own, so Stop can abort it without affecting the replies. So has a draft
+        model's step. Returns whether any task went on.
         """
         resumed = [task for task in list(self._running) if self._end_wait(task)]
         wanting = [(task, task.wants) for task in self._running if isinstance(task.wants, Decode)]
-        self._decode([(task, decode) for task, decode in wanting if not decode.generating][:1])
-        self._decode([(task, decode) for task, decode in wanting if decode.generating])
+        steps = [(task, decode) for task, decode in wanting if decode.generating and not decode.lease]
+        self._decode([each for each in wanting if each not in steps][:1])
+        self._decode(steps)
         return bool(resumed or wanting)
 
     def _end_wait(self, task: Task) -> bool:
@@ -200,11 +209,12 @@ class Dispatcher:
         tasks, batch = [], []
         for task, decode in wanting:
             assert task.context
-            if task.context.lease.pool.closed or len(task.context.lease.slot.tokens) != decode.start:
+            context = replace(task.context, lease=decode.lease) if decode.lease else task.context
+            if context.lease.pool.closed or len(context.lease.slot.tokens) != decode.start:
                 self._throw(task, state_lost())
             else:
                 tasks.append(task)
-                batch.append((task.context, decode))
+                batch.append((context, decode))
         try:
             outputs = run_batch(batch) if batch else []
         except (CancelledError, WarmchatError) as error:

@@ -1,9 +1,10 @@
 """What the engine does for each kind of request."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from warmchat.base.errors import CancelledError, ContextFullError, WarmchatError
+from warmchat.engine.generate.drafter import Drafter
 from warmchat.engine.generate.generation import Generation
 from warmchat.engine.generate.prefill import Prefill
 from warmchat.engine.protocol import (
@@ -55,6 +56,8 @@ def carry_out(
 
 def wait_for_writes(context: TaskContext) -> Steps[None]:
     """Wait until all that the task has queued is on disk, and tell the user if some of it is not."""
+    for write in context.lease.runtime.pending_writes():
+        context.writer.submit(write)
     if not context.branch_writers:
         return
     model_hash = context.lease.runtime.model_hash
@@ -96,7 +99,7 @@ def _forecast(request: Predict, context: TaskContext) -> Steps[Forecast]:
         can_switch_reasoning=runtime.builder(settings).can_switch_reasoning,
         can_shift=lease.slot.context.can_shift,
         devices=runtime.devices,
-        prefill_per_second=lease.pool.pace.tokens_per_second,
+        prefill_per_second=lease.speed.pace.tokens_per_second,
     )
 
 
@@ -118,5 +121,10 @@ def _prepare(request: Prepare, context: TaskContext) -> Steps[None]:
         return
     report, saver = yield from prefill.run()
     context.emit(Prefilled(report))
-    yield from finish_saving(saver, complete=True, checkpoint=True)
-    context.lease.slot.finish_reply(prefill.chat.reply_id)
+    with closing(Drafter(context, request.job, prefill.prompt, prefill.chat, "prepared")) as drafter:
+        with suppress(CancelledError):
+            yield from drafter.read_prompt()
+        yield from finish_saving(saver, complete=True, checkpoint=True)
+        context.lease.slot.finish_reply(prefill.chat.reply_id)
+        yield from drafter.finish()
+    prefill.get_ready_to_write()

@@ -15,7 +15,7 @@ class SlotLease:
 
     def __init__(self, runtime: Runtime, settings: Settings, forked: Slot | None = None) -> None:
         """`forked` is a slot that the pool has already made busy for this task."""
-        self.runtime, self.pool, self._settings = runtime, runtime.pool, settings
+        self.runtime, self.pool, self.speed, self.settings = runtime, runtime.pool, runtime.speed, settings
         self._slot, self.taken, self._only_looks = forked, forked is not None, False
         self.capacity = self.pool.capacity_of(forked) if forked else runtime.first_context(settings)
 
@@ -27,7 +27,7 @@ class SlotLease:
     @property
     def limit(self) -> int:
         """How many tokens the chat may reach."""
-        return self._settings.ctx_size or self.runtime.auto_limit(self._settings)
+        return self.settings.ctx_size or self.runtime.auto_limit(self.settings)
 
     @property
     def alone(self) -> bool:
@@ -47,12 +47,11 @@ class SlotLease:
         """Find the best slot for a prompt, and take it. Does nothing if the lease has a slot already."""
         if self._slot:
             return
-        slot, grows = self.pool.best_slot(wanted), not self._settings.ctx_size
+        slot, grows = self.pool.best_slot(wanted), not self.settings.ctx_size
         if grows:  # an Auto context does not shrink under its chat
             earlier = min(self.pool.grown_capacity_of(slot), self.limit)
             self.capacity = max(self._grown(len(slot.tokens) + 1), earlier)
         if not self._only_looks:
-            self.pool.use_threads(self._settings.threads)
             slot, self.taken = self.pool.take(slot, self.capacity, grows=grows), True
         self._slot = slot
 
@@ -74,7 +73,7 @@ class SlotLease:
         except (SettingError, PoolFullError):
             if not self.alone or self.pool.closed:
                 raise
-            self.runtime.lower_auto_limit(self._settings, self.capacity)
+            self.runtime.lower_auto_limit(self.settings, self.capacity)
         return tokens <= self.limit
 
     def _grown(self, tokens: int) -> int:

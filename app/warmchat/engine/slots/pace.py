@@ -6,6 +6,7 @@ from warmchat.settings.values import USUAL_BATCH, Settings
 
 SMALLEST_TILED = 64  # a CPU's attention is far slower on a shorter batch
 SHORT_SLICE = 8  # a slice with fewer tokens is not timed
+EXPECTED_REPLY = 100  # tokens that a reply is taken to go on for, at the least
 DECAY = 0.98  # each new measurement scales the weight of the older ones by this
 
 

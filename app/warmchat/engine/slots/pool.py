@@ -1,27 +1,33 @@
-"""One llama.cpp context and its slots. The context is rebuilt whenever the slots need another size."""
+"""One llama.cpp context and its slots. The context is rebuilt when they need another size or layout."""
 
 from collections import Counter
-from collections.abc import Collection
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import psutil
 
 from warmchat.base.errors import SettingError, WarmchatError
+from warmchat.base.paths import free_bytes
 from warmchat.base.units import format_size
+from warmchat.cache.layout import Layout
+from warmchat.cache.segments import STRIDE
 from warmchat.cache.tokens import TokenSequence
-from warmchat.engine.llama import native
 from warmchat.engine.llama.context import Context
 from warmchat.engine.llama.model import Model
-from warmchat.engine.slots.batch_costs import BatchCosts
-from warmchat.engine.slots.pace import Pace
-from warmchat.engine.slots.slot import Slot
+from warmchat.engine.llama.state_format import StateFormat
+from warmchat.engine.slots.slot import Piece, Slot
+from warmchat.engine.slots.spool import Spool
 from warmchat.models import shape
-from warmchat.settings.values import Settings
+from warmchat.models.estimate import PLAIN_BATCH
+from warmchat.settings.values import RANGES, Settings
 
 # The last tokens of a shared prompt are not counted as shared. A slot can then be rewound into the template's
 # closing markers and go on sharing.
 SHARE_MARGIN = 32
+PIECE_BYTES = 2**23  # state moves to a new context in pieces of about this size
+SPARE_DISK_BYTES = 2**30  # a state is spooled to the disk only if this much stays free
 
 
 class PoolFullError(Exception):
@@ -61,18 +67,31 @@ class _Use:
 
 
 class Pool:
-    """Hands out slots, and keeps the context just large enough for the busy ones."""
+    """Hands out slots, and keeps the context just large enough for the busy ones.
 
-    def __init__(self, model: Model, made_of: shape.Shape, settings: Settings, cells: int) -> None:
-        self._model, self._shape, self._settings = model, made_of, settings
-        self._check_memory(cells, 1, freed=0)
-        self.context = Context(model, settings, shape.cells(cells), 1)
+    The settings give the cache type that the state counts as. The context may hold it in f16 for a time, to
+    read long text faster. That brings no precision back, so such state never serves an f16 chat.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        made_of: shape.Shape,
+        settings: Settings,
+        layout: Layout,
+        cells: int,
+        *,
+        converts: bool,
+    ) -> None:
+        self._model, self._shape, self.settings, self._converts = model, made_of, settings, converts
+        self._check_memory(layout, cells, 1, freed=0)
+        self.context = Context(model, running_as(settings, layout), shape.cells(cells), 1, converts=converts)
+        self._usual = self.context  # the last one that had the settings' cache type; it may be closed
+        self._most_held = 0
+        self.spool_folder: Path | None = None  # where a large state may wait during a rebuild
         self._uses: dict[Slot, _Use] = {}  # the least recently used first
         self._add_slot()
-        self.costs = BatchCosts()
-        self.pace = Pace()
         self.closed = False
-        self._threads = 0
 
     def close(self) -> None:
         if not self.closed:
@@ -87,6 +106,34 @@ class Pool:
     @property
     def busy(self) -> list[Slot]:
         return [slot for slot, use in self._uses.items() if use.busy]
+
+    @property
+    def is_widened(self) -> bool:
+        """Whether the context holds the state in f16, though the settings have another cache type."""
+        return self.context is not self._usual
+
+    @property
+    def own_format(self) -> StateFormat | None:
+        """The format of state in the settings' cache type. None if this model's cannot be converted."""
+        return self._usual.format
+
+    @property
+    def can_move(self) -> bool:
+        """Whether `move` would keep all that is worth keeping. It would give each fork its own prompt."""
+        has_only_copy = not self.spool_folder and any(
+            slot.tokens and not use.busy for slot, use in self._uses.items()
+        )
+        return (
+            self._converts
+            and not has_only_copy
+            and not any(self._uses[other].busy for slot in self.busy for other in self._sharers(slot))
+        )
+
+    def spanned_cells(self) -> int:
+        """About how many cells lie before the last one in use. Attention without flash covers them all."""
+        held = sum(len(slot.tokens) for slot in self._uses) - self._shared_cells()
+        self._most_held = max(self._most_held, held) if self.context.sequences > 1 else held
+        return self._most_held
 
     def capacity_of(self, slot: Slot) -> int:
         return self._uses[slot].capacity
@@ -105,10 +152,6 @@ class Pool:
         """How long a prefix the slot holds in cells that other slots may hold too. None if it shares none."""
         share = self._uses[slot].share
         return share.length if share else None
-
-    def use_threads(self, count: int) -> None:
-        self._threads = count or native.physical_cores()
-        self.context.use_threads(self._threads)
 
     def best_slot(self, wanted: Wanted) -> Slot:
         """The free slot that holds the longest prefix of the tokens. It is a busy one only if all are."""
@@ -177,9 +220,16 @@ class Pool:
             each.clear()
         self._share([slot], None)
 
-    def fit(self, forking: _Share | None = None) -> None:
-        """Grow the context to fit the capacities of all busy slots. With only one slot, shrink it too."""
+    def fit(self, forking: _Share | None = None, *, reach: int = 0) -> None:
+        """Grow the context to fit the capacities of all busy slots. With only one slot, shrink it too.
+
+        A widened context is only as large as its prompt. It stays while a prompt of `reach` tokens fits.
+        """
         context = self.context
+        if self.is_widened:
+            if len(self._uses) > 1 or self.widened_cells(reach) > context.cells:
+                self._rebuild(self.busy, forking)
+            return
         if self._needed() > context.cells:
             for slot, use in self._uses.items():
                 if not use.busy:
@@ -190,18 +240,42 @@ class Pool:
             self._rebuild(self.busy, forking)
 
     def shrink(self) -> None:
-        """Give back the memory of all slots but the last used."""
-        if len(self._uses) > 1 and not self.busy:
+        """Give back the memory of all slots but the last used, and that of a widened context."""
+        if (len(self._uses) > 1 or self.is_widened) and not self.busy:
             self._rebuild(self.slots[-1:], None)
 
-    def rebuild_for(self, settings: Settings) -> bool:
-        """Take on other batch sizes, keeping the last used slot. Returns False if no state was kept."""
-        if not self.slots[-1].tokens:
+    def rebuild_for(self, settings: Settings, layout: Layout) -> bool:
+        """Take on other batch sizes or another layout, keeping the last used slot.
+
+        Returns False if no state was kept. The pool must then be closed.
+        """
+        slot, before = self.slots[-1], self._usual.layout
+        if not slot.tokens:
             return False
-        self._settings = settings
+        self.settings = settings
         try:
-            self._rebuild(self.slots[-1:], None)
+            self._rebuild([slot], None, layout)
         except (SettingError, PoolFullError):
+            return False
+        if self._converts and layout != before:
+            slot.mark_converted()
+        return True
+
+    def widened_cells(self, reach: int) -> int:
+        """The size of a widened context for a prompt. A restore may need room for one more segment."""
+        return shape.cells(min(reach + STRIDE, max(map(self.capacity_of, self.busy), default=0)))
+
+    def move(self, layout: Layout, reach: int) -> bool:
+        """Put the busy slots into a new context with this layout. Returns False if there is no room to."""
+        is_wide = layout.types != Layout.of(self.settings).types
+        must = self.is_widened and not is_wide
+        try:
+            self._rebuild(
+                self.busy, None, layout, self.widened_cells(reach) if is_wide else 0, optional=not must
+            )
+        except (SettingError, PoolFullError):
+            if must or self.closed:
+                raise
             return False
         return True
 
@@ -253,27 +327,48 @@ class Pool:
 
     def _needed(self) -> int:
         """How many cells the slots need together. Shared cells count once."""
-        sharing = Counter(use.share for use in self._uses.values() if use.share)
-        saved = sum(share.length * (count - 1) for share, count in sharing.items())
-        return sum(use.capacity if use.busy else len(slot.tokens) for slot, use in self._uses.items()) - saved
+        return (
+            sum(use.capacity if use.busy else len(slot.tokens) for slot, use in self._uses.items())
+            - self._shared_cells()
+        )
 
-    def _rebuild(self, kept: list[Slot], forking: _Share | None) -> None:
-        """Make a new context for these slots. Their state moves across, so nothing is prefilled again."""
-        old = self.context
-        cells = sum(map(self.capacity_of, kept))
+    def _shared_cells(self) -> int:
+        """How many cells the slots save by sharing."""
+        sharing = Counter(use.share for use in self._uses.values() if use.share)
+        return sum(share.length * (count - 1) for share, count in sharing.items())
+
+    def _rebuild(
+        self,
+        kept: list[Slot],
+        forking: _Share | None,
+        layout: Layout | None = None,
+        cells: int = 0,
+        *,
+        optional: bool = False,
+    ) -> None:
+        """Make a new context for these slots. Their state moves across, so nothing is prefilled again.
+
+        If there is no room for a lone slot's state, it is dropped, unless the rebuild is `optional`.
+        """
+        old, layout = self.context, layout or self._usual.layout
+        cells = cells or sum(map(self.capacity_of, kept))
         if forking:  # the forks are made after the move, so their shared prefix is counted only once
             cells -= forking.length * (sum(self._uses[slot].share is forking for slot in kept) - 1)
         moving = [slot for slot in kept if 0 < len(slot.tokens) <= shape.cells(self.capacity_of(slot))]
-        if sum(old.size(slot.number) for slot in moving) > psutil.virtual_memory().available / 2:
-            if len(kept) > 1:
+        size = sum(old.size(slot.number) for slot in moving)
+        folder = self.spool_folder if self._has_disk_for(size) else None
+        if not folder and size > psutil.virtual_memory().available / 2:
+            if len(kept) > 1 or optional:
                 raise PoolFullError
             moving = []  # the state is restored from disk instead
         if self._model.is_long_rope(cells) != self._model.is_long_rope(old.cells):
             raise PoolFullError
         try:
-            freed = self._shape.kv_bytes(self._settings, old.cells, old.sequences)
-            self._check_memory(cells, len(kept), freed)
-            self._replace(kept, moving, shape.cells(cells))
+            freed = self._shape.kv_bytes(old.settings, old.cells, old.sequences)
+            self._check_memory(layout, cells, len(kept), freed)
+            with closing(Spool(folder)) as spool:
+                states = {slot: self._spooled(slot, spool) for slot in moving}
+                self._replace(kept, states, layout, shape.cells(cells))
         except SettingError as error:
             if len(kept) > 1 and not self.closed:
                 raise PoolFullError from error
@@ -283,33 +378,68 @@ class Pool:
         except Exception as error:
             raise PoolBrokenError from error
 
-    def _replace(self, kept: list[Slot], moving: list[Slot], cells: int) -> None:
+    def _has_disk_for(self, size: int) -> bool:
+        with suppress(OSError):
+            return self.spool_folder is not None and free_bytes(self.spool_folder) > size + SPARE_DISK_BYTES
+        return False
+
+    def _spooled(self, slot: Slot, spool: Spool) -> Iterator[Piece]:
+        """If the disk fails after all, the state stays in memory."""
+        by_size = int(PIECE_BYTES / max(sum(self.context.cell_sizes), 1))
+        stride = max(
+            1, min(by_size, self._model.window or by_size)
+        )  # a longer piece would lose part of a window
+        try:
+            return spool.hold(slot.export_pieces(stride))
+        except OSError:
+            return iter(list(slot.export_pieces(stride)))
+
+    def _replace(
+        self, kept: list[Slot], states: dict[Slot, Iterator[Piece]], layout: Layout, cells: int
+    ) -> None:
         """If the new context is refused, make one like the old. If that fails too, the pool stays closed."""
-        old, states = self.context, {slot: slot.export_all() for slot in moving}
+        old, converts = self.context, self._converts
         self.close()  # first, or both contexts would be in memory
         try:
-            context = Context(self._model, self._settings, cells, len(kept))
+            context = Context(
+                self._model, running_as(self.settings, layout), cells, len(kept), converts=converts
+            )
         except SettingError:
-            context = Context(self._model, self._settings, old.cells, old.sequences)
+            context = Context(self._model, old.settings, old.cells, old.sequences, converts=converts)
             self._move_to(context, {slot: slot.number for slot in self._uses}, states)
             raise
         self._move_to(context, {slot: number for number, slot in enumerate(kept)}, states)
 
     def _move_to(
-        self, context: Context, numbers: dict[Slot, int], states: dict[Slot, memoryview | None]
+        self, context: Context, numbers: dict[Slot, int], states: dict[Slot, Iterator[Piece]]
     ) -> None:
         for dropped in self._uses.keys() - numbers:  # a forecast may still be looking at one
             dropped.discard()
-        self.context, self.closed = context, False
+        self.context, self.closed, self._most_held = context, False, 0
+        if context.layout.types == Layout.of(self.settings).types:
+            self._usual = context
         self._uses = {slot: self._uses[slot] for slot in numbers}
         self._share(self.slots, None)
-        context.use_threads(self._threads)
         for slot, number in numbers.items():
             if number < context.sequences:
-                slot.move_to(context, number, states.pop(slot, None))
+                slot.move_to(context, number, states.pop(slot, ()))
 
-    def _check_memory(self, cells: int, replies: int, freed: int) -> None:
-        check_memory(self._model, self._shape.kv_bytes(self._settings, cells, replies), cells, freed)
+    def _check_memory(self, layout: Layout, cells: int, replies: int, freed: int) -> None:
+        needed = self._shape.kv_bytes(running_as(self.settings, layout), cells, replies)
+        check_memory(self._model, needed, cells, freed)
+
+
+def running_as(settings: Settings, layout: Layout) -> Settings:
+    """The settings that a context with this layout really has.
+
+    Without flash attention, working memory grows with the batch. So Auto takes short batches there.
+    """
+    running = layout.applied_to(settings)
+    if running.flash_attn == "off" != settings.flash_attn and not (
+        settings.batch_size or settings.ubatch_size
+    ):
+        return replace(running, batch_size=PLAIN_BATCH, ubatch_size=int(RANGES["ubatch_size"].low))
+    return running
 
 
 def check_memory(model: Model, needed: int, cells: int, freed: int = 0) -> None:

@@ -1,31 +1,41 @@
 """The loaded model and its pool of slots. When settings change, only what they affect is rebuilt."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from warmchat.base.errors import SettingError
+from warmchat.base.errors import ModelError, SettingError, WarmchatError
 from warmchat.base.progress import Progress, Report, Stage
-from warmchat.cache.fingerprint import Fingerprint
+from warmchat.cache.fingerprint import Fingerprint, Reuse
+from warmchat.cache.layout import Layout
 from warmchat.engine.llama import native
 from warmchat.engine.llama.dry_run import shape_of
 from warmchat.engine.llama.model import Model
+from warmchat.engine.slots.layout_choice import LayoutChoice
+from warmchat.engine.slots.measurements import MeasurementFile
 from warmchat.engine.slots.model_hash import ModelHash
 from warmchat.engine.slots.pool import Pool
+from warmchat.engine.slots.speed_control import SpeedControl
+from warmchat.engine.slots.thread_choice import Cores
 from warmchat.models import memory
-from warmchat.models.estimate import Planner
+from warmchat.models.drafts import draft_problem
+from warmchat.models.estimate import Draft, Planner
 from warmchat.models.header import read_header
 from warmchat.models.identity import stamp
 from warmchat.models.kinds import check_can_chat
 from warmchat.models.known_shapes import KnownShapes
-from warmchat.models.setting_checks import cache_type_problem
+from warmchat.models.placement import Placement
+from warmchat.models.setting_checks import cache_type_problem, shares_key_and_value
 from warmchat.models.shards import shards_of
 from warmchat.prompt.builder import PromptBuilder
 from warmchat.prompt.template import CHATML
-from warmchat.settings.values import FIRST_AUTO_CONTEXT, LOADING, Settings
+from warmchat.settings.values import FIRST_AUTO_CONTEXT, LOADING, Settings, is_quantised
 from warmchat_storage.cache_store import CacheStore
+
+ROPE_SETTINGS = ("rope_scaling", "rope_scale", "rope_freq_base")
 
 
 class Runtime:
@@ -37,8 +47,13 @@ class Runtime:
         check_can_chat(self._header)
         self.shape = shape_of(self._header, KnownShapes(store.path.parent))
         self.devices = native.devices()  # free GPU memory is measured before the model takes any
+        self._placing = Planner(self._header, self.shape, memory.Machine(0, self.devices))
+        self._store = store
+        self._draft: Runtime | None = None
         self._pool: Pool | None = None
-        self._laid_out = settings
+        self._speed: SpeedControl | None = None
+        self._cache_folder = store.path.parent
+        self._drafts: dict[str, Draft] = {}  # by the stamp of the file
         self._builders: dict[str, PromptBuilder] = {}
         self._auto_limits: dict[tuple[object, ...], int] = {}
         self._loaded = (file_stamp, *self._loading(settings))
@@ -46,10 +61,21 @@ class Runtime:
         self._model_hash = self._new_model_hash() if identify else None  # hashes while the model loads
         try:
             mapped, locked = self._maps(settings), settings.mlock == "on"
-            self.model = Model(self._header, self._gpu_layers(settings), report, mapped=mapped, locked=locked)
+            layers, experts = self._placing.placement(settings)
+            self.model = Model(
+                self._header, layers, report, cpu_experts=experts, mapped=mapped, locked=locked
+            )
         except BaseException:
             self._abandon_hashing()
             raise
+        conditions = (
+            self._header.digest,
+            self._loaded[2:],
+            Cores.here(),
+            native.version(),
+            native.system_info(),
+        )
+        self._measurement_file = MeasurementFile(self._cache_folder, conditions)
 
     def serves(self, settings: Settings) -> bool:
         """Whether these settings can run without reloading the model."""
@@ -59,26 +85,48 @@ class Runtime:
 
     def is_laid_out_for(self, settings: Settings) -> bool:
         """Whether these settings can run on the present pool as it is."""
-        return self.keeps_state_for(settings) and settings.batches == self._laid_out.batches
+        return self.keeps_state_for(settings) and _shaping(settings) == _shaping(self.pool.settings)
 
     def keeps_state_for(self, settings: Settings) -> bool:
-        """Whether the KV state in memory stays valid under these settings."""
-        is_open = self._pool is not None and not self._pool.closed
-        return is_open and self._layout(settings) == self._layout(self._laid_out)
+        """Whether the KV state in memory can serve these settings, as it is or converted."""
+        if not self._pool or self._pool.closed:
+            return False
+        now, layout = self.fingerprint("", self._pool.settings), Layout.of(settings)
+        return now.serves(layout) and now.for_layout(layout) == self.fingerprint("", settings)
 
-    def lay_out(self, settings: Settings) -> None:
-        """Create or rebuild the pool for these settings, keeping KV state where it stays valid."""
-        if problem := cache_type_problem(self._header, self.shape, settings):
+    def lay_out(self, settings: Settings, *, may_spool: bool) -> None:
+        """Create or rebuild the pool for these settings, keeping KV state where it can serve them.
+
+        With `may_spool`, state that moves to a new context may pass through the disk.
+        """
+        if problem := self._placing.cache_type_problem(settings):
             raise SettingError(problem)
+        folder = self._cache_folder if may_spool else None
+        if self._pool:
+            self._pool.spool_folder = folder
         if self.is_laid_out_for(settings):
             return
-        if not (self.keeps_state_for(settings) and self.pool.rebuild_for(settings)):
+        choice = self.layout_choice(settings)
+        if not (self.keeps_state_for(settings) and self.pool.rebuild_for(settings, choice.usual)):
             self._close_pool()
-            self._pool = Pool(self.model, self.shape, settings, self.first_context(settings))
-        self._laid_out = settings
+            cells, converts = self.first_context(settings), self._reuse == "converted"
+            self._pool = Pool(self.model, self.shape, settings, choice.usual, cells, converts=converts)
+            self._pool.spool_folder = folder
+        self._speed = SpeedControl(self.pool, choice, self._measurement_file.measurements, self._fits)
+
+    def layout_choice(self, settings: Settings) -> LayoutChoice:
+        """On a GPU, Auto keeps to flash attention. Saving a transposed V takes thousands of copies there."""
+        own = Layout.of(settings)
+        is_free = self._reuse == "converted" and not (
+            self.model.on_gpu or is_quantised(settings.cache_type_v)
+        )
+        paths = (True, False) if settings.flash_attn == "auto" and is_free else (own.flash_attn,)
+        widths = sum(cache.key_width + cache.value_width for cache in self.shape.caches if not cache.window)
+        return LayoutChoice(self._measurement_file.measurements, own, paths, max(2 * widths, 1))
 
     def close(self) -> None:
         self._abandon_hashing()
+        self._close_draft()
         self._close_pool()
         self.model.close()
 
@@ -91,11 +139,54 @@ class Runtime:
         """Clear these chats from memory."""
         if self._pool and not self._pool.closed:
             self._pool.forget(chat_ids)
+        if self._draft:
+            self._draft.forget(chat_ids)
+
+    def draft_runtime(
+        self, settings: Settings, report: Report, *, saves: bool
+    ) -> tuple["Runtime", Settings] | None:
+        """Load the settings' draft model, and return it with its own settings.
+
+        Returns None if there is none, or another task is using it. Raises WarmchatError if it is unusable.
+        """
+        if self._draft and self._draft.is_busy:
+            return None
+        if not uses_draft_model(settings):
+            self._close_draft()
+            return None
+        draft, planner = self._read_draft(settings), self._planner(settings)
+        if problem := cache_type_problem(draft.header, draft.shape, settings):
+            raise SettingError(problem)
+        own = replace(
+            settings,
+            **Settings().only(("model_draft", "n_cpu_moe", "parallel", *ROPE_SETTINGS)),
+            model=draft.path,
+            n_gpu_layers=planner.draft_gpu_layers(settings),
+        )
+        if not (self._draft and self._draft.serves(own)):
+            self._close_draft()
+            self._draft = Runtime(own, self._store, report, identify=saves)
+        self._draft.lay_out(own, may_spool=saves)
+        return self._draft, own
+
+    def pending_writes(self) -> list[Callable[[], None]]:
+        """Functions that store new measurements, for the writer's thread."""
+        own = self._measurement_file.pending_write()
+        return [*filter(None, [own]), *(self._draft.pending_writes() if self._draft else ())]
+
+    @property
+    def is_busy(self) -> bool:
+        return self._pool is not None and bool(self._pool.busy)
 
     @property
     def pool(self) -> Pool:
         assert self._pool
         return self._pool
+
+    @property
+    def speed(self) -> SpeedControl:
+        assert self._speed
+        return self._speed
 
     @property
     def model_hash(self) -> ModelHash:
@@ -108,7 +199,7 @@ class Runtime:
         The result is cached, so it does not vary as other programs take and free memory.
         """
         if (key := _memory_key(settings)) not in self._auto_limits:
-            self._auto_limits[key] = self._planner().auto_limit(settings)
+            self._auto_limits[key] = self._planner(settings).auto_limit(settings)
         return self._auto_limits[key]
 
     def lower_auto_limit(self, settings: Settings, tokens: int) -> None:
@@ -128,18 +219,46 @@ class Runtime:
         return self._builders[source]
 
     def fingerprint(self, digest: str, settings: Settings) -> Fingerprint:
-        key_type, value_type, flash_attn, long_rope, rope = self._layout(settings)
-        return Fingerprint(
-            digest, native.version(), key_type, value_type, flash_attn != "off", long_rope, rope
+        layout, long_rope = Layout.of(settings), self.model.is_long_rope(settings.ctx_size)
+        made = Fingerprint(
+            digest, native.version(), *layout.types, layout.flash_attn, long_rope, settings.rope, self._reuse
+        )
+        return made.for_layout(layout)
+
+    @property
+    def _reuse(self) -> Reuse:
+        """State can be converted if it is an ordinary KV cache, perhaps with a sliding window's beside it."""
+        caches = self.shape.caches
+        if not self.model.rules.grows_with_tokens:
+            return "any"
+        is_ordinary = 0 < len(caches) <= 1 + bool(self.model.window) and all(
+            each.value_width for each in caches
+        )
+        return (
+            "converted"
+            if is_ordinary and self.model.rules.has_cells and not shares_key_and_value(self._header)
+            else "same"
         )
 
-    def _planner(self) -> Planner:
-        return Planner(
-            self._header, self.shape, memory.Machine(memory.available_to(os.getpid()), self.devices)
-        )
+    def _fits(self, settings: Settings) -> bool:
+        return self._planner(settings).estimate(settings).fits
 
-    def _gpu_layers(self, settings: Settings) -> int:
-        return self._planner().estimate(settings).gpu_layers if self.devices else 0
+    def _planner(self, settings: Settings) -> Planner:
+        draft = None
+        with suppress(WarmchatError):  # a reply reports that, and goes on without it
+            draft = self._read_draft(settings) if uses_draft_model(settings) else None
+        machine = memory.Machine(memory.available_to(os.getpid()), self.devices)
+        return Planner(self._header, self.shape, machine, draft)
+
+    def _read_draft(self, settings: Settings) -> Draft:
+        path = Path(settings.model_draft)
+        if (file_stamp := f"{path} {stamp(shards_of(path))}") not in self._drafts:
+            header = read_header(path)
+            if problem := draft_problem(self._header, header):
+                raise ModelError("{}", problem)
+            shape = shape_of(header, KnownShapes(self._cache_folder))
+            self._drafts[file_stamp] = Draft(settings.model_draft, header, shape)
+        return self._drafts[file_stamp]
 
     def _maps(self, settings: Settings) -> bool:
         """Whether to mmap the file. Auto avoids it if llama.cpp repacks the weights and they fit.
@@ -148,14 +267,15 @@ class Runtime:
         """
         if settings.mmap != "auto":
             return settings.mmap == "on"
-        return bool(self.devices) or not (self.shape.repacks and self._planner().estimate(settings).fits)
+        return bool(self.devices) or not (self.shape.repacks and self._fits(settings))
 
-    def _loading(self, settings: Settings) -> tuple[str, int, str, str]:
-        return settings.model, self._gpu_layers(settings), settings.mmap, settings.mlock
+    def _loading(self, settings: Settings) -> tuple[str, Placement, str, str]:
+        return settings.model, self._placing.placement(settings), settings.mmap, settings.mlock
 
-    def _layout(self, settings: Settings) -> tuple[str, str, str, bool, str]:
-        long_rope = self.model.is_long_rope(settings.ctx_size)
-        return settings.cache_type_k, settings.cache_type_v, settings.flash_attn, long_rope, settings.rope
+    def _close_draft(self) -> None:
+        if self._draft:
+            self._draft.close()
+        self._draft = None
 
     def _close_pool(self) -> None:
         if self._pool:
@@ -167,9 +287,19 @@ class Runtime:
             self._model_hash.abandon()
 
 
+def uses_draft_model(settings: Settings) -> bool:
+    return bool(settings.model_draft) and settings.spec_type != "none"
+
+
 def _stamp(settings: Settings) -> str:
     return stamp(shards_of(Path(settings.model)))
 
 
+def _shaping(settings: Settings) -> tuple[object, ...]:
+    """The settings that a context has to be made anew for."""
+    return settings.cache_type_k, settings.cache_type_v, settings.flash_attn, settings.batches
+
+
 def _memory_key(settings: Settings) -> tuple[object, ...]:
-    return tuple(replace(settings, ctx_size=0, threads=0).only(LOADING).values())
+    names = (*LOADING, "model_draft", "spec_type")
+    return tuple(replace(settings, ctx_size=0, threads=0).only(names).values())

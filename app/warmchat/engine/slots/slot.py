@@ -1,11 +1,13 @@
 """One sequence of a llama.cpp context, together with the exact tokens that its KV state stands for."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from warmchat.cache.tokens import TokenSequence
-from warmchat.engine.llama.context import PARTIAL, Context, Data, Logits
+from warmchat.engine.llama.context import PARTIAL, Context, Logits
 from warmchat.engine.llama.memory_rules import MemoryRules
+from warmchat.engine.llama.state_format import Data
 
 
 class DraftSegment(NamedTuple):
@@ -21,6 +23,13 @@ class LastReply(NamedTuple):
 
     id: str
     tokens: TokenSequence
+
+
+class Piece(NamedTuple):
+    """Part of a slot's state on its way to another context."""
+
+    data: Data
+    is_checkpoint: bool
 
 
 class Slot:
@@ -40,6 +49,7 @@ class Slot:
         self._checkpoints: dict[int, Data] = {}
         self._draft_start: int | None = None
         self._draft_segments: list[DraftSegment] = []
+        self._converted: list[range] = []  # what has come from another layout since the last report
         self._at_tip = True  # False while the recurrent state does not stand at the end of the tokens
 
     @property
@@ -87,6 +97,17 @@ class Slot:
     def draft_segments(self) -> Sequence[DraftSegment]:
         return self._draft_segments
 
+    @property
+    def converted_tokens(self) -> int:
+        """How many of the tokens came from another cache type or attention path since the last report."""
+        return sum(map(len, self._converted))
+
+    def mark_converted(self) -> None:
+        self._converted = [range(len(self._tokens))]
+
+    def forget_conversions(self) -> None:
+        self._converted = []
+
     def common_length(self, tokens: TokenSequence, namespace: bytes) -> int:
         """How long a prefix of these tokens the slot holds. State from another namespace never counts."""
         return self._tokens.common_length(tokens) if namespace == self._namespace else 0
@@ -110,6 +131,16 @@ class Slot:
         self._last_reply = None
 
     # Going back
+
+    @property
+    def can_abort(self) -> bool:
+        """Whether Stop may abort a batch. If not, the batch runs to its end.
+
+        That spoils recurrent state, so each slice needs a checkpoint first. Those cost too much where they
+        hold the whole sequence, or have to be copied from a GPU, whose slices are brief anyway.
+        """
+        rules = self.rules
+        return not (rules.needs_checkpoints and (rules.has_whole_checkpoints or self._context.model.on_gpu))
 
     def can_rewind(self, length: int) -> bool:
         """Whether the state can be cut to this length without a checkpoint.
@@ -160,9 +191,7 @@ class Slot:
         """Keep a checkpoint of the present state in memory, and return it."""
         if (length := len(self._tokens)) not in self._checkpoints:
             assert self._at_tip
-            self._checkpoints[length] = self._context.get(
-                self._number, PARTIAL if self.rules.has_cells else 0
-            )
+            self._checkpoints[length] = self._context.get(self._number, self._checkpoint_flags)
         return self._checkpoints[length]
 
     def keep_checkpoints(self, lengths: Container[int]) -> None:
@@ -175,7 +204,9 @@ class Slot:
         if not self.rules.has_cells:
             applied = context.remove(number) and context.set(number, data)
         elif self.rules.forgets_old_cells:
-            applied = self._remove_from(length) and context.set(number, data, PARTIAL)
+            applied = self._remove_from(length) and context.set(
+                number, context.converted(data, PARTIAL), PARTIAL
+            )
         else:  # llama.cpp cuts the attention cells only once the recurrent state has gone back
             applied = context.set(number, data, PARTIAL) and self._remove_from(length)
         if self._end_at(length, applied):
@@ -190,27 +221,23 @@ class Slot:
             return memoryview(b"")
         context = self._context
         positions = range(self._tokens.position_at(start), self._tokens.position_at(end))
-        with context.using_scratch() as scratch:
-            context.copy(self._number, scratch, positions.start, positions.stop)
-            if context.no_checkpoint is not None:  # checkpoints carry the recurrent state, so it is left out
-                context.set(scratch, context.no_checkpoint, PARTIAL)
+        with self._cells_at(positions) as scratch:
             is_whole = not self.rules.forgets_old_cells or context.positions(scratch) == positions
             return context.get(scratch) if is_whole else None
 
     def restore(self, tokens: TokenSequence, data: Data) -> bool:
-        """Append a stored segment. Returns False if llama.cpp refuses it.
+        """Append a stored segment, converted to the context's layout. Returns False if it is refused.
 
         On a model that needs checkpoints, one has to be applied before the slot is used.
         """
-        context, accepted = self._context, True
+        usable = self._context.converted(data)
         self._at_tip, self._logits = not self.rules.needs_checkpoints, None
-        if self.rules.has_cells:
-            with context.using_scratch() as scratch:
-                if accepted := context.set(scratch, data):
-                    context.copy(scratch, self._number)
-        if accepted:
-            self._tokens += tokens
-        return accepted
+        if self.rules.has_cells and not self._add_cells(usable):
+            return False
+        if usable is not data:
+            self._converted.append(range(len(self._tokens), len(self._tokens) + len(tokens)))
+        self._tokens += tokens
+        return True
 
     # Drafts
 
@@ -245,6 +272,7 @@ class Slot:
         self._context.remove(self._number, start, start + count)
         self._context.shift(self._number, start + count, -count)
         self._tokens, self._logits = self._tokens[:start] + self._tokens[start + count :], None
+        self._converted = [range(max(0, self.converted_tokens - count))]
 
     def finish_shift(self, namespace: bytes, *, moved: bool) -> None:
         """Move the state into the shifted chat's namespace. `moved` says whether `shift_out` was called."""
@@ -264,14 +292,51 @@ class Slot:
         if self._tokens:
             self._logits, self._checkpoints = source._logits, dict(source._checkpoints)
 
-    def export_all(self) -> memoryview | None:
-        """The whole state, for `move_to`. Returns None if there is no sound state."""
-        return self._context.get(self._number) if self._tokens and self._at_tip else None
+    def export_pieces(self, stride: int) -> Iterator[Piece]:
+        """The whole state for `move_to`, `stride` positions at a time. Nothing if there is no sound state."""
+        if not (self._tokens and self._at_tip):
+            return
+        context, end = self._context, self._tokens.position_at(len(self._tokens))
+        for start in range(0, end if self.rules.has_cells else 0, stride):
+            with self._cells_at(range(start, start + stride)) as scratch:
+                data = context.get(scratch)
+            yield Piece(data, is_checkpoint=False)
+        if self.rules.needs_checkpoints:
+            yield Piece(context.get(self._number, self._checkpoint_flags), is_checkpoint=True)
 
-    def move_to(self, context: Context, number: int, state: Data | None) -> None:
-        """Become a sequence of a new context. With no `state`, the slot is left empty."""
+    def move_to(self, context: Context, number: int, pieces: Iterable[Piece]) -> None:
+        """Become a sequence of a new context, converting the state to its layout.
+
+        With no `pieces`, or if one is refused, the slot is left empty.
+        """
         self._context, self._number = context, number
-        self._end_at(len(self._tokens), state is not None and context.set(number, state))
+        accepted = all(
+            context.set(number, data, self._checkpoint_flags)
+            if is_checkpoint
+            else self._add_cells(context.converted(data))
+            for data, is_checkpoint in pieces
+        )
+        self._end_at(len(self._tokens), accepted)
+
+    @property
+    def _checkpoint_flags(self) -> int:
+        return PARTIAL if self.rules.has_cells else 0
+
+    @contextmanager
+    def _cells_at(self, positions: range) -> Iterator[int]:
+        """Lend a sequence that holds just these cells."""
+        context = self._context
+        with context.using_scratch() as scratch:
+            context.copy(self._number, scratch, positions.start, positions.stop)
+            if context.no_checkpoint is not None:  # checkpoints carry the recurrent state, so it is left out
+                context.set(scratch, context.no_checkpoint, PARTIAL)
+            yield scratch
+
+    def _add_cells(self, data: Data) -> bool:
+        with self._context.using_scratch() as scratch:
+            if accepted := self._context.set(scratch, data):
+                self._context.copy(scratch, self._number)
+        return accepted
 
     def _remove_from(self, length: int) -> bool:
         return self._context.remove(self._number, self._tokens.position_at(length))
@@ -289,6 +354,9 @@ class Slot:
             self._tokens, self._logits = self._tokens[:length], None
             self.keep_checkpoints(range(length + 1))
             self._draft_segments = [segment for segment in self._draft_segments if segment.end <= length]
+            self._converted = [
+                range(each.start, min(each.stop, length)) for each in self._converted if each.start < length
+            ]
         if self._draft_start is not None and self._draft_start >= length:
             self._draft_start = None
         self._at_tip = True

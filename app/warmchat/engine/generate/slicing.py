@@ -1,0 +1,47 @@
+"""Decodes the unread part of a prompt, a slice at a time, each in the layout that suits it."""
+
+from warmchat.base.progress import Progress, Stage
+from warmchat.cache.tokens import TokenSequence
+from warmchat.engine.disk.draft_keeper import DraftKeeper
+from warmchat.engine.disk.saver import Saver
+from warmchat.engine.slots.pace import SMALLEST_TILED, slice_length
+from warmchat.engine.slots.pool import running_as
+from warmchat.engine.steps import Decode, Steps, TaskContext, catch_up
+
+
+class Slicer:
+    """Goes on from whatever prefix of the tokens the task's slot holds."""
+
+    def __init__(self, task: TaskContext, tokens: TokenSequence, *, wants_logits: bool) -> None:
+        self._task, self._lease, self._slot = task, task.lease, task.lease.slot
+        self._tokens, self._wants_logits = tokens, wants_logits
+        self._start = len(self._slot.tokens)
+
+    def decode_all(self, saver: Saver) -> Steps[None]:
+        while len(self._slot.tokens) < len(self._tokens):
+            yield from self.decode_slice(len(self._tokens), saver)
+
+    def decode_slice(self, end: int, keeper: Saver | DraftKeeper) -> Steps[None]:
+        """Decode the next slice of the tokens before `end`."""
+        lease, tokens = self._lease, self._tokens
+        self._task.report(
+            Progress(Stage.PREFILLING, max(0, len(self._slot.tokens) - self._start), end - self._start)
+        )
+        self._choose_layout(end)
+        done, settings = len(self._slot.tokens), running_as(lease.settings, lease.pool.context.layout)
+        stop = done + slice_length(lease.runtime.model, settings, end - done, alone=lease.alone)
+        keeper.before_slice(last=stop == end)
+        if isinstance(keeper, Saver):
+            yield from catch_up(keeper)
+        stop = keeper.next_stop(stop)
+        yield Decode(done, tokens[done:stop], int(self._wants_logits and stop == len(tokens)), lease=lease)
+
+    def _choose_layout(self, end: int) -> None:
+        """The short tail of a long read stays in that read's layout, so that the first token comes sooner."""
+        slot, speed = self._slot, self._lease.speed
+        if (unread := end - len(slot.tokens)) >= SMALLEST_TILED:
+            speed.prepare(slot, "read", unread, reach=len(self._tokens))
+        elif (
+            len(slot.tokens) == self._start
+        ):  # in a slice, a token takes half as long as in a step of its own
+            speed.prepare(slot, "write", unread // 2, can_time=False)
