@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 from click.testing import CliRunner
 
@@ -49,3 +51,12 @@ def test_a_chat_remembers_its_draft_model_until_it_is_cleared(run, app, tiny, tm
     small.unlink()
     assert edit_system_prompt("--temp", 1) == (str(small), "")
     assert edit_system_prompt("--model-draft", "") == ("", "")
+
+
+def test_the_note_on_a_lost_draft_model_does_not_break_into_the_reply(warmchat, app, tiny):
+    settings = Settings(model=str(tiny["plain"]), model_draft="/gone.gguf", max_tokens=8, threads=1)
+    question = app.chats.start(settings, "", "Hi")
+    with warmchat.start("regenerate", question.id, stderr=subprocess.STDOUT) as process:
+        lines = process.communicate()[0].decode().splitlines()
+    assert app.chats.open(question.chat_id).branch[-1].text in lines
+    assert sum(line.startswith("warmchat: note: The model file /gone.gguf is missing") for line in lines) == 1

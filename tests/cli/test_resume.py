@@ -93,7 +93,7 @@ def test_an_edit_keeps_what_came_before_and_forgets_what_was_edited_out(warmchat
     assert (back["miss_reason"], back["invalidated_tokens"]) == (None, 0)
 
 
-def test_context_size_keeps_the_cache_and_cache_type_keeps_its_own(warmchat, smollm):
+def test_context_size_keeps_the_cache_and_a_smaller_type_converts_it(warmchat, smollm):
     first = warmchat("ask", STORY, "--model", smollm, "--ctx-size", 1024, *FIXED)
 
     def regenerate(*flags):
@@ -101,8 +101,8 @@ def test_context_size_keeps_the_cache_and_cache_type_keeps_its_own(warmchat, smo
 
     assert regenerate("--ctx-size", 4096)["prefilled_tokens"] == 1
     other = regenerate("--cache-type-k", "q8_0", "--cache-type-v", "q8_0")
-    assert other["reused_tokens"] == 0
-    assert "cache type changed" in other["miss_reason"]
+    assert other["converted_tokens"] == other["reused_tokens"] == other["prompt_tokens"] - 1
+    assert other["miss_reason"] is None
     assert regenerate()["prefilled_tokens"] == 1  # the chat remembers q8_0
     back = regenerate("--cache-type-k", "f16", "--cache-type-v", "f16")
     assert (back["prefilled_tokens"], back["miss_reason"], back["context_size"]) == (1, None, 4096)

@@ -86,6 +86,7 @@ class _Printer:
         self._progress = ProgressLine()
         self._printed = 0
         self._notices: set[str] = set()
+        self._held: list[str] = []  # notices that would break into the reply's text
 
     def take(self, event: Event) -> None:
         if isinstance(event, Progress):
@@ -95,18 +96,25 @@ class _Printer:
         self._progress.close()
         if isinstance(event, Notice) and event.text not in self._notices:
             self._notices.add(event.text)
-            note(event.text)
+            self._held.append(event.text)
         if isinstance(event, Token | Finished) and not self._as_json:
             text = self._turn.reply.message.text
             show(text[self._printed :])
             self._printed = len(text)
         if isinstance(unwrap(event)[1], Finished) and self._turn.finished:
             self._finish()
+        if not self._printed or self._turn.finished:
+            self._show_notices()
 
     def close(self) -> None:
         self._progress.close()
         if self._printed and not self._turn.finished:
             show("\n")
+        self._show_notices()
+
+    def _show_notices(self) -> None:
+        note(*self._held)
+        self._held.clear()
 
     def _finish(self) -> None:
         if self._as_json:

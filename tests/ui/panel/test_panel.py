@@ -168,7 +168,7 @@ def test_the_bar_follows_at_once_and_apply_says_what_it_costs(launch):
     user.click(context.types.cards["f16"])
     assert context.memory.sizes["kv"].text() == context.types.cards["f16"].cost.text() == "12 MiB"
     user.wait(lambda: "tokens will be read again, which takes about" in bar.outlook.text())
-    assert bar.outlook.text().endswith("The cache cannot be converted to this type.")
+    assert bar.outlook.text().endswith("The cache cannot be converted for this change.")
     assert user.engine.dispatcher.runtime.pool.context is loaded
     foretold = int(bar.outlook.text().split()[0])
 
@@ -180,6 +180,24 @@ def test_the_bar_follows_at_once_and_apply_says_what_it_costs(launch):
     user.click(bar.discard_button)
     assert context.types.cards["f16"].isChecked()
     assert not bar.isVisible()
+
+
+def test_a_cache_that_is_converted_is_foretold_and_reported(launch):
+    user = launch(ctx_size=1024, flash_attn="on")
+    bar = user.panel.apply_bar
+    user.ask(prose(300))
+    for name, value in (("flash_attn", "off"), ("cache_type_k", "q8_0")):
+        user.enter(user.fields[name].control, value)
+        user.wait(lambda: bar.outlook.text() != "Checking the cache…")
+        assert bar.outlook.text() == "The cache is converted in a moment, so the chat is not read again."
+        user.click(bar.apply_button)
+        user.ask("?")
+        stats = user.last_stats()
+        assert stats.prefilled_tokens < 30 < stats.reused_tokens == stats.converted_tokens
+        assert f"converted, not read again: {stats.reused_tokens}" in user.view(-1).footer.stats.toolTip()
+    user.enter(user.fields["cache_type_k"].control, "f8_e4m3")
+    user.wait(lambda: bar.outlook.text() != "Checking the cache…")
+    assert bar.outlook.text().endswith("The cache cannot be converted for this change.")
 
 
 def test_too_much_is_warned_of_with_remedies_and_undone_if_applied_anyway(launch, free_memory):
@@ -409,7 +427,7 @@ def test_the_tuning_tab_offers_what_is_faster_and_plots_past_replies(launch, mon
     user.enter(history.figure, "peak_bytes")
     user.enter(history.by, "ctx_size")
     assert min(history.plot.groups["512"]) > 2**25
-    assert "Estimated from the 3" in history.saved_note.text()
+    assert f"Estimated from the {2 * user.last_stats().reused_tokens} tokens" in history.saved_note.text()
     monkeypatch.setattr(
         "PySide6.QtWidgets.QFileDialog.getSaveFileName", lambda *_: (str(tmp_path / "r.csv"), "")
     )

@@ -14,8 +14,9 @@ from warmchat.ui.widgets.basic import STRETCH, button, column, label, row, say
 
 NO_WAIT = tr("No extra wait after this change.")
 CONVERTED = tr("The cache is converted in a moment, so the chat is not read again.")
-PARTLY_CONVERTED = tr("The rest of the cache is converted.")
-NOT_CONVERTED = tr("The cache cannot be converted to this type.")
+REST_REUSED = tr("The rest comes from the cache.")
+NOT_CONVERTED = tr("The cache cannot be converted for this change.")
+LAYOUT_MISSES = (Miss.CACHE_TYPE, Miss.NO_CONVERSION, Miss.FLASH_ATTENTION)
 
 
 class ApplyBar(QFrame):
@@ -70,8 +71,8 @@ class ApplyBar(QFrame):
             return CONVERTED if report.converted_tokens else NO_WAIT
         reading = self._reading(report.prefilled_tokens, forecast)
         if report.converted_tokens:
-            return joined(reading, PARTLY_CONVERTED)
-        return joined(reading, NOT_CONVERTED if report.miss is Miss.CACHE_TYPE else None)
+            return joined(reading, REST_REUSED)
+        return joined(reading, NOT_CONVERTED if report.miss in LAYOUT_MISSES else None)
 
     def _reading(self, count: int, forecast: Forecast) -> str:
         settings = self._proposal.settings
