@@ -10,7 +10,7 @@ import llama_cpp as ll
 
 from tests.benchmarks.material import CONTEXT
 from tests.benchmarks.timing import Arrivals, milliseconds
-from warmchat.engine.llama import native
+from warmchat.engine.llama import cores
 from warmchat.engine.llama.model import Model
 from warmchat.messages.parts import History, PromptMessage
 from warmchat.models.header import read_header
@@ -36,7 +36,7 @@ class Bare:
             ll.llama_free(self._context)
         parameters = ll.llama_context_default_params()
         parameters.n_ctx, parameters.n_batch, parameters.n_ubatch = CONTEXT, BATCH, BATCH
-        parameters.n_threads = parameters.n_threads_batch = native.physical_cores()
+        parameters.n_threads = parameters.n_threads_batch = cores.performance_cores()
         parameters.flash_attn_type = int(flash_attn)
         self._context = ll.llama_init_from_model(self._model.handle, parameters)
 
@@ -74,7 +74,7 @@ class Bare:
 
     def pickled_states(self, history, state_file, file, runs):
         """The binding's own way: milliseconds to save, milliseconds to load, and bytes."""
-        threads = dict.fromkeys(("n_threads", "n_threads_batch"), native.physical_cores())
+        threads = dict.fromkeys(("n_threads", "n_threads_batch"), cores.performance_cores())
         llama = ll.Llama(str(self._path), n_ctx=CONTEXT, flash_attn=True, verbose=False, **threads)
         with closing(llama):
             _load(llama.ctx, state_file)  # the same state as reading the history, without the wait

@@ -27,10 +27,10 @@ class Ours:
     def close(self):
         self.app.close()
 
-    def restart(self):
-        """Returns once the model is loaded, with nothing restored."""
+    def restart(self, chat_id=None):
+        """Returns once the model is loaded and the context made, as the peer's are. Nothing is restored."""
         self.app.engine.close()
-        chat = unsaved_chat(self.settings, "")
+        chat = self.app.chats.open(chat_id) if chat_id else unsaved_chat(self.settings, "")
         list(self.app.turns.predict(chat, chat.branch, threading.Event()))
 
     def chat(self, texts, system="", **changes):

@@ -20,7 +20,7 @@ def restart(bench):
     files = {flags: bench.history_file(flags) for flags in bench.tuned(PLAIN, FLASH)}
     for _ in range(bench.runs * QUICK_RUNS):
         chat_id, message, other = bench.warm_chat(), bench.prose.take(20), bench.prose.take(20)
-        ours.restart()
+        ours.restart(chat_id)
         wait_until_quiet()
         yield "restart ours", ours.send(chat_id, message).first_ms
         assert (ours.stats.cache_source, ours.stats.reused_tokens >= bench.depth) == ("disk", True)
@@ -29,7 +29,7 @@ def restart(bench):
                 wait_until_quiet()
                 restored = milliseconds(partial(peer.restore, file))
                 yield sample_name("restart", flags), restored + bench.ask(peer, message).first_ms
-        ours.restart()
+        ours.restart(chat_id)
         wait_until_quiet()
         yield "edit ours", ours.answer(partial(ours.app.chats.edit, ours.turn.question.id, other)).first_ms
 
@@ -38,7 +38,7 @@ def restore(bench):
     chat_id, state = bench.warm_chat(), bench.history_file(FLASH)
     for _ in range(bench.runs * QUICK_RUNS):
         for name in ("restore cold", "restore"):
-            bench.ours.restart()
+            bench.ours.restart(chat_id)
             bench.bare.restart()
             for file in (bench.ours.paths.cache_db, state) if "cold" in name else ():
                 drop_from_page_cache(file)

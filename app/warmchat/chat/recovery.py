@@ -21,7 +21,7 @@ from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import StorageError
 from warmchat_storage.records import is_temporary
 
-WATCHED = ("model", *LOADING)
+WATCHED = ("model", "model_draft", *LOADING)
 
 
 class Recovery:

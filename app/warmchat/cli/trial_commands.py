@@ -33,7 +33,9 @@ def quality(chat_id: str | None, **flags: Any) -> None:
     compared = _wait_for(
         Compared, app.trials.check_quality(chat.settings, chat if chat_id else None, threading.Event())
     )
-    advice = advise_type(compared, app.planning.planner(chat.settings.model), chat.settings)
+    advice = advise_type(
+        compared, app.planning.planner(chat.settings.model, chat.settings.model_draft), chat.settings
+    )
     types = [
         {
             **verdict.result.changes,

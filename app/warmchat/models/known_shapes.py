@@ -1,6 +1,5 @@
 """A disk cache of the model shapes that llama.cpp has measured."""
 
-import json
 from contextlib import suppress
 from dataclasses import asdict
 from importlib.util import find_spec
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import xxhash
 
+from warmchat.base import checked_json
 from warmchat.models.header import Header
 from warmchat.models.shape import Cache, Shape
 
@@ -23,23 +23,17 @@ class KnownShapes:
 
     def get(self, header: Header) -> Shape | None:
         """The stored shape, or None if it is missing or damaged."""
-        with suppress(OSError, ValueError, TypeError, KeyError):
-            check, text = self._file(header).read_bytes().split(b"\n", 1)
-            if check.decode() == xxhash.xxh3_64_hexdigest(text):
-                stored = {
-                    k: tuple(v) if isinstance(v, list) else v for k, v in dict(json.loads(text)).items()
-                }
-                stored["caches"] = tuple(Cache(**cache) for cache in stored["caches"])
-                return Shape(**stored)  # type: ignore[arg-type]
+        with suppress(ValueError, TypeError, KeyError):
+            stored = {
+                k: tuple(v) if isinstance(v, list) else v
+                for k, v in dict(checked_json.read(self._file(header))).items()
+            }
+            stored["caches"] = tuple(Cache(**cache) for cache in stored["caches"])
+            return Shape(**stored)  # type: ignore[arg-type]
         return None
 
     def put(self, header: Header, shape: Shape) -> None:
-        text = json.dumps(asdict(shape)).encode()
-        with suppress(OSError):
-            self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._folder.mkdir(mode=0o700, exist_ok=True)
-            self._file(header).touch(0o600)
-            self._file(header).write_bytes(xxhash.xxh3_64_hexdigest(text).encode() + b"\n" + text)
+        checked_json.write(self._file(header), asdict(shape))
 
     def _file(self, header: Header) -> Path:
         """The file's name depends on the llama.cpp build, as another may lay the model out differently."""

@@ -216,11 +216,6 @@ class Settings:
         chosen = (self.rope_scaling, float(self.rope_scale), float(self.rope_freq_base))
         return "" if chosen == ("auto", 0, 0) else repr(chosen)
 
-    @property
-    def cache_kind(self) -> tuple[str, str, bool, str]:
-        """The settings that must stay the same for a model's cache to be reused."""
-        return self.cache_type_k, self.cache_type_v, self.flash_attn != "off", self.rope
-
     def reach(self, trained_length: int) -> int:
         """The longest context that the model handles: its training length times any RoPE factor."""
         return int(
@@ -246,7 +241,10 @@ def problem_with(name: str, value: object, auto: str = "") -> str | None:
         is_valid = _are_stops(value)
         wanted = tr("up to {} texts of 1 to {} characters", MOST_STOPS, LONGEST_STOP)
     else:
-        is_valid, wanted = isinstance(value, str) and not (name == "model" and "\0" in value), "text"
+        is_valid, wanted = (
+            isinstance(value, str) and not (name in ("model", "model_draft") and "\0" in value),
+            "text",
+        )
     return None if is_valid else tr("must be {}, not {}", wanted, reprlib.repr(value))
 
 

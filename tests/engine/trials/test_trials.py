@@ -104,8 +104,8 @@ def test_speed_is_taken_with_the_cache_as_full_as_in_a_long_chat(drive, kind):
 @pytest.mark.parametrize("kind", ["plain", "recurrent"])
 def test_the_tuner_varies_one_setting_at_a_time_and_keeps_to_its_time(drive, kind, monkeypatch):
     monkeypatch.setattr("warmchat.engine.trials.tuning.MOST_ROUNDS", 1)
-    monkeypatch.setattr("warmchat.engine.llama.native.physical_cores", lambda: 2)
-    chat = drive(kind, ctx_size=512)
+    monkeypatch.setattr("warmchat.engine.llama.cores.performance_cores", lambda: 2)
+    chat = drive(kind, ctx_size=512, flash_attn="on")
     now, *others = result(chat.app.trials.tune(chat.settings, threading.Event())).timings
     assert (now.changes, {len(timing.changes) for timing in others}) == ({}, {1})
     varied = {name for timing in others if timing.samples for name in timing.changes}

@@ -112,6 +112,15 @@ def test_a_gpu_gets_a_bar_and_the_layers_that_fit(launch, monkeypatch):
     assert models[-1][1].n_gpu_layers == 3
 
 
+def test_the_estimate_follows_the_draft_model(launch, tiny):
+    user = launch(tiny["window"])
+    note = user.panel.context.memory.note
+    user.session.change_settings({"model_draft": str(tiny["plain"])})
+    user.wait(lambda: "for the draft model" in note.text())
+    user.session.change_settings({"model_draft": ""})
+    user.wait(lambda: not note.text())
+
+
 def test_every_sampling_control_changes_the_reply(launch, monkeypatch):
     dry, steps = spy(monkeypatch, "llama_sampler_init_dry"), spy(monkeypatch, "llama_decode")
     user = launch(max_tokens=120)

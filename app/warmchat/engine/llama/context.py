@@ -3,7 +3,7 @@
 import ctypes
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from warmchat.base.errors import CancelledError, ModelError, SettingError, WarmchatError
 from warmchat.cache.layout import Layout
 from warmchat.cache.tokens import Tokens
-from warmchat.engine.llama import native
+from warmchat.engine.llama import aborting, native
 from warmchat.engine.llama.model import Model
 from warmchat.engine.llama.state_format import (
     CELL_BYTES,
@@ -33,7 +33,6 @@ ROPE_SCALING = {"auto": -1, "none": 0, "linear": 1, "yarn": 2}
 CACHE_SIZE_LINE = re.compile(r"size = +([\d.]+) MiB \( *(\d+) cells")
 ROTATION_LINES = re.compile(r"n_rot_k = (\d+).*\n.*n_rot_v = (\d+)")
 MROPE = 8  # a bit of the RoPE type
-NO_ABORT = ll.ggml_abort_callback()
 ABORTED = 2
 PADDING = 0  # any token will do, since the tokens before it cannot see it
 
@@ -109,7 +108,7 @@ class Context:
     def decode(self, runs: Sequence[Run], abort: Callable[[], bool] | None = None) -> list[list[Logits]]:
         """Decode one batch, and return each run's logits. They are valid only until the next decode.
 
-        `abort` is polled during the batch. If it returns True, CancelledError is raised.
+        CancelledError is raised if `abort` returns True, at the start or at a call of `aborting.check`.
         """
         self._open()
         batch, index, wanted = self._batch, 0, []
@@ -122,11 +121,9 @@ class Context:
             for output in wanted[-1]:
                 batch.logits[output] = True
         batch.n_tokens = index
-        callback = ll.ggml_abort_callback(lambda _: abort()) if abort else NO_ABORT
-        ll.llama_set_abort_callback(self.handle, callback, None)
-        status = ll.llama_decode(self.handle, batch)
-        ll.llama_synchronize(self.handle)  # a GPU is still at work when llama_decode returns
-        ll.llama_set_abort_callback(self.handle, NO_ABORT, None)
+        with aborting.when(self.handle, abort) if abort else nullcontext():
+            status = ll.llama_decode(self.handle, batch)
+            ll.llama_synchronize(self.handle)  # a GPU is still at work when llama_decode returns
         for run in (run for run in runs if run.padding):
             self.remove(run.sequence, run.position + len(run.tokens))
         if status == ABORTED:

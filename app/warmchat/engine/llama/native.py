@@ -12,7 +12,6 @@ from typing import Any
 
 import llama_cpp as ll
 
-from warmchat.engine.llama import cores
 from warmchat.models.memory import Device
 
 WARNING, ERROR = 3, 4  # ggml's levels; the binding's own constants are out of date
@@ -20,10 +19,6 @@ GPU, INTEGRATED_GPU = 1, 2
 WATCHDOG_SECONDS = 12  # a little more than a template's own time limit, which ends only its request
 # These environment variables change the KV data without showing in the fingerprint, so `start` unsets them.
 STATE_CHANGING_VARIABLES = ("LLAMA_ATTN_ROT_DISABLE", "LLAMA_MOE_RANDOM_ROUTING", "LLAMA_DSV41_SPARSE")
-
-logical_cores = cores.logical_cores
-physical_cores = cores.physical_cores
-performance_cores = cores.performance_cores
 
 
 class Log:

@@ -7,8 +7,6 @@ from warmchat.base.errors import CancelledError, WarmchatError
 from warmchat.engine.llama.context import Logits, Run
 from warmchat.engine.steps import Decode, TaskContext
 
-SLOW_STEP_SECONDS = 0.15  # watching for Stop costs a little, so a quicker step simply runs to its end
-
 
 def run_batch(batch: Sequence[tuple[TaskContext, Decode]]) -> list[list[Logits]]:
     """Return each task's rows of logits. If it raises, every slot holds a prefix of what it held before."""
@@ -22,10 +20,9 @@ def run_batch(batch: Sequence[tuple[TaskContext, Decode]]) -> list[list[Logits]]
     ]
     size = sum(len(run.tokens) for run in runs) + padding
     rules = slots[0].rules
-    # An aborted batch spoils the recurrent state of every slot, and a reply has no checkpoint to go back to.
-    abortable = slots[0].can_abort and (len(pool.busy) == 1 or not rules.needs_checkpoints)
-    slow_step = not rules.needs_checkpoints and speed.costs_at(decodes[0].start).step > SLOW_STEP_SECONDS
-    long = slow_step or any(len(run.tokens) > 1 for run in runs)
+    # An aborted batch spoils the recurrent state of every slot. A single step has no checkpoint.
+    has_way_back = not rules.needs_checkpoints or (len(pool.busy) == 1 and size > 1)
+    abortable = slots[0].can_abort and has_way_back
 
     def stopped() -> bool:
         return all(task.stop.is_set() for task, _ in batch)
@@ -33,7 +30,7 @@ def run_batch(batch: Sequence[tuple[TaskContext, Decode]]) -> list[list[Logits]]
     pool.context.use_threads(lease.settings.threads or speed.threads_for(slots[0], size))
     began = time.perf_counter()
     try:
-        outputs = pool.context.decode(runs, stopped if abortable and long else None)
+        outputs = pool.context.decode(runs, stopped if abortable else None)
     except (CancelledError, WarmchatError):
         for slot in pool.slots if rules.needs_checkpoints else slots:
             slot.recover()

@@ -10,6 +10,7 @@ from queue import SimpleQueue
 
 from warmchat.base.errors import CancelledError, SettingError, WarmchatError
 from warmchat.engine.disk.writer_thread import WriterThread
+from warmchat.engine.llama import aborting
 from warmchat.engine.llama.context import Logits, state_lost
 from warmchat.engine.protocol import Command, Done, Forget, Generate, Request, Send
 from warmchat.engine.schedule.admission import Admission, parallel_limit
@@ -53,6 +54,8 @@ class Dispatcher:
         self.wake()
 
     def wake(self) -> None:
+        """Call from any thread, after anything that the loop may be waiting for, and after Stop."""
+        aborting.check()
         self._woken.set()
 
     def step(self) -> None:
@@ -117,7 +120,7 @@ class Dispatcher:
         """A task's whole life: load the model, do the work, free the slot, and wait for the writes."""
         request, state, began = task.request, task.state, time.perf_counter()
         runtime = self._load(task)
-        runtime.lay_out(task.settings, may_spool=state.cache_limit > 0)
+        runtime.lay_out(task.settings, request.job.history, may_spool=state.cache_limit > 0)
         load = time.perf_counter() - began
         lease = SlotLease(runtime, request.job.settings, forked)
         context = task.context = TaskContext(

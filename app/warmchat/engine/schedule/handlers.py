@@ -76,6 +76,7 @@ def run_trial(task: Task, runtime: Runtime, is_alone: Callable[[], bool]) -> Ste
         task.report,
         is_alone,
         lambda: task.is_cancelled,
+        runtime.layout_choice,
     )
     try:
         if isinstance(request, CheckQuality):

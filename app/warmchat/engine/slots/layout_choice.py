@@ -65,13 +65,22 @@ class LayoutChoice:
     """The choice for one model and cache type."""
 
     def __init__(
-        self, measurements: Measurements, own: Layout, paths: Sequence[bool], cell_bytes: float
+        self,
+        measurements: Measurements,
+        own: Layout,
+        paths: Sequence[bool],
+        cell_bytes: float,
+        *,
+        may_widen: bool = False,
     ) -> None:
-        """`paths` are the values that flash attention may take. `cell_bytes` is the size of an f16 cell."""
+        """`paths` are the values that flash attention may take. `cell_bytes` is the size of an f16 cell.
+
+        With `may_widen`, a quantised cache may be held in f16 for reading.
+        """
         self._measurements, self._own, self._cell_bytes = measurements, own, cell_bytes
         self._for_writing = [own.with_flash(flash) for flash in paths]
         f16 = Layout("f16", "f16", own.flash_attn)
-        self.f16 = f16 if any(map(is_quantised, own.types)) and f16.converts_to(own) else None
+        self.f16 = f16 if may_widen and any(map(is_quantised, own.types)) and f16.converts_to(own) else None
         self._comparison: _Comparison | None = None
 
     @property
@@ -82,6 +91,17 @@ class LayoutChoice:
     def usual(self) -> Layout:
         """The best layout for writing. A context starts in it, and segments are stored in it."""
         return min(self._for_writing, key=lambda layout: self._slope("write", layout))
+
+    @property
+    def for_long_text(self) -> Layout:
+        """The best layout for reading, if there is memory for it."""
+        return min(
+            filter(None, [*self._for_writing, self.f16]), key=lambda layout: self._slope("read", layout)
+        )
+
+    @property
+    def has_both_paths(self) -> bool:
+        return len(self._for_writing) > 1
 
     def choose(self, work: Work, now: Layout, cells: int, *, f16_fits: bool) -> Layout | None:
         """The layout to move to before the next step, or None to leave the context as it is.

@@ -2,7 +2,7 @@
 
 from warmchat.base.errors import SettingError
 from warmchat.engine.slots.pool import PoolFullError, Wanted
-from warmchat.engine.slots.runtime import Runtime
+from warmchat.engine.slots.runtime import Runtime, grown
 from warmchat.engine.slots.slot import Slot
 from warmchat.settings.values import Settings
 
@@ -77,7 +77,4 @@ class SlotLease:
         return tokens <= self.limit
 
     def _grown(self, tokens: int) -> int:
-        wanted = self.capacity
-        while wanted < tokens:
-            wanted *= 2
-        return max(self.capacity, min(wanted, self.limit))
+        return grown(self.capacity, tokens, self.limit)

@@ -90,7 +90,7 @@ class Pool:
         self._most_held = 0
         self.spool_folder: Path | None = None  # where a large state may wait during a rebuild
         self._uses: dict[Slot, _Use] = {}  # the least recently used first
-        self._add_slot()
+        self._uses[self._add_slot()] = _Use(capacity=cells, grows=not settings.ctx_size)
         self.closed = False
 
     def close(self) -> None:

@@ -20,6 +20,7 @@ from warmchat.engine.slots.model_hash import ModelHash
 from warmchat.engine.slots.pool import Pool
 from warmchat.engine.slots.speed_control import SpeedControl
 from warmchat.engine.slots.thread_choice import Cores
+from warmchat.messages.parts import History
 from warmchat.models import memory
 from warmchat.models.drafts import draft_problem
 from warmchat.models.estimate import Draft, Planner
@@ -94,10 +95,10 @@ class Runtime:
         now, layout = self.fingerprint("", self._pool.settings), Layout.of(settings)
         return now.serves(layout) and now.for_layout(layout) == self.fingerprint("", settings)
 
-    def lay_out(self, settings: Settings, *, may_spool: bool) -> None:
+    def lay_out(self, settings: Settings, history: History | None = None, *, may_spool: bool) -> None:
         """Create or rebuild the pool for these settings, keeping KV state where it can serve them.
 
-        With `may_spool`, state that moves to a new context may pass through the disk.
+        A new context gets room for the `history`. With `may_spool`, moving state may pass through the disk.
         """
         if problem := self._placing.cache_type_problem(settings):
             raise SettingError(problem)
@@ -109,20 +110,20 @@ class Runtime:
         choice = self.layout_choice(settings)
         if not (self.keeps_state_for(settings) and self.pool.rebuild_for(settings, choice.usual)):
             self._close_pool()
-            cells, converts = self.first_context(settings), self._reuse == "converted"
+            cells, converts = self._size_for(settings, history), self._reuse == "converted"
             self._pool = Pool(self.model, self.shape, settings, choice.usual, cells, converts=converts)
             self._pool.spool_folder = folder
         self._speed = SpeedControl(self.pool, choice, self._measurement_file.measurements, self._fits)
 
     def layout_choice(self, settings: Settings) -> LayoutChoice:
         """On a GPU, Auto keeps to flash attention. Saving a transposed V takes thousands of copies there."""
-        own = Layout.of(settings)
-        is_free = self._reuse == "converted" and not (
-            self.model.on_gpu or is_quantised(settings.cache_type_v)
-        )
-        paths = (True, False) if settings.flash_attn == "auto" and is_free else (own.flash_attn,)
+        own, may_move = Layout.of(settings), self._reuse == "converted" and not self.model.on_gpu
+        has_both = may_move and settings.flash_attn == "auto" and not is_quantised(settings.cache_type_v)
+        paths = (True, False) if has_both else (own.flash_attn,)
         widths = sum(cache.key_width + cache.value_width for cache in self.shape.caches if not cache.window)
-        return LayoutChoice(self._measurement_file.measurements, own, paths, max(2 * widths, 1))
+        return LayoutChoice(
+            self._measurement_file.measurements, own, paths, max(2 * widths, 1), may_widen=may_move
+        )
 
     def close(self) -> None:
         self._abandon_hashing()
@@ -212,6 +213,20 @@ class Runtime:
         """
         return settings.ctx_size or min(FIRST_AUTO_CONTEXT, self.auto_limit(settings))
 
+    def _size_for(self, settings: Settings, history: History | None) -> int:
+        """The size for a new context. Making one is slow, so it should not have to grow at once."""
+        size = self.first_context(settings)
+        with suppress(WarmchatError):  # the request will report it
+            if (
+                history
+                and not settings.ctx_size
+                and sum(len(each.content) for each in history.messages) > size
+            ):
+                size = grown(
+                    size, len(self.builder(settings).build(history).tokens) + 1, self.auto_limit(settings)
+                )
+        return size
+
     def builder(self, settings: Settings) -> PromptBuilder:
         source = settings.chat_template or self.model.template or CHATML
         if source not in self._builders:
@@ -285,6 +300,14 @@ class Runtime:
     def _abandon_hashing(self) -> None:
         if self._model_hash:
             self._model_hash.abandon()
+
+
+def grown(size: int, tokens: int, limit: int) -> int:
+    """The size that an Auto context grows to, by doubling, to hold this many tokens."""
+    wanted = size
+    while wanted < tokens:
+        wanted *= 2
+    return max(size, min(wanted, limit))
 
 
 def uses_draft_model(settings: Settings) -> bool:

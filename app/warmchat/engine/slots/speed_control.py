@@ -33,7 +33,7 @@ class SpeedControl:
             kind: ThreadChoice(measurements, kind, Cores.here().counts_for(kind)) for kind in KINDS
         }
         self._costs: defaultdict[tuple[Layout, int], BatchCosts] = defaultdict(BatchCosts)
-        self._moves = not pool.context.model.on_gpu  # see `Runtime`
+        self._moves = not pool.context.model.on_gpu  # see `Runtime.layout_choice`
         self._next_timed: tuple[Slot, int] | None = None  # where a comparison of threads has to go on
         self.pace = Pace()
 

@@ -8,6 +8,7 @@ import psutil
 
 from warmchat.engine.llama.context import PARTIAL
 from warmchat.engine.slots.pace import SMALLEST_TILED, slice_length
+from warmchat.engine.slots.pool import running_as
 from warmchat.engine.steps import Steps
 from warmchat.engine.trial_results import Speed
 from warmchat.engine.trials.trial_slot import TrialContext, TrialSlot
@@ -33,21 +34,33 @@ def batch_length(trial: TrialContext, settings: Settings) -> int:
 
 
 def measure(trial: TrialContext, settings: Settings, depth: int) -> Steps[Speed]:
-    length = batch_length(trial, settings)
+    """Reading and writing are each timed in the layout that a chat would use for them."""
+    choice = trial.layout_choice(settings)
+    reading, writing = (running_as(settings, layout) for layout in (choice.for_long_text, choice.usual))
+    length = batch_length(trial, reading)
+    step, batch = [1] * STEPS, [length]
+    if reading == writing:
+        *steps, read = yield from _time(trial, reading, depth, step + batch)
+    else:
+        steps = yield from _time(trial, writing, depth, step)
+        (read,) = yield from _time(trial, reading, depth, batch)
+    return Speed(length / read, 1 / median(steps))
+
+
+def _time(trial: TrialContext, settings: Settings, depth: int, sizes: list[int]) -> Steps[list[float]]:
+    """The seconds that a batch of each size takes at this depth."""
     words = cycle(
         trial.model.vocabulary.tokenize("The tide came in over the flats, and the boats rose with it. ")
     )
-    with closing(TrialSlot(trial, settings, depth + length + SEED + STEPS)) as trial_slot:
+    with closing(TrialSlot(trial, settings, depth + SEED + sum(sizes))) as trial_slot:
         yield from trial_slot.read(list(islice(words, SEED)))
         _deepen(trial_slot, depth)
-        steps = []
-        for token in islice(words, STEPS):
+        seconds: list[float] = []
+        for size in sizes:
             trial_slot.seconds = 0
-            yield from trial_slot.decode([token], 1)
-            steps.append(trial_slot.seconds)
-        trial_slot.seconds = 0
-        yield from trial_slot.decode(list(islice(words, length)), 1)
-        return Speed(length / trial_slot.seconds, 1 / median(steps))
+            yield from trial_slot.decode(list(islice(words, size)), 1)
+            seconds.append(trial_slot.seconds)
+        return seconds
 
 
 def _deepen(trial_slot: TrialSlot, depth: int) -> None:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from warmchat.base.errors import CancelledError
 from warmchat.base.progress import Report
 from warmchat.cache.tokens import Tokens, TokenSequence
-from warmchat.engine.llama import native
+from warmchat.engine.llama import cores
 from warmchat.engine.llama.context import Context, Logits, Run
 from warmchat.engine.llama.model import Model
+from warmchat.engine.slots.layout_choice import LayoutChoice
 from warmchat.engine.slots.pace import slice_length
 from warmchat.engine.slots.pool import check_memory
 from warmchat.engine.slots.slot import Slot
@@ -29,6 +30,7 @@ class TrialContext:
     report: Report
     is_alone: Callable[[], bool]  # a trial pauses while any chat has a slot, so chats do not skew its timing
     stopped: Callable[[], bool]
+    layout_choice: Callable[[Settings], LayoutChoice]
 
 
 class TrialSlot:
@@ -38,7 +40,7 @@ class TrialSlot:
         check_memory(trial.model, trial.shape.kv_bytes(settings, tokens), tokens)
         self._trial, self.settings = trial, settings
         self.context = Context(trial.model, settings, cells(tokens), 1)
-        self.context.use_threads(settings.threads or native.physical_cores())
+        self.context.use_threads(settings.threads or cores.performance_cores())
         self.slot = Slot(self.context, 0)
         self.seconds = 0.0  # spent decoding
 

@@ -6,7 +6,7 @@ from itertools import cycle, islice
 from typing import Any
 
 from warmchat.base.progress import Progress, Stage
-from warmchat.engine.llama import native
+from warmchat.engine.llama import cores
 from warmchat.engine.steps import Steps
 from warmchat.engine.trial_results import Speed, Timing, Tuned
 from warmchat.engine.trials.speed import SEED, STEPS, batch_length, measure, usable_depth
@@ -38,11 +38,19 @@ def _duration(trial: TrialContext, settings: Settings, speed: Speed) -> float:
 
 def _candidates(trial: TrialContext, settings: Settings) -> list[dict[str, Any]]:
     """The changes to try, with those likeliest to matter first."""
-    cores = native.physical_cores()
-    can_unfuse = trial.shape.caches and not is_quantised(settings.cache_type_v)
-    flash = ["auto" if settings.flash_attn == "off" else "off"] if can_unfuse else []
-    counts = dict.fromkeys((cores, cores // 2, native.logical_cores(), cores * 3 // 4))
-    threads = [count for count in counts if count and count != (settings.threads or cores)]
+    usual = cores.performance_cores()
+    flash = ["auto"] if trial.shape.caches and settings.flash_attn != "auto" else []
+    # Where Auto cannot move to the plain path, only a setting can.
+    is_stuck = not trial.layout_choice(replace(settings, flash_attn="auto")).has_both_paths
+    if (
+        is_stuck
+        and trial.shape.caches
+        and settings.flash_attn != "off"
+        and not is_quantised(settings.cache_type_v)
+    ):
+        flash.append("off")
+    counts = dict.fromkeys((usual, usual // 2, cores.logical_cores(), usual * 3 // 4))
+    threads = [count for count in counts if count and count != (settings.threads or usual)]
     sizes = GPU_BATCHES if trial.model.on_gpu else CPU_BATCHES
     batches = [size for size in sizes if size != batch_length(trial, settings)]
     varied: dict[str, list[Any]] = {"flash_attn": flash, "threads": threads, "batch_size": batches}
