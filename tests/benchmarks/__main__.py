@@ -32,7 +32,7 @@ from tests.benchmarks.samples import Samples
 from tests.support import downloads
 
 ON_BOTH = (
-    reading.cold, reading.cold_flags, reading.q8_0, waiting.restart, waiting.restore, waiting.typing,
+    reading.cold, reading.q8_0, waiting.restart, waiting.restore, waiting.typing,
     waiting.pasting, waiting.stopping, generating.prose, generating.shown, generating.four,
     generating.rewriting, speculating.speculation, ageing.mixed_use, sizes.resident, sizes.fifty_turns,
     waiting.binding,

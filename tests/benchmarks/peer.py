@@ -74,6 +74,10 @@ class Peer:
         self._process.wait()
 
     @property
+    def pid(self):
+        return self._process.pid
+
+    @property
     def resident(self):
         return psutil.Process(self._process.pid).memory_info().rss
 

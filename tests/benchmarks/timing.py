@@ -7,18 +7,20 @@ from dataclasses import dataclass, field
 
 import psutil
 
+from tests.benchmarks.time_sharing import now
+
 MB = 1e6
 QUIET_SECONDS, BUSY_SECONDS = 0.2, 300
 
 
 @dataclass
 class Arrivals:
-    began: float = field(default_factory=time.perf_counter)
+    began: float = field(default_factory=now)
     times: list[float] = field(default_factory=list)
     guessed: int = 0  # accepted draft tokens
 
     def note(self):
-        self.times.append(time.perf_counter())
+        self.times.append(now())
 
     def extend(self, later):
         """Add a later reply's tokens after its first, as if they had followed at once."""

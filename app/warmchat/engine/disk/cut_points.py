@@ -5,8 +5,8 @@ from warmchat.cache.segments import STRIDE
 from warmchat.engine.slots.lease import SlotLease
 from warmchat.prompt.builder import Prompt
 
-# A small segment restores faster, since it fits the processor's cache. But each costs a transaction.
-BEST_SEGMENT_BYTES, MOST_SEGMENT_BYTES, SHORT_SEGMENT = 2**21, 2**24, 64
+# Each segment costs a transaction, and on the plain path a copy for each row of V. A large one takes memory.
+BEST_SEGMENT_BYTES, MOST_SEGMENT_BYTES, SHORT_SEGMENT = 5 * 2**20, 2**24, 64
 
 
 class CutPoints:

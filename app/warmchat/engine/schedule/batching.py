@@ -7,6 +7,9 @@ from warmchat.base.errors import CancelledError, WarmchatError
 from warmchat.engine.llama.context import Logits, Run
 from warmchat.engine.steps import Decode, TaskContext
 
+# If this thread spent longer than this off the processor, the computer slept or another program took over.
+INTERRUPTED_SECONDS = 0.5
+
 
 def run_batch(batch: Sequence[tuple[TaskContext, Decode]]) -> list[list[Logits]]:
     """Return each task's rows of logits. If it raises, every slot holds a prefix of what it held before."""
@@ -28,7 +31,7 @@ def run_batch(batch: Sequence[tuple[TaskContext, Decode]]) -> list[list[Logits]]
         return all(task.stop.is_set() for task, _ in batch)
 
     pool.context.use_threads(lease.settings.threads or speed.threads_for(slots[0], size))
-    began = time.perf_counter()
+    began, used = time.perf_counter(), time.thread_time()
     try:
         outputs = pool.context.decode(runs, stopped if abortable else None)
     except (CancelledError, WarmchatError):
@@ -36,7 +39,11 @@ def run_batch(batch: Sequence[tuple[TaskContext, Decode]]) -> list[list[Logits]]
             slot.recover()
         raise
     seconds = time.perf_counter() - began
-    speed.record(slots[0], size, seconds, generating=generating, auto_threads=not lease.settings.threads)
+    idle = seconds - (time.thread_time() - used)
+    if idle > max(seconds / 3, INTERRUPTED_SECONDS) and not pool.context.model.on_gpu:
+        speed.abandon_comparisons()
+    else:
+        speed.record(slots[0], size, seconds, generating=generating, auto_threads=not lease.settings.threads)
     for slot, decode, rows in zip(slots, decodes, outputs, strict=True):
         slot.append(decode.tokens, rows[-1].copy() if rows and not generating else None)
     # Copy the logits: the first task to resume may rebuild the context, which frees them.

@@ -141,11 +141,17 @@ class LayoutChoice:
         else:
             self._conclude(comparison)
 
+    def abandon(self) -> None:
+        """End a comparison, because one of its steps could not be timed."""
+        self._comparison = None
+
     def record_move(self, source: Layout, target: Layout, cells: int, seconds: float) -> None:
         """`cells` counts those of the new context and those of the state."""
         rate = max(seconds - LEAST_MOVE_SECONDS, 0) / (cells * self._cell_bytes)
         rates, name = self._measurements.move_rates, _move_name(source, target)
-        rates[name] = (rates.get(name, rate) + rate) / 2
+        before = rates.get(name, TYPICAL_MOVE[source.types != target.types])
+        # One interrupted move must not rule out all later ones, for then none would correct it.
+        rates[name] = (before + min(rate, 3 * before)) / 2
 
     def _seconds(self, work: Work, layout: Layout, cells: int, others: int) -> float:
         """The time of the work, less what it takes in any layout. Reading includes moving on, to write."""

@@ -116,6 +116,11 @@ class SpeedControl:
                 self._threads[kind].record(size, seconds)
                 self._next_timed = (slot, depth + size)
 
+    def abandon_comparisons(self) -> None:
+        """Call instead of `record` if the batch was interrupted, so that its time says nothing."""
+        self._choice.abandon()
+        self._next_timed = None
+
     def _is_timed(self, size: int) -> bool:
         return len(self._pool.busy) == 1 and (size == 1 or size >= SMALLEST_TILED)
 

@@ -6,7 +6,7 @@ from tempfile import SpooledTemporaryFile
 
 from warmchat.engine.slots.slot import Piece
 
-IN_MEMORY_BYTES = 2**24
+IN_MEMORY_BYTES = 2**22
 
 
 class Spool:
