@@ -39,7 +39,9 @@ class CacheStore:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._database = Database(path, page_size=PAGE_SIZE, pragmas=["synchronous=NORMAL"], pool=NullPool)
+        # A segment that does not fit SQLite's page cache would be written twice, first as zeros.
+        pragmas = ["synchronous=NORMAL", f"cache_size={2**24 // PAGE_SIZE}"]
+        self._database = Database(path, page_size=PAGE_SIZE, pragmas=pragmas, pool=NullPool)
         # This pragma lets SQLite read what is left of a truncated file.
         pragmas = ["writable_schema=ON"]
         self._lenient = Database(path, page_size=PAGE_SIZE, pragmas=pragmas, pool=NullPool)

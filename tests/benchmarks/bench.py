@@ -99,8 +99,8 @@ class Bench:
         """It runs until it is closed, or until the part ends."""
         return self._open.enter_context(closing(Peer(self.model, self.folder, flags, **options)))
 
-    def warm_peer(self, flags):
-        (peer := self.cold_peer(flags)).hold(self.history_tokens)
+    def warm_peer(self, flags, **options):
+        (peer := self.cold_peer(flags, **options)).hold(self.history_tokens)
         return peer
 
     def warm_peers(self):

@@ -6,6 +6,7 @@ from functools import partial
 
 from tests.benchmarks.material import STORY, TEMP
 from tests.benchmarks.peer import AS_IT_COMES, FLASH, PLAIN, sample_name
+from tests.benchmarks.time_sharing import in_turns
 from tests.benchmarks.timing import joint_speed, wait_until_quiet
 from tests.benchmarks.typist import Typist
 
@@ -23,6 +24,7 @@ REWRITING_FLAGS = (
     f"{FLASH} {MOD.format(12, 48, 63)}",
     f"{PLAIN} {MOD.format(6, 3, 15)}",
 )
+REWRITING_CONTEXT = 5376  # so that all the servers fit in memory at once
 REWRITE = "Repeat the text below word for word, but fix its typos.\n\n"
 
 
@@ -90,31 +92,30 @@ def four(bench):
 
 
 def rewriting(bench):
-    """Warmchat's turn is amid the servers'. Without speculation the speed is steady, so a part suffices."""
+    """Each server is new, so that none remembers the reply. Without speculation a part of it suffices."""
     for _ in range(bench.runs):
         message = REWRITE + _with_typos(bench.prose.take(REWRITTEN))
-        tuned = bench.tuned(*REWRITING_FLAGS)
-        yield from _rewritten_by_servers(bench, message, tuned[: len(tuned) // 2])
-        for name, changes in (
-            ("ours", {"max_tokens": REWRITTEN}),
-            ("plain", {"max_tokens": REPLY, "spec_type": "none"}),
-        ):
-            chat_id = bench.warm_chat(**changes)
-            wait_until_quiet()
-            yield f"rewrite {name}", (reply := bench.ours.send(chat_id, message)).speed
-            yield f"rewritten tokens {name}", len(reply.times)
-        yield from _rewritten_by_servers(bench, message, (AS_IT_COMES, *tuned[len(tuned) // 2 :]))
-
-
-def _rewritten_by_servers(bench, message, flag_sets):
-    """Each server is new, so that none remembers the reply. The message is read once for each path."""
-    for flags in flag_sets:
-        with closing(bench.warm_peer(flags)) as peer:
-            peer.hold(bench.tokens(message), lasting=False)
-            wait_until_quiet()
-            reply = bench.ask(peer, message, REWRITTEN if flags else REPLY, may_end=True)
-        yield sample_name("rewrite", flags), reply.speed
-        yield sample_name("rewritten tokens", flags), len(reply.times)
+        plain = bench.ours.send(bench.warm_chat(max_tokens=REPLY, spec_type="none"), message)
+        yield "rewrite plain", plain.speed
+        peers = [
+            bench.warm_peer(flags, context=REWRITING_CONTEXT)
+            for flags in (AS_IT_COMES, *bench.tuned(*REWRITING_FLAGS))
+        ]
+        jobs = {
+            "ours": (
+                bench.ours.app.engine.pid,
+                partial(bench.ours.send, bench.warm_chat(max_tokens=REWRITTEN), message),
+            )
+        }
+        for peer in peers:
+            peer.hold(bench.tokens(message), lasting=False)  # the message is read once for each path
+            ask = partial(bench.ask, peer, message, REWRITTEN if peer.flags else REPLY, may_end=True)
+            jobs[sample_name("", peer.flags).strip()] = (peer.pid, ask)
+        wait_until_quiet()
+        for name, reply in zip(jobs, in_turns(jobs.values()), strict=True):
+            yield from ((f"rewrite {name}", reply.speed), (f"rewritten tokens {name}", len(reply.times)))
+        for peer in peers:
+            peer.close()
 
 
 def _with_typos(text):

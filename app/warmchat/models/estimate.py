@@ -11,7 +11,7 @@ from warmchat.models import placement as placing
 from warmchat.models.header import Header
 from warmchat.models.memory import Machine
 from warmchat.models.placement import USEFUL_CONTEXT, Placement, Share
-from warmchat.models.setting_checks import cache_type_problem
+from warmchat.models.setting_checks import cache_type_problem, shares_key_and_value
 from warmchat.models.shape import Shape
 from warmchat.settings.values import (
     CACHE_TYPES,
@@ -26,7 +26,7 @@ RAM = "RAM"
 CONTEXT_STEP, SMALLEST_AUTO_CONTEXT = 256, 2048
 CPU_BATCH = 128
 PLAIN_BATCH = 64  # the most tokens in a batch while Auto flash attention is on the plain path
-ENGINE_BYTES = 85 * 2**20  # Python, the libraries, and cache segments that are waiting to be written
+ENGINE_BYTES = 128 * 2**20  # Python, the libraries, and cache segments that are being moved or written
 VOCABULARY_ENTRY_BYTES = 400
 DRIVER_BYTES = 256 * 2**20  # the allowance for each GPU's driver
 
@@ -62,6 +62,9 @@ class Estimate:
     cpu_experts: int = 0  # layers whose experts are in RAM
     draft_gpu_layers: int = 0
     draft_bytes: int = 0  # the part of all the uses that the draft model takes
+    reading_bytes: int = (
+        0  # RAM beyond the uses, and under the ceiling, that reading long text in f16 may take
+    )
 
     @property
     def fits(self) -> bool:
@@ -73,6 +76,13 @@ class Estimate:
         cases = (
             (self.cpu_experts, tr("Layers whose experts stay in RAM: {}.", self.cpu_experts)),
             (self.draft_bytes, tr("This includes {} for the draft model.", format_size(self.draft_bytes))),
+            (
+                self.reading_bytes,
+                tr(
+                    "Long text is read faster with up to {} more, while that is free.",
+                    format_size(self.reading_bytes),
+                ),
+            ),
         )
         return [text for applies, text in cases if applies]
 
@@ -257,7 +267,21 @@ class Planner:
         shared = sum(gpu.total for device, gpu in gpus if device.shares_ram)
         uses = (use(0, RAM, ENGINE_BYTES, max(self.machine.available - shared, 0)), *(gpu for _, gpu in gpus))
         layers, experts = placement
-        return Estimate(context, replies, layers, uses, experts, draft_layers, sum(map(sum, drafts)))
+        reading = (
+            0 if layers else min(self._widening(settings, context), max(uses[0].ceiling - uses[0].total, 0))
+        )
+        return Estimate(context, replies, layers, uses, experts, draft_layers, sum(map(sum, drafts)), reading)
+
+    def _widening(self, settings: Settings, context: int) -> int:
+        """The bytes that a quantised cache grows by while it is held in f16."""
+        if not any(map(is_quantised, (settings.cache_type_k, settings.cache_type_v))) or shares_key_and_value(
+            self.header
+        ):
+            return 0
+        return max(
+            self.shape.kv_bytes(settings.with_type("f16"), context) - self.shape.kv_bytes(settings, context),
+            0,
+        )
 
 
 def _parts(
@@ -288,7 +312,8 @@ def _parts(
 def _buffers(shape: Shape, settings: Settings, tokens: int, replies: int, *, on_gpu: bool) -> tuple[int, int]:
     """The bytes of a context's KV cache, and of its compute buffers."""
     # On a CPU, only the part of the compute buffers that a batch touches takes up memory.
-    batch = min(settings.batches[1], USUAL_BATCH * 8 if on_gpu else settings.batch_size or CPU_BATCH)
+    longest = CPU_BATCH if settings.flash_attn == "off" else USUAL_BATCH
+    batch = min(settings.batches[1], USUAL_BATCH * 8 if on_gpu else settings.batch_size or longest)
     compute = shape.compute_bytes(settings, tokens, batch)
     if settings.flash_attn == "auto" and not on_gpu and not is_quantised(settings.cache_type_v):
         # The engine moves between the two attention paths, so there must be room for either.

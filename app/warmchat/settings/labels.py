@@ -82,7 +82,7 @@ EXPLANATIONS = {
     ),
     "batch_size": Explanation(
         tr_noop("Batch size"),
-        tr_noop("Prompt tokens processed in each step. Auto is 128, or 512 on a GPU."),
+        tr_noop("Prompt tokens processed in each step. Auto is from 64 to 512, as suits the work."),
         tr_noop("Auto"),
     ),
     "ubatch_size": Explanation(

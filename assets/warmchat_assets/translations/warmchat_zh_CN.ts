@@ -64,6 +64,10 @@
 <translation>下载的模型在这台电脑上运行，对话不会离开本机。</translation>
 </message>
 <message>
+<source>A draft model can speed up replies, but none of your models suits this one. It has to be a smaller model of the same family.</source>
+<translation>草稿模型可以加快回复，但你的模型中没有与此模型相配的。它必须是同一系列中较小的模型。</translation>
+</message>
+<message>
 <source>A field is missing, or of the wrong kind.</source>
 <translation>缺少字段，或字段类型不对。</translation>
 </message>
@@ -114,6 +118,10 @@
 <message>
 <source>A small English-only model.</source>
 <translation>只懂英文的小型模型。</translation>
+</message>
+<message>
+<source>A smaller model that guesses the next words. It takes extra memory, and is used only while it saves time.</source>
+<translation>用来猜后面文字的较小模型。它会额外占用内存，只在能节省时间时使用。</translation>
 </message>
 <message>
 <source>A system prompt cannot be deleted; edit it to be empty.</source>
@@ -260,12 +268,12 @@
 <translation>“自动”随对话增长，最多到 {:,} 个 token。</translation>
 </message>
 <message>
-<source>Auto puts as many layers on the GPU as the memory ceiling allows.</source>
-<translation>“自动”在内存上限之内把尽量多的层放到 GPU 上。</translation>
+<source>Auto measures how many are fastest, for reading and for writing separately.</source>
+<translation>“自动”会分别测出读入和生成时最快的线程数。</translation>
 </message>
 <message>
-<source>Auto uses all physical cores; more are seldom faster.</source>
-<translation>“自动”使用全部物理核心；再多通常也不会更快。</translation>
+<source>Auto puts as many layers on the GPU as fit beside the context.</source>
+<translation>“自动”会在为上下文留出空间后，把尽可能多的层放到 GPU 上。</translation>
 </message>
 <message>
 <source>Automatic</source>
@@ -334,6 +342,10 @@
 <message>
 <source>Cache use by chat</source>
 <translation>各对话占用的缓存</translation>
+</message>
+<message>
+<source>Cached tokens converted, not read again: {:,}</source>
+<translation>经转换而无需重读的缓存 token：{:,}</translation>
 </message>
 <message>
 <source>Cached tokens dropped: {:,}</source>
@@ -490,6 +502,10 @@
 <message>
 <source>Close</source>
 <translation>关闭</translation>
+</message>
+<message>
+<source>Close Warmchat, and run this in a terminal. It takes a while.</source>
+<translation>关闭 Warmchat，然后在终端中运行以下命令。这需要一段时间。</translation>
 </message>
 <message>
 <source>Code</source>
@@ -660,8 +676,16 @@
 <translation>关闭</translation>
 </message>
 <message>
+<source>Don't show again</source>
+<translation>不再显示</translation>
+</message>
+<message>
 <source>Download</source>
 <translation>下载</translation>
+</message>
+<message>
+<source>Download Warmchat's source code, and run this in its folder. Your chats are kept.</source>
+<translation>下载 Warmchat 的源代码，并在其文件夹中运行以下命令。你的对话会保留。</translation>
 </message>
 <message>
 <source>Downloading</source>
@@ -670,6 +694,10 @@
 <message>
 <source>Downloads {}, then converts it.</source>
 <translation>先下载 {}，再转换格式。</translation>
+</message>
+<message>
+<source>Draft model</source>
+<translation>草稿模型</translation>
 </message>
 <message>
 <source>Draft tokens accepted: {:,}</source>
@@ -726,6 +754,10 @@
 <message>
 <source>Even the shortest context does not fit. Close other programs, or choose a smaller model.</source>
 <translation>最短的上下文也放不下。请关闭其他程序，或选择更小的模型。</translation>
+</message>
+<message>
+<source>Expert layers in RAM</source>
+<translation>留在内存中的专家层</translation>
 </message>
 <message>
 <source>Export</source>
@@ -796,8 +828,8 @@
 <translation>Flash attention</translation>
 </message>
 <message>
-<source>Flash attention was switched, which changes how the cache is laid out.</source>
-<translation>Flash attention 的开关变了，缓存的布局随之改变。</translation>
+<source>Flash attention was switched, and this kind of cache cannot be converted.</source>
+<translation>Flash attention 已切换，而这种缓存无法转换。</translation>
 </message>
 <message>
 <source>Folders…</source>
@@ -912,8 +944,20 @@
 <translation>正在导入</translation>
 </message>
 <message>
+<source>Install or update the graphics card's driver, and restart the computer.</source>
+<translation>安装或更新显卡驱动，然后重启电脑。</translation>
+</message>
+<message>
+<source>Install the tools that build programs for the graphics card. In a terminal, run:</source>
+<translation>安装为显卡编译程序所需的工具。在终端中运行：</translation>
+</message>
+<message>
 <source>Instructions that the model reads before the chat. Changing them adds a version; the old one stays.</source>
 <translation>模型在对话之前读到的指示。修改会新增一个版本，旧版本仍然保留。</translation>
+</message>
+<message>
+<source>It cannot use this chat's cache type.</source>
+<translation>它无法使用这个对话的缓存类型。</translation>
 </message>
 <message>
 <source>It fits if you close other programs.</source>
@@ -922,6 +966,14 @@
 <message>
 <source>It has no effect while DRY strength is 0.</source>
 <translation>DRY 强度为 0 时不起作用。</translation>
+</message>
+<message>
+<source>It has no effect while GPU layers is 0.</source>
+<translation>GPU 层数为 0 时不起作用。</translation>
+</message>
+<message>
+<source>It has no effect while speculative decoding is off.</source>
+<translation>关闭推测解码时不起作用。</translation>
 </message>
 <message>
 <source>It has no messages.</source>
@@ -950,6 +1002,10 @@
 <message>
 <source>It was exported by a newer Warmchat; update Warmchat to import it.</source>
 <translation>它由更新版本的 Warmchat 导出；请更新 Warmchat 后再导入。</translation>
+</message>
+<message>
+<source>Its file has been moved or deleted.</source>
+<translation>它的文件已被移动或删除。</translation>
 </message>
 <message>
 <source>Its messages do not form a tree: there is a cycle, or one is missing.</source>
@@ -992,6 +1048,10 @@
 <translation>保留之后的消息</translation>
 </message>
 <message>
+<source>Keeps the experts of this many layers off the GPU. Auto moves as few as possible.</source>
+<translation>把这么多层的专家留在 GPU 之外。“自动”会尽量少移。</translation>
+</message>
+<message>
 <source>Keeps the weights from being swapped out.</source>
 <translation>防止权重被换出内存。</translation>
 </message>
@@ -1014,6 +1074,10 @@
 <message>
 <source>Later messages stay in the previous version.</source>
 <translation>之后的消息会留在上一个版本中。</translation>
+</message>
+<message>
+<source>Layers whose experts stay in RAM: {}.</source>
+<translation>专家留在内存中的层数：{}。</translation>
 </message>
 <message>
 <source>Light</source>
@@ -1054,6 +1118,10 @@
 <message>
 <source>Lock in memory (mlock)</source>
 <translation>锁定内存（mlock）</translation>
+</message>
+<message>
+<source>Long text is read faster with up to {} more, while that is free.</source>
+<translation>若内存有空余，读长文本时最多再用 {} 以加快速度。</translation>
 </message>
 <message>
 <source>Looking for models…</source>
@@ -1106,6 +1174,10 @@
 <message>
 <source>Memory has room for {:,} tokens.</source>
 <translation>内存可容纳 {:,} 个 token。</translation>
+</message>
+<message>
+<source>Mend the cause, which is near the end of this file:</source>
+<translation>排除失败原因，它记录在这个文件的末尾附近：</translation>
 </message>
 <message>
 <source>Menu of a message's links and code</source>
@@ -1170,6 +1242,10 @@
 <message>
 <source>Multiply</source>
 <translation>乘法</translation>
+</message>
+<message>
+<source>NVIDIA's driver is not installed, or is not running.</source>
+<translation>NVIDIA 驱动未安装，或没有运行。</translation>
 </message>
 <message>
 <source>Name</source>
@@ -1324,8 +1400,8 @@
 <translation>本机模型</translation>
 </message>
 <message>
-<source>On: faster with long prompts, and uses less memory. Off: replies may be faster.</source>
-<translation>开：长提示更快，也更省内存。关：回复可能更快。</translation>
+<source>On uses less memory, and Off may write faster. Auto takes whichever is faster on this computer for the work in hand.</source>
+<translation>“开”占用内存较少，“关”可能写得更快。“自动”会按当前的任务，选用在这台电脑上更快的一种。</translation>
 </message>
 <message>
 <source>One on each line; \n is a line break</source>
@@ -1356,8 +1432,8 @@
 <translation>或环境变量名</translation>
 </message>
 <message>
-<source>Other chats that follow the defaults will be read again when you open them.</source>
-<translation>使用默认设置的其他对话在打开时将重新读入。</translation>
+<source>Other chats that follow the defaults may have to be read again when you open them.</source>
+<translation>使用默认设置的其他对话在打开时可能需要重新读入。</translation>
 </message>
 <message>
 <source>Parallel replies</source>
@@ -1464,8 +1540,8 @@
 <translation>{:,} 个 token 时的读入速度（token/秒）</translation>
 </message>
 <message>
-<source>Prompt tokens processed in each step. Auto is 128, or 512 on a GPU.</source>
-<translation>每一步处理的提示 token 数。“自动”为 128，GPU 上为 512。</translation>
+<source>Prompt tokens processed in each step. Auto is from 64 to 512, as suits the work.</source>
+<translation>每一步处理的提示 token 数。“自动”视情况在 64 到 512 之间。</translation>
 </message>
 <message>
 <source>Prompt: {:,} tokens</source>
@@ -1576,8 +1652,16 @@
 <translation>500 个 token 中的重复</translation>
 </message>
 <message>
+<source>Replies are written without a draft model.</source>
+<translation>生成回复时将不使用草稿模型。</translation>
+</message>
+<message>
 <source>Replies by setting</source>
 <translation>按设置分组的回复</translation>
+</message>
+<message>
+<source>Replies could be faster if Warmchat used your {}.</source>
+<translation>如果 Warmchat 用上你的 {}，回复可以更快。</translation>
 </message>
 <message>
 <source>Reply</source>
@@ -1744,6 +1828,10 @@
 <translation>仅对这个对话设置。点击可恢复为模型的默认值：{}</translation>
 </message>
 <message>
+<source>Setting Warmchat up for the graphics card failed, so it uses the processor.</source>
+<translation>为显卡配置 Warmchat 时失败，因此改用了处理器。</translation>
+</message>
+<message>
 <source>Settings</source>
 <translation>设置</translation>
 </message>
@@ -1784,6 +1872,10 @@
 <translation>收起</translation>
 </message>
 <message>
+<source>Show me how</source>
+<translation>查看方法</translation>
+</message>
+<message>
 <source>Size</source>
 <translation>大小</translation>
 </message>
@@ -1820,8 +1912,8 @@
 <translation>推测解码</translation>
 </message>
 <message>
-<source>Speeds up replies that repeat the chat's text, without changing them.</source>
-<translation>加快重复对话中已有文字的回复，且不改变内容。</translation>
+<source>Speeds up replies without changing them, by guessing the next words and checking them.</source>
+<translation>先猜出后面的文字再加以核对，从而加快回复，且不改变内容。</translation>
 </message>
 <message>
 <source>Starting…</source>
@@ -1912,8 +2004,16 @@
 <translation>地址会被保存，因此不能包含密码或查询参数；请单独提供 API 密钥。</translation>
 </message>
 <message>
+<source>The cache cannot be converted for this change.</source>
+<translation>这项更改无法通过转换缓存来完成。</translation>
+</message>
+<message>
 <source>The cache file could not be read.</source>
 <translation>无法读取缓存文件。</translation>
+</message>
+<message>
+<source>The cache is converted in a moment, so the chat is not read again.</source>
+<translation>缓存很快就能转换好，无需重新读入对话。</translation>
 </message>
 <message>
 <source>The cache is damaged.</source>
@@ -1936,8 +2036,12 @@
 <translation>缓存会保存模型处理每个对话的结果，长对话因此能立即继续。清除缓存不会删除任何消息。自动上限为 8 GiB 与可用空间的十分之一中较小的一个。</translation>
 </message>
 <message>
-<source>The cache type changed, and each type keeps its own cache.</source>
-<translation>缓存类型变了，而每种类型各有自己的缓存。</translation>
+<source>The cache type changed to a more precise one, and lost precision cannot be brought back.</source>
+<translation>缓存类型改成了更精确的一种，而已损失的精度无法恢复。</translation>
+</message>
+<message>
+<source>The cache type changed, and this kind of cache cannot be converted.</source>
+<translation>缓存类型已更改，而这种缓存无法转换。</translation>
 </message>
 <message>
 <source>The cache was switched off for this reply.</source>
@@ -2116,6 +2220,10 @@
 <translation>上下文大小或 GPU 层数为“自动”时，最多使用可用内存的百分比。</translation>
 </message>
 <message>
+<source>The rest comes from the cache.</source>
+<translation>其余部分取自缓存。</translation>
+</message>
+<message>
 <source>The smallest English-only demo.</source>
 <translation>最小的演示模型，只懂英文。</translation>
 </message>
@@ -2244,6 +2352,14 @@
 <translation>回收站中的内容将全部删除，且无法恢复。</translation>
 </message>
 <message>
+<source>This download of Warmchat runs models on the processor only.</source>
+<translation>这个 Warmchat 桌面包只能用处理器运行模型。</translation>
+</message>
+<message>
+<source>This includes {} for the draft model.</source>
+<translation>其中 {} 用于草稿模型。</translation>
+</message>
+<message>
 <source>This kind of model cannot be rewound, so it went on from the nearest checkpoint.</source>
 <translation>这类模型无法回退，所以从最近的检查点继续。</translation>
 </message>
@@ -2298,6 +2414,10 @@
 <message>
 <source>This model has no replies yet.</source>
 <translation>这个模型还没有回复。</translation>
+</message>
+<message>
+<source>This model is not a mixture of experts.</source>
+<translation>这个模型不是混合专家模型。</translation>
 </message>
 <message>
 <source>This model keeps K and V in one cache, so both need the same type.</source>
@@ -2480,6 +2600,10 @@
 <translation>使用此模型</translation>
 </message>
 <message>
+<source>Use your graphics card</source>
+<translation>使用显卡</translation>
+</message>
+<message>
 <source>Use {}</source>
 <translation>使用 {}</translation>
 </message>
@@ -2532,8 +2656,20 @@
 <translation>Warmchat 暂不支持图片。</translation>
 </message>
 <message>
+<source>Warmchat is set up for a graphics card, but that part of it does not start.</source>
+<translation>Warmchat 已为显卡配置好，但这部分无法启动。</translation>
+</message>
+<message>
+<source>Warmchat is set up for a graphics card, but the driver offers it none.</source>
+<translation>Warmchat 已为显卡配置好，但驱动没有提供可用的显卡。</translation>
+</message>
+<message>
 <source>Warmchat makes and checks a backup on each day that you use it, and keeps the last seven. Restoring a backup adds missing chats and messages, and deletes nothing.</source>
 <translation>使用 Warmchat 的每一天都会生成并校验一份备份，保留最近七份。恢复备份只会补回缺少的对话和消息，不会删除任何内容。</translation>
+</message>
+<message>
+<source>Warmchat was set up to run models on the processor only.</source>
+<translation>当前安装的 Warmchat 只能用处理器运行模型。</translation>
 </message>
 <message>
 <source>Weights</source>
@@ -2644,6 +2780,10 @@
 <translation>你保存的默认设置已清除。这个对话仍保留当前设置。</translation>
 </message>
 <message>
+<source>Your {} is not being used.</source>
+<translation>你的 {} 未被使用。</translation>
+</message>
+<message>
 <source>a slight loss</source>
 <translation>略有损失</translation>
 </message>
@@ -2692,6 +2832,10 @@
 <translation>稍后</translation>
 </message>
 <message>
+<source>llama.cpp cannot keep a cache of type {} on a {} GPU.</source>
+<translation>llama.cpp 无法把 {} 类型的缓存放在 {} GPU 上。</translation>
+</message>
+<message>
 <source>llama.cpp could not copy its state out.</source>
 <translation>llama.cpp 无法导出它的状态。</translation>
 </message>
@@ -2726,6 +2870,10 @@
 <message>
 <source>llama.cpp has found no GPU, or was built without one.</source>
 <translation>llama.cpp 没有找到 GPU，或编译时未启用 GPU。</translation>
+</message>
+<message>
+<source>llama.cpp has no flash attention for a cache of type {} on a {} GPU.</source>
+<translation>llama.cpp 没有适用于 {} 类型缓存的 {} GPU 版 Flash attention。</translation>
 </message>
 <message>
 <source>llama.cpp has no {} cache for this kind of model.</source>
@@ -2808,6 +2956,10 @@
 <translation>{:.1f} 秒</translation>
 </message>
 <message>
+<source>{}</source>
+<translation type="unfinished" />
+</message>
+<message>
 <source>{}  ·  downloads: {:,}</source>
 <translation>{}  ·  下载量：{:,}</translation>
 </message>
@@ -2818,6 +2970,10 @@
 <message>
 <source>{} It has been set aside, unchanged, as {}.</source>
 <translation>{}该文件已原样另存为 {}。</translation>
+</message>
+<message>
+<source>{} It now moves {}.</source>
+<translation>{}目前移出 {} 层。</translation>
 </message>
 <message>
 <source>{} It now uses {}.</source>
@@ -2862,6 +3018,14 @@
 <message>
 <source>{} cached on {}</source>
 <translation>{} 命中 {} 的缓存</translation>
+</message>
+<message>
+<source>{} cannot be a draft model, because it cannot take back a wrong guess.</source>
+<translation>{} 不能用作草稿模型，因为它无法撤回猜错的内容。</translation>
+</message>
+<message>
+<source>{} cannot draft for {}, because their vocabularies differ.</source>
+<translation>{} 不能用作 {} 的草稿模型，因为两者的词表不同。</translation>
 </message>
 <message>
 <source>{} contains no model weights.</source>

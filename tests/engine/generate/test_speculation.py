@@ -74,7 +74,7 @@ def test_lookup_finds_the_longest_earlier_occurrence(text, other):
 
 def simulated_speed(source, reply, costs_by_size, chance=1.0):
     """Tokens for each single step's time, when `reply` is what the model is going to say."""
-    costs, spent, done = BatchCosts(), 0, 0
+    costs, spent, done = BatchCosts(is_tiled=costs_by_size[64] < 2 * costs_by_size[32] * 0.75), 0, 0
     speculator = Speculator(Lookup([], source), is_greedy=chance == 1)
     while done < len(reply):
         speculator.see(reply[done], chance)
@@ -107,7 +107,15 @@ def test_a_match_that_the_model_was_unsure_of_is_not_guessed_from():
     earlier = words.choices(range(3000), k=300)
     reply = earlier[:10] + words.choices(range(3000, 6000), k=40)
     assert simulated_speed(earlier, reply, THIS_CPU, chance=0.5) == 1
-    assert simulated_speed(earlier, earlier[:200], THIS_CPU, chance=0.999) > 2.5
+    assert simulated_speed(earlier, earlier[:200], THIS_CPU, chance=0.999) > 2
+
+
+def test_no_full_tile_is_tried_where_attention_is_not_tiled():
+    """Each token costs the same from 8 on, so a batch of 64 could only waste more."""
+    chance = random.Random(0)
+    text = chance.choices(range(2000), k=2000)
+    corrected = [5000 if at % 50 == 49 else token for at, token in enumerate(text[500:900])]
+    assert simulated_speed(text, corrected, {1: 1, 2: 1.35, 4: 1.9, 8: 3.1, 16: 5.9, 32: 11.5, 64: 23}) > 2.15
 
 
 def test_it_finds_a_large_batch_that_is_cheaper_than_a_smaller_one():

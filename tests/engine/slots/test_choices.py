@@ -9,6 +9,7 @@ from warmchat.cache.layout import Layout
 from warmchat.engine.slots.batch_costs import BatchCosts
 from warmchat.engine.slots.layout_choice import LayoutChoice, Work
 from warmchat.engine.slots.measurements import MeasurementFile, Measurements
+from warmchat.engine.slots.pace import tile_aligned_batch
 from warmchat.engine.slots.thread_choice import Cores, ThreadChoice
 
 FLASH, PLAIN = Layout("f16", "f16", True), Layout("f16", "f16", False)
@@ -107,6 +108,14 @@ def test_a_slice_is_padded_only_where_the_tile_was_measured_to_be_cheaper():
     assert [costs.is_tile_cheaper(size, 4096) for size in (8, 24, 28, 63)] == [False, False, True, True]
     costs.record_slice(20, 0.3)
     assert not costs.is_tile_cheaper(63, 4096)
+
+
+@pytest.mark.parametrize(
+    ("heads", "threads", "most", "size"),
+    [(32, 2, 9999, 128), (32, 8, 9999, 128), (15, 2, 9999, 512), (32, 6, 300, 256), (15, 2, 0, 128)],
+)
+def test_a_slice_is_longer_only_where_threads_would_cut_its_tiles(heads, threads, most, size):
+    assert tile_aligned_batch(heads, threads, most) == size
 
 
 def test_measurements_outlast_the_engine_and_damage_only_loses_them(tmp_path):

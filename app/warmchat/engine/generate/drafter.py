@@ -4,7 +4,6 @@ The draft model reads the same token ids as the chat's. Its state is restored an
 prefix tree of its own fingerprint.
 """
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -23,6 +22,7 @@ from warmchat.engine.protocol import ChatRef, Job, Notice
 from warmchat.engine.slots.lease import SlotLease
 from warmchat.engine.slots.pace import EXPECTED_REPLY, SHORT_SLICE
 from warmchat.engine.slots.pool import PoolFullError, Wanted
+from warmchat.engine.slots.stopwatch import Stopwatch
 from warmchat.engine.steps import Decode, Steps, TaskContext, finish_saving, when_unlocked
 from warmchat.prompt.builder import Prompt
 from warmchat_storage.records import DRAFT_MODEL_SUFFIX
@@ -160,9 +160,9 @@ class Drafter:
             self._main.lease.runtime.model.vocabulary.size
         )  # the vocabularies may differ in their padding
         while len(proposal) < length and len(unread) <= SHORT_SLICE:
-            began, start = time.perf_counter(), len(slot.tokens)
+            watch, start = Stopwatch(slot.context.model), len(slot.tokens)
             (logits,) = yield Decode(start, unread, generating=True, lease=lease)
-            lease.speed.costs_at(start).record(1, time.perf_counter() - began)
+            lease.speed.costs_at(start).record(1, watch.stop())
             proposal.append(int(logits[:shared].argmax()))
             unread = TokenSequence(proposal[-1:])
         return proposal

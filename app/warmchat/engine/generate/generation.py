@@ -19,6 +19,7 @@ from warmchat.engine.protocol import Accepted, Finished, FinishReason, Generate,
 from warmchat.engine.slots.batch_costs import SIZES
 from warmchat.engine.slots.pace import EXPECTED_REPLY
 from warmchat.engine.slots.pool import PoolFullError
+from warmchat.engine.slots.stopwatch import Stopwatch
 from warmchat.engine.steps import Decode, Steps, TaskContext, Until, catch_up, finish_saving
 from warmchat.messages.parts import PromptMessage
 from warmchat.prompt.vocabulary import spell
@@ -146,7 +147,7 @@ class Generation:
             else (yield from self._drafter.propose(token, most, self._expected_tokens))
         )
         guess = copied or drafted
-        began = time.perf_counter()
+        watch = Stopwatch(slot.context.model)
         if guess and slot.rules.needs_checkpoints:
             slot.checkpoint()
         rows = yield Decode(start, TokenSequence([token, *guess]), 1 + len(guess), generating=True)
@@ -162,7 +163,7 @@ class Generation:
         if kept < len(guess):
             yield from self._roll_back(start + 1 + kept)
         if alone and self._lease.alone:
-            self._lease.speed.costs_at(start).record(1 + len(guess), time.perf_counter() - began)
+            self._lease.speed.costs_at(start).record(1 + len(guess), watch.stop())
         return token
 
     def _most_guessed(self) -> int:

@@ -7,6 +7,7 @@ from warmchat.engine.disk.saver import Saver
 from warmchat.engine.slots.pace import SMALLEST_TILED, slice_length
 from warmchat.engine.slots.pool import running_as
 from warmchat.engine.steps import Decode, Steps, TaskContext, catch_up
+from warmchat.models.estimate import CPU_BATCH
 
 
 class Slicer:
@@ -29,7 +30,15 @@ class Slicer:
         )
         self._choose_layout(end)
         done, settings = len(self._slot.tokens), running_as(lease.settings, lease.pool.context.layout)
-        stop = done + slice_length(lease.runtime.model, settings, end - done, alone=lease.alone)
+        # Only a reply wants logits. Idle work keeps to short slices, since it has to give way quickly.
+        on_cpu = (
+            lease.speed.awaited_slice(settings.threads)
+            if self._wants_logits and isinstance(keeper, Saver)
+            else CPU_BATCH
+        )
+        stop = done + slice_length(
+            lease.runtime.model, settings, end - done, alone=lease.alone, on_cpu=on_cpu
+        )
         keeper.before_slice(last=stop == end)
         if isinstance(keeper, Saver):
             yield from catch_up(keeper)

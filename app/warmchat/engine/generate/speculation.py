@@ -19,7 +19,9 @@ GAP = -1  # separates the texts that are searched
 # The prior chance that a draft token is accepted, by the length of the match. Each reply refines these.
 FIRST_CHANCES = {1: 0.1, 2: 0.25, 3: 0.4, 4: 0.55, 6: 0.65, 8: 0.75, 12: 0.88, 16: 0.94, 24: 0.98}
 MATCHES = tuple(FIRST_CHANCES)
-FIRST_WEIGHT = 2  # the prior counts as this many observations
+# The prior counts as so many observations that it holds this many misses. So a run of hits never makes a
+# long draft look certain.
+PRIOR_MISSES = 1
 DECAY = 0.99  # each new observation scales the weight of the older ones by this
 WORTHWHILE = 1.15  # a smaller speed-up is within the noise of the estimate
 
@@ -65,8 +67,7 @@ class Speculator:
         self._lookup = lookup
         # How likely each of the last tokens was to be picked. The prompt's count only if nothing is random.
         self._picked = deque([float(is_greedy)], maxlen=MATCHES[-1])
-        self._hits = [chance * FIRST_WEIGHT for chance in FIRST_CHANCES.values()]
-        self._tries = [float(FIRST_WEIGHT)] * len(MATCHES)
+        self._hits, self._tries = [0.0] * len(MATCHES), [0.0] * len(MATCHES)
         self._match, self._expected = 0, list[int]()
 
     def see(self, token: int, chance: float) -> None:
@@ -90,7 +91,9 @@ class Speculator:
             return []
         # A model that copies text is sure of each token. One that matched by luck is not, and soon strays.
         sureness = fmean(islice(self._picked, self._match))
-        chances = [min(hits / tries, sureness) for hits, tries in zip(self._hits, self._tries, strict=True)]
+        chances = [
+            min(rate, sureness) for rate in map(_rate, FIRST_CHANCES.values(), self._hits, self._tries)
+        ]
         surviving = accumulate((chances[_kind(self._match + ahead)] for ahead in range(len(known))), mul)
         gained = list(accumulate(surviving, initial=1.0))
         speeds = {
@@ -98,6 +101,11 @@ class Speculator:
         }
         best = max(speeds, key=speeds.__getitem__, default=None)
         return known[: best - 1] if best and speeds[best] >= WORTHWHILE else []
+
+
+def _rate(prior: float, hits: float, tries: float) -> float:
+    weight = PRIOR_MISSES / (1 - prior)
+    return (hits + prior * weight) / (tries + weight)
 
 
 def _kind(match: int) -> int:

@@ -1,14 +1,11 @@
 """Decoding what several tasks ask for as one batch."""
 
-import time
 from collections.abc import Sequence
 
 from warmchat.base.errors import CancelledError, WarmchatError
 from warmchat.engine.llama.context import Logits, Run
+from warmchat.engine.slots.stopwatch import Stopwatch
 from warmchat.engine.steps import Decode, TaskContext
-
-# If this thread spent longer than this off the processor, the computer slept or another program took over.
-INTERRUPTED_SECONDS = 0.5
 
 
 def run_batch(batch: Sequence[tuple[TaskContext, Decode]]) -> list[list[Logits]]:
@@ -31,19 +28,17 @@ def run_batch(batch: Sequence[tuple[TaskContext, Decode]]) -> list[list[Logits]]
         return all(task.stop.is_set() for task, _ in batch)
 
     pool.context.use_threads(lease.settings.threads or speed.threads_for(slots[0], size))
-    began, used = time.perf_counter(), time.thread_time()
+    watch = Stopwatch(pool.context.model)
     try:
         outputs = pool.context.decode(runs, stopped if abortable else None)
     except (CancelledError, WarmchatError):
         for slot in pool.slots if rules.needs_checkpoints else slots:
             slot.recover()
         raise
-    seconds = time.perf_counter() - began
-    idle = seconds - (time.thread_time() - used)
-    if idle > max(seconds / 3, INTERRUPTED_SECONDS) and not pool.context.model.on_gpu:
+    seconds = watch.stop()
+    if watch.was_interrupted:
         speed.abandon_comparisons()
-    else:
-        speed.record(slots[0], size, seconds, generating=generating, auto_threads=not lease.settings.threads)
+    speed.record(slots[0], size, seconds, generating=generating, auto_threads=not lease.settings.threads)
     for slot, decode, rows in zip(slots, decodes, outputs, strict=True):
         slot.append(decode.tokens, rows[-1].copy() if rows and not generating else None)
     # Copy the logits: the first task to resume may rebuild the context, which frees them.

@@ -2,10 +2,11 @@
 
 from warmchat.engine.slots.pace import SMALLEST_TILED
 
-# Optimistic costs, in single-token steps, of a batch of one token plus draft tokens. Timings replace them.
+SIZES = (2, 4, 8, 16, 32, 64)  # of a batch of one token plus draft tokens
+# Until a size is timed, each draft token is taken to cost a little less than in the largest size that is.
+FIRST_TOKEN_COST, OPTIMISM = 0.35, 0.9  # the unit is a single-token step
 # From 64 tokens a CPU's flash attention is tiled, which can make that batch cheaper than one of 32.
-HOPED_COSTS = {2: 1.4, 4: 2.0, 8: 3.4, 16: 6.0, 32: 9.0, 64: 9.5}
-SIZES = tuple(HOPED_COSTS)
+HOPED_TILE_COST = 9.5
 SHORTEST_TIMED = 4  # a shorter slice says little about the cost of each token
 # Until both kinds of slice are timed, one is padded from this length and this depth.
 TYPICAL_PADDED, TYPICAL_DEPTH = 32, 1024
@@ -15,7 +16,8 @@ LEAST_SAVING = 0.02  # seconds
 class BatchCosts:
     """What a batch of each size costs on this machine, in one layout and at about one depth."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_tiled: bool = False) -> None:
+        self._is_tiled = is_tiled
         self.step = 0.0  # seconds for one single-token step
         self._measured: dict[int, float] = {}
         self._short = self._tiled = 0.0  # seconds for each token of a slice
@@ -32,9 +34,16 @@ class BatchCosts:
 
     def by_size(self) -> dict[int, float]:
         """The cost of each size in single-token steps; empty until one is timed. Untried sizes look cheap."""
-        costs, cost = {}, 1.0
+        costs, each = {}, FIRST_TOKEN_COST
         for size in SIZES if self.step else ():
-            costs[size] = cost = self._measured.get(size, min(HOPED_COSTS[size], cost * 1.6))
+            hoped = 1 + OPTIMISM * each * (size - 1)
+            if self._is_tiled and size == SMALLEST_TILED:
+                hoped = min(hoped, HOPED_TILE_COST)
+            costs[size] = self._measured.get(size, hoped)
+            if (
+                size in self._measured and size > SIZES[0]
+            ):  # the smallest size's timings are too noisy to scale up
+                each = max(costs[size] - 1, 0) / (size - 1)
         return costs
 
     def record_slice(self, size: int, seconds: float) -> None:

@@ -6,23 +6,45 @@ from warmchat.settings.values import USUAL_BATCH, Settings
 
 SMALLEST_TILED = 64  # a CPU's attention is far slower on a shorter batch
 SHORT_SLICE = 8  # a slice with fewer tokens is not timed
+CHUNKS_EACH, LITTLE_WASTE = 4, 0.04
 EXPECTED_REPLY = 100  # tokens that a reply is taken to go on for, at the least
 DECAY = 0.98  # each new measurement scales the weight of the older ones by this
 
 
-def slice_length(model: Model, settings: Settings, unread: int, *, alone: bool = True) -> int:
+def slice_length(
+    model: Model, settings: Settings, unread: int, *, alone: bool = True, on_cpu: int = CPU_BATCH
+) -> int:
     """How many of the `unread` prompt tokens to prefill in the next batch.
 
-    A CPU gets short slices. They cost it little speed, show progress sooner, and waste less work on Stop.
+    A CPU gets short slices, of `on_cpu` tokens. They show progress sooner, and waste less work on Stop.
     """
-    size = settings.batch_size or (USUAL_BATCH if model.on_gpu else CPU_BATCH)
+    size = settings.batch_size or (USUAL_BATCH if model.on_gpu else on_cpu)
     if not model.on_gpu:
         size = size if alone else min(size, SMALLEST_TILED)  # other replies wait for each slice
         if not settings.batch_size and unread < size + SMALLEST_TILED:  # avoids a short last slice
-            size = unread
+            size = unread if unread <= USUAL_BATCH else size // 2
     batch, micro_batch = settings.batches
     # Beyond one micro-batch, a sliding window would forget tokens before they are saved.
     return min(unread, size, micro_batch if model.rules.forgets_old_cells else batch)
+
+
+def tile_aligned_batch(heads: int, threads: int, most: float) -> int:
+    """The shortest batch, of at most `most` tokens, that a CPU's flash attention tiles with little waste.
+
+    llama.cpp cuts a batch's rows, one for each token and head, into four chunks for each thread. A cut inside
+    a tile makes it compute that tile twice. With 15 heads and 2 threads, 128 tokens take a fifth more tiles.
+    """
+    size = CPU_BATCH
+    while size * 2 <= min(most, USUAL_BATCH):
+        rows = size * heads
+        chunk = -(-rows // (threads * CHUNKS_EACH))
+        if (
+            sum(cut % SMALLEST_TILED > 0 for cut in range(chunk, rows, chunk))
+            <= LITTLE_WASTE * rows / SMALLEST_TILED
+        ):
+            break
+        size *= 2
+    return size
 
 
 class Pace:

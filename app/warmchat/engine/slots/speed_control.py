@@ -1,7 +1,6 @@
 """Applies the settings that Auto chooses by measuring: the layout, the threads, and padding."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,14 +9,16 @@ from warmchat.engine.llama.state_format import StateFormat
 from warmchat.engine.slots.batch_costs import BatchCosts
 from warmchat.engine.slots.layout_choice import LayoutChoice, Work
 from warmchat.engine.slots.measurements import Kind, Measurements
-from warmchat.engine.slots.pace import SHORT_SLICE, SMALLEST_TILED, Pace
+from warmchat.engine.slots.pace import SHORT_SLICE, SMALLEST_TILED, Pace, tile_aligned_batch
 from warmchat.engine.slots.pool import Pool
 from warmchat.engine.slots.slot import Slot
 from warmchat.engine.slots.thread_choice import Cores, ThreadChoice
+from warmchat.models.estimate import CPU_BATCH
 from warmchat.settings.values import Settings
 
 KINDS: tuple[Kind, ...] = ("read", "write")
 TILED_TYPES = (("f16", "f16"), ("f32", "f32"))
+LONGEST_SLICE_SECONDS = 8  # Stop loses the slice that is under way, and another reply waits for it
 DEPTH_UNIT = 512  # batch costs are kept apart for depths that differ by a factor of two, from this one up
 
 
@@ -32,7 +33,7 @@ class SpeedControl:
         self._threads = {
             kind: ThreadChoice(measurements, kind, Cores.here().counts_for(kind)) for kind in KINDS
         }
-        self._costs: defaultdict[tuple[Layout, int], BatchCosts] = defaultdict(BatchCosts)
+        self._costs: dict[tuple[Layout, int], BatchCosts] = {}
         self._moves = not pool.context.model.on_gpu  # see `Runtime.layout_choice`
         self._next_timed: tuple[Slot, int] | None = None  # where a comparison of threads has to go on
         self.pace = Pace()
@@ -49,7 +50,8 @@ class SpeedControl:
         return self._choice.is_comparing or self._threads["write"].is_comparing
 
     def costs_at(self, depth: int) -> BatchCosts:
-        return self._costs[self._pool.context.layout, (depth // DEPTH_UNIT).bit_length()]
+        key = (self._pool.context.layout, (depth // DEPTH_UNIT).bit_length())
+        return self._costs.setdefault(key, BatchCosts(is_tiled=self._is_tiled))
 
     def prepare(self, slot: Slot, kind: Kind, tokens: int, *, reach: int = 0, can_time: bool = True) -> None:
         """Call before decoding, with the tokens that are expected. A read ends at index `reach`.
@@ -71,18 +73,28 @@ class SpeedControl:
             self._threads[kind].abandon()
         self._moves &= len(slot.tokens) == depth  # or it would lose the state again and again
 
+    def awaited_slice(self, threads: int) -> int:
+        """The length of a CPU's slice while the user waits for it. `threads` is the setting."""
+        choice, heads = self._threads["read"], self._pool.context.model.header.get("attention.head_count")
+        if (
+            self._choice.is_comparing
+            or choice.is_comparing
+            or not (self._is_tiled and isinstance(heads, int))
+        ):
+            return CPU_BATCH
+        return tile_aligned_batch(
+            heads, threads or choice.next_count, self.pace.tokens_per_second * LONGEST_SLICE_SECONDS
+        )
+
     def padding(self, slot: Slot, size: int) -> int:
         """How many tokens to add to a slice, and drop afterwards, so that flash attention tiles it."""
         context, depth = self._pool.context, len(slot.tokens)
-        is_tiled = (
-            context.layout.flash_attn and context.layout.types in TILED_TYPES and not context.model.on_gpu
-        )
         has_room = depth + SMALLEST_TILED <= min(self._pool.capacity_of(slot), context.cells)
         # Recurrent state cannot drop the padding again, and a batch size that the user chose is obeyed.
         may_pad = not slot.rules.needs_checkpoints and not 0 < self._pool.settings.batch_size < SMALLEST_TILED
         if (
             size < SMALLEST_TILED
-            and is_tiled
+            and self._is_tiled
             and has_room
             and may_pad
             and self.costs_at(depth).is_tile_cheaper(size, depth)
@@ -98,8 +110,7 @@ class SpeedControl:
             or not self._is_timed(size)
             or self._next_timed != (slot, len(slot.tokens))
         ):
-            for each in self._threads.values():
-                each.abandon()
+            self._abandon_threads()
         return choice.next_count
 
     def record(self, slot: Slot, size: int, seconds: float, *, generating: bool, auto_threads: bool) -> None:
@@ -117,9 +128,18 @@ class SpeedControl:
                 self._next_timed = (slot, depth + size)
 
     def abandon_comparisons(self) -> None:
-        """Call instead of `record` if the batch was interrupted, so that its time says nothing."""
+        """Call before `record` if a batch was interrupted, so that its time is only rough."""
         self._choice.abandon()
-        self._next_timed = None
+        self._abandon_threads()
+
+    def _abandon_threads(self) -> None:
+        for choice in self._threads.values():
+            choice.abandon()
+
+    @property
+    def _is_tiled(self) -> bool:
+        context = self._pool.context
+        return context.layout.flash_attn and context.layout.types in TILED_TYPES and not context.model.on_gpu
 
     def _is_timed(self, size: int) -> bool:
         return len(self._pool.busy) == 1 and (size == 1 or size >= SMALLEST_TILED)
