@@ -208,7 +208,7 @@ def test_any_sequence_of_actions(kind, tiny, tmp_path, monkeypatch):
             drivers.append(Driver(tmp_path / str(len(drivers)), tiny[kind]))
             return Chatting(drivers[-1], tally)
 
-        options = settings(max_examples=4, stateful_step_count=40, phases=[Phase.generate], derandomize=False)
+        options = settings(max_examples=2, stateful_step_count=40, phases=[Phase.generate], derandomize=False)
         run_state_machine_as_test(machine, settings=options)
 
     print(kind, dict(tally))

@@ -203,7 +203,8 @@ class Driver:
         def counting(context, batch):
             main = self.runtime.pool.context
             if context == main.handle and batch.seq_id[0][0] != main.scratch:
-                batches.append(sum(token != PADDING for token in batch.token[: batch.n_tokens]))
+                tokens = batch.token[: batch.n_tokens]
+                batches.append(max((n for n, token in enumerate(tokens, 1) if token != PADDING), default=1))
             return real(context, batch)
 
         ll.llama_decode, self.engine.on_event = counting, on_event

@@ -2956,10 +2956,6 @@
 <translation>{:.1f} 秒</translation>
 </message>
 <message>
-<source>{}</source>
-<translation type="unfinished" />
-</message>
-<message>
 <source>{}  ·  downloads: {:,}</source>
 <translation>{}  ·  下载量：{:,}</translation>
 </message>

@@ -148,8 +148,7 @@ def test_a_version_that_shifts_moves_no_other(drive):
 
 
 @pytest.mark.parametrize("kind", ["plain", "window"])
-def test_stop_breaks_off_a_slow_step_and_the_reply_can_go_on(drive, kind, monkeypatch):
-    monkeypatch.setattr("warmchat.engine.schedule.batching.SLOW_STEP_SECONDS", 0)
+def test_stop_breaks_off_a_step_and_the_reply_can_go_on(drive, kind, monkeypatch):
     chat = drive(kind, max_tokens=3 * WINDOW, spec_type="none")
     whole = chat.start(prose(100))
     turn, stop, statuses, decode = (
@@ -162,6 +161,7 @@ def test_stop_breaks_off_a_slow_step_and_the_reply_can_go_on(drive, kind, monkey
     def stopping(*arguments):
         if turn.token_count > 2 * WINDOW:
             stop.set()
+            chat.engine.dispatcher.wake()
         statuses.append(decode(*arguments))
         return statuses[-1]
 

@@ -89,7 +89,7 @@ def test_rope_scaling_never_reuses_state_from_another_and_going_back_is_warm(dri
 
 def test_the_ceiling_governs_an_auto_context(drive, endless, monkeypatch):
     monkeypatch.setattr("warmchat.models.memory.available_to", lambda _: 256 * 2**20)
-    chat = drive(endless, flash_attn="on")
+    chat = drive(endless, flash_attn="on", batch_size=128)
     roomy = chat.start("Hello").stats.context_size
     chat.change(memory_ceiling=60)
     tight = chat.send("So?").stats.context_size

@@ -89,7 +89,7 @@ def test_repetition_is_the_share_of_phrases_said_before():
 def test_speed_is_taken_with_the_cache_as_full_as_in_a_long_chat(drive, kind):
     chat = drive(kind)
     chat.start("Hello")
-    lab = TrialContext(chat.runtime.model, chat.runtime.shape, None, None, lambda: True, lambda: False)
+    lab = TrialContext(chat.runtime.model, chat.runtime.shape, None, None, lambda: True, lambda: False, None)
     with (
         closing(TrialSlot(lab, chat.settings, 1100)) as real,
         closing(TrialSlot(lab, chat.settings, 1100)) as filled,

@@ -49,7 +49,7 @@ def test_an_edit_is_read_before_enter(chat):
 
 def test_a_chat_that_has_gone_cold_is_read_at_once_and_says_why(chat):
     chat.ask(prose(300))
-    chat.session.change_settings({"cache_type_k": "q8_0"})
+    chat.session.change_settings({"cache_type_k": "f32"})
     chat.settle()
     assert "cache type changed" in chat.composer.reread.text()
     chat.ask("Next")

@@ -270,7 +270,7 @@ class Runtime:
         if (file_stamp := f"{path} {stamp(shards_of(path))}") not in self._drafts:
             header = read_header(path)
             if problem := draft_problem(self._header, header):
-                raise ModelError("{}", problem)
+                raise ModelError(problem)
             shape = shape_of(header, KnownShapes(self._cache_folder))
             self._drafts[file_stamp] = Draft(settings.model_draft, header, shape)
         return self._drafts[file_stamp]

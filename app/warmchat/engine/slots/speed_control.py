@@ -79,7 +79,7 @@ class SpeedControl:
         if (
             self._choice.is_comparing
             or choice.is_comparing
-            or not (self._is_tiled and isinstance(heads, int))
+            or not (self._is_tiled and isinstance(heads, int) and heads)
         ):
             return CPU_BATCH
         return tile_aligned_batch(
