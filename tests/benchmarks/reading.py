@@ -17,7 +17,7 @@ def cold(bench):
     tokens = bench.tokens(STORY)
     for run in bench.rounds():
         ours = bench.cold_ours(new_machine=run == 0)
-        chat_id = ours.chat(bench.history)
+        ours.restart(chat_id := ours.chat(bench.history))
         peers = [bench.cold_peer(flags) for flags in (AS_IT_COMES, *bench.tuned(PLAIN, FLASH))]
         wait_until_quiet()
         jobs = [(peer.pid, partial(peer.reply, tokens, TURN, temp=TEMP, seed=run)) for peer in peers]
@@ -59,7 +59,7 @@ def q8_0(bench):
     for _ in bench.rounds():
         message = bench.prose.take(20)
         ours, tokens = bench.cold_ours(**Q8_0), bench.tokens(message)
-        chat_id = ours.chat(bench.history)
+        ours.restart(chat_id := ours.chat(bench.history))
         peers = [bench.cold_peer(flags, cache_type="q8_0") for flags in (AS_IT_COMES, *bench.tuned())]
         wait_until_quiet()
         jobs = [(peer.pid, partial(peer.reply, tokens)) for peer in peers]

@@ -1,6 +1,7 @@
 """Auto moves the state between attention paths and reads long text in f16, and the answers stay the same."""
 
 import tempfile
+from dataclasses import replace
 from itertools import groupby
 
 import llama_cpp as ll
@@ -10,6 +11,7 @@ from tests.support.driver import CONVERTED_TOLERANCE, prose
 from warmchat.base.progress import Progress, Stage
 from warmchat.cache.layout import Layout
 from warmchat.cache.misses import Miss
+from warmchat.engine.llama import tensor_types
 from warmchat.engine.llama.context import Context
 from warmchat.engine.slots import spool
 
@@ -115,6 +117,24 @@ def test_many_chats_at_once_leave_the_plain_path_and_a_lone_one_returns_to_it(dr
     assert (batches[-1][0], chat.slot.context.sequences) == (PLAIN, 1)
     for result in results:
         chat.check(result)
+
+
+def test_a_chat_that_is_not_saved_never_reaches_the_disk_with_another_chats_move(drive, monkeypatch):
+    monkeypatch.setattr(spool, "IN_MEMORY_BYTES", 1000)
+    chat = drive(max_tokens=40, flash_attn="on")
+    unsaved, saved = (chat.turn(prose(300, seed), new=True) for seed in range(2))
+    unsaved.request = replace(unsaved.request, job=replace(unsaved.request.job, cache_limit=0))
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: pytest.fail("It went to the disk."))
+    chat.together(unsaved, saved, after=3)
+    assert chat.slot.context.sequences == 2
+
+
+def test_another_chats_state_is_not_converted_only_to_be_dropped(drive, monkeypatch):
+    chat = drive()
+    chat.start(prose(300))
+    monkeypatch.setattr(tensor_types, "from_floats", lambda *_: pytest.fail("It was converted."))
+    chat.app.cache.set_limit(0)
+    assert chat.run(chat.turn("Hello", new=True, **Q8)).stats.converted_tokens == 0
 
 
 @pytest.mark.parametrize(("limit", "fails"), [(None, False), (None, True), (0, False)])

@@ -104,9 +104,7 @@ class Drafter:
             return
         self._may_start = False
         saves, tokens, name = self._job.cache_limit > 0 and not self._bypass, self._prompt.tokens, self._name
-        if not (
-            loaded := self._main.lease.runtime.draft_runtime(self._job.settings, self._report, saves=saves)
-        ):
+        if not (loaded := self._main.lease.runtime.draft_runtime(self._job, self._report, saves=saves)):
             return
         lease = SlotLease(*loaded)
         self._task = task = replace(self._main, lease=lease, report=self._report)
@@ -121,7 +119,7 @@ class Drafter:
         lease.pool.fit(reach=len(tokens))
         target = Target(tokens, len(tokens), disk.roots(name.namespace), name.namespace)
         plan = yield from when_unlocked(lambda: disk.restorer.resume(target))
-        lease.pool.set_owner(lease.slot, name.chat_id)
+        lease.pool.set_owner(lease.slot, name.chat_id, is_saved=saves)
         self._saver = Saver(lease.slot, CutPoints(lease, self._prompt), disk.branch_writer(plan, name))
 
     def _report(self, _: Progress) -> None:

@@ -147,7 +147,7 @@ class Prefill:
                 pool.unshare(slot)
         pool.fit(reach=len(self._target(known).tokens))
         plan = self._restorer.resume(self._target(known))
-        pool.set_owner(slot, self.chat.chat_id)
+        pool.set_owner(slot, self.chat.chat_id, is_saved=self._saves)
         if known == fitted.cutoff:
             return plan
         slot.rewind(slot.sent_length)  # a draft was prefilled while the turns that now go were still there

@@ -4,8 +4,7 @@ from warmchat.base.progress import Progress, Stage
 from warmchat.cache.tokens import TokenSequence
 from warmchat.engine.disk.draft_keeper import DraftKeeper
 from warmchat.engine.disk.saver import Saver
-from warmchat.engine.slots.pace import SMALLEST_TILED, slice_length
-from warmchat.engine.slots.pool import running_as
+from warmchat.engine.slots.pace import SMALLEST_TILED, running_as, slice_length
 from warmchat.engine.steps import Decode, Steps, TaskContext, catch_up
 from warmchat.models.estimate import CPU_BATCH
 

@@ -120,7 +120,7 @@ class Dispatcher:
         """A task's whole life: load the model, do the work, free the slot, and wait for the writes."""
         request, state, began = task.request, task.state, time.perf_counter()
         runtime = self._load(task)
-        runtime.lay_out(task.settings, request.job.history, may_spool=state.cache_limit > 0)
+        runtime.lay_out(task.settings, request.job)
         load = time.perf_counter() - began
         lease = SlotLease(runtime, request.job.settings, forked)
         context = task.context = TaskContext(

@@ -1,14 +1,28 @@
 """The size of a prefill slice, and a running measurement of prefill speed."""
 
+from dataclasses import replace
+
+from warmchat.cache.layout import Layout
 from warmchat.engine.llama.model import Model
-from warmchat.models.estimate import CPU_BATCH
-from warmchat.settings.values import USUAL_BATCH, Settings
+from warmchat.models.estimate import CPU_BATCH, PLAIN_BATCH
+from warmchat.settings.values import RANGES, USUAL_BATCH, Settings
 
 SMALLEST_TILED = 64  # a CPU's attention is far slower on a shorter batch
 SHORT_SLICE = 8  # a slice with fewer tokens is not timed
 CHUNKS_EACH, LITTLE_WASTE = 4, 0.04
 EXPECTED_REPLY = 100  # tokens that a reply is taken to go on for, at the least
 DECAY = 0.98  # each new measurement scales the weight of the older ones by this
+
+
+def running_as(settings: Settings, layout: Layout) -> Settings:
+    """The settings that a context with this layout really has.
+
+    Without flash attention, working memory grows with the batch. So Auto takes short batches there.
+    """
+    running = layout.applied_to(settings)
+    if layout.flash_attn or settings.flash_attn == "off" or settings.batch_size or settings.ubatch_size:
+        return running
+    return replace(running, batch_size=PLAIN_BATCH, ubatch_size=int(RANGES["ubatch_size"].low))
 
 
 def slice_length(

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
 from warmchat.base.errors import SettingError, WarmchatError
-from warmchat.base.paths import free_bytes
 from warmchat.base.units import format_size
 from warmchat.cache.layout import Layout
 from warmchat.cache.segments import STRIDE
@@ -17,17 +16,15 @@ from warmchat.cache.tokens import TokenSequence
 from warmchat.engine.llama.context import Context
 from warmchat.engine.llama.model import Model
 from warmchat.engine.llama.state_format import StateFormat
+from warmchat.engine.slots.pace import running_as
 from warmchat.engine.slots.slot import Piece, Slot
-from warmchat.engine.slots.spool import Spool
+from warmchat.engine.slots.spool import Spool, has_room
 from warmchat.models import shape
-from warmchat.models.estimate import PLAIN_BATCH
-from warmchat.settings.values import RANGES, Settings
+from warmchat.settings.values import Settings
 
 # The last tokens of a shared prompt are not counted as shared. A slot can then be rewound into the template's
 # closing markers and go on sharing.
 SHARE_MARGIN = 32
-PIECE_BYTES = 2**23  # state moves to a new context in pieces of about this size
-SPARE_DISK_BYTES = 2**30  # a state is spooled to the disk only if this much stays free
 
 
 class PoolFullError(Exception):
@@ -60,6 +57,7 @@ class _Use:
     """What the pool knows of a slot."""
 
     owner: str = ""  # the chat whose tokens it holds
+    is_saved: bool = False  # that chat is cached on disk; if not, none of its state may go there
     busy: bool = False
     capacity: int = 0  # tokens that the context has room for while the slot is busy
     grows: bool = False  # its chat has an Auto context
@@ -82,13 +80,15 @@ class Pool:
         cells: int,
         *,
         converts: bool,
+        spool_folder: Path,
     ) -> None:
+        """A large state may wait in the `spool_folder` during a rebuild."""
         self._model, self._shape, self.settings, self._converts = model, made_of, settings, converts
         self._check_memory(layout, cells, 1, freed=0)
         self.context = Context(model, running_as(settings, layout), shape.cells(cells), 1, converts=converts)
         self._usual = self.context  # the last one that had the settings' cache type; it may be closed
         self._most_held = 0
-        self.spool_folder: Path | None = None  # where a large state may wait during a rebuild
+        self._spool_folder = spool_folder
         self._uses: dict[Slot, _Use] = {}  # the least recently used first
         self._uses[self._add_slot()] = _Use(capacity=cells, grows=not settings.ctx_size)
         self.closed = False
@@ -120,14 +120,11 @@ class Pool:
     @property
     def can_move(self) -> bool:
         """Whether `move` would keep all that is worth keeping. It would give each fork its own prompt."""
-        has_only_copy = not self.spool_folder and any(
-            slot.tokens and not use.busy for slot, use in self._uses.items()
+        has_only_copy = any(
+            slot.tokens and not (use.busy or use.is_saved) for slot, use in self._uses.items()
         )
-        return (
-            self._converts
-            and not has_only_copy
-            and not any(self._uses[other].busy for slot in self.busy for other in self._sharers(slot))
-        )
+        has_forks = any(self._uses[other].busy for slot in self.busy for other in self._sharers(slot))
+        return self._converts and not (has_only_copy or has_forks)
 
     def spanned_cells(self) -> int:
         """About how many cells lie before the last one in use. Attention without flash covers them all."""
@@ -142,8 +139,9 @@ class Pool:
         """The size that the slot's Auto context has grown to; 0 if its last chat had a fixed size."""
         return self._uses[slot].capacity if self._uses[slot].grows else 0
 
-    def set_owner(self, slot: Slot, owner: str) -> None:
+    def set_owner(self, slot: Slot, owner: str, *, is_saved: bool) -> None:
         """Call once the slot holds nothing but a prefix of this chat."""
+        self._uses[slot].is_saved = is_saved
         if owner != self._uses[slot].owner:
             self._uses[slot].owner = owner
             slot.forget_reply()
@@ -244,15 +242,15 @@ class Pool:
         if (len(self._uses) > 1 or self.is_widened) and not self.busy:
             self._rebuild(self.slots[-1:], None)
 
-    def rebuild_for(self, settings: Settings, layout: Layout) -> bool:
-        """Take on other batch sizes or another layout, keeping the last used slot.
+    def rebuild_for(self, settings: Settings, layout: Layout, owner: str | None) -> bool:
+        """Take on other batch sizes or another layout, keeping the slot that this chat used last.
 
         Returns False if no state was kept. The pool must then be closed.
         """
-        slot, before = self.slots[-1], self._usual.layout
-        if not slot.tokens:
+        owned = [slot for slot, use in self._uses.items() if slot.tokens and owner in (None, use.owner)]
+        if not owned:
             return False
-        self.settings = settings
+        slot, before, self.settings = owned[-1], self._usual.layout, settings
         try:
             self._rebuild([slot], None, layout)
         except (SettingError, PoolFullError):
@@ -292,7 +290,7 @@ class Pool:
             self.fit(forking=share)
             for slot in forks:
                 slot.copy_from(source)
-                self.set_owner(slot, use.owner)
+                self.set_owner(slot, use.owner, is_saved=use.is_saved)
         except Exception:
             self._share([source, *forks], None)
             for slot in forks:
@@ -356,8 +354,8 @@ class Pool:
             cells -= forking.length * (sum(self._uses[slot].share is forking for slot in kept) - 1)
         moving = [slot for slot in kept if 0 < len(slot.tokens) <= shape.cells(self.capacity_of(slot))]
         size = sum(old.size(slot.number) for slot in moving)
-        folder = self.spool_folder if self._has_disk_for(size) else None
-        if not folder and size > psutil.virtual_memory().available / 2:
+        spools = all(self._uses[slot].is_saved for slot in moving) and has_room(self._spool_folder, size)
+        if not spools and size > psutil.virtual_memory().available / 2:
             if len(kept) > 1 or optional:
                 raise PoolFullError
             moving = []  # the state is restored from disk instead
@@ -366,8 +364,8 @@ class Pool:
         try:
             freed = self._shape.kv_bytes(old.settings, old.cells, old.sequences)
             self._check_memory(layout, cells, len(kept), freed)
-            with closing(Spool(folder)) as spool:
-                states = {slot: self._spooled(slot, spool) for slot in moving}
+            with closing(Spool(self._spool_folder if spools else None)) as spool:
+                states = {slot: spool.hold(slot) for slot in moving}
                 self._replace(kept, states, layout, shape.cells(cells))
         except SettingError as error:
             if len(kept) > 1 and not self.closed:
@@ -377,22 +375,6 @@ class Pool:
             raise
         except Exception as error:
             raise PoolBrokenError from error
-
-    def _has_disk_for(self, size: int) -> bool:
-        with suppress(OSError):
-            return self.spool_folder is not None and free_bytes(self.spool_folder) > size + SPARE_DISK_BYTES
-        return False
-
-    def _spooled(self, slot: Slot, spool: Spool) -> Iterator[Piece]:
-        """If the disk fails after all, the state stays in memory."""
-        by_size = int(PIECE_BYTES / max(sum(self.context.cell_sizes), 1))
-        stride = max(
-            1, min(by_size, self._model.window or by_size)
-        )  # a longer piece would lose part of a window
-        try:
-            return spool.hold(slot.export_pieces(stride))
-        except OSError:
-            return iter(list(slot.export_pieces(stride)))
 
     def _replace(
         self, kept: list[Slot], states: dict[Slot, Iterator[Piece]], layout: Layout, cells: int
@@ -427,19 +409,6 @@ class Pool:
     def _check_memory(self, layout: Layout, cells: int, replies: int, freed: int) -> None:
         needed = self._shape.kv_bytes(running_as(self.settings, layout), cells, replies)
         check_memory(self._model, needed, cells, freed)
-
-
-def running_as(settings: Settings, layout: Layout) -> Settings:
-    """The settings that a context with this layout really has.
-
-    Without flash attention, working memory grows with the batch. So Auto takes short batches there.
-    """
-    running = layout.applied_to(settings)
-    if running.flash_attn == "off" != settings.flash_attn and not (
-        settings.batch_size or settings.ubatch_size
-    ):
-        return replace(running, batch_size=PLAIN_BATCH, ubatch_size=int(RANGES["ubatch_size"].low))
-    return running
 
 
 def check_memory(model: Model, needed: int, cells: int, freed: int = 0) -> None:

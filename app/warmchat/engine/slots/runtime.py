@@ -7,13 +7,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from warmchat.base.errors import ModelError, SettingError, WarmchatError
+from warmchat.base.errors import SettingError, WarmchatError
 from warmchat.base.progress import Progress, Report, Stage
 from warmchat.cache.fingerprint import Fingerprint, Reuse
 from warmchat.cache.layout import Layout
 from warmchat.engine.llama import native
 from warmchat.engine.llama.dry_run import shape_of
 from warmchat.engine.llama.model import Model
+from warmchat.engine.protocol import Job
+from warmchat.engine.slots.draft_models import DraftModels, uses_draft_model
 from warmchat.engine.slots.layout_choice import LayoutChoice
 from warmchat.engine.slots.measurements import MeasurementFile
 from warmchat.engine.slots.model_hash import ModelHash
@@ -22,21 +24,18 @@ from warmchat.engine.slots.speed_control import SpeedControl
 from warmchat.engine.slots.thread_choice import Cores
 from warmchat.messages.parts import History
 from warmchat.models import memory
-from warmchat.models.drafts import draft_problem
-from warmchat.models.estimate import Draft, Planner
+from warmchat.models.estimate import Planner
 from warmchat.models.header import read_header
 from warmchat.models.identity import stamp
 from warmchat.models.kinds import check_can_chat
 from warmchat.models.known_shapes import KnownShapes
 from warmchat.models.placement import Placement
-from warmchat.models.setting_checks import cache_type_problem, shares_key_and_value
+from warmchat.models.setting_checks import shares_key_and_value
 from warmchat.models.shards import shards_of
 from warmchat.prompt.builder import PromptBuilder
 from warmchat.prompt.template import CHATML
 from warmchat.settings.values import FIRST_AUTO_CONTEXT, LOADING, Settings, is_quantised
 from warmchat_storage.cache_store import CacheStore
-
-ROPE_SETTINGS = ("rope_scaling", "rope_scale", "rope_freq_base")
 
 
 class Runtime:
@@ -54,7 +53,7 @@ class Runtime:
         self._pool: Pool | None = None
         self._speed: SpeedControl | None = None
         self._cache_folder = store.path.parent
-        self._drafts: dict[str, Draft] = {}  # by the stamp of the file
+        self._draft_models = DraftModels(self._header, KnownShapes(self._cache_folder))
         self._builders: dict[str, PromptBuilder] = {}
         self._auto_limits: dict[tuple[object, ...], int] = {}
         self._loaded = (file_stamp, *self._loading(settings))
@@ -95,24 +94,27 @@ class Runtime:
         now, layout = self.fingerprint("", self._pool.settings), Layout.of(settings)
         return now.serves(layout) and now.for_layout(layout) == self.fingerprint("", settings)
 
-    def lay_out(self, settings: Settings, history: History | None = None, *, may_spool: bool) -> None:
-        """Create or rebuild the pool for these settings, keeping KV state where it can serve them.
-
-        A new context gets room for the `history`. With `may_spool`, moving state may pass through the disk.
-        """
+    def lay_out(self, settings: Settings, job: Job) -> None:
+        """Create or rebuild the pool for these settings, keeping the job's KV state if it can serve them."""
         if problem := self._placing.cache_type_problem(settings):
             raise SettingError(problem)
-        folder = self._cache_folder if may_spool else None
-        if self._pool:
-            self._pool.spool_folder = folder
         if self.is_laid_out_for(settings):
             return
         choice = self.layout_choice(settings)
-        if not (self.keeps_state_for(settings) and self.pool.rebuild_for(settings, choice.usual)):
+        if not (
+            self.keeps_state_for(settings) and self.pool.rebuild_for(settings, choice.usual, job.chat_id)
+        ):
             self._close_pool()
-            cells, converts = self._size_for(settings, history), self._reuse == "converted"
-            self._pool = Pool(self.model, self.shape, settings, choice.usual, cells, converts=converts)
-            self._pool.spool_folder = folder
+            cells, converts = self._size_for(settings, job.history), self._reuse == "converted"
+            self._pool = Pool(
+                self.model,
+                self.shape,
+                settings,
+                choice.usual,
+                cells,
+                converts=converts,
+                spool_folder=self._cache_folder,
+            )
         self._speed = SpeedControl(self.pool, choice, self._measurement_file.measurements, self._fits)
 
     def layout_choice(self, settings: Settings) -> LayoutChoice:
@@ -143,31 +145,21 @@ class Runtime:
         if self._draft:
             self._draft.forget(chat_ids)
 
-    def draft_runtime(
-        self, settings: Settings, report: Report, *, saves: bool
-    ) -> tuple["Runtime", Settings] | None:
-        """Load the settings' draft model, and return it with its own settings.
+    def draft_runtime(self, job: Job, report: Report, *, saves: bool) -> tuple["Runtime", Settings] | None:
+        """Load the job's draft model, and return it with its own settings.
 
         Returns None if there is none, or another task is using it. Raises WarmchatError if it is unusable.
         """
         if self._draft and self._draft.is_busy:
             return None
-        if not uses_draft_model(settings):
+        if not uses_draft_model(job.settings):
             self._close_draft()
             return None
-        draft, planner = self._read_draft(settings), self._planner(settings)
-        if problem := cache_type_problem(draft.header, draft.shape, settings):
-            raise SettingError(problem)
-        own = replace(
-            settings,
-            **Settings().only(("model_draft", "n_cpu_moe", "parallel", *ROPE_SETTINGS)),
-            model=draft.path,
-            n_gpu_layers=planner.draft_gpu_layers(settings),
-        )
+        own = self._draft_models.own_settings(job.settings, self._planner(job.settings))
         if not (self._draft and self._draft.serves(own)):
             self._close_draft()
             self._draft = Runtime(own, self._store, report, identify=saves)
-        self._draft.lay_out(own, may_spool=saves)
+        self._draft.lay_out(own, job)
         return self._draft, own
 
     def pending_writes(self) -> list[Callable[[], None]]:
@@ -213,15 +205,11 @@ class Runtime:
         """
         return settings.ctx_size or min(FIRST_AUTO_CONTEXT, self.auto_limit(settings))
 
-    def _size_for(self, settings: Settings, history: History | None) -> int:
+    def _size_for(self, settings: Settings, history: History) -> int:
         """The size for a new context. Making one is slow, so it should not have to grow at once."""
         size = self.first_context(settings)
         with suppress(WarmchatError):  # the request will report it
-            if (
-                history
-                and not settings.ctx_size
-                and sum(len(each.content) for each in history.messages) > size
-            ):
+            if not settings.ctx_size and sum(len(each.content) for each in history.messages) > size:
                 size = grown(
                     size, len(self.builder(settings).build(history).tokens) + 1, self.auto_limit(settings)
                 )
@@ -259,21 +247,8 @@ class Runtime:
         return self._planner(settings).estimate(settings).fits
 
     def _planner(self, settings: Settings) -> Planner:
-        draft = None
-        with suppress(WarmchatError):  # a reply reports that, and goes on without it
-            draft = self._read_draft(settings) if uses_draft_model(settings) else None
         machine = memory.Machine(memory.available_to(os.getpid()), self.devices)
-        return Planner(self._header, self.shape, machine, draft)
-
-    def _read_draft(self, settings: Settings) -> Draft:
-        path = Path(settings.model_draft)
-        if (file_stamp := f"{path} {stamp(shards_of(path))}") not in self._drafts:
-            header = read_header(path)
-            if problem := draft_problem(self._header, header):
-                raise ModelError(problem)
-            shape = shape_of(header, KnownShapes(self._cache_folder))
-            self._drafts[file_stamp] = Draft(settings.model_draft, header, shape)
-        return self._drafts[file_stamp]
+        return Planner(self._header, self.shape, machine, self._draft_models.for_planning(settings))
 
     def _maps(self, settings: Settings) -> bool:
         """Whether to mmap the file. Auto avoids it if llama.cpp repacks the weights and they fit.
@@ -308,10 +283,6 @@ def grown(size: int, tokens: int, limit: int) -> int:
     while wanted < tokens:
         wanted *= 2
     return max(size, min(wanted, limit))
-
-
-def uses_draft_model(settings: Settings) -> bool:
-    return bool(settings.model_draft) and settings.spec_type != "none"
 
 
 def _stamp(settings: Settings) -> str:

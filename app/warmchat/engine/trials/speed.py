@@ -7,8 +7,7 @@ from statistics import median
 import psutil
 
 from warmchat.engine.llama.context import PARTIAL
-from warmchat.engine.slots.pace import SMALLEST_TILED, slice_length
-from warmchat.engine.slots.pool import running_as
+from warmchat.engine.slots.pace import SMALLEST_TILED, running_as, slice_length
 from warmchat.engine.steps import Steps
 from warmchat.engine.trial_results import Speed
 from warmchat.engine.trials.trial_slot import TrialContext, TrialSlot
