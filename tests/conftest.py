@@ -28,6 +28,7 @@ from tests.support.tiny_models import KINDS, make_model  # noqa: E402
 from tests.support.vllm import Vllm  # noqa: E402
 from warmchat.base.paths import Paths  # noqa: E402
 from warmchat.chat.app import App  # noqa: E402
+from warmchat.engine.llama.sampler import Sampler  # noqa: E402
 from warmchat_storage.cache_store import CacheStore  # noqa: E402
 
 USERS_OWN = (
@@ -101,6 +102,25 @@ def hub(tiny, monkeypatch):
 def vllm():
     with closing(Vllm()) as server:
         yield server
+
+
+@pytest.fixture
+def script(monkeypatch):
+    """Has the model say given things. Only the choice of token is replaced: each is really decoded."""
+
+    def say(*pieces):
+        tokens = []
+
+        def sample(sampler, logits):
+            if not tokens:
+                vocabulary = sampler.vocabulary
+                tokens.extend([*(token for piece in pieces for token in vocabulary.tokenize(piece)), 2])
+            return tokens.pop(0)
+
+        monkeypatch.setattr(Sampler, "sample", sample)
+        return tokens
+
+    return say
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
 
-from warmchat_storage.cache_tables import PAGE_SIZE, ancestry, checkpoints, holds, segments, snapshots
-from warmchat_storage.records import DRAFT_MODEL_SUFFIX
+from warmchat_storage.cache_tables import OWNER, PAGE_SIZE, ancestry, checkpoints, holds, segments, snapshots
+from warmchat_storage.records import API_OWNER, DRAFT_MODEL_SUFFIX
 
 _child = segments.alias()
 IS_LEAF = ~exists().where(_child.c.parent == segments.c.key)
@@ -54,11 +54,10 @@ def evict(connection: Connection, limit: int) -> None:
 
 
 def _eviction_steps(connection: Connection) -> Iterator[bool]:
-    """Evict one item per step: old branches, then checkpoints of earlier turns, then whole chats."""
-    current = set(
-        connection.scalars(ancestry(select(snapshots.c.tip).where(snapshots.c.id.in_(NEWEST_OF_EACH_CHAT))))
-    )
-    yield from _remove_leaves(connection, spared=current)
+    """Evict one item per step: old branches, API prompts, checkpoints of earlier turns, and then chats."""
+    current = select(snapshots.c.tip).where(snapshots.c.id.in_(NEWEST_OF_EACH_CHAT))
+    for tips in (current, current.where(OWNER != API_OWNER)):
+        yield from _remove_leaves(connection, spared=set(connection.scalars(ancestry(tips))))
     needed = select(holds.c.checkpoint).where(holds.c.age < 2, holds.c.snapshot.in_(NEWEST_OF_EACH_CHAT))
     earlier = (
         select(checkpoints.c.id).join(segments).where(~checkpoints.c.lasting, checkpoints.c.id.not_in(needed))

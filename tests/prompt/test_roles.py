@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from warmchat.engine.protocol import Generate, Job
 from warmchat.messages.parts import History, PromptMessage
+from warmchat.prompt.abilities import Abilities
 from warmchat.prompt.fitting import Fitter
 from warmchat.prompt.markers import Markers
 from warmchat.prompt.rendering import render
@@ -49,5 +50,6 @@ def test_each_message_that_is_not_dropped_appears_once_and_in_order(order):
 @pytest.mark.parametrize("source", [CHATML, ALTERNATING, NO_SYSTEM], ids=["any", "alternating", "no system"])
 @given(order=roles)
 def test_a_template_that_refuses_some_orders_is_given_each_message_once_and_in_order(source, order):
-    text = render(ChatTemplate(source, "", ""), Markers([]), history(order)).text
+    template = ChatTemplate(source, "", "")
+    text = render(template, Abilities(template, source), Markers([]), history(order)).text
     assert numbers_in(text) == list(range(len(order)))

@@ -30,6 +30,14 @@ class PromptError(WarmchatError):
     """The chat template failed."""
 
 
+class TemplateHungError(PromptError):
+    """A chat template hung and ended the engine. It may have been another request's."""
+
+
+class GrammarError(WarmchatError):
+    """A reply cannot be held to a JSON schema."""
+
+
 class ContextFullError(WarmchatError):
     """The chat no longer fits in the context."""
 

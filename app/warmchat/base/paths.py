@@ -37,8 +37,16 @@ class Paths:
         return self.cache / "cache.db"
 
     @property
+    def api_key(self) -> Path:
+        return self.data / "api-key"
+
+    @property
     def locks(self) -> Path:
         return self.data / "locks"
+
+    @property
+    def engine_address(self) -> Path:
+        return self.locks / "engine"
 
     @property
     def models(self) -> Path:

@@ -20,9 +20,17 @@ class CheckpointPlan:
 
 
 def plan_checkpoints(
-    turns: Sequence[tuple[int, int]], documents: Sequence[int], length: int, context: int, *, whole: bool
+    turns: Sequence[tuple[int, int]],
+    documents: Sequence[int],
+    length: int,
+    context: int,
+    *,
+    whole: bool,
+    results: Sequence[int] = (),
 ) -> CheckpointPlan:
     """Plan one prompt's checkpoints. `turns` are the starts and ends of its user messages.
+
+    `results` are the ends of its tool results. The next step of a tool loop goes on from the last.
 
     With `whole`, each checkpoint holds the entire sequence. Few are then kept, since their total size would
     grow with the square of the chat's length.
@@ -31,6 +39,7 @@ def plan_checkpoints(
     # An open-ended prompt stops at the start of the next turn. That turn does not count as a recent one.
     count = (1 if whole else RECENT_TURNS) + bool(turns and turns[-1][1] > length)
     recent = {position for turn in turns[-count:] for position in turn if position <= length}
+    recent.update(position for position in results[-1:] if position <= length)
     if not any(length - REGENERATION_TOKENS <= position <= length for position in recent):
         recent.add(length - 1)
     lasting = {start for start, _ in turns[:1]} | set(documents)

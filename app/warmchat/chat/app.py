@@ -1,6 +1,10 @@
 """Creates the services of a running Warmchat, and connects them."""
 
-from warmchat.base.errors import WarmchatError
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from warmchat.base.errors import EngineDiedError, WarmchatError
 from warmchat.base.paths import Paths
 from warmchat.chat.chat_locks import ChatLocks
 from warmchat.chat.chats import Chats
@@ -23,6 +27,7 @@ from warmchat.chat.upkeep.backups import BackupService, open_store
 from warmchat.chat.upkeep.disk_cache import DiskCache
 from warmchat.chat.upkeep.import_export import ImportExport
 from warmchat.engine.client import Engine, EngineProcess
+from warmchat.engine.protocol import Unload
 from warmchat.models.store import ModelStore
 from warmchat.remote.engine import ServerEngine
 from warmchat_storage.errors import StorageError
@@ -55,6 +60,15 @@ class App:
         engines = Engines(self.recovery, ServerEngine(self.connections.get))
         self.turns = Turns(self._store, self.chats, self.cache, self.preferences, self.library, engines)
         self.planning, self.trials = Planning(paths, self.engine_process), Trials(self.recovery)
+
+    def remove_model(self, path: Path) -> bool:
+        """Take a model off the list, and return whether its file was deleted.
+
+        It is unloaded first. A loaded model's disk space would not be freed, and Windows would refuse.
+        """
+        with suppress(EngineDiedError):
+            list(self.engine.run(Unload(str(path)), threading.Event()))
+        return self.library.remove(path)
 
     def close(self) -> None:
         self.engine_process.close()

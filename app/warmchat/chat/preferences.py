@@ -12,6 +12,7 @@ from warmchat_storage.records import is_temporary
 
 ZOOMS = (80, 90, 100, 110, 125, 150, 175, 200)
 UNLOAD_MINUTES = (0, 1, 5, 15, 60)
+API_PORT = 11888
 BATTERY_SECONDS = 10  # how long the battery state is cached: it can be slow to get, and each key needs it
 
 
@@ -79,6 +80,18 @@ class Preferences:
 
     def dismiss_gpu_notice(self) -> None:
         self._store.set_preference("gpu_notice_dismissed", True)
+
+    def serves_api(self) -> bool:
+        """Whether the window serves the local API."""
+        return self._store.preference("serves_api") is True
+
+    def api_port(self) -> int:
+        port = self._store.preference("api_port")
+        return port if isinstance(port, int) and 0 < port < 2**16 else API_PORT
+
+    def set_api(self, port: int, *, serves: bool) -> None:
+        self._store.set_preference("api_port", port)
+        self._store.set_preference("serves_api", serves)
 
     def window_state(self) -> dict[str, Any]:
         state = self._store.preference("window")

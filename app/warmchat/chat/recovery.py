@@ -80,12 +80,14 @@ class Recovery:
             process = (os.getpid(), psutil.Process().create_time())
             self._write_note({"process": process, "settings": asdict(settings)})
         try:
+            event = None
             for event in self._engine.run(request, stop):
                 yield event
                 if noted and isinstance(event, Token):
                     noted = False
                     self._write_note(None)
-            self._passed.add(key)
+            if event:  # or it was skipped
+                self._passed.add(key)
         except (SettingError, LoadError, EngineDiedError):
             if not stop.is_set():
                 self._failed.add(_watched(settings))

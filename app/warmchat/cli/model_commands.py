@@ -151,7 +151,7 @@ def remove(name: str, as_json: bool) -> None:
     for entry in begun:
         store.discard(entry)
     path = store.path(begun[0]) if begun else app.library.find(name)
-    deleted = bool(begun) or app.library.remove(path)
+    deleted = bool(begun) or app.remove_model(path)
     said = f"Deleted {path}." if deleted else f"Took {path} off the list. Nothing was deleted."
     emit(
         as_json,

@@ -1,173 +1,187 @@
-"""The parent's side of the engine: it starts the child process, sends it requests, and notices its death."""
+"""A client of the engine: it joins or starts the process, sends it requests, and notices its death."""
 
-import os
-import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 from typing import Protocol
 
-from warmchat.base import crash_log
-from warmchat.base.errors import EngineDiedError, PromptError, WarmchatError
+import psutil
+
+from warmchat.base.errors import EngineDiedError, WarmchatError
 from warmchat.base.paths import Paths
 from warmchat.engine.protocol import (
-    TEMPLATE_HUNG,
     Command,
     Done,
     Event,
+    Goodbye,
     Heartbeat,
+    Hello,
     Request,
     Saving,
     StandaloneRequest,
     Stop,
-    receive,
-    send,
 )
+from warmchat.engine.sharing.channels import Channel, Pipes, received
+from warmchat.engine.sharing.child import EngineLog, start_engine
 
 # Time is counted in ticks, not read from a clock, so that a laptop's sleep is not mistaken for a hang.
 TICK_SECONDS = 0.05
-SILENT_TICKS = 1200  # the child is killed after this long without even a heartbeat
-STOP_TICKS = 200  # or after this long without any event since Stop
-NO_CONSOLE = 0x08000000  # Windows would open a console window for the child
-ILLEGAL_INSTRUCTION = (-signal.SIGILL, 0xC000001D)  # exit statuses on POSIX and on Windows
-
-# On Linux, this puts large allocations in huge pages. A context is then made sooner, and a step is 5% faster.
-HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+SILENT_TICKS = 1200  # the engine is killed after this long without even a heartbeat
+STOP_TICKS = 200  # or after this long without any event since Stop, or without an answer to Goodbye
 
 
 class Engine(Protocol):
-    """Anything that can carry out requests: the child process, a remote server, or a wrapper of either."""
+    """Anything that can carry out requests: the engine's process, a remote server, or a wrapper of either."""
 
     def run(self, request: Request | Command, stop: threading.Event) -> Iterator[Event]:
         """Yield a request's events until it ends or `stop` is set. Several threads may call this at once."""
 
 
 class _UnheardError(EngineDiedError):
-    """The child died before it received the request, so the request can safely be sent again."""
+    """The engine died before it received the request, so the request can safely be sent again."""
 
 
 class EngineProcess:
-    """The local engine. It starts a child process when first needed, and again if the child has died."""
+    """One client of the local engine. A request joins the data folder's engine, or starts it if none runs."""
 
-    def __init__(self, paths: Paths) -> None:
-        self._paths = paths
-        self._child: _Child | None = None
+    def __init__(self, paths: Paths, *, shared: bool = True) -> None:
+        """Unless it is `shared`, this client has an engine to itself."""
+        self._paths, self._shared = paths, shared
+        self._connection: _Connection | None = None
         self._lock = Lock()
 
     @property
     def pid(self) -> int | None:
-        return self._child.process.pid if self._child else None
+        return connection.pid if (connection := self._connection) else None
 
     def run(self, request: Request | Command | StandaloneRequest, stop: threading.Event) -> Iterator[Event]:
-        if isinstance(request, Command) and not (self._child and self._child.process.poll() is None):
-            return
-        try:
-            done = yield from self._living_child().call(request, stop)
-        except _UnheardError:
-            if stop.is_set() or isinstance(request, Command):
-                raise
-            done = yield from self._living_child().call(request, stop)
+        if isinstance(request, Command):
+            done = yield from self._command(request, stop)
+        else:
+            try:
+                done = yield from self._connected().call(request, stop)
+            except _UnheardError:
+                if stop.is_set():
+                    raise
+                done = yield from self._connected().call(request, stop)
         if done.error:
             raise done.error
 
     def close(self) -> None:
-        """End the child at once, which frees the model. Any thread may call it."""
-        with self._lock:
-            child, self._child = self._child, None
-        if child:
-            child.end()
+        """Stop this client's requests and disconnect. Any thread may call it.
 
-    def _living_child(self) -> "_Child":
+        If no other client is connected, the engine has ended when this returns, which frees the model.
+        """
         with self._lock:
-            if self._child and self._child.process.poll() is not None:
-                self._child.end()
-                self._child = None
-            self._child = self._child or _Child(self._paths)
-            return self._child
+            connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+
+    def _command(self, command: Command, stop: threading.Event) -> Generator[Event, None, Done]:
+        """A command also reaches an engine that only other programs are using."""
+        if (own := self._connection) and own.is_open:
+            return (yield from own.call(command, stop))
+        if not (joined := self._join()):
+            return Done()
+        with closing(joined):
+            return (yield from joined.call(command, stop))
+
+    def _connected(self) -> "_Connection":
+        with self._lock:
+            if not (self._connection and self._connection.is_open):
+                self._connection = self._join_or_start()
+            return self._connection
+
+    def _join_or_start(self) -> "_Connection":
+        from warmchat.engine.sharing.address import Address  # not needed at launch
+
+        with Address(self._paths.engine_address).lock() if self._shared else ExitStack() as lock:
+            if joined := self._join():
+                return joined
+            child = start_engine(self._paths, shared=self._shared)
+            assert child.stdin
+            assert child.stdout
+            return _Connection(self._paths, Pipes(child.stdout, child.stdin), child, lock.pop_all())
+
+    def _join(self) -> "_Connection | None":
+        from warmchat.engine.sharing.address import Address
+
+        channel = Address(self._paths.engine_address).connect() if self._shared else None
+        return _Connection(self._paths, channel, None, ExitStack()) if channel else None
 
 
 @contextmanager
 def run_standalone(paths: Paths, request: StandaloneRequest) -> Iterator[Iterator[Event]]:
     """Run a request in an engine of its own, so that no reply waits for it or dies with it.
 
-    Leaving the block kills that engine.
+    Leaving the block ends that engine.
     """
-    with closing(EngineProcess(paths)) as engine:
+    with closing(EngineProcess(paths, shared=False)) as engine:
         yield engine.run(request, threading.Event())
 
 
-def _program() -> list[str]:
-    if not getattr(sys, "frozen", False):
-        return [sys.executable, "-P", "-m", "warmchat"]
-    # On Windows the window's own program has no standard streams.
-    return [str(Path(sys.executable).with_name("warmchat.exe")) if os.name == "nt" else sys.executable]
+class _Connection:
+    """A connection to one run of the engine. A thread sorts its messages into an inbox for each request."""
 
-
-class _Child:
-    """One run of the engine's process. A thread sorts its messages into an inbox for each request."""
-
-    def __init__(self, paths: Paths) -> None:
-        self._log = paths.logs / "engine.log"
-        try:
-            with crash_log.opened(paths, "engine") as log:
-                self._log_start = log.tell()
-                self.process = subprocess.Popen(
-                    [*_program(), "--engine", str(paths.cache_db)],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=log,
-                    env=HUGE_PAGES | os.environ,
-                    start_new_session=True,  # Ctrl+C is the parent's to handle
-                    creationflags=NO_CONSOLE if os.name == "nt" else 0,
-                )
-        except OSError as error:
-            raise EngineDiedError("The engine could not start: {}.", error) from error
+    def __init__(
+        self, paths: Paths, channel: Channel, child: "subprocess.Popen[bytes] | None", lock: ExitStack
+    ) -> None:
+        """`child` is the engine, if this client has started it. The `lock` is held until it listens."""
+        self._channel, self._child, self._start_lock, self._log = channel, child, lock, EngineLog(paths)
+        self.pid = child.pid if child else None
         self._numbers = count()
         self._inboxes: dict[int, SimpleQueue[Event | Done | Heartbeat | None]] = {}
         self._sending = Lock()
-        self._events_heard = 0
-        self._gone = False
-        self._listener = Thread(target=self._listen, daemon=True)
-        self._listener.start()
+        self._own_events = self._all_events = 0
+        self._has_said_hello = self._stays = self._is_wanted = False
+        self._ended = threading.Event()
+        Thread(target=self._listen, daemon=True).start()
+
+    @property
+    def is_open(self) -> bool:
+        return not self._ended.is_set()
 
     def call(
         self, request: Request | Command | StandaloneRequest, stop: threading.Event
     ) -> Generator[Event, None, Done]:
         number = next(self._numbers)
         self._inboxes[number] = SimpleQueue()
-        if self._gone:
+        if not self.is_open:
             self._inboxes[number].put(None)
         self._send(number, request)
         try:
             return (yield from self._events(number, stop))
-        except EngineDiedError:
-            self.end()
-            raise
         except BaseException:  # abandoned in mid-request
             self._send(number, Stop())
             raise
         finally:
             del self._inboxes[number]
 
-    def end(self) -> None:
-        """Kill the process. That is safe, since the engine writes to cache.db only in transactions."""
-        self.process.kill()
-        self.process.wait()
-        self._listener.join()
-        assert self.process.stdin
-        with self._sending, suppress(OSError):
-            self.process.stdin.close()
+    def close(self) -> None:
+        """An engine that is still starting has no other client, so it is killed and not waited for."""
+        if self._has_said_hello or not self._child:
+            Thread(target=self._send, args=(None, Goodbye()), daemon=True).start()  # it may not be reading
+            any(self._ended.wait(TICK_SECONDS) for _ in range(STOP_TICKS))
+        self._kill()
+        if self._child and not self._stays:
+            self._child.wait()
+
+    def _kill(self) -> None:
+        """Kill the engine, unless the connection has ended. It writes to cache.db only in transactions."""
+        if self.is_open and self.pid:
+            with suppress(psutil.Error):
+                (self._child or psutil.Process(self.pid)).kill()
+                self._ended.wait()
 
     def _events(self, number: int, stop: threading.Event) -> Generator[Event, None, Done]:
-        silent, unheeded, events_heard = 0, 0, 0
+        silent, unheeded, events = 0, 0, (0, 0)
         heard = stop_sent = saving = False
-        while silent < SILENT_TICKS and unheeded < STOP_TICKS:
+        # Stop aborts only a request's own slice, so it may have to wait for another's.
+        while silent < SILENT_TICKS and unheeded < (SILENT_TICKS if self._is_wanted else STOP_TICKS):
             if stop.is_set() and not stop_sent:
                 self._send(number, Stop())
                 stop_sent = True
@@ -175,10 +189,9 @@ class _Child:
                 message = self._inboxes[number].get(timeout=TICK_SECONDS)
             except Empty:
                 # Saving goes on after Stop, and may have to wait for a lock or for a large model's hash.
-                ignored = stop_sent and not saving and events_heard == self._events_heard
+                before, events = events, (self._own_events, self._all_events)
                 silent = silent + 1
-                unheeded = unheeded + 1 if ignored else 0
-                events_heard = self._events_heard
+                unheeded = unheeded + 1 if stop_sent and not saving and events == before else 0
                 continue
             if message is None:
                 raise self._death() if heard else _UnheardError(str(self._death()))
@@ -188,47 +201,48 @@ class _Child:
             if not isinstance(message, Heartbeat):
                 saving |= isinstance(message, Saving)
                 yield message
+        self._kill()
         raise EngineDiedError(
             "The engine stopped responding and was closed; the next message starts a new one."
         )
 
-    def _send(self, number: int, message: Request | Command | StandaloneRequest | Stop) -> None:
-        assert self.process.stdin
-        with self._sending, suppress(OSError, ValueError):  # a closed pipe shows up in `_events`
-            send(self.process.stdin, (number, message))
+    def _send(
+        self, number: int | None, message: Request | Command | StandaloneRequest | Stop | Goodbye
+    ) -> None:
+        with self._sending, suppress(OSError, ValueError):  # a closed channel shows up in `_events`
+            self._channel.send((number, message))
 
     def _listen(self) -> None:
-        assert self.process.stdout
-        with self.process.stdout as pipe:
-            for number, message in receive(pipe):
-                self._events_heard += not isinstance(message, Heartbeat)
-                if inbox := self._inboxes.get(number):
-                    inbox.put(message)
-        self._gone = True
-        for inbox in list(self._inboxes.values()):
-            inbox.put(None)
+        try:
+            for number, message in received(self._channel):
+                if isinstance(message, Goodbye):
+                    self._stays = True
+                    break
+                self._take(number, message)
+        finally:
+            self._start_lock.close()
+            self._ended.set()
+            for inbox in list(self._inboxes.values()):
+                inbox.put(None)
+            with self._sending:
+                self._channel.close()
+        if self._child:
+            self._child.wait()  # it may outlive this connection, and would then be left as a zombie
 
-    def _timed_out(self) -> bool:
-        """Whether the log shows that the template watchdog ended the process.
-
-        The exit status is not enough: a Python that cannot start, and a kill on Windows, give the same one.
-        """
-        with suppress(OSError):
-            return b"Timeout (" in self._log.read_bytes()[self._log_start :]
-        return True
+    def _take(self, number: int, message: Event | Done | Heartbeat | Hello) -> None:
+        if isinstance(message, Hello):
+            self.pid, self._has_said_hello = message.pid, True
+            self._start_lock.close()
+            return
+        if isinstance(message, Heartbeat):
+            self._all_events, self._is_wanted = message.events_sent, message.is_wanted
+        else:
+            self._own_events += 1
+        if inbox := self._inboxes.get(number):
+            inbox.put(message)
 
     def _death(self) -> WarmchatError:
         with suppress(subprocess.TimeoutExpired):
-            self.process.wait(5)
-        status = self.process.returncode
-        if status == TEMPLATE_HUNG and self._timed_out():
-            return PromptError("The chat template did not finish, and was stopped.")
-        if status in ILLEGAL_INSTRUCTION:
-            return EngineDiedError(
-                "This processor is too old, or llama.cpp was built for another; try reinstalling Warmchat."
-            )
-        if status == -9:
-            return EngineDiedError(
-                "The engine was killed, perhaps for lack of memory; the next message starts a new one."
-            )
-        return EngineDiedError("The engine crashed (see {}); the next message starts a new one.", self._log)
+            if self._child and not self._stays:
+                return self._log.explain_death(self._child.wait(5))
+        return self._log.explain_death(None)

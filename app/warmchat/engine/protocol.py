@@ -1,20 +1,21 @@
-"""The messages between the parent and the engine: requests and commands go in, and events come out."""
+"""The messages between a client and the engine: requests and commands go in, and events come out."""
 
-import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import Literal
 
 from warmchat.base.errors import WarmchatError
 from warmchat.base.i18n import tr_noop
 from warmchat.base.progress import Progress
 from warmchat.cache.misses import Miss
 from warmchat.engine.trial_results import Compared, Tuned
+from warmchat.messages.constraints import Constraint
 from warmchat.messages.parts import History, PromptMessage
 from warmchat.models.memory import Device
 from warmchat.models.shape import Shape
+from warmchat.prompt.calls.formats import CallFormat
 from warmchat.prompt.reasoning import Convention
 from warmchat.settings.values import Settings
 
@@ -65,6 +66,8 @@ class Generate:
     logprobs: int = 0  # report this many of the likeliest first tokens
     other_versions: tuple[str, ...] = ()  # ids of more replies to write to the same prompt
     earlier_versions: tuple[PromptMessage, ...] = ()  # speculative decoding takes draft tokens from these
+    constraint: Constraint | None = None
+    alternatives: int | None = None  # if set, each token comes with its `Logprobs` and this many alternatives
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,14 @@ class Count:
 
     job: Job
     text: str
+
+
+@dataclass(frozen=True)
+class CountPrompt:
+    """Request: count the job's prompt, and check that the constraint compiles. Answered with `Counted`."""
+
+    job: Job
+    constraint: Constraint | None = None
 
 
 @dataclass(frozen=True)
@@ -147,14 +158,21 @@ class LimitCache:
 
 
 @dataclass(frozen=True)
+class Unload:
+    """Command: unload the model if it is this file, and no request is under way."""
+
+    model: str
+
+
+@dataclass(frozen=True)
 class Stop:
     """Cancels the request that was sent with the same number."""
 
 
 StandaloneRequest = Survey | Quantise  # for an engine that has no other work
-Command = Forget | LimitCache  # acts on other requests, so it never starts an engine
+Command = Forget | LimitCache | Unload  # acts on what an engine holds, so it never starts one
 Trial = CheckQuality | Tune
-Query = Predict | Count  # answered at once, beside any other work
+Query = Predict | Count | CountPrompt  # answered at once, beside any other work
 Request = Generate | Prepare | ReadAhead | Query | Trial
 
 
@@ -239,6 +257,8 @@ class Accepted:
     tokens: tuple[int, ...]  # the reply so far, when an unfinished one is continued
     data: bytes  # the text of those tokens
     model: str = ""  # the model's id, if a server runs it
+    calls: CallFormat | None = None  # how the model writes tool calls, if it is offered any tools
+    begun_call: str = ""  # the start of a call, if the prompt ends in that
 
 
 @dataclass(frozen=True)
@@ -249,11 +269,20 @@ class Prefilled:
 
 
 @dataclass(frozen=True)
+class Logprobs:
+    """How likely the model found a token and the likeliest tokens in its place, before any sampler."""
+
+    own: float
+    alternatives: tuple[tuple[bytes, float], ...]
+
+
+@dataclass(frozen=True)
 class Token:
     """Event: one token of the reply. Its bytes may end in the middle of a character."""
 
     id: int
     data: bytes
+    logprobs: Logprobs | None = None
 
 
 @dataclass(frozen=True)
@@ -270,6 +299,7 @@ class Finished:
     peak_bytes: int  # of the engine's resident memory
     first_logprobs: tuple[tuple[int, float], ...] = ()
     context_full: bool = False  # the reply was cut short by the context, not by `max_tokens`
+    stop_string: str = ""  # the one that ended the reply, if any did
 
 
 @dataclass(frozen=True)
@@ -294,6 +324,21 @@ class Done:
 @dataclass(frozen=True)
 class Heartbeat:
     """Sent when a request arrives and every few seconds after, to show that the engine is alive."""
+
+    events_sent: int  # to all clients together; while it rises, the engine's main loop is not stuck
+    is_wanted: bool  # some request has not been stopped, so a long slice of its prompt may be under way
+
+
+@dataclass(frozen=True)
+class Hello:
+    """The engine's first message to a client. The engine stays at least until that client has left."""
+
+    pid: int
+
+
+@dataclass(frozen=True)
+class Goodbye:
+    """A client's last message. The engine sends it back if it stays for other clients, and exits if not."""
 
 
 @dataclass(frozen=True)
@@ -320,17 +365,3 @@ def loaded_for(request: Request) -> Settings:
 def unwrap(event: Event) -> tuple[int, Event]:
     """Return an event's version number and the event itself. The first version is 0."""
     return (event.number, event.event) if isinstance(event, OfVersion) else (0, event)
-
-
-def send(pipe: IO[bytes], message: object) -> None:
-    pipe.write(pickle.dumps(message))
-    pipe.flush()
-
-
-def receive(pipe: IO[bytes]) -> Iterator[Any]:
-    """Yield messages until the other side is gone. Unpickling is safe, since both ends are this program."""
-    while True:
-        try:
-            yield pickle.load(pipe)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            return

@@ -23,6 +23,7 @@ MARKS = {
 LEGACY_ENCODINGS = ["gb18030", "big5", "cp932", "euc_kr", "cp1252", "cp1251", "utf_16_le", "utf_16_be"]
 SHORT_TEXT = 32  # fewer bytes are too few to detect an encoding, so GB2312 (Chinese) is tried first
 PDF, ZIP, OLD_OFFICE = b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+DOCUMENTS = (PDF, ZIP)  # the first bytes of the formats that have a reader
 CONTROL_CHARACTERS = dict.fromkeys([*range(8), *range(14, 26), *range(28, 32)])
 
 
@@ -36,7 +37,7 @@ def read_attachment(path: Path, context: int = 0) -> StoredPart:
         raise WarmchatError(
             "{} is locked or in an old Office format; save it as a plain docx first.", path.name
         )
-    if not data.startswith((PDF, ZIP)):
+    if not data.startswith(DOCUMENTS):
         return StoredPart(path.name, decode(data, path.name))
     if len(data) > LARGEST_DOCUMENT:
         raise WarmchatError("{} is larger than the limit of {}.", path.name, format_size(LARGEST_DOCUMENT))
@@ -55,9 +56,7 @@ def _read(path: Path) -> bytes:
         with path.open("rb") as file:
             start = file.read(LARGEST_FILE + 1)
             return (
-                start + file.read(LARGEST_DOCUMENT + 1 - len(start))
-                if start.startswith((PDF, ZIP))
-                else start
+                start + file.read(LARGEST_DOCUMENT + 1 - len(start)) if start.startswith(DOCUMENTS) else start
             )
     except OSError as error:
         raise WarmchatError("Could not read {}: {}.", path, error.strerror) from error
@@ -90,8 +89,8 @@ def decode(data: bytes, name: str, *, typed: bool = False) -> str:
     """
     if len(data) > LARGEST_FILE:
         raise WarmchatError("{} is larger than the limit of {}.", name, format_size(LARGEST_FILE))
-    text = None if data.startswith((PDF, ZIP)) else _guess(data)
-    if text is None and 0 not in data and not data.startswith((PDF, ZIP)):
+    text = None if data.startswith(DOCUMENTS) else _guess(data)
+    if text is None and 0 not in data and not data.startswith(DOCUMENTS):
         raise WarmchatError("{} is not text in an encoding that can be read; save it as UTF-8 first.", name)
     if text is None or (not typed and text.translate(CONTROL_CHARACTERS) != text):
         raise WarmchatError("{} is not a text file, a PDF or a docx; save it as one of those first.", name)

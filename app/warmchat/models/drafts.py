@@ -24,7 +24,7 @@ TOKENS_ENTRY = LENGTH.pack(len(TOKENS)) + TOKENS.encode() + struct.pack("<II", A
 
 
 def draft_problem(main: Header, draft: Header) -> str | None:
-    """Say why `draft` cannot draft for `main`, or return None if it can. Hurried headers are enough."""
+    """Say why `draft` cannot draft for `main`, or return None. Headers read with `hurried` suffice."""
     name, main_name = name_of(draft.shards[0]), name_of(main.shards[0])
     try:
         check_can_chat(draft)

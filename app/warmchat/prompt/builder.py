@@ -1,6 +1,6 @@
 """Builds a prompt from a history: renders the template, tokenizes it, and finds where the messages lie."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import date
@@ -8,8 +8,13 @@ from functools import cached_property, lru_cache
 
 from warmchat.base.errors import PromptError
 from warmchat.cache.tokens import TokenSequence
+from warmchat.messages.constraints import Constraint
 from warmchat.messages.parts import Document, History, PromptMessage, ToolResult, content_of
 from warmchat.prompt import reasoning
+from warmchat.prompt.abilities import Abilities
+from warmchat.prompt.calls.formats import CallFormat
+from warmchat.prompt.calls.grammar import GrammarWriter
+from warmchat.prompt.calls.reader import marker_of
 from warmchat.prompt.markers import Markers
 from warmchat.prompt.rendering import Rendered, render, unused_characters
 from warmchat.prompt.template import ChatTemplate
@@ -23,15 +28,18 @@ class Prompt:
 
     tokens: TokenSequence
     turns: list[tuple[int, int]]  # where each user message starts and ends
-    documents: list[int]  # where each attachment ends
+    documents: list[int]  # where each attachment ends, and whatever else precedes the first question
     history_end: int  # where the message before the newest one ends
     reply_start: int  # where the reply begins; before the end if an unfinished reply is continued
     opened: reasoning.Convention | None  # set if the reply starts inside its reasoning
+    results: Sequence[int] = ()  # where each tool result ends
+    calls: CallFormat | None = None  # how the model writes tool calls; None if it is offered no tools
+    begun_call: str = ""  # the start of a call, if the template writes that before the reply
 
     @property
     def boundaries(self) -> set[int]:
         """Where segments should end, so that a prefix that chats share is stored apart from the rest."""
-        return {*self.documents, *(position for turn in self.turns for position in turn)}
+        return {*self.documents, *self.results, *(position for turn in self.turns for position in turn)}
 
 
 class PromptBuilder:
@@ -53,6 +61,8 @@ class PromptBuilder:
         self.build = lru_cache(maxsize=4)(self._build)
         with guard():
             self._template = ChatTemplate(source, vocabulary.bos_text, vocabulary.eos_text)
+        self._abilities = Abilities(self._template, source)
+        self._mentions_reasoning = self._convention.opening in source
 
     @cached_property
     def can_switch_reasoning(self) -> bool:
@@ -63,6 +73,14 @@ class PromptBuilder:
             return on != off
         except PromptError:
             return False
+
+    def grammar(self, history: History, constraint: Constraint, special: Mapping[str, int]) -> str:
+        """The grammar that holds a reply to the constraint. `special` has the ids of the special tokens."""
+        prompt = self.build(history)
+        may_reason = self._mentions_reasoning and history.reasoning is not False
+        convention = prompt.opened or (self._convention if may_reason else None)
+        writer = GrammarWriter(special, convention, opened=bool(prompt.opened))
+        return writer.write(constraint, prompt.calls, history.tools, prompt.begun_call)
 
     def _build(self, history: History) -> Prompt:
         rendered = self._render(history)
@@ -78,24 +96,27 @@ class PromptBuilder:
         ends = rendered.ends.items()
         opened = reasoning.opened_by(rendered.text)
         started = self._started(history.started, opened) if history.started else []
+        calls = self._abilities.tools.format if history.tools else None
+        marker = marker_of(calls, calls.call) if calls else ""
         return Prompt(
             tokens=TokenSequence(added + tokens + started),
             turns=sorted((at[start], at[end]) for start, end in spans),
-            documents=[
-                at[end]
-                for (index, part), end in ends
-                if isinstance(history.messages[index].parts[part], Document)
-            ],
+            documents=[at[end] for place, end in ends if _is_preamble(history.messages, *place)],
             history_end=max(
                 (at[end] for (index, _), end in ends if index < len(history.messages) - 1), default=0
             ),
             reply_start=len(added) + len(tokens),
             opened=opened,
+            results=[
+                at[end] for (n, part), end in ends if isinstance(history.messages[n].parts[part], ToolResult)
+            ],
+            calls=calls,
+            begun_call=marker if rendered.text.endswith(marker) else "",
         )
 
     def _render(self, history: History) -> Rendered:
         with self._guard(), self._template.time_limit():
-            return render(self._template, self._markers, history)
+            return render(self._template, self._abilities, self._markers, history)
 
     def _produced(self, rendered: Rendered, messages: Sequence[PromptMessage]) -> Iterator[Produced]:
         for index, message in enumerate(messages):
@@ -114,6 +135,18 @@ class PromptBuilder:
         pieces = reasoning.frame(reply.reasoning, reply.text, opened or self._convention, opened=bool(opened))
         text = "".join(piece if ours else self._markers.break_up(piece, separator) for piece, ours in pieces)
         return [token for stretch in text.split(separator) for token in self._tokenizer.onward(stretch)]
+
+
+def _is_preamble(messages: Sequence[PromptMessage], index: int, part: int) -> bool:
+    """Whether other prompts are likely to share the text up to this part's end, and differ after it.
+
+    A coding agent puts notes on the project into its first message, before the task.
+    """
+    message = messages[index]
+    is_before_task = message.role == "user" and part == len(message.parts) - 2
+    return isinstance(message.parts[part], Document) or (
+        is_before_task and all(each.role == "system" for each in messages[:index])
+    )
 
 
 def _user_spans(rendered: Rendered, messages: Sequence[PromptMessage]) -> Iterator[tuple[int, int]]:

@@ -7,6 +7,7 @@ and a numbered tag goes at the end of each part. Both are taken out again after 
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import groupby
@@ -14,6 +15,9 @@ from typing import Any
 
 from warmchat.base.errors import PromptError
 from warmchat.messages.parts import History, Part, PromptMessage, Reasoning, ToolCall, ToolResult, content_of
+from warmchat.prompt.abilities import Abilities, ToolSupport
+from warmchat.prompt.calls.arguments import write_json
+from warmchat.prompt.calls.formats import CallFormat
 from warmchat.prompt.markers import Markers
 from warmchat.prompt.template import ChatTemplate
 from warmchat.prompt.turns import system_prompt_length
@@ -49,12 +53,15 @@ class _Turn:
         plain, tagged = f"{self.plain}\n\n{later.plain}", f"{self.tagged}\n\n{later.tagged}"
         return _Turn(later.role, plain, tagged, later.reasoning, self.calls + later.calls)
 
-    def for_template(self, guard: Guard, *, tagged: bool) -> dict[str, Any]:
+    def around(self, before: str, after: str) -> "_Turn":
+        return replace(self, plain=before + self.plain + after, tagged=before + self.tagged + after)
+
+    def for_template(self, guard: Guard, *, tagged: bool, text_arguments: bool) -> dict[str, Any]:
         fields: dict[str, Any] = {}
         if self.reasoning:
             fields |= dict.fromkeys(("reasoning_content", "thinking"), self.reasoning)
         if self.calls:
-            fields["tool_calls"] = list(map(_call_for_template, self.calls))
+            fields["tool_calls"] = [_call_for_template(call, as_text=text_arguments) for call in self.calls]
         if self.result:
             fields |= {"tool_call_id": self.result.call_id, "name": self.result.name}
         return {
@@ -64,13 +71,8 @@ class _Turn:
         }
 
 
-def render(template: ChatTemplate, markers: Markers, history: History) -> Rendered:
+def render(template: ChatTemplate, abilities: Abilities, markers: Markers, history: History) -> Rendered:
     """Run the template on a history. The messages are rearranged if the template does not accept them."""
-
-    def run(turns: list[_Turn], *, tagged: bool = False) -> str:
-        messages = [turn.for_template(guard, tagged=tagged) for turn in turns]
-        return template.render(messages, history.today, history.reasoning, _guarded(tools, guard))
-
     tools = [
         _function(name=tool.name, description=tool.description, parameters=json.loads(tool.parameters))
         for tool in history.tools
@@ -78,6 +80,29 @@ def render(template: ChatTemplate, markers: Markers, history: History) -> Render
     separator, tag = unused_characters(list(_texts(history, tools)))
     guard = partial(markers.break_up, separator=separator)
     turns = [turn for n, message in enumerate(history.messages) for turn in _turns(n, message, guard, tag)]
+    turns = _late_system_messages_in_place(turns, abilities)
+
+    def attempt(support: ToolSupport | None) -> Rendered:
+        def run(turns: list[_Turn], *, tagged: bool = False) -> str:
+            as_text = support is not None and support.wants_text_arguments
+            messages = [turn.for_template(guard, tagged=tagged, text_arguments=as_text) for turn in turns]
+            given = _guarded(tools, guard) if support and support.writes_tools else ()
+            return template.render(messages, history.today, history.reasoning, given)
+
+        return _tracked(
+            run, _with_tools_as_text(turns, tools, support, guard) if support else turns, separator, tag
+        )
+
+    if not tools and not any(turn.calls or turn.result for turn in turns):
+        return attempt(None)
+    # Some templates refuse a schema that they cannot describe, or two calls in one reply.
+    for support in (abilities.tools, replace(abilities.tools, writes_tools=False)):
+        with suppress(PromptError):
+            return attempt(support)
+    return attempt(replace(support, writes_calls=False, writes_results=False))
+
+
+def _tracked(run: Callable[..., str], turns: list[_Turn], separator: str, tag: str) -> Rendered:
     accepted, plain = _first_accepted(run, turns)
     # Tags could change what a template does, so they count only if they changed nothing.
     try:
@@ -107,9 +132,13 @@ def _function(**fields: Any) -> dict[str, Any]:
     return {"type": "function", "function": fields}
 
 
-def _call_for_template(call: ToolCall) -> dict[str, Any]:
+def _call_for_template(call: ToolCall, *, as_text: bool = False) -> dict[str, Any]:
     """The arguments are an object. Given a JSON string, most templates raise or print something else."""
-    return {"id": call.id, **_function(name=call.name, arguments=json.loads(call.arguments))}
+    arguments = json.loads(call.arguments)
+    return {
+        "id": call.id,
+        **_function(name=call.name, arguments=write_json(arguments) if as_text else arguments),
+    }
 
 
 def _guarded(value: Any, guard: Guard) -> Any:
@@ -143,6 +172,47 @@ def _turns(index: int, message: PromptMessage, guard: Guard, tag: str) -> Iterat
 
 def _result_in(part: Part) -> ToolResult | None:
     return part if isinstance(part, ToolResult) else None
+
+
+def _late_system_messages_in_place(turns: list[_Turn], abilities: Abilities) -> list[_Turn]:
+    """A late system message becomes a user's if the template would lose it, or move it and miss the cache."""
+    length = system_prompt_length([turn.role for turn in turns])
+    if all(turn.role != "system" for turn in turns[length:]) or abilities.keeps_late_system_messages:
+        return turns
+    later = (replace(turn, role="user") if turn.role == "system" else turn for turn in turns[length:])
+    return [*turns[:length], *later]
+
+
+def _with_tools_as_text(
+    turns: list[_Turn], tools: list[dict[str, Any]], support: ToolSupport, guard: Guard
+) -> list[_Turn]:
+    """Write the definitions, calls and results that the template would not."""
+    if tools and not support.writes_tools:
+        turns = _with_instructions(turns, _instructions(support.format, _guarded(tools, guard)))
+    written: list[_Turn] = []
+    for turn in turns:
+        if turn.calls and not support.writes_calls:
+            calls = [(guard(call.name), _guarded(json.loads(call.arguments), guard)) for call in turn.calls]
+            turn = replace(turn.around("", "\n" * bool(turn.plain) + support.format.write(calls)), calls=())
+        if turn.result and not support.writes_results:
+            turn = replace(turn.around("<tool_response>\n", "\n</tool_response>"), role="user", result=None)
+            turn = written.pop().joined(turn) if written and written[-1].role == "user" else turn
+        written.append(turn)
+    return written
+
+
+def _instructions(calls: CallFormat, tools: list[dict[str, Any]]) -> str:
+    listed = "\n".join(write_json(tool["function"]) for tool in tools)
+    example = calls.write([("tool_name", {"argument_name": "value"})])
+    how = "To call a tool, write this and wait for its result:"
+    return f"You can use these tools:\n{listed}\n\n{how}\n{example}"
+
+
+def _with_instructions(turns: list[_Turn], text: str) -> list[_Turn]:
+    """They go before the system prompt, which often ends in something that changes, such as the date."""
+    if turns and turns[0].role == "system":
+        return [turns[0].around(f"{text}\n\n", ""), *turns[1:]]
+    return [_Turn("system", text, text), *turns]
 
 
 def _first_accepted(run: Callable[[list[_Turn]], str], turns: list[_Turn]) -> tuple[list[_Turn], str]:

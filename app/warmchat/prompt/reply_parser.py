@@ -1,12 +1,14 @@
-"""Splits a reply into reasoning and answer while its bytes arrive."""
+"""Splits a reply into reasoning, answer and tool calls while its bytes arrive."""
 
 import codecs
 from typing import Literal
 
-from warmchat.messages.parts import Reasoning, Text
+from warmchat.messages.parts import Reasoning, Text, ToolCall
+from warmchat.prompt.calls.reader import CallReader
 from warmchat.prompt.reasoning import CONVENTIONS, DIRECT_ANSWER, OPENINGS, Convention
 
-Piece = Text | Reasoning
+Piece = Text | Reasoning | ToolCall
+State = Literal["start", "reasoning", "after reasoning", "answer"]
 
 
 class ReplyParser:
@@ -15,13 +17,21 @@ class ReplyParser:
     Half a character, and what may be the start of a marker, are held back until more arrives.
     """
 
-    def __init__(self, opened: Convention | None) -> None:
-        """`opened` is the convention whose opening marker the prompt has already written, if any."""
+    def __init__(self, opened: Convention | None, calls: CallReader | None = None) -> None:
+        """`opened` is the convention whose opening marker the prompt has already written, if any.
+
+        Without a reader for `calls`, they stay text. They are never looked for inside the reasoning.
+        """
+        self._calls = calls
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._state: Literal["start", "reasoning", "answer"] = "reasoning" if opened else "start"
+        self._state: State = "reasoning" if opened else "start"
         self._closing = opened.closing if opened else ""
         self._pending = ""
         self._strips = opened is not None  # white space after a marker is dropped
+
+    @property
+    def is_reasoning(self) -> bool:
+        return self._state == "reasoning"
 
     def feed(self, data: bytes) -> list[Piece]:
         self._pending += self._decoder.decode(data)
@@ -37,10 +47,19 @@ class ReplyParser:
             self._find_opening(final=final)
         if self._state == "reasoning":
             pieces.append(Reasoning(self._take_reasoning(final=final)))
+        if self._state == "after reasoning":
+            self._skip_channel(final=final)
         if self._state == "answer":
-            pieces.append(Text(self._strip()))
-            self._pending = ""
-        return [piece for piece in pieces if piece.text]
+            text, self._pending = self._strip(), ""
+            pieces += self._calls.feed(text) if self._calls else [Text(text)]
+        if final and self._calls:
+            pieces += self._calls.finish()
+        return [piece for piece in pieces if isinstance(piece, ToolCall) or piece.text]
+
+    def _skip_channel(self, *, final: bool) -> None:
+        """In gpt-oss's convention, the reasoning is followed by the answer's channel or by a call's."""
+        if final or not DIRECT_ANSWER.startswith(self._pending):
+            self._state, self._pending = "answer", self._pending.removeprefix(DIRECT_ANSWER)
 
     def _find_opening(self, *, final: bool) -> None:
         start = self._pending.lstrip()
@@ -53,12 +72,14 @@ class ReplyParser:
             self._state = "answer"
 
     def _take_reasoning(self, *, final: bool) -> str:
-        text, closed, rest = self._strip().partition(self._closing)
+        closing = self._closing.removesuffix(DIRECT_ANSWER) if self._calls else self._closing
+        text, closed, rest = self._strip().partition(closing)
         if closed:
-            self._state, self._pending, self._strips = "answer", rest, True
+            self._state = "answer" if closing == self._closing else "after reasoning"
+            self._pending, self._strips = rest, True
             return text.rstrip()
         if not final:
-            halves = (self._closing[:length] for length in range(len(self._closing) - 1, 0, -1))
+            halves = (closing[:length] for length in range(len(closing) - 1, 0, -1))
             text = text.removesuffix(next(filter(text.endswith, halves), ""))
         self._pending = self._pending[len(text := text.rstrip()) :]
         return text

@@ -11,7 +11,7 @@ from jinja2 import TemplateError, nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
 from jinja2.runtime import Context
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.sandbox import SandboxedEnvironment
 
 from warmchat.base.errors import PromptError
 
@@ -28,8 +28,11 @@ class _OverdueError(BaseException):
     """The template ran out of time. It is a BaseException, so it is not taken for a refusal and retried."""
 
 
-class _Sandbox(ImmutableSandboxedEnvironment):
-    """Checks a deadline at every call, and makes every loop call something, so that any template ends."""
+class _Sandbox(SandboxedEnvironment):
+    """Checks a deadline at every call, and makes every loop call something, so that any template ends.
+
+    A template may change lists, as Kimi's do. So each rendering has to be given messages of its own.
+    """
 
     deadline = float("inf")
 
@@ -112,4 +115,4 @@ def _refuse(reason: str) -> NoReturn:
 
 
 def _to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:
-    return json.dumps(value, ensure_ascii=ensure_ascii, **options)
+    return json.dumps(value, ensure_ascii=ensure_ascii, default=list, **options)  # a filter's generator

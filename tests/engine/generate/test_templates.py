@@ -9,28 +9,8 @@ from tests.support.marks import every_kind
 from tests.support.tiny_models import make_model
 from warmchat.base.errors import PromptError
 from warmchat.cache.tokens import unpack
-from warmchat.engine.llama.sampler import Sampler
 
 NOT_FOR_CHAT = ("firefunction", "translategemma", "IFM-K2-Horizon", "-tts")
-
-
-@pytest.fixture
-def script(monkeypatch):
-    """Has the model say given things. Only the choice of token is replaced: each is really decoded."""
-
-    def say(*pieces):
-        tokens = []
-
-        def sample(sampler, logits):
-            if not tokens:
-                vocabulary = sampler.vocabulary
-                tokens.extend([*(token for piece in pieces for token in vocabulary.tokenize(piece)), 2])
-            return tokens.pop(0)
-
-        monkeypatch.setattr(Sampler, "sample", sample)
-        return tokens
-
-    return say
 
 
 def reads_only_the_message(chat, result):

@@ -145,7 +145,8 @@ def test_what_is_shown_is_the_text_before_the_first_stop_string(pieces, stops):
         ends = guard.would_end(piece)
         shown += guard.take(Token(0, piece))
         written += piece
-        assert guard.reached == ends == any(stop.encode() in written for stop in stops)
+        assert bool(guard.reached) == ends == any(stop.encode() in written for stop in stops)
+        assert guard.reached in ("", *stops)
         if ends:
             break
     end = min((at for stop in stops if (at := written.find(stop.encode())) >= 0), default=len(written))

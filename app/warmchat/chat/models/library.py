@@ -75,6 +75,15 @@ class Library:
             raise ModelError("No model is called {}; `warmchat models` lists them.", path_or_name)
         return path
 
+    def named(self, name: str) -> Path | None:
+        """The first model with this name. Unlike `find`, it never takes the name for a path."""
+        return next((file for _, file in self._files() if name.lower() in _names(file)), None)
+
+    def for_chat(self) -> list[Path]:
+        """The models that can chat, sorted by name."""
+        files = (file for _, file in distinct(self._files()) if _can_chat(file))
+        return sorted(files, key=lambda file: name_of(file).casefold())
+
     def add(self, path: Path) -> Path:
         """Add a model file or a folder of models to the library, without moving or copying it."""
         path = path.expanduser().absolute()
@@ -133,6 +142,14 @@ class Library:
     def _saved(self, name: str) -> list[str]:
         saved = self._store.preference(name)
         return [value for value in saved if isinstance(value, str)] if isinstance(saved, list) else []
+
+
+def _can_chat(file: Path) -> bool:
+    try:
+        check_can_chat(read_header(file, hurried=True))
+    except ModelError:
+        return False
+    return True
 
 
 def _names(file: Path) -> set[str]:

@@ -79,8 +79,11 @@ class DiskCache:
         return min(DEFAULT_LIMIT, max(self._room() // 10, 1))
 
     def limit_for(self, chat: Chat) -> int:
-        """The limit for one chat's requests. It shrinks as the disk fills, to leave room for chats.db."""
-        return 0 if chat.temporary else min(self.limit(), max(self._room() - RESERVE, 1))
+        return 0 if chat.temporary else self.limit_for_requests()
+
+    def limit_for_requests(self) -> int:
+        """The limit that the engine is given. It shrinks as the disk fills, to leave room for chats.db."""
+        return min(self.limit(), max(self._room() - RESERVE, 1))
 
     def set_limit(self, limit: int | None) -> None:
         """Set the limit in bytes, and evict down to it. None restores the default."""

@@ -17,7 +17,9 @@ class CutPoints:
         self.plan = CheckpointPlan()
         if rules.needs_checkpoints:
             whole = rules.has_whole_checkpoints
-            self.plan = plan_checkpoints(prompt.turns, prompt.documents, length, lease.limit, whole=whole)
+            self.plan = plan_checkpoints(
+                prompt.turns, prompt.documents, length, lease.limit, whole=whole, results=prompt.results
+            )
         # This checkpoint also stays in memory. A regeneration goes back to it, and so does a template that
         # rewrites the reply.
         self.kept_in_memory = max((at for at in self.plan.recent if at < length), default=None)

@@ -46,9 +46,8 @@ class Plan:
     path: Path  # the segments to restore, if the source is the disk
     stored: Path  # the segments that saving goes on from
     agreed: int  # how many tokens match the cache, even if the model cannot resume at that point
-    to_copy: Path = field(
-        default_factory=list
-    )  # a finer type's segments, to be converted and saved after `stored`
+    # A finer type's segments, to be converted and saved after `stored`.
+    to_copy: Path = field(default_factory=list)
     is_finer: bool = False  # `path` is of a finer cache type
 
     @property

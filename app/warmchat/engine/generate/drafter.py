@@ -154,9 +154,8 @@ class Drafter:
         saver.keep_up()
         lease.speed.prepare(slot, "write", EXPECTED_REPLY, can_time=False)
         proposal, unread = list[int](), text[len(slot.tokens) :]
-        shared = (
-            self._main.lease.runtime.model.vocabulary.size
-        )  # the vocabularies may differ in their padding
+        # The vocabularies may differ in their padding.
+        shared = self._main.lease.runtime.model.vocabulary.size
         while len(proposal) < length and len(unread) <= SHORT_SLICE:
             watch, start = Stopwatch(slot.context.model), len(slot.tokens)
             (logits,) = yield Decode(start, unread, generating=True, lease=lease)

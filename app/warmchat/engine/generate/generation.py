@@ -54,7 +54,10 @@ class Generation:
 
     def _run(self, began: float, load_ms: float, fork: Callable[[], None] | None) -> Steps[None]:
         emit, reply = self._task.emit, tuple(self._reply)
-        emit(Accepted(self._vocabulary.digest, self._prompt.opened, reply, spell(self._vocabulary, reply)))
+        request, prompt, vocabulary = self._request, self._prompt, self._vocabulary
+        matcher = self._lease.runtime.matcher(request.job, request.constraint)
+        accepted = Accepted(vocabulary.digest, prompt.opened, reply, spell(vocabulary, reply))
+        emit(replace(accepted, calls=prompt.calls, begun_call=prompt.begun_call))
         self._report, self._saver = yield from self._prefill.run()
         emit(Prefilled(self._report))
         if self._settings.overflow == "shift" and self._report.cutoff and not self._slot.context.can_shift:
@@ -65,16 +68,19 @@ class Generation:
             yield from self._save_prompt()
             self._prefill.get_ready_to_write()  # the state cannot move once the versions share it
             fork()
-        with closing(Sampler(self._vocabulary, self._settings, self._prompt.tokens.text_only())) as sampler:
+        sampler = Sampler(
+            vocabulary, self._settings, prompt.tokens.text_only(), matcher, request.alternatives
+        )
+        with closing(sampler):
             token = sampler.sample(logits)
             first = time.perf_counter()
             reason = yield from self._write(sampler, token)
         self._show(self._stops.flush())
-        steps = self._generated - (reason != "stop" or self._stops.reached)  # token 1 took no decode step
+        steps = self._generated - (reason != "stop" or bool(self._stops.reached))  # token 1 took no step
         speed, ttft_ms = steps / (time.perf_counter() - first), (first - began) * 1000
         full = reason == "length" and self._generated != self._settings.max_tokens
         costs = (load_ms, ttft_ms, speed, self._lease.speed.pace.tokens_per_second, self._peak)
-        emit(Finished(reason, self._generated, self._guessed, *costs, logprobs, full))
+        emit(Finished(reason, self._generated, self._guessed, *costs, logprobs, full, self._stops.reached))
         if self._saves:
             # An unfinished reply may be continued, so it gets a checkpoint at its end.
             yield from finish_saving(self._saver, complete=True, checkpoint=reason != "stop")
@@ -93,7 +99,7 @@ class Generation:
         An unfinished reply's last token is not decoded. Continuing the reply decodes it, to get logits.
         """
         while not self._vocabulary.ends_reply(token):
-            self._take(token, sampler.chance)
+            self._take(token, sampler)
             if self._stops.reached:
                 break
             if self._generated == self._settings.max_tokens:
@@ -124,12 +130,12 @@ class Generation:
         expected, most = EXPECTED_REPLY + self._generated, self._settings.max_tokens
         return min(expected, most - self._generated) if most > 0 else expected
 
-    def _take(self, token: int, chance: float) -> None:
-        self._show(self._stops.take(Token(token, self._vocabulary.piece(token))))
+    def _take(self, token: int, sampler: Sampler) -> None:
+        self._show(self._stops.take(Token(token, self._vocabulary.piece(token), sampler.logprobs)))
         self._reply.append(token)
         self._generated += 1
         if self._speculator:
-            self._speculator.see(token, chance)
+            self._speculator.see(token, sampler.chance)
 
     def _show(self, tokens: list[Token]) -> None:
         for token in tokens:
@@ -155,7 +161,7 @@ class Generation:
         while (token := sampler.sample(rows[kept])) in guess[kept : kept + 1]:
             if self._vocabulary.ends_reply(token) or self._stops.would_end(self._vocabulary.piece(token)):
                 break
-            self._take(token, sampler.chance)
+            self._take(token, sampler)
             kept += 1
         self._guessed += kept
         if drafted:

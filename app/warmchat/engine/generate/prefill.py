@@ -134,7 +134,10 @@ class Prefill:
         return self._disk.wait_for_cache(self._in_memory)
 
     def _slicer(self) -> Slicer:
-        return Slicer(self._task, self.prompt.tokens, wants_logits=not self._open_ended)
+        for_person = self._job.chat is not None
+        return Slicer(
+            self._task, self.prompt.tokens, wants_logits=not self._open_ended, for_person=for_person
+        )
 
     def _resume(self) -> Plan:
         """Restore the longest cached prefix. Then, under the shift policy, shift out old turns."""

@@ -12,9 +12,11 @@ from warmchat.models.estimate import CPU_BATCH
 class Slicer:
     """Goes on from whatever prefix of the tokens the task's slot holds."""
 
-    def __init__(self, task: TaskContext, tokens: TokenSequence, *, wants_logits: bool) -> None:
+    def __init__(
+        self, task: TaskContext, tokens: TokenSequence, *, wants_logits: bool, for_person: bool = False
+    ) -> None:
         self._task, self._lease, self._slot = task, task.lease, task.lease.slot
-        self._tokens, self._wants_logits = tokens, wants_logits
+        self._tokens, self._wants_logits, self._for_person = tokens, wants_logits, for_person
         self._start = len(self._slot.tokens)
 
     def decode_all(self, saver: Saver) -> Steps[None]:
@@ -29,12 +31,9 @@ class Slicer:
         )
         self._choose_layout(end)
         done, settings = len(self._slot.tokens), running_as(lease.settings, lease.pool.context.layout)
-        # Only a reply wants logits. Idle work keeps to short slices, since it has to give way quickly.
-        on_cpu = (
-            lease.speed.awaited_slice(settings.threads)
-            if self._wants_logits and isinstance(keeper, Saver)
-            else CPU_BATCH
-        )
+        # Idle work and other programs' prompts keep to short slices, since they have to give way quickly.
+        is_awaited = self._for_person and self._wants_logits and isinstance(keeper, Saver)
+        on_cpu = lease.speed.awaited_slice(settings.threads) if is_awaited else CPU_BATCH
         stop = done + slice_length(
             lease.runtime.model, settings, end - done, alone=lease.alone, on_cpu=on_cpu
         )
@@ -49,7 +48,6 @@ class Slicer:
         slot, speed = self._slot, self._lease.speed
         if (unread := end - len(slot.tokens)) >= SMALLEST_TILED:
             speed.prepare(slot, "read", unread, reach=len(self._tokens))
-        elif (
-            len(slot.tokens) == self._start
-        ):  # in a slice, a token takes half as long as in a step of its own
+        elif len(slot.tokens) == self._start:
+            # In a slice, a token takes half as long as in a step of its own.
             speed.prepare(slot, "write", unread // 2, can_time=False)

@@ -1,6 +1,7 @@
 """Ends a reply at a stop string, without showing any part of that string."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from warmchat.engine.protocol import Token
 
@@ -11,7 +12,7 @@ class StopStrings:
     def __init__(self, texts: Iterable[str]) -> None:
         self._texts = [text.encode(errors="replace") for text in texts]
         self._held: list[Token] = []
-        self.reached = False
+        self.reached = ""  # the stop string that has ended the reply
 
     def would_end(self, piece: bytes) -> bool:
         """Whether a token with these bytes would complete a stop string."""
@@ -24,11 +25,12 @@ class StopStrings:
         """
         self._held.append(token)
         data = self._data
-        if found := [at for text in self._texts if (at := data.find(text)) >= 0]:
-            self.reached, before = True, self._release(min(found))
-            rest = min(found) - sum(len(each.data) for each in before)
+        if found := [(at, text) for text in self._texts if (at := data.find(text)) >= 0]:
+            start, text = min(found)
+            self.reached, before = text.decode(), self._release(start)
+            rest = start - sum(len(each.data) for each in before)
             cut, self._held = self._held[0], []
-            return [*before, Token(cut.id, cut.data[:rest])] if rest else before
+            return [*before, replace(cut, data=cut.data[:rest])] if rest else before
         doubtful = (at for at in range(len(data)) if any(text.startswith(data[at:]) for text in self._texts))
         return self._release(next(doubtful, len(data)))
 

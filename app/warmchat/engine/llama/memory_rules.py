@@ -1,7 +1,7 @@
 """What each kind of model memory allows. The rest of the engine asks these rules, never which kind it has.
 
-To support a new kind, add a row here and return it from `rules_for`. If it needs a rule that is not here yet,
-add the field, and test it in the code that the rule limits. Searching for an existing field shows examples.
+To support a new kind, add a constant here and return it from `rules_for`. If it needs a rule that is not here
+yet, add the field, and test it in the code that the rule limits. Search for an existing field for examples.
 """
 
 from dataclasses import dataclass

@@ -4,7 +4,9 @@ To add a sampler, yield it from `_links`. Then add its setting in these places:
 - `settings/values.py`: a field of `Settings`, its entry in `RANGES` or `CHOICES`, and its name in `SAMPLING`;
 - `settings/labels.py`: its label and explanation, which also need translating;
 - `models/setting_checks.py`: `settings_without_effect`, if another setting can leave it without effect;
-- `FOR_SERVERS` and `remote/requests.py`, if servers accept it;
+- `FOR_SERVERS` in `settings/values.py`, and `remote/requests.py`, if servers accept it;
+- `Body` in `api/fields.py`, if API requests may set it;
+- `RECOMMENDED` in `chat/models/defaults.py`, if GGUF files can recommend a value;
 - the table of flags in `docs/command-line.md`.
 
 The command-line flag and the window's field are made from those tables.
@@ -12,13 +14,18 @@ The command-line flag and the window's field are made from those tables.
 
 import ctypes
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import llama_cpp as ll
 import numpy as np
 
 from warmchat.engine.llama.context import Logits
 from warmchat.engine.llama.vocabulary import NativeVocabulary
+from warmchat.engine.protocol import Logprobs
 from warmchat.settings.values import Settings
+
+if TYPE_CHECKING:
+    from warmchat.engine.llama.grammars import Matcher
 
 PENALTY_WINDOW, DRY_WINDOW = 64, 2048
 DRY_BREAKERS = (b"\n", b":", b'"', b"*")  # DRY does not match a repetition across these
@@ -28,7 +35,17 @@ CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)
 class Sampler:
     """The sampler chain for one reply. It is fed the end of the prompt, so that penalties cover that too."""
 
-    def __init__(self, vocabulary: NativeVocabulary, settings: Settings, prompt: Sequence[int]) -> None:
+    def __init__(
+        self,
+        vocabulary: NativeVocabulary,
+        settings: Settings,
+        prompt: Sequence[int],
+        matcher: "Matcher | None" = None,
+        alternatives: int | None = None,
+    ) -> None:
+        """A `matcher` goes before all other samplers. With `alternatives`, tokens get `logprobs`."""
+        self._matcher, self._alternatives = matcher, alternatives
+        self.logprobs: Logprobs | None = None  # of the last token
         self.vocabulary, self._is_greedy = vocabulary, settings.temp == 0
         self.chance = 1.0  # the probability with which the last token was picked
         self._chain = ll.llama_sampler_chain_init(ll.llama_sampler_chain_default_params())
@@ -42,16 +59,34 @@ class Sampler:
     def sample(self, logits: Logits) -> int:
         """Pick a token. Unlike `llama_sampler_sample`, this works on logits kept from an earlier batch."""
         candidates = self._candidates
-        candidates["id"], candidates["logit"] = self._ids, logits
+        candidates["id"], candidates["logit"] = (
+            self._ids,
+            self._matcher.masked(logits) if self._matcher else logits,
+        )
         array = ll.llama_token_data_array(candidates.ctypes.data_as(ll.llama_token_data_p), len(logits), -1)
         ll.llama_sampler_apply(self._chain, ctypes.byref(array))
         picked = array.data[array.selected]
         token, self.chance = int(picked.id), 1.0 if self._is_greedy else float(picked.p)
         ll.llama_sampler_accept(self._chain, token)
+        if self._matcher:
+            self._matcher.accept(token)
+        if self._alternatives is not None:
+            self.logprobs = self._logprobs(logits, token, self._alternatives)
         return token
 
     def close(self) -> None:
         ll.llama_sampler_free(self._chain)
+
+    def _logprobs(self, logits: Logits, token: int, count: int) -> Logprobs:
+        shifted = logits - logits.max()
+        logprobs = shifted - np.log(np.exp(shifted).sum())
+        likeliest = sorted(
+            np.argpartition(-logprobs, count)[:count].tolist(), key=lambda each: -logprobs[each]
+        )
+        return Logprobs(
+            float(logprobs[token]),
+            tuple((self.vocabulary.piece(each), float(logprobs[each])) for each in likeliest),
+        )
 
 
 def _links(vocabulary: NativeVocabulary, settings: Settings) -> Iterator["ll.llama_sampler_p"]:

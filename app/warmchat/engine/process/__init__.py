@@ -1,1 +1,1 @@
-"""The engine's process: its entry point, and its end of the pipe to the parent."""
+"""The engine's process: its entry point, and its end of the connections to its clients."""

@@ -1,4 +1,4 @@
-"""The engine's process: `warmchat --engine CACHE_DB`, with requests on standard input."""
+"""The engine's process: `warmchat --engine CACHE_DB [ADDRESS_FILE]`. Its parent writes to standard input."""
 
 import os
 import sys
@@ -12,7 +12,7 @@ CRASHED = 70
 
 
 def crash(error: BaseException) -> None:
-    """End the process on a bug outside any one request. Otherwise the parent would wait for ever."""
+    """End the process on a bug outside any one request. Otherwise the clients would wait for ever."""
     crash_log.record_in_engine(error)
     os._exit(CRASHED)
 
@@ -22,11 +22,17 @@ def main() -> None:
     # Events get a descriptor of their own, so that nothing a library prints can garble them.
     events = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # So do requests, or closing their pipe would leave standard input open.
+    requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy's threads would spin on the cores that llama.cpp needs
     try:
         with frozen_gc():
             from warmchat.engine.process.listener import Listener
+            from warmchat.engine.sharing.address import Address
+            from warmchat.engine.sharing.channels import Pipes
 
-        Listener(sys.stdin.buffer, events, Path(sys.argv[2])).serve()
+        address = Address(Path(sys.argv[3])) if sys.argv[3:] else None
+        Listener(Path(sys.argv[2])).serve(Pipes(requests, events), address)
     except BaseException as error:
         crash(error)

@@ -12,7 +12,7 @@ from warmchat.base.errors import CancelledError, SettingError, WarmchatError
 from warmchat.engine.disk.writer_thread import WriterThread
 from warmchat.engine.llama import aborting
 from warmchat.engine.llama.context import Logits, state_lost
-from warmchat.engine.protocol import Command, Done, Forget, Generate, Request, Send
+from warmchat.engine.protocol import Command, Done, Forget, Generate, LimitCache, Request, Send, Unload
 from warmchat.engine.schedule.admission import Admission, parallel_limit
 from warmchat.engine.schedule.batching import run_batch
 from warmchat.engine.schedule.handlers import carry_out, run_trial, wait_for_writes
@@ -45,12 +45,14 @@ class Dispatcher:
     def idle(self) -> bool:
         return not self._waiting and not self._running and self._arrivals.empty()
 
-    def submit(self, request: Request | Command, send: Send, stop: threading.Event) -> None:
+    def submit(
+        self, request: Request | Command, send: Send, stop: threading.Event, client: object = None
+    ) -> None:
         """Queue a request, from any thread. Its events end with Done, once all that it prefilled is saved."""
         if isinstance(request, Command):
             self._arrivals.put(partial(self._obey, request, send))
         else:
-            self._arrivals.put(tasks_for(request, RequestState(send, stop, request.job.cache_limit)))
+            self._arrivals.put(tasks_for(request, RequestState(send, stop, request.job.cache_limit, client)))
         self.wake()
 
     def wake(self) -> None:
@@ -83,10 +85,10 @@ class Dispatcher:
                 self._waiting.extend(arrival)
             else:
                 arrival()
-        for task in sorted(self._waiting, key=lambda task: not task.is_reply):
+        for task in sorted(self._waiting, key=lambda task: (not task.is_for_person, not task.is_reply)):
             if task not in self._waiting:  # it has been started meanwhile, as a fork
                 continue
-            if self._admission.is_pointless(task):
+            if self._admission.is_pointless(task, self.runtime):
                 self._waiting.remove(task)
                 task.end()
             elif reason := self._admission.obstacle(task, self.runtime):
@@ -98,17 +100,25 @@ class Dispatcher:
         return changed
 
     def _obey(self, command: Command, send: Send) -> None:
-        for task in (*self._waiting, *self._running):
-            if not isinstance(command, Forget):
-                task.state.cache_limit = min(task.state.cache_limit, command.limit)
-            elif task.chat_id in command.chat_ids:
-                task.state.cache_limit = 0
-                task.state.stop.set()
-                if task in self._running and not task.is_saving:  # it has to end before its slot is cleared
-                    self._throw(task, CancelledError())
-        if isinstance(command, Forget) and self.runtime:
-            self.runtime.forget(command.chat_ids)
+        tasks = (*self._waiting, *self._running)
+        match command:
+            case Forget():
+                self._forget(command.chat_ids)
+            case LimitCache():
+                for task in tasks:
+                    task.state.cache_limit = min(task.state.cache_limit, command.limit)
+            case Unload() if not tasks and self.runtime and self.runtime.file == command.model:
+                self._unload()
         send(Done())
+
+    def _forget(self, chat_ids: tuple[str, ...]) -> None:
+        for task in (task for task in (*self._waiting, *self._running) if task.chat_id in chat_ids):
+            task.state.cache_limit = 0
+            task.state.stop.set()
+            if task in self._running and not task.is_saving:  # it has to end before its slot is cleared
+                self._throw(task, CancelledError())
+        if self.runtime:
+            self.runtime.forget(chat_ids)
 
     def _start(self, task: Task, forked: Slot | None = None) -> None:
         self._waiting.remove(task)
@@ -185,12 +195,16 @@ class Dispatcher:
         """Decode one slice of one prompt, and one step of every reply, so that neither starves the other.
 
         The slice has a batch of its own, so Stop can abort it without affecting the replies. So has a draft
-        model's step. Returns whether any task went on.
+        model's step. Other programs' prompts wait while a person's reply needs the model, since each slice
+        would hold up its next token. Returns whether any task went on.
         """
         resumed = [task for task in list(self._running) if self._end_wait(task)]
         wanting = [(task, task.wants) for task in self._running if isinstance(task.wants, Decode)]
         steps = [(task, decode) for task, decode in wanting if decode.generating and not decode.lease]
-        self._decode([each for each in wanting if each not in steps][:1])
+        slices = [each for each in wanting if each not in steps]
+        if any(task.is_for_person for task, _ in wanting):
+            slices = [(task, decode) for task, decode in slices if task.chat_id or task.is_cancelled]
+        self._decode(slices[:1])
         self._decode(steps)
         return bool(resumed or wanting)
 
@@ -247,6 +261,7 @@ class Dispatcher:
             if not isinstance(error, StopIteration):
                 task.fail(error)
             self._running.remove(task)
+            self._admission.note_end(task)
             task.end()
         else:
             if isinstance(task.wants, Until) and task.wants.saving:

@@ -1,6 +1,6 @@
 """What the engine does for each kind of request."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 
 from warmchat.base.errors import CancelledError, ContextFullError, WarmchatError
@@ -11,6 +11,7 @@ from warmchat.engine.protocol import (
     CheckQuality,
     Count,
     Counted,
+    CountPrompt,
     DraftRemaining,
     Forecast,
     Generate,
@@ -28,6 +29,7 @@ from warmchat.engine.steps import Steps, TaskContext, Until, finish_saving
 from warmchat.engine.trials.quality import QualityCheck
 from warmchat.engine.trials.trial_slot import TrialContext
 from warmchat.engine.trials.tuning import tune
+from warmchat.messages.parts import History, ToolCall
 
 
 def carry_out(
@@ -45,6 +47,8 @@ def carry_out(
             context.emit((yield from _forecast(request, context)))
         case Count():
             context.emit(_count(request.text, context))
+        case CountPrompt():
+            context.emit(_count_prompt(request, context))
         case Prepare():
             with suppress(ContextFullError):  # the next turn will report it
                 yield from _prepare(request, context)
@@ -111,6 +115,24 @@ def _count(text: str, context: TaskContext) -> Counted:
     while (count := len(tokenize(text[:length]))) <= limit and length < len(text):
         length *= 2
     return Counted(count * len(text) // min(length, len(text)) if text else 0, limit)
+
+
+def _count_prompt(request: CountPrompt, context: TaskContext) -> Counted:
+    """A prompt of several contexts is only estimated, since building it would hold up the other replies."""
+    job, runtime, limit = request.job, context.lease.runtime, context.lease.limit
+    text = "".join(_texts_of(job.history))
+    if len(text) > 16 * limit and (rough := _count(text, context)).tokens > 2 * limit:
+        return rough
+    runtime.matcher(job, request.constraint)
+    return Counted(len(runtime.builder(job.settings).build(job.history).tokens), limit)
+
+
+def _texts_of(history: History) -> Iterator[str]:
+    """Reasoning is left out, since many templates drop it."""
+    yield from (tool.description + tool.parameters for tool in history.tools)
+    for message in history.messages:
+        yield message.content
+        yield from (part.arguments for part in message.parts if isinstance(part, ToolCall))
 
 
 def _prepare(request: Prepare, context: TaskContext) -> Steps[None]:

@@ -12,6 +12,7 @@ from warmchat.engine.protocol import (
     Event,
     Generate,
     OfVersion,
+    Prefilled,
     Queued,
     Request,
     Saving,
@@ -31,6 +32,7 @@ class RequestState:
     send: Send
     stop: threading.Event
     cache_limit: int  # the job's limit in bytes, unless a command has lowered it since
+    client: object = None  # stands for the connection that the request came through
     arrived: float = field(default_factory=time.perf_counter)
     open_tasks: int = 0
     working_tasks: int = 0  # the open tasks that have more to do than saving
@@ -47,6 +49,7 @@ class Task:
     version: int = 0
     gives_way: bool = False  # other work needs its slot or model, so it stops after the present slice
     found_pool_full: bool = False  # it found no room, and waits for a reply to end
+    has_prefilled: bool = False
     is_saving: bool = False  # its work is over, and it only waits for its writes
     waits_for: Wait | None = None
     context: TaskContext | None = None
@@ -56,6 +59,11 @@ class Task:
     @property
     def is_reply(self) -> bool:
         return isinstance(self.request, Generate)
+
+    @property
+    def is_for_person(self) -> bool:
+        """Whether it is a reply in a chat, and not one for another program."""
+        return self.is_reply and self.chat_id is not None
 
     @property
     def is_trial(self) -> bool:
@@ -78,6 +86,7 @@ class Task:
         return self.gives_way or self.state.stop.is_set()
 
     def emit(self, event: Event) -> None:
+        self.has_prefilled |= isinstance(event, Prefilled)
         self.state.send(OfVersion(self.version, event) if self.version else event)
 
     def report(self, progress: Progress) -> None:

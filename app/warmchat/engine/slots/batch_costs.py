@@ -40,9 +40,8 @@ class BatchCosts:
             if self._is_tiled and size == SMALLEST_TILED:
                 hoped = min(hoped, HOPED_TILE_COST)
             costs[size] = self._measured.get(size, hoped)
-            if (
-                size in self._measured and size > SIZES[0]
-            ):  # the smallest size's timings are too noisy to scale up
+            # The smallest size's timings are too noisy to scale up.
+            if size in self._measured and size > SIZES[0]:
                 each = max(costs[size] - 1, 0) / (size - 1)
         return costs
 

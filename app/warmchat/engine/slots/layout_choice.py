@@ -52,9 +52,8 @@ class _Comparison:
     kind: Kind
     layouts: tuple[Layout, Layout]
     depth: int  # where the next step has to begin
-    seconds: list[float] = field(
-        default_factory=list
-    )  # for each token: the first layout's, then the second's
+    # For each token: the first layout's, then the second's.
+    seconds: list[float] = field(default_factory=list)
 
     @property
     def layout(self) -> Layout:

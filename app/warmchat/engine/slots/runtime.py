@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from warmchat.base.errors import SettingError, WarmchatError
 from warmchat.base.progress import Progress, Report, Stage
@@ -22,6 +23,7 @@ from warmchat.engine.slots.model_hash import ModelHash
 from warmchat.engine.slots.pool import Pool
 from warmchat.engine.slots.speed_control import SpeedControl
 from warmchat.engine.slots.thread_choice import Cores
+from warmchat.messages.constraints import Constraint
 from warmchat.messages.parts import History
 from warmchat.models import memory
 from warmchat.models.estimate import Planner
@@ -36,6 +38,9 @@ from warmchat.prompt.builder import PromptBuilder
 from warmchat.prompt.template import CHATML
 from warmchat.settings.values import FIRST_AUTO_CONTEXT, LOADING, Settings, is_quantised
 from warmchat_storage.cache_store import CacheStore
+
+if TYPE_CHECKING:
+    from warmchat.engine.llama.grammars import Grammars, Matcher
 
 
 class Runtime:
@@ -76,6 +81,11 @@ class Runtime:
             native.system_info(),
         )
         self._measurement_file = MeasurementFile(self._cache_folder, conditions)
+
+    @property
+    def file(self) -> str:
+        """The model's path, as the settings name it."""
+        return str(self._loaded[1])
 
     def serves(self, settings: Settings) -> bool:
         """Whether these settings can run without reloading the model."""
@@ -220,6 +230,19 @@ class Runtime:
         if source not in self._builders:
             self._builders[source] = PromptBuilder(self.model.vocabulary, source, native.watchdog)
         return self._builders[source]
+
+    def matcher(self, job: Job, constraint: Constraint | None) -> "Matcher | None":
+        """What holds one reply to the constraint. Raises GrammarError if that cannot be done."""
+        if not constraint:
+            return None
+        grammar = self.builder(job.settings).grammar(job.history, constraint, self._grammars.special)
+        return self._grammars.matcher(grammar)
+
+    @cached_property
+    def _grammars(self) -> "Grammars":
+        from warmchat.engine.llama.grammars import Grammars
+
+        return Grammars(self.model.vocabulary)
 
     def fingerprint(self, digest: str, settings: Settings) -> Fingerprint:
         layout, long_rope = Layout.of(settings), self.model.is_long_rope(settings.ctx_size)

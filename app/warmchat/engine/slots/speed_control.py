@@ -146,9 +146,8 @@ class SpeedControl:
 
     def _f16_fits(self, reach: int) -> bool:
         pool, f16 = self._pool, self._choice.f16
-        if not f16 or pool.context.model.is_long_rope(
-            pool.context.cells
-        ):  # a smaller context would change RoPE
+        # A smaller context would change RoPE on a model that scales it by the context's size.
+        if not f16 or pool.context.model.is_long_rope(pool.context.cells):
             return False
         return self._fits(
             replace(f16.applied_to(pool.settings), ctx_size=pool.widened_cells(reach), parallel=1)

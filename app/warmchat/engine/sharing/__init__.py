@@ -1,0 +1,1 @@
+"""How several programs reach one engine: the channels to it, and its address."""

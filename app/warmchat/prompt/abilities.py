@@ -1,0 +1,95 @@
+"""Finds out what a chat template does with tools and with late system messages, by rendering made-up ones."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from warmchat.base.errors import PromptError
+from warmchat.messages.parts import Tool, ToolCall
+from warmchat.prompt.calls.formats import FORMATS, HERMES, CallFormat
+from warmchat.prompt.calls.reader import BARE_JSON, CallReader, marker_of
+from warmchat.prompt.template import ChatTemplate
+
+NAME, DESCRIPTION, RESULT, QUESTION, CALL_ID = (
+    "probe_tool",
+    "Probe use.",
+    "Probe result",
+    "Probe?",
+    "probe0001",
+)
+ARGUMENTS = {"place": "Probe value"}
+SCHEMA = {
+    "type": "object",
+    "properties": {"place": {"type": "string", "description": "Any."}},
+    "required": [],
+}
+TOOLS = [{"type": "function", "function": {"name": NAME, "description": DESCRIPTION, "parameters": SCHEMA}}]
+ASKED = {"role": "user", "content": QUESTION}
+
+
+@dataclass(frozen=True)
+class ToolSupport:
+    """Which parts of tool use a template writes. Warmchat writes the others as text."""
+
+    format: CallFormat
+    writes_tools: bool
+    writes_calls: bool
+    writes_results: bool
+    wants_text_arguments: bool = False  # it takes a call's arguments as a JSON string, not as an object
+
+
+class Abilities:
+    """Each is probed when it is first needed."""
+
+    def __init__(self, template: ChatTemplate, source: str) -> None:
+        self._template, self._source = template, source
+
+    @cached_property
+    def tools(self) -> ToolSupport:
+        writes_tools = DESCRIPTION in self._render([ASKED], TOOLS)
+        for arguments in (ARGUMENTS, json.dumps(ARGUMENTS)):
+            text = self._call_and_result(arguments)
+            if calls := next((each for each in FORMATS.values() if _reads_back(each, text)), None):
+                return ToolSupport(calls, writes_tools, True, RESULT in text, isinstance(arguments, str))
+        if calls := next(
+            (each for each in FORMATS.values() if each.hint and each.hint in self._source), None
+        ):
+            return ToolSupport(calls, writes_tools, False, RESULT in self._call_and_result(ARGUMENTS))
+        # The template may have a format of its own, but calls in an unknown format could not be read.
+        return ToolSupport(HERMES, False, False, False)
+
+    @cached_property
+    def keeps_late_system_messages(self) -> bool:
+        """Whether a system message stays in its place. Some templates move it to the top, or lose it."""
+        texts = ("Probe 1", "Probe 2", "Probe 3", "Probe 4", "Probe 5")
+        roles = ("system", "user", "assistant", "system", "user")
+        text = self._render(
+            [{"role": role, "content": each} for role, each in zip(roles, texts, strict=True)]
+        )
+        return 0 <= text.find(texts[2]) < text.find(texts[3]) < text.find(texts[4])
+
+    def _call_and_result(self, arguments: object) -> str:
+        """What the template writes after the question."""
+        call = {"id": CALL_ID, "type": "function", "function": {"name": NAME, "arguments": arguments}}
+        reply = {"role": "assistant", "content": "", "reasoning_content": "", "tool_calls": [call]}
+        result = {"role": "tool", "content": RESULT, "tool_call_id": CALL_ID, "name": NAME}
+        return self._render([ASKED, reply, result], TOOLS).rpartition(QUESTION)[2]
+
+    def _render(self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = ()) -> str:
+        """Returns an empty string if the template refuses. It gets copies, since it may change them."""
+        with suppress(PromptError):
+            messages, tools = json.loads(json.dumps([messages, tools]))
+            return self._template.render(messages, date(2025, 1, 1), None, tools)
+        return ""
+
+
+def _reads_back(calls: CallFormat, text: str) -> bool:
+    if marker_of(calls, calls.call) == BARE_JSON:  # such a call counts only at the start of the reply
+        text = text[text.find(BARE_JSON) :]
+    reader = CallReader(calls, [Tool(NAME, DESCRIPTION, json.dumps(SCHEMA))])
+    found = (piece for piece in reader.feed(text) + reader.finish() if isinstance(piece, ToolCall))
+    return any((call.name, json.loads(call.arguments)) == (NAME, ARGUMENTS) for call in found)
