@@ -34,6 +34,7 @@ def _add_commands() -> None:
         data_commands,
         model_commands,
         planning_commands,
+        serve_command,
         server_commands,
         trial_commands,
         turn_commands,
@@ -45,6 +46,7 @@ def _add_commands() -> None:
     warmchat.add_command(model_commands.models)
     warmchat.add_command(server_commands.servers)
     warmchat.add_command(cache_commands.cache)
+    warmchat.add_command(serve_command.serve)
 
 
 def main() -> None:

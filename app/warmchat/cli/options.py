@@ -17,6 +17,10 @@ from warmchat.settings.values import CHOICES, RANGES, OnServer, Settings, flag, 
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+template_option = click.option(
+    "--chat-template-file", metavar="FILE", help="A Jinja template; '' is the model's own."
+)
+
 
 @dataclass(frozen=True)
 class TurnOptions:
@@ -29,9 +33,7 @@ class TurnOptions:
 
     @classmethod
     def parse(cls, app: App, flags: dict[str, Any]) -> Self:
-        changes = changes_in(app, flags)
-        if (template := flags["chat_template_file"]) is not None:
-            changes["chat_template"] = read_text(Path(template)) if template else ""
+        changes = changes_in(app, flags) | template_in(flags)
         return cls(changes, flags["no_cache"], flags["logprobs"], flags["as_json"])
 
 
@@ -50,6 +52,11 @@ def changes_in(app: App, flags: dict[str, Any]) -> dict[str, Any]:
     if changes.get("model_draft"):
         changes["model_draft"] = str(app.library.find(changes["model_draft"]))
     return changes
+
+
+def template_in(flags: dict[str, Any]) -> dict[str, str]:
+    file = flags["chat_template_file"]
+    return {} if file is None else {"chat_template": read_text(Path(file)) if file else ""}
 
 
 def check_draft(settings: Settings, changes: dict[str, Any]) -> None:
@@ -93,7 +100,7 @@ def turn_options(command: F) -> F:
             default="",
             help="With --server: the environment variable that holds its API key.",
         ),
-        click.option("--chat-template-file", metavar="FILE", help="A Jinja template; '' is the model's own."),
+        template_option,
         click.option("--no-cache", is_flag=True, help="This call only: do not read or save the cache."),
         click.option(
             "--logprobs",

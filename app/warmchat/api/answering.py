@@ -1,0 +1,170 @@
+"""Runs clients' requests on the engine, each on a thread of its own."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from datetime import date
+from functools import partial
+from typing import Any
+
+from warmchat.api.errors import ApiError, TooLongError, from_fault
+from warmchat.api.replies import Checked, Replies, ReplyEvent, Usage
+from warmchat.api.request import ApiRequest
+from warmchat.api.served import Served
+from warmchat.base import crash_log
+from warmchat.base.errors import ContextFullError
+from warmchat.chat.app import FAULTS, App
+from warmchat.chat.jobs import REASONING
+from warmchat.engine.client import EngineProcess
+from warmchat.engine.protocol import Counted, CountPrompt, Event, Finished, Generate, Job, unwrap
+from warmchat.messages.parts import History
+from warmchat.models.names import name_of
+
+MOST_REQUESTS = 64  # under way or waiting
+
+Deliver = Callable[[ReplyEvent | ApiError], None]
+
+
+class Answering:
+    """Takes requests from any thread. It leaves the engine once there have been none for a while."""
+
+    def __init__(
+        self,
+        app: App,
+        engine: EngineProcess,
+        changes: Mapping[str, Any],
+        idle_minutes: Callable[[], float],
+        on_change: Callable[[Served], None],
+    ) -> None:
+        """`changes` apply to every model's settings. A model among them answers for unknown names."""
+        self._app, self._engine, self._changes, self._on_change = app, engine, changes, on_change
+        self._idle_minutes, self._unloader = idle_minutes, threading.Timer(0, self._unload)
+        self._running: dict[threading.Thread, tuple[threading.Event, Deliver]] = {}
+        self._lock, self._is_closed = threading.Lock(), False
+
+    def model_names(self) -> list[str]:
+        files = [*filter(None, [self._changes.get("model")]), *self._app.library.for_chat()]
+        return list(dict.fromkeys(map(name_of, files)))
+
+    def answer(self, request: ApiRequest, deliver: Deliver, stop: threading.Event) -> None:
+        """Deliver the reply's events, which end with `Usage` or an error."""
+        self._start(partial(self._answer, request, stop), deliver, stop)
+
+    def count(self, request: ApiRequest, deliver: Deliver, stop: threading.Event) -> None:
+        """Deliver only `Usage`. This does not wait for other replies, and the prompt need not fit."""
+        self._start(partial(self._count, request, stop), deliver, stop)
+
+    def close(self) -> None:
+        """End every request, and wait until what they have read is saved."""
+        with self._lock:
+            self._is_closed, running = True, dict(self._running)
+            self._unloader.cancel()
+        for stop, deliver in running.values():
+            deliver(_closing())
+            stop.set()
+        for thread in running:
+            thread.join()
+        self._engine.close()
+
+    def _start(
+        self, events: Callable[[], Iterator[ReplyEvent]], deliver: Deliver, stop: threading.Event
+    ) -> None:
+        thread = threading.Thread(target=self._work, args=(events, deliver), daemon=True)
+        with self._lock:
+            if self._is_closed:
+                raise _closing()
+            if len(self._running) >= MOST_REQUESTS:
+                raise ApiError(503, f"{MOST_REQUESTS} requests are already under way; try again in a moment.")
+            self._unloader.cancel()
+            self._running[thread] = (stop, deliver)
+            thread.start()
+
+    def _work(self, events: Callable[[], Iterator[ReplyEvent]], deliver: Deliver) -> None:
+        minutes = 0.0
+        try:
+            minutes = self._idle_minutes()
+            event = None
+            for event in events():
+                deliver(event)
+            if not isinstance(event, Usage):  # the engine also stops the requests of a suspended program
+                deliver(ApiError(503, "The request was stopped; try again."))
+        except ApiError as error:
+            deliver(error)
+        except FAULTS as error:
+            deliver(from_fault(error))
+        except Exception as error:
+            deliver(ApiError(500, crash_log.record(self._app.paths, "api", error)))
+        finally:
+            with self._lock:
+                del self._running[threading.current_thread()]
+                if minutes and not (self._running or self._is_closed):
+                    self._unloader = threading.Timer(minutes * 60, self._unload)
+                    self._unloader.start()
+
+    def _unload(self) -> None:
+        with self._lock:
+            if not self._running:
+                self._engine.close()
+
+    def _count(self, request: ApiRequest, stop: threading.Event) -> Iterator[ReplyEvent]:
+        for event in self._engine.run(CountPrompt(self._job(request)), stop):
+            if isinstance(event, Counted):
+                yield Usage(prompt=event.tokens)
+
+    def _answer(self, request: ApiRequest, stop: threading.Event) -> Iterator[ReplyEvent]:
+        """The prompt is checked first, so that a request which has to queue is refused before it does."""
+        job, replies = self._job(request), Replies(request)
+        events = list(self._engine.run(CountPrompt(job, request.constraint), stop))
+        if not (counted := next((event for event in events if isinstance(event, Counted)), None)):
+            return
+        if counted.tokens >= counted.context_size:
+            raise TooLongError(counted.tokens, counted.context_size)
+        yield Checked(model := name_of(job.settings.model), counted.tokens)
+        generate = Generate(
+            job,
+            other_versions=("",) * (request.versions - 1),
+            constraint=request.constraint,
+            alternatives=request.alternatives,
+        )
+        served, is_finished = Served(model, counted.tokens), False
+        self._on_change(served)
+        try:
+            for event in self._engine.run(generate, stop):
+                if served is not (served := served.after(event)):
+                    self._on_change(served)
+                is_wanted = not stop.is_set() or replies.have_enough
+                if _is_cancellation(event) and not stop.is_set():
+                    return
+                found = list(replies.take(event))
+                is_finished |= is_wanted and replies.are_finished
+                yield from found
+                if replies.have_enough:
+                    stop.set()
+        except ContextFullError as error:  # a lack of memory has lowered the Auto context since the check
+            raise TooLongError(counted.tokens, error.args[-1]) from None
+        finally:
+            self._on_change(served.ended(replies.usage, is_finished=is_finished))
+
+    def _job(self, request: ApiRequest) -> Job:
+        model = self._model(request.model)
+        changes = {**self._changes, **request.sampling, "model": model, "overflow": "stop"}
+        settings = self._app.defaults.of(model).changed(changes)
+        reasoning = REASONING[settings.reasoning] if request.reasoning is None else request.reasoning
+        history = History(request.messages, date.today(), reasoning, request.started, request.tools)
+        return Job(history, settings, self._app.cache.limit_for_requests())
+
+    def _model(self, name: str) -> str:
+        """A name is never taken for a path. Clients send names of their own, which get the usual model."""
+        usual = str(self._changes.get("model") or self._app.defaults.last_model())
+        if usual and name in ("", name_of(usual)):
+            return usual
+        if model := self._app.library.named(name) or usual:
+            return str(model)
+        raise ApiError(404, "No model has that name. GET /v1/models lists them.", "model")
+
+
+def _is_cancellation(wrapped: Event) -> bool:
+    return isinstance(event := unwrap(wrapped)[1], Finished) and event.reason == "cancelled"
+
+
+def _closing() -> ApiError:
+    return ApiError(503, "The server is shutting down.")

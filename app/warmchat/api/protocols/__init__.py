@@ -1,0 +1,1 @@
+"""Each protocol's requests and responses."""
