@@ -53,7 +53,7 @@ def _marked(file: Path) -> Iterator[str]:
     for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
         match node:
             case ast.Call(func=ast.Name(id=name), args=[ast.Constant(value=str(text)), *_]):
-                if name in ("tr", "tr_noop", "Notice") or name.endswith("Error"):
+                if name in ("tr", "tr_noop", "Notice") or (name.endswith("Error") and name != "ValueError"):
                     yield text
 
 

@@ -23,6 +23,7 @@ from warmchat.ui.header import Header
 from warmchat.ui.menus import Menus, MenuTargets
 from warmchat.ui.models.page import ModelsPage
 from warmchat.ui.page_stack import CHAT, PageStack
+from warmchat.ui.pages.api_page import ApiPage
 from warmchat.ui.pages.gpu_notice import GpuNotice
 from warmchat.ui.pages.gpu_page import GpuPage
 from warmchat.ui.pages.preferences_page import PreferencesPage
@@ -31,6 +32,7 @@ from warmchat.ui.pages.shortcuts_page import ShortcutsPage
 from warmchat.ui.panel.panel import SettingsPanel
 from warmchat.ui.sidebar.entries import Place
 from warmchat.ui.sidebar.sidebar import Sidebar
+from warmchat.ui.state.api_host import ApiHost
 from warmchat.ui.state.organiser import Organiser
 from warmchat.ui.state.session import Session
 from warmchat.ui.state.unloader import Unloader
@@ -57,7 +59,7 @@ class Window(QMainWindow):
         self._state = WindowState.load(app.preferences)
         self.session = Session(app, self._state.prompts, self)
         self.unloader, self.exporter = Unloader(self.session), Exporter(self.session, self)
-        self.daily_backup = DailyBackup(self.session)
+        self.daily_backup, self.api = DailyBackup(self.session), ApiHost(self.session)
         self._warned = False  # whether the user has been told that closing would lose text
         self._close_queued = False
         self._build(self.session)
@@ -206,6 +208,7 @@ class Window(QMainWindow):
             {
                 "models": self._make_models_page,
                 "preferences": partial(PreferencesPage, session, self.unloader.restart),
+                "api": partial(ApiPage, session, self.api),
                 "quality": partial(QualityPage, session, self.panel.proposal, self.panel.plan),
                 "import": partial(ImportPage, session),
                 "backups": partial(BackupsPage, session),
@@ -257,6 +260,8 @@ class Window(QMainWindow):
         sidebar.message_chosen.connect(self.open_message)
         sidebar.temporary_asked.connect(lambda: self.open_chat(None, temporary=True))
         sidebar.preferences_asked.connect(lambda: self.show_page("preferences"))
+        sidebar.api_asked.connect(lambda: self.show_page("api"))
+        self.api.changed.connect(lambda: sidebar.show_api(is_on=bool(self.api.url)))
         sidebar.search.textChanged.connect(lambda words: transcript.mark(None))
         for signal in (sidebar.models_asked, header.models_asked, transcript.models_asked):
             signal.connect(lambda: self.show_page("models"))

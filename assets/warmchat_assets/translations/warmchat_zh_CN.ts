@@ -176,6 +176,10 @@
 <translation>手动添加</translation>
 </message>
 <message>
+<source>Address</source>
+<translation>地址</translation>
+</message>
+<message>
 <source>Address, such as http://localhost:8080</source>
 <translation>地址，如 http://localhost:8080</translation>
 </message>
@@ -376,6 +380,10 @@
 <translation>无法对话</translation>
 </message>
 <message>
+<source>Change it if another program uses this one.</source>
+<translation>如果这个端口已被其他程序占用，请换一个。</translation>
+</message>
+<message>
 <source>Change it only if the model's makers say so.</source>
 <translation>只在模型作者要求时才修改。</translation>
 </message>
@@ -474,6 +482,10 @@
 <message>
 <source>Choose a preset</source>
 <translation>选择预设</translation>
+</message>
+<message>
+<source>Choose another model, or make a larger context size its default.</source>
+<translation>请换一个模型，或把更大的上下文长度设为它的默认值。</translation>
 </message>
 <message>
 <source>Choose one of the models of {} with --model: {}.</source>
@@ -580,8 +592,20 @@
 <translation>报告问题时可复制这些信息。其中不含任何对话内容，也不会发送到任何地方。</translation>
 </message>
 <message>
+<source>Copy with the key</source>
+<translation>连同密钥复制</translation>
+</message>
+<message>
 <source>Could not delete {}: {}.</source>
 <translation>无法删除 {}：{}。</translation>
+</message>
+<message>
+<source>Could not listen on {} port {}: {}.</source>
+<translation>无法监听 {} 的 {} 端口：{}。</translation>
+</message>
+<message>
+<source>Could not read or write the API key in {}: {}.</source>
+<translation>无法读写 {} 中的 API 密钥：{}。</translation>
 </message>
 <message>
 <source>Could not read {}: {}.</source>
@@ -740,6 +764,10 @@
 <translation>清空…</translation>
 </message>
 <message>
+<source>Ended early</source>
+<translation>提前结束</translation>
+</message>
+<message>
 <source>Enter the variable's name in capitals, like MY_SERVER_KEY; the key itself does not go here.</source>
 <translation>请填写大写的变量名，如 MY_SERVER_KEY，而不是密钥本身。</translation>
 </message>
@@ -814,6 +842,10 @@
 <message>
 <source>Find the fastest settings</source>
 <translation>找出最快的设置</translation>
+</message>
+<message>
+<source>Finished</source>
+<translation>已完成</translation>
 </message>
 <message>
 <source>Fit</source>
@@ -1080,6 +1112,10 @@
 <translation>专家留在内存中的层数：{}。</translation>
 </message>
 <message>
+<source>Let coding agents, editors and your own scripts use your models. Their long instructions are read once, and kept in the disk cache. Your own chats always go first.</source>
+<translation>让编程助手、编辑器和你自己的脚本使用你的模型。它们的长指令只需读一次，之后保存在磁盘缓存中。你自己的对话始终优先。</translation>
+</message>
+<message>
 <source>Light</source>
 <translation>浅色</translation>
 </message>
@@ -1114,6 +1150,14 @@
 <message>
 <source>Loads the model faster. Auto is on unless llama.cpp would copy the weights anyway.</source>
 <translation>加快模型加载。除非 llama.cpp 仍要复制权重，否则“自动”即为开启。</translation>
+</message>
+<message>
+<source>Local API</source>
+<translation>本地 API</translation>
+</message>
+<message>
+<source>Local API is on</source>
+<translation>本地 API 已开启</translation>
 </message>
 <message>
 <source>Lock in memory (mlock)</source>
@@ -1412,6 +1456,10 @@
 <translation>只有对话末尾未完成的回复才能继续。</translation>
 </message>
 <message>
+<source>Only programs on this computer that have the key can connect, and only while Warmchat is open.</source>
+<translation>只有本机上持有密钥的程序才能连接，且 Warmchat 须保持打开。</translation>
+</message>
+<message>
 <source>Open a GGUF file</source>
 <translation>打开 GGUF 文件</translation>
 </message>
@@ -1492,6 +1540,10 @@
 <translation>普通</translation>
 </message>
 <message>
+<source>Port</source>
+<translation>端口</translation>
+</message>
+<message>
 <source>Preferences</source>
 <translation>偏好设置</translation>
 </message>
@@ -1548,6 +1600,18 @@
 <translation>提示：{:,} 个 token</translation>
 </message>
 <message>
+<source>Put this at the top of ~/.codex/config.toml.</source>
+<translation>把它放在 ~/.codex/config.toml 的开头。</translation>
+</message>
+<message>
+<source>Put this in ~/.claude/settings.json.</source>
+<translation>把它写入 ~/.claude/settings.json。</translation>
+</message>
+<message>
+<source>Put this in ~/.config/opencode/opencode.json.</source>
+<translation>把它写入 ~/.config/opencode/opencode.json。</translation>
+</message>
+<message>
 <source>Quality loss</source>
 <translation>质量损失</translation>
 </message>
@@ -1582,6 +1646,10 @@
 <message>
 <source>Read ahead</source>
 <translation>预读</translation>
+</message>
+<message>
+<source>Reading</source>
+<translation>正在读取</translation>
 </message>
 <message>
 <source>Reading ahead: {} to go</source>
@@ -1684,6 +1752,10 @@
 <translation>回复：{:,} 个 token</translation>
 </message>
 <message>
+<source>Requests</source>
+<translation>请求</translation>
+</message>
+<message>
 <source>Reset</source>
 <translation>重置</translation>
 </message>
@@ -1734,6 +1806,14 @@
 <message>
 <source>Run the check</source>
 <translation>开始检查</translation>
+</message>
+<message>
+<source>Run this with the anthropic package installed.</source>
+<translation>安装 anthropic 包后运行这段代码。</translation>
+</message>
+<message>
+<source>Run this with the openai package installed.</source>
+<translation>安装 openai 包后运行这段代码。</translation>
 </message>
 <message>
 <source>Same likeliest token</source>
@@ -1812,6 +1892,10 @@
 <translation>严重</translation>
 </message>
 <message>
+<source>Serve other programs</source>
+<translation>为其他程序提供服务</translation>
+</message>
+<message>
 <source>Server</source>
 <translation>服务器</translation>
 </message>
@@ -1826,6 +1910,10 @@
 <message>
 <source>Set for this chat. Click to go back to the model's default: {}</source>
 <translation>仅对这个对话设置。点击可恢复为模型的默认值：{}</translation>
+</message>
+<message>
+<source>Set up a program</source>
+<translation>配置程序</translation>
 </message>
 <message>
 <source>Setting Warmchat up for the graphics card failed, so it uses the processor.</source>
@@ -1920,6 +2008,10 @@
 <translation>正在开始…</translation>
 </message>
 <message>
+<source>State</source>
+<translation>状态</translation>
+</message>
+<message>
 <source>Stop</source>
 <translation>停止</translation>
 </message>
@@ -2000,8 +2092,16 @@
 <translation>API 密钥从 {} 读取。</translation>
 </message>
 <message>
+<source>The API key may have only printable ASCII characters.</source>
+<translation>API 密钥只能包含可打印的 ASCII 字符。</translation>
+</message>
+<message>
 <source>The address is saved, so it cannot hold a password or a query; give the API key separately.</source>
 <translation>地址会被保存，因此不能包含密码或查询参数；请单独提供 API 密钥。</translation>
+</message>
+<message>
+<source>The cache cannot be checked just now.</source>
+<translation>暂时无法检查缓存。</translation>
 </message>
 <message>
 <source>The cache cannot be converted for this change.</source>
@@ -2108,6 +2208,10 @@
 <translation>引擎崩溃了（见 {}）；发送下一条消息时会重新启动。</translation>
 </message>
 <message>
+<source>The engine has ended (see {}); the next message starts a new one.</source>
+<translation>引擎已退出（见 {}）；发送下一条消息时会重新启动。</translation>
+</message>
+<message>
 <source>The engine stopped responding and was closed; the next message starts a new one.</source>
 <translation>引擎停止响应，已被关闭；发送下一条消息时会重新启动。</translation>
 </message>
@@ -2138,6 +2242,10 @@
 <message>
 <source>The largest here, yet quick: it uses 3B of its weights for each token.</source>
 <translation>这里最大的模型，但速度不慢：每个 token 只用到 3B 参数。</translation>
+</message>
+<message>
+<source>The local API is off.</source>
+<translation>本地 API 已关闭。</translation>
 </message>
 <message>
 <source>The message has {:,} characters, and the limit is {:,}.</source>
@@ -2222,6 +2330,10 @@
 <message>
 <source>The rest comes from the cache.</source>
 <translation>其余部分取自缓存。</translation>
+</message>
+<message>
+<source>The schema cannot be enforced: {}.</source>
+<translation>无法强制遵循该 schema：{}。</translation>
 </message>
 <message>
 <source>The smallest English-only demo.</source>
@@ -2480,6 +2592,10 @@
 <translation>内存紧张</translation>
 </message>
 <message>
+<source>Time</source>
+<translation>时间</translation>
+</message>
+<message>
 <source>Time saved by the cache</source>
 <translation>缓存节省的时间</translation>
 </message>
@@ -2502,6 +2618,10 @@
 <message>
 <source>Tokens of a batch computed at once; fewer need less working memory.</source>
 <translation>一批之中同时计算的 token 数；越少越省工作内存。</translation>
+</message>
+<message>
+<source>Tokens reused</source>
+<translation>复用的 token</translation>
 </message>
 <message>
 <source>Tokens/s after {:,} tokens</source>
@@ -2628,6 +2748,10 @@
 <translation>视觉附加组件</translation>
 </message>
 <message>
+<source>Waiting</source>
+<translation>等待中</translation>
+</message>
+<message>
 <source>Waiting for a reply that uses another model or cache type…</source>
 <translation>正在等待一条使用其他模型或缓存类型的回复…</translation>
 </message>
@@ -2736,8 +2860,16 @@
 <translation>能写中英文，可以先思考再回答，长对话占用内存少。</translation>
 </message>
 <message>
+<source>Writing</source>
+<translation>正在生成</translation>
+</message>
+<message>
 <source>Writing speed</source>
 <translation>生成速度</translation>
+</message>
+<message>
+<source>Written</source>
+<translation>生成</translation>
 </message>
 <message>
 <source>Written by {}.</source>
@@ -3078,6 +3210,10 @@
 <message>
 <source>{} has no repository called {}; check the name, or set HF_TOKEN if it is private.</source>
 <translation>{} 上没有名为 {} 的仓库；请检查名称，若是私有仓库请设置 HF_TOKEN。</translation>
+</message>
+<message>
+<source>{} has room for {:,} tokens, and coding agents need about {:,}.</source>
+<translation>{} 最多容纳 {:,} 个 token，而编程助手大约需要 {:,} 个。</translation>
 </message>
 <message>
 <source>{} has the architecture {!r}, which this version of llama.cpp does not know; update Warmchat, or choose another model.</source>

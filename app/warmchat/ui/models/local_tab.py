@@ -150,6 +150,6 @@ class LocalTab(QWidget):
 
     def _remove(self, path: Path) -> None:
         say(self.problem, "")
-        if self._session.task_runner.idle and self._library.is_download(path):
-            self._session.app.engine_process.close()  # a loaded model's disk space would not be freed
-        self._background.run(partial(self._library.remove, path), lambda _: self.refresh(), self._refuse)
+        self._background.run(
+            partial(self._session.app.remove_model, path), lambda _: self.refresh(), self._refuse
+        )

@@ -34,6 +34,9 @@ class ApplyBar(QFrame):
         self._forecaster = session.forecaster(self)
         self._forecaster.answered.connect(self._show_forecast)
         self._forecaster.failed.connect(lambda error: say(self.outlook, str(error)))
+        self._forecaster.put_off.connect(
+            lambda: say(self.outlook, tr("The cache cannot be checked just now."))
+        )
         self._asked: object = None
         proposal.changed.connect(self._refresh)
         plan.changed.connect(self._refresh)

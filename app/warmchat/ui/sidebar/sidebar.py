@@ -34,6 +34,7 @@ class Sidebar(QFrame):
     message_chosen = Signal(str, object)  # the message's id, and the search pattern to highlight
     temporary_asked = Signal()
     models_asked = Signal()
+    api_asked = Signal()
     preferences_asked = Signal()
     left = Signal()  # the focus should return to the composer
 
@@ -54,6 +55,7 @@ class Sidebar(QFrame):
         self.place_bar = PlaceBar(partial(self.go_to, Place.CHATS), organiser.empty_trash)
         self.list = ChatList()
         self.models_button = button(tr("Models"), self.models_asked.emit, "row", "cube")
+        self.api_button = button(tr("Local API"), self.api_asked.emit, "row", "terminal-window")
         self.preferences_button = button(tr("Preferences"), self.preferences_asked.emit, "row", "gear")
         self.archive_button = icon_button("archive", tr("Archive"), partial(self._toggle, Place.ARCHIVE))
         self.trash_button = icon_button("trash", tr("Trash"), partial(self._toggle, Place.TRASH))
@@ -61,11 +63,14 @@ class Sidebar(QFrame):
         bottom = row(self.preferences_button, self.archive_button, self.trash_button, 2, spacing=2)
         for line in (top, bottom):
             line.setStretch(0, 1)
-        parts = (top, 2, self.search, self.place_bar, self.list, self.models_button, bottom)
+        parts = (top, 2, self.search, self.place_bar, self.list, self.models_button, self.api_button, bottom)
         self.setLayout(column(*parts, spacing=1, margins=(10, 12, 10, 10)))
         self.setFixedWidth(236)
         self._connect()
         self.go_to(Place.CHATS)
+
+    def show_api(self, *, is_on: bool) -> None:
+        self.api_button.setText(" " + (tr("Local API is on") if is_on else tr("Local API")))
 
     def go_to(self, place: Place) -> None:
         self.place = place

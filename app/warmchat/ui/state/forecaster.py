@@ -12,7 +12,7 @@ from warmchat.settings.values import Settings
 from warmchat.ui.state.task_runner import Kind, Task, TaskRunner
 from warmchat_storage.records import Message
 
-PAUSE_MS = 250
+PAUSE_MS, RETRY_MS = 250, 20_000
 
 
 class Forecaster(QObject):
@@ -20,6 +20,7 @@ class Forecaster(QObject):
 
     answered = Signal(object)  # a Forecast
     failed = Signal(object)  # an exception
+    put_off = Signal()  # no model may be loaded for now, so the forecast will be requested again
 
     def __init__(self, app: App, task_runner: TaskRunner, parent: QObject) -> None:
         super().__init__(parent)
@@ -28,6 +29,8 @@ class Forecaster(QObject):
         self._question: tuple[OpenChat, Callable[[], Sequence[Message]], Settings | None] | None = None
         self._pause = QTimer(self, interval=PAUSE_MS, singleShot=True)
         self._pause.timeout.connect(self._submit)
+        self._retry = QTimer(self, interval=RETRY_MS, singleShot=True)
+        self._retry.timeout.connect(self.ask_again)
 
     def ask(
         self, chat: OpenChat, branch: Callable[[], Sequence[Message]], proposed: Settings | None = None
@@ -53,13 +56,19 @@ class Forecaster(QObject):
             self.failed.emit(error)
             return
 
+        events: list[Event] = []
+
         def on_event(event: Event) -> None:
+            events.append(event)
             if isinstance(event, Forecast) and self._question is question:
                 self.answered.emit(event)
 
         def on_end(error: Exception | None) -> None:
             if error and self._question is question:
                 self.failed.emit(error)
+            elif self._question is question and not any(isinstance(each, Forecast) for each in events):
+                self.put_off.emit()
+                self._retry.start()
 
         # The previous forecast may still be loading a model that is no longer wanted.
         if self._last and self._last[0] != chat.settings.model:
