@@ -20,6 +20,7 @@ from tests.benchmarks import (
     reading,
     report,
     scaling,
+    serving,
     sizes,
     speculating,
     waiting,
@@ -46,6 +47,8 @@ APART = {
     "library": library.measure,
     "import": importing.measure,
     "interference": interference.measure,
+    "api": serving.measure,
+    "api_load": serving.measure_load,
     "bundle": bundled.measure,
 }
 
