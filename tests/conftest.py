@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -40,6 +41,17 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="Also run the slow cases that CI leaves out.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
+    gc.freeze()  # otherwise every full collection walks all that has been imported
 
 
 @pytest.fixture(autouse=True)

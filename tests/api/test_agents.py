@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.driver import MARKERS, TOLERANCE, distance, prose
 from tests.support.files import sql
-from tests.support.marks import every_kind
+from tests.support.marks import every_kind, long
 from tests.support.running import Running
 from tests.support.waiting import until
 from warmchat.api.served import State
@@ -64,7 +64,7 @@ def test_a_new_task_after_a_restart_reads_only_itself(serve, decoded, kind):
     assert distance(scores(warm), scores(cold)) <= TOLERANCE["f16"] < distance(scores(other), scores(cold))
 
 
-@pytest.mark.parametrize("kind", ["plain", "hybrid"])
+@pytest.mark.parametrize("kind", [long("plain"), "hybrid"])
 @pytest.mark.parametrize("template", ["", "Qwen3.5-4B"])
 def test_a_tool_loop_reads_only_each_result(serve, script, templates, kind, template):
     source = (templates / f"{template}.jinja").read_text() if template else ""

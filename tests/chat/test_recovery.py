@@ -86,9 +86,10 @@ def test_after_a_killed_engine_there_is_an_offer_for_new_settings_but_not_for_pr
     message = app.chats.start(Settings(model=str(endless), ctx_size=32768, threads=1), "", "Hello")
 
     def kill_at(kind):
-        for event in app.turns.run(app.turns.answer(message.id), threading.Event()):
-            if isinstance(event, kind):
-                os.kill(app.engine.pid, signal.SIGKILL)
+        events = app.turns.run(app.turns.answer(message.id), threading.Event())
+        next(event for event in events if isinstance(event, kind))
+        os.kill(app.engine.pid, signal.SIGKILL)
+        list(events)
 
     with pytest.raises(EngineDiedError):
         kill_at(Token)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from tests.support.driver import CONVERTED_TOLERANCE, TOLERANCE, Driver, prose
-from tests.support.marks import every_kind
+from tests.support.tiny_models import KINDS
 from warmchat.base.errors import ContextFullError
 from warmchat.base.progress import Progress, Stage
 from warmchat.chat.turns import can_continue
@@ -188,7 +188,7 @@ class Chatting(RuleBasedStateMachine):
         assert self.chat.app.cache.verify() == []
 
 
-@every_kind
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.usefixtures("eager_guesses", "eager_moves")
 def test_any_sequence_of_actions(kind, tiny, tmp_path, monkeypatch):
     tally, drivers, from_floats = Counter(), [], tensor_types.from_floats

@@ -4,4 +4,11 @@ import pytest
 
 from tests.support.tiny_models import KINDS
 
-every_kind = pytest.mark.parametrize("kind", KINDS)
+
+def long(*values):
+    """A case that runs only with `--long`."""
+    return pytest.param(*values, marks=pytest.mark.long)
+
+
+# A hybrid model has recurrent layers too, so a purely recurrent one seldom fails alone.
+every_kind = pytest.mark.parametrize("kind", [long(kind) if kind == "recurrent" else kind for kind in KINDS])

@@ -2,6 +2,8 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from tests.support.driver import MARKERS, prose
 from tests.support.marks import every_kind
 from tests.support.tiny_models import make_model
@@ -41,6 +43,7 @@ def test_going_on_with_one_chat_rewrites_nothing(drive):
     assert len(after - before) <= 3
 
 
+@pytest.mark.long
 def test_200_turns_on_two_models_stay_under_a_small_limit(drive, tiny):
     chat = drive(max_tokens=2)
     chat.app.cache.set_limit(4 * MB)

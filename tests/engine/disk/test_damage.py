@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.driver import MARKERS, prose
-from tests.support.marks import every_kind
+from tests.support.marks import every_kind, long
 from warmchat.cache.misses import Miss
 
 
@@ -73,7 +73,7 @@ def test_a_halved_file_keeps_the_good_beginning(drive):
 
 
 @every_kind
-@pytest.mark.parametrize("content", [None, b"", b"not a database" * 999])
+@pytest.mark.parametrize("content", [None, long(b""), b"not a database" * 999])
 def test_a_lost_file_is_rebuilt(drive, kind, content):
     chat = drive(kind)
     chat.talk(2)

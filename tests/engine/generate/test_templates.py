@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from tests.support.driver import prose
-from tests.support.marks import every_kind
+from tests.support.marks import every_kind, long
 from tests.support.tiny_models import make_model
 from warmchat.base.errors import PromptError
 from warmchat.cache.tokens import unpack
@@ -19,11 +19,12 @@ def reads_only_the_message(chat, result):
     return result.stats.reused_tokens >= prompt.turns[-1][0]
 
 
-def test_every_template_that_renders_a_plain_chat_works_and_stays_warm(drive, templates, script):
+@pytest.mark.parametrize("step", [4, long(1)])
+def test_every_template_that_renders_a_plain_chat_works_and_stays_warm(drive, templates, script, step):
     chat = drive(max_tokens=-1, ctx_size=16384)
     script("A reply. \n")
     refused, warm, cold = [], [], []
-    for file in sorted(templates.glob("*.jinja")):
+    for file in sorted(templates.glob("*.jinja"))[::step]:
         chat.settings = chat.settings.changed({"chat_template": file.read_text(encoding="utf-8")})
         try:
             chat.start("First question", system="Be brief.")
@@ -41,7 +42,7 @@ def test_every_template_that_renders_a_plain_chat_works_and_stays_warm(drive, te
     print(f"{len(warm)} warm; cold: {cold}; refused: {refused}")
     assert cold == []
     assert all(any(name in stem for name in NOT_FOR_CHAT) for stem in refused)
-    assert len(warm) >= 75
+    assert len(warm) >= 75 // step
 
 
 @every_kind

@@ -1,11 +1,9 @@
 """Resume and edit on every kind of memory, by tokens really decoded and by logits against a cold run."""
 
-from itertools import product
-
 import pytest
 
 from tests.support.driver import MARKERS, distance, prose
-from tests.support.marks import every_kind
+from tests.support.marks import every_kind, long
 from tests.support.tiny_models import KINDS, WINDOW
 from warmchat.base.progress import Progress, Stage
 from warmchat.cache.checkpoints import INTERVAL
@@ -17,9 +15,9 @@ from warmchat_storage.records import StoredPart
 with_checkpoints = pytest.mark.parametrize("kind", ["hybrid", "recurrent"])
 
 
-@pytest.mark.parametrize(
-    ("kind", "cache", "restarts"), list(product(KINDS, ["f16", "q8_0", "q4_0"], [False, True]))
-)
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("cache", ["f16", "q8_0", long("q4_0")])
+@pytest.mark.parametrize("restarts", [False, True])
 def test_resume_regenerate_edit_and_switch(drive, kind, cache, restarts):
     chat = drive(kind, cache_type_k=cache, cache_type_v=cache)
     pause = chat.restart if restarts else lambda: None

@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from tests.support.driver import MARKERS, prose
+from tests.support.marks import long
 from warmchat.base.errors import EngineDiedError, PromptError
 from warmchat.engine import client
 from warmchat.settings.values import Settings
@@ -52,7 +53,7 @@ def test_a_hung_engine_is_ended_and_the_next_message_works(app, settings, monkey
     [
         ("{{ messages.__class__.__mro__[1].__subclasses__() }}", "unsafe"),
         ("{% for message in %}", "template failed"),
-        ("{{ 9 ** (9 ** (messages | length * 99)) }}", "did not finish"),
+        long("{{ 9 ** (9 ** (messages | length * 99)) }}", "did not finish"),
     ],
 )
 def test_a_hostile_template_is_a_prompt_error_and_is_not_remembered(app, settings, template, cause):
