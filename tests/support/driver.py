@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from unittest.mock import patch
 
 import llama_cpp as ll
 
@@ -26,6 +27,7 @@ from warmchat.engine.protocol import (
     Queued,
 )
 from warmchat.engine.schedule.dispatcher import Dispatcher
+from warmchat.engine.slots.speed_control import SpeedControl
 from warmchat.messages.versions import written
 from warmchat.prompt.vocabulary import spell
 from warmchat.settings.values import Settings
@@ -272,11 +274,12 @@ class Driver:
         return self.cold_job(result.request.job)
 
     def cold_job(self, job):
-        """The job's first log-probabilities on another engine, computed from nothing."""
+        """The job's first log-probabilities on another engine, computed from nothing in its cache type."""
         request = Generate(job, bypass_cache=True, logprobs=10)
         stop = threading.Event()
         self._reference.on_event = lambda event: isinstance(event, Prefilled) and stop.set()
-        events = list(self._reference.run(request, stop))
+        with patch.object(SpeedControl, "_f16_fits", return_value=False):
+            events = list(self._reference.run(request, stop))
         assert next(e for e in events if isinstance(e, Prefilled)).report.reused_tokens == 0
         return next(event for event in events if isinstance(event, Finished)).first_logprobs
 

@@ -56,6 +56,14 @@ def test_long_text_is_read_with_flash_attention_in_f16_and_short_text_is_not(
         chat.check(result)
 
 
+def test_the_cold_run_that_a_quantised_chat_is_checked_against_is_quantised(drive, batches):
+    chat = drive(**Q8)
+    result = chat.start(prose(500))
+    batches.clear()
+    chat.cold(result)
+    assert layouts(batches) == [Q8_FLASH]
+
+
 @pytest.mark.parametrize(("flash_attn", "layout"), [("on", FLASH), ("off", PLAIN)])
 def test_explicit_flags_are_obeyed(drive, batches, monkeypatch, flash_attn, layout):
     threads, use = set(), ll.llama_set_n_threads
