@@ -5,7 +5,7 @@
     python3 packaging/run.py ask Hello    anything else goes to the command line
     python3 packaging/run.py --rebuild    compile llama.cpp again, for a GPU if its toolchain is installed
     python3 packaging/run.py --test       run the tests; further arguments go to pytest
-    python3 packaging/run.py --benchmark  measure it beside llama-server, for about two hours
+    python3 packaging/run.py --benchmark  measure it beside llama-server, for several hours
 
 This script uses only the standard library. It must also start on an old Python, to report that it is too old.
 """
