@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 
 import llama_cpp as ll
 import numpy as np
+from numpy.typing import NDArray
 
 from warmchat.engine.llama.context import Logits
 from warmchat.engine.llama.vocabulary import NativeVocabulary
@@ -78,8 +79,7 @@ class Sampler:
         ll.llama_sampler_free(self._chain)
 
     def _logprobs(self, logits: Logits, token: int, count: int) -> Logprobs:
-        shifted = logits - logits.max()
-        logprobs = shifted - np.log(np.exp(shifted).sum())
+        logprobs = log_softmax(logits)
         likeliest = sorted(
             np.argpartition(-logprobs, count)[:count].tolist(), key=lambda each: -logprobs[each]
         )
@@ -110,11 +110,17 @@ def _links(vocabulary: NativeVocabulary, settings: Settings) -> Iterator["ll.lla
     yield ll.llama_sampler_init_dist(ll.LLAMA_DEFAULT_SEED if settings.seed < 0 else settings.seed)
 
 
+def log_softmax(logits: Logits) -> NDArray[np.float64]:
+    shifted: NDArray[np.float64] = logits.astype(np.float64) - logits.max()
+    shifted -= np.log(np.exp(shifted).sum())
+    return shifted
+
+
 def top_logprobs(logits: Logits, count: int) -> tuple[tuple[int, float], ...]:
     """The `count` likeliest next tokens and their log probabilities, before any sampler is applied."""
     if not count:
         return ()
-    logprobs = logits - np.logaddexp.reduce(logits.astype(np.float64))
+    logprobs = log_softmax(logits)
     return tuple(
         (int(token), float(logprobs[token])) for token in np.argsort(-logprobs, kind="stable")[:count]
     )

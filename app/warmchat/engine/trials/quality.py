@@ -6,13 +6,12 @@ from functools import reduce
 from statistics import fmean
 
 import numpy as np
-from numpy.typing import NDArray
 
 from warmchat.base.errors import WarmchatError
 from warmchat.base.progress import Progress, Stage
 from warmchat.cache.tokens import Tokens, common_length
 from warmchat.engine.llama.context import Logits
-from warmchat.engine.llama.sampler import Sampler
+from warmchat.engine.llama.sampler import Sampler, log_softmax
 from warmchat.engine.slots.pace import SMALLEST_TILED
 from warmchat.engine.steps import Steps
 from warmchat.engine.trial_results import Answer, Compared, Speed, TypeResult
@@ -136,17 +135,11 @@ def repetition(tokens: Tokens) -> float:
 def _difference(reference: Logits, other: Logits) -> tuple[float, bool]:
     if reference is other:
         return 0.0, True
-    expected, got = _logprobs(reference), _logprobs(other)
+    expected, got = log_softmax(reference), log_softmax(other)
     possible = np.isfinite(expected)
     divergence = float((np.exp(expected[possible]) * (expected[possible] - got[possible])).sum())
     agrees = bool(reference.argmax() == other.argmax())
     return max(divergence, 0.0) if np.isfinite(divergence) else 100.0, agrees
-
-
-def _logprobs(logits: Logits) -> NDArray[np.float64]:
-    shifted: NDArray[np.float64] = logits.astype(np.float64) - logits.max()
-    shifted -= np.log(np.exp(shifted).sum())
-    return shifted
 
 
 def _non_space(text: bytes) -> bytes:
