@@ -142,7 +142,7 @@ class Answering:
         except ContextFullError as error:  # a lack of memory has lowered the Auto context since the check
             raise TooLongError(counted.tokens, error.args[-1]) from None
         finally:
-            self._on_change(served.ended(replies.usage, is_finished=is_finished))
+            self._on_change(served.ended(replies.usage.generated, is_finished=is_finished))
 
     def _job(self, request: ApiRequest) -> Job:
         model = self._model(request.model)

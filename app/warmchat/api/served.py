@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import count
 
-from warmchat.api.replies import Usage
 from warmchat.base.progress import Progress, Stage
 from warmchat.engine.protocol import Event, Prefilled
 
@@ -48,7 +47,5 @@ class Served:
                 )
         return self
 
-    def ended(self, usage: Usage, *, is_finished: bool) -> "Served":
-        return replace(
-            self, written=usage.generated, state=State.FINISHED if is_finished else State.ENDED_EARLY
-        )
+    def ended(self, written: int, *, is_finished: bool) -> "Served":
+        return replace(self, written=written, state=State.FINISHED if is_finished else State.ENDED_EARLY)
