@@ -21,9 +21,11 @@ from tests.benchmarks.peer import AS_IT_COMES, Peer
 from tests.benchmarks.report import DOCS
 from tests.benchmarks.rows import SMALL, Row
 from tests.benchmarks.timing import MB, wait_until_quiet
+from tests.benchmarks.typist import Typist
 from tests.support.command_line import CommandLine
 from tests.support.driver import prose as letters
 from tests.support.tiny_models import make_model
+from warmchat.chat.stats import ReplyStats
 
 RESTARTS, ROUNDS, REPLY, STEPS, CLIENTS, MINUTES = 3, 6, 100, 10, 32, 5
 ROWS = (
@@ -43,7 +45,12 @@ def measure_load():
     with TemporaryDirectory() as home, closing(Bare(model := model_file(TINY))) as bare:
         prose, lines = Prose(bare.vocabulary), [_hybrid_restart(Path(home, "hybrid"))]
         with serving(Path(home), model) as client, closing(Ours(model, Path(home), max_tokens=8)) as person:
-            lines += [*_taking_turns(client, person, prose), _crowd(client, prose)]
+            chat_id = person.chat([prose.take(500), prose.take(20)])
+            with closing(Typist(person.app, chat_id)) as typist:
+                lines += _taking_turns(
+                    client, typist, lambda: person.app.chats.open(chat_id).branch[-1], prose
+                )
+            lines.append(_crowd(client, prose))
     _put("api-load", table(["Work", "Target", "Measured"], lines))
 
 
@@ -100,26 +107,33 @@ def _hybrid_restart(home):
     ]
 
 
-def _taking_turns(client, person, prose):
+def _taking_turns(client, typist, last_reply, prose):
     agents, beyond, again = [Agent(f"{n} {prose.take(INSTRUCTIONS)}") for n in range(3)], [], 0
     lengths = [agent.begin(client, prose.take(20))[0] for agent in agents]
-    chat_id, chat_length = person.chat([prose.take(500), prose.take(20)]), 0
+    chat_length = 0
     for _ in range(STEPS):
         for number, agent in enumerate(agents):
             length, read = agent.go_on(client, result := prose.take(60))
             again += max(0, lengths[number] - (length - read))
             lengths[number] = length
             beyond.append(read - count(client, result))
-        person.send(chat_id, prose.take(20))
-        again += max(0, chat_length - person.stats.reused_tokens)
-        chat_length = person.stats.prompt_tokens
+        typist.paste(prose.take(20))
+        typist.enter()
+        stats = ReplyStats.of(last_reply())
+        assert stats.prompt_tokens > chat_length, "the window sent nothing"
+        again += max(0, chat_length - stats.reused_tokens)
+        chat_length = stats.prompt_tokens
     return (
         [
             f"Each of {STEPS} steps of a tool loop",
             "the result and markers",
             f"the result + {max(beyond)} at most",
         ],
-        ["Three such loops and a chat, taking turns", "nothing is read twice", f"{again} tokens read twice"],
+        [
+            "Three such loops and the window, taking turns",
+            "nothing is read twice",
+            f"{again} tokens read twice",
+        ],
     )
 
 
