@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, select, update
 
 from warmchat_storage.cache_tables import OWNER, PAGE_SIZE, ancestry, checkpoints, holds, segments, snapshots
 from warmchat_storage.records import API_OWNER, DRAFT_MODEL_SUFFIX
 
 _child = segments.alias()
 IS_LEAF = ~exists().where(_child.c.parent == segments.c.key)
+PARENT_IF_UNNEEDED = select(segments.c.parent).where(
+    segments.c.key == bindparam("key"), IS_LEAF, ~exists().where(snapshots.c.tip == segments.c.key)
+)
 # A chat's draft model has a newest snapshot of its own.
 NEWEST_OF_EACH_CHAT = select(func.max(snapshots.c.id)).group_by(
     snapshots.c.chat_id, snapshots.c.message_id.endswith(DRAFT_MODEL_SUFFIX)
@@ -27,8 +30,7 @@ def remove_snapshots(connection: Connection, *which: ColumnElement[bool]) -> int
 
 def prune(connection: Connection, key: bytes) -> None:
     """Delete a segment and then its ancestors, stopping at the first that has a child or a snapshot."""
-    unneeded = select(segments.c.parent).where(IS_LEAF, ~exists().where(snapshots.c.tip == segments.c.key))
-    while (parent := connection.scalar(unneeded.where(segments.c.key == key))) is not None:
+    while (parent := connection.scalar(PARENT_IF_UNNEEDED, {"key": key})) is not None:
         connection.execute(delete(segments).filter_by(key=key))
         key = parent
 

@@ -65,9 +65,9 @@ class CacheStore:
             if segment.parent != snapshot.root and _row_id(connection, segment.parent) is None:
                 return False
             stored = select(segments.c.parent, segments.c.tokens).filter_by(key=segment.key)
-            if connection.execute(stored).first() != (segment.parent, segment.tokens):
-                # A row with this key but other tokens is damaged, and no lookup would match it again.
-                removal.remove_subtree(connection, segment.key, segment.parent)
+            if (found := connection.execute(stored).first()) != (segment.parent, segment.tokens):
+                if found:  # it has this key but other tokens, so it is damaged and no lookup would match it
+                    removal.remove_subtree(connection, segment.key, segment.parent)
                 columns = {name: value for name, value in vars(segment).items() if name in segments.c}
                 row_id = connection.execute(insert(segments).values(**columns, used_at=time.time())).lastrowid
                 _insert_data(connection, segment_data, data, id=row_id)

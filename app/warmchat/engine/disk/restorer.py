@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain, pairwise
 from typing import Literal
 
 from warmchat.cache.misses import Miss
 from warmchat.cache.segments import Step, checksum, covered, extended, longest_whole, paths
 from warmchat.cache.tokens import TokenSequence, count, unpack
 from warmchat.engine.disk.writer_thread import WriterThread
-from warmchat.engine.llama.state_format import StateFormat
+from warmchat.engine.llama.state_format import Data, StateFormat
 from warmchat.engine.protocol import Source
 from warmchat.engine.slots.lease import SlotLease
 from warmchat.models.shape import cells
@@ -182,9 +184,7 @@ class Restorer:
         agreed = slot.common_length(target.tokens, target.namespace)
         if not (slot.rules.needs_checkpoints and agreed >= plan.length):
             slot.rewind(max(s.start for s in plan.path if s.start <= agreed and slot.can_rewind(s.start)))
-            for step in plan.path:
-                if step.start == len(slot.tokens):
-                    self._restore_segment(reader, step, target)
+            self._restore_segments(reader, [s for s in plan.path if s.start >= len(slot.tokens)], target)
         if slot.rules.needs_checkpoints:
             slot.keep_checkpoints(())  # they are large, so only one is in memory at a time
             saved = reader.checkpoint(last.key)
@@ -195,13 +195,26 @@ class Restorer:
             raise _BadSegmentError(last, None)
         slot.commit_draft()  # all of it is on disk, so none of it is a draft
 
-    def _restore_segment(self, reader: CacheReader, step: Step[Segment], target: Target) -> None:
-        segment, data = step.segment, reader.data(step.segment.key)
-        # The prompt says where the pictures are. What does not match it is cut off again afterwards.
-        unmatched = TokenSequence(unpack(segment.tokens)[step.end - step.start :])
-        tokens = target.tokens[step.start : step.end] + unmatched
-        if not (segment.checksum == checksum(segment.key, data) and self._slot.restore(tokens, data)):
+    def _restore_segments(self, reader: CacheReader, steps: Path, target: Target) -> None:
+        """While llama.cpp copies one segment in, another thread reads, checks and converts the next."""
+        with ThreadPoolExecutor(1) as thread:
+            readings = (thread.submit(self._read, reader, step.segment) for step in steps)
+            for step, (reading, _) in zip(steps, pairwise(chain(readings, [None])), strict=True):
+                assert reading
+                data, was_converted = reading.result()
+                # The prompt says where the pictures are. What does not match it is cut off again afterwards.
+                unmatched = TokenSequence(unpack(step.segment.tokens)[step.end - step.start :])
+                tokens = target.tokens[step.start : step.end] + unmatched
+                if not self._slot.restore(tokens, data, was_converted=was_converted):
+                    raise _BadSegmentError(step.segment, "segment")
+
+    def _read(self, reader: CacheReader, segment: Segment) -> tuple[Data, bool]:
+        """A segment's data in the context's layout, and whether it had to be converted for that."""
+        stored = reader.data(segment.key)
+        if segment.checksum != checksum(segment.key, stored):
             raise _BadSegmentError(segment, "segment")
+        usable = self._slot.context.converted(stored)
+        return usable, usable is not stored
 
     def _avoid(self, bad: _BadSegmentError) -> None:
         (self._avoided_checkpoints if bad.damaged == "checkpoint" else self._avoided).add(bad.segment.key)

@@ -225,16 +225,15 @@ class Slot:
             is_whole = not self.rules.forgets_old_cells or context.positions(scratch) == positions
             return context.get(scratch) if is_whole else None
 
-    def restore(self, tokens: TokenSequence, data: Data) -> bool:
-        """Append a stored segment, converted to the context's layout. Returns False if it is refused.
+    def restore(self, tokens: TokenSequence, data: Data, *, was_converted: bool) -> bool:
+        """Append a stored segment, which must have the context's layout. Returns False if it is refused.
 
         On a model that needs checkpoints, one has to be applied before the slot is used.
         """
-        usable = self._context.converted(data)
         self._at_tip, self._logits = not self.rules.needs_checkpoints, None
-        if self.rules.has_cells and not self._add_cells(usable):
+        if self.rules.has_cells and not self._add_cells(data):
             return False
-        if usable is not data:
+        if was_converted:
             self._converted.append(range(len(self._tokens), len(self._tokens) + len(tokens)))
         self._tokens += tokens
         return True
