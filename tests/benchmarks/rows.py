@@ -137,8 +137,11 @@ SPECULATION = (
 )
 STORAGE = (
     Row("Restore; prefill", "restore ours", "cold ours", "ms", "400x sooner"),
-    Row("Restore; `llama_state_seq_load_file`", "restore ours", "restore bare", "ms", "2x at most"),
-    Row("The same with a cold page cache", "restore cold ours", "restore cold bare", "ms", "as long"),
+    Row("Restore; `llama_state_seq_load_file`", "restore ours", "restore flash", "ms", "2x at most"),
+    Row("The same with a cold page cache", "restore cold ours", "restore cold flash", "ms", "as long"),
+    Row(
+        "Restore; that function on the plain attention path", "restore ours", "restore plain", "ms", "as long"
+    ),
     Row("Restore; the binding's `load_state`, pickled", "restore ours", "binding load", "ms", "sooner"),
     Row("Stored after 50 turns; the final state", "stored ours", "stored state", "MB", "1.15x at most"),
     Row("Written in 50 turns; the whole state each turn", "written ours", "written whole", "MB", "as much"),

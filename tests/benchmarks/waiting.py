@@ -35,17 +35,20 @@ def restart(bench):
 
 
 def restore(bench):
-    chat_id, state = bench.warm_chat(), bench.history_file(FLASH)
+    """llama.cpp's own file is loaded on each attention path, since the plain one copies V row by row."""
+    chat_id = bench.warm_chat()
+    states = {"flash": bench.history_file(FLASH), "plain": bench.history_file(PLAIN)}
     for _ in range(bench.runs * QUICK_RUNS):
         for name in ("restore cold", "restore"):
             bench.ours.restart(chat_id)
-            bench.bare.restart()
-            for file in (bench.ours.paths.cache_db, state) if "cold" in name else ():
+            for file in (bench.ours.paths.cache_db, *states.values()) if "cold" in name else ():
                 drop_from_page_cache(file)
             reading = bench.ours.read(chat_id)
             assert (reading.cache_source, reading.prefilled_tokens) == ("disk", 0)
             yield f"{name} ours", reading.restore_ms
-            yield f"{name} bare", milliseconds(lambda: bench.bare.load(state))
+            for path, state in states.items():
+                bench.bare.restart(flash_attn=path == "flash")
+                yield f"{name} {path}", milliseconds(partial(bench.bare.load, state))
 
 
 def binding(bench):
