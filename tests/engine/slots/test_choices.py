@@ -80,6 +80,23 @@ def test_it_moves_only_when_that_repays():
     )
 
 
+def test_many_short_replies_repay_a_move_that_none_would_alone():
+    machine = Machine(X86, Measurements())
+    machine.work("read", 0, 4096)
+    layouts = [machine.work("write", 4096 + 2 * reply, 2) for reply in range(20)]
+    assert (layouts[0], layouts[-1], machine.moves) == (FLASH, PLAIN, 2)
+
+
+def test_other_chats_cells_are_cleared_out_even_where_the_paths_nearly_tie():
+    measurements = Measurements(slopes={"write f16 f16 as f16 f16 plain": [(4096, -1e-7)]})
+    choice = Machine(X86, measurements).choice
+    answers = [
+        choice.choose(Work("write", 4096, 48, can_time=False, others=others), PLAIN, CELLS, f16_fits=False)
+        for others in (0, 100, 9000)
+    ]
+    assert answers == [None, None, PLAIN]
+
+
 @pytest.mark.parametrize(
     ("kind", "speeds", "best"),
     [

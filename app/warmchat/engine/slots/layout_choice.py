@@ -21,7 +21,8 @@ TYPICAL_F16 = -0.2e-9  # reading in f16 instead of a quantised type
 # Typical seconds for each byte of the new context and of the state, by whether the cache type changes.
 TYPICAL_MOVE = {False: 0.6e-9, True: 2e-9}
 LEAST_MOVE_SECONDS = 0.05
-# The plain path also attends to other chats' cells. Each costs this many times the size of its slope.
+# The plain path also attends to other chats' cells. Each costs this many times the size of its slope, or of
+# the typical slope if that is larger: attention still takes time on a processor where the two paths tie.
 OTHER_CELLS = {"read": 2.5, "write": 0.5}
 
 TIMED_STEPS = {"read": 2, "write": 5}  # in each layout of a comparison
@@ -81,6 +82,7 @@ class LayoutChoice:
         f16 = Layout("f16", "f16", own.flash_attn)
         self.f16 = f16 if may_widen and any(map(is_quantised, own.types)) and f16.converts_to(own) else None
         self._comparison: _Comparison | None = None
+        self._forgone = 0.0  # the seconds that a move would have saved on the last steps of replies
 
     @property
     def is_comparing(self) -> bool:
@@ -105,15 +107,17 @@ class LayoutChoice:
     def choose(self, work: Work, now: Layout, cells: int, *, f16_fits: bool) -> Layout | None:
         """The layout to move to before the next step, or None to leave the context as it is.
 
-        The answer may be the present layout, since a new context also gets rid of other chats' cells.
+        The answer may be the present layout, since a new context also gets rid of other chats' cells. That
+        context would have `cells`.
         """
         options = self._for_writing + ([self.f16] if self.f16 and f16_fits and work.kind == "read" else [])
-        seconds: dict[Layout | None, float] = (
-            {None: self._seconds(work, now, cells, work.others)} if now in options else {}
-        )
+        after = {layout: self._seconds(work, layout, cells, work.others_after_move) for layout in options}
+        seconds: dict[Layout | None, float] = {}
+        if now in options:
+            staying = self._seconds(work, now, cells, work.others)
+            seconds[None] = staying + self._count_forgone(work, staying - min(after.values()))
         for layout in options:
-            move = self._move_seconds(now, layout, cells + work.depth)
-            seconds[layout] = move + self._seconds(work, layout, cells, work.others_after_move)
+            seconds[layout] = self._move_seconds(now, layout, cells + work.depth) + after[layout]
         best = min(seconds, key=seconds.__getitem__)
 
         comparison = self._comparison
@@ -151,12 +155,20 @@ class LayoutChoice:
         before = rates.get(name, TYPICAL_MOVE[source.types != target.types])
         # One interrupted move must not rule out all later ones, for then none would correct it.
         rates[name] = (before + min(rate, 3 * before)) / 2
+        self._forgone = 0
+
+    def _count_forgone(self, work: Work, gain: float) -> float:
+        """Add one step's share of a move's gain. So many short replies repay a move that none would alone."""
+        is_losing = work.kind == "write" and gain > 0
+        self._forgone = self._forgone + gain / max(work.tokens, 1) if is_losing else 0
+        return self._forgone
 
     def _seconds(self, work: Work, layout: Layout, cells: int, others: int) -> float:
         """The time of the work, less what it takes in any layout. Reading includes moving on, to write."""
         seconds = self._slope(work.kind, layout) * work.attended
         if not layout.flash_attn:
-            plain = abs(self._slope(work.kind, self._own.with_flash(False)))
+            measured = self._slope(work.kind, self._own.with_flash(False))
+            plain = max(abs(measured), abs(TYPICAL_PLAIN[work.kind]) * self._cell_bytes)
             seconds += OTHER_CELLS[work.kind] * plain * work.tokens * others
         if work.kind == "read" and layout != self.usual:
             seconds += self._move_seconds(layout, self.usual, cells + work.depth + work.tokens)

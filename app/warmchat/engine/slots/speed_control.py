@@ -65,7 +65,8 @@ class SpeedControl:
         busy = sum(len(each.tokens) for each in pool.busy)
         work = Work(kind, depth, tokens, can_time and alone, pool.spanned_cells() - depth, busy - depth)
         f16_fits = kind == "read" and (pool.is_widened or self._f16_fits(reach))
-        if not (layout := self._choice.choose(work, now, pool.context.cells, f16_fits=f16_fits)):
+        cells = sum(map(pool.capacity_of, pool.busy))
+        if not (layout := self._choice.choose(work, now, cells, f16_fits=f16_fits)):
             return
         began = time.perf_counter()
         if pool.move(layout, reach):
