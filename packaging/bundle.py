@@ -82,6 +82,7 @@ def build_engine(source: Path) -> Path:
         *("-DCMAKE_PLATFORM_NO_VERSIONED_SONAME=ON", "-DCMAKE_BUILD_WITH_INSTALL_RPATH=ON"),
         f"-DCMAKE_INSTALL_RPATH={'@loader_path' if sys.platform == 'darwin' else '$ORIGIN'}",
         *(f"-DLLAMA_BUILD_{part}=OFF" for part in LEAN),
+        *("-DLLAMA_BUILD_MTMD=ON", "-DMTMD_VIDEO=OFF"),
         *(APPLE if sys.platform == "darwin" else VARIANTS),
         *os.environ.get("CMAKE_ARGS", "").split(),
     ]
@@ -93,7 +94,7 @@ def build_engine(source: Path) -> Path:
         "--config",
         "Release",
         "--target",
-        "llama",
+        "mtmd",  # which needs llama
         "-j",
         str(min(os.cpu_count() or 1, 8)),
     )

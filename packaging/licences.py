@@ -16,6 +16,8 @@ Their licences are in the folders beside this file.
 
 Qt and PySide6 are used under the LGPL, version 3 (https://www.gnu.org/licenses/lgpl-3.0.txt). They are
 unchanged and in files of their own, which you may replace; their source is at https://code.qt.io.
+libheif and libde265, which come with pi-heif, are under the LGPL on the same terms; their source is at
+https://github.com/strukturag.
 The icons are Phosphor's, under the MIT licence. Formulas are set in STIX Two Math, under the SIL Open Font
 License 1.1; that font and DejaVu Sans carry their notices within them.
 Where a package under the MIT licence has no file, its terms are those of warmchat/LICENSE.

@@ -35,7 +35,7 @@ TOOLS = {
     "--benchmark": ("tests.benchmarks", ROOT / "packaging" / "requirements-benchmark.txt"),
 }
 OLDEST_PYTHON = (3, 11)
-LEAN_BUILD = "-DLLAVA_BUILD=OFF -DLLAMA_OPENSSL=OFF"
+LEAN_BUILD = "-DMTMD_VIDEO=OFF -DLLAMA_OPENSSL=OFF"
 # Prints whether the installed llama.cpp finds a GPU, and fails if the library cannot be loaded.
 PROBE = "import llama_cpp as ll; ll.llama_backend_init(); print('GPU', ll.llama_supports_gpu_offload())"
 PROBE_SECONDS = 120
@@ -74,14 +74,14 @@ def set_up(*, rebuild: bool = False) -> None:
     binding = pinned("llama-cpp-python")
     # CMAKE_ARGS need only be set once. It is remembered until it is set again, or until --rebuild.
     flags = os.environ.get("CMAKE_ARGS", "").strip() or ("" if rebuild else recorded("flags") or "")
-    is_current = is_done("engine", binding) and (recorded("flags") or "") == flags
+    is_current = is_done("engine", engine := f"{binding} {LEAN_BUILD}") and (recorded("flags") or "") == flags
     if rebuild or not is_current:
         check_compiler()
     once("environment", str(ROOT), create_environment)
     if rebuild or not is_current:
         build_engine(binding, flags, rebuild=rebuild, is_current=is_current)
         mark_done("flags", flags)
-        mark_done("engine", binding)
+        mark_done("engine", engine)
     once("app", app_state(), install_app)
 
 
@@ -172,8 +172,19 @@ def build_engine(binding: str, flags: str, *, rebuild: bool, is_current: bool) -
         say("Keeping the build that is installed.")
         return
     say("Compiling llama.cpp for this computer. This takes 2 to 10 minutes, once.")
-    if not compile_engine(binding, flags, afresh=bool(flags) or rebuild):
+    afresh = bool(flags) or rebuild
+    compiled = compile_engine(binding, flags, afresh)
+    if compiled and not afresh and lacks_mtmd():  # pip's cache had a wheel that was built with other flags
+        subprocess.run([str(PYTHON), "-m", "pip", "cache", "-q", "remove", "llama_cpp_python"], check=False)
+        compiled = compile_engine(binding, flags, afresh=False)
+    if not compiled:
         fail_with_log("Compiling llama.cpp")
+
+
+def lacks_mtmd() -> bool:
+    """Whether llama.cpp is installed without the library that encodes pictures."""
+    folders = ENVIRONMENT.glob("[Ll]ib/**/site-packages/llama_cpp/lib")
+    return any(not any(folder.glob("*mtmd*")) for folder in folders)
 
 
 def toolchains_to_try(binding: str) -> list[Toolchain]:

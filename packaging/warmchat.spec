@@ -53,7 +53,7 @@ found = Analysis(
         *(file for name in PACKAGES for file in copy_metadata(name)),
     ],
     hiddenimports=["sqlalchemy.dialects.sqlite", "ziamath.fonts", "ziafont.fonts", *collect_submodules("warmchat_storage", lambda name: not name.endswith(".env"))],
-    excludes=["readline", "tkinter", "hf_xet", "PIL", "setuptools", "PyInstaller", "qtawesome", "qtpy"],
+    excludes=["readline", "tkinter", "hf_xet", "setuptools", "PyInstaller", "qtawesome", "qtpy"],
     module_collection_mode={"llama_cpp": "pyz+py"},  # its file's place and time are looked up
 )
 binaries = [each for each in found.binaries if not Path(each[0]).name.startswith(THE_SYSTEMS)]

@@ -1,6 +1,7 @@
 """The `blobs` table, which holds bytes that parts refer to by digest, such as pictures."""
 
 import hashlib
+from collections.abc import Iterable
 
 from sqlalchemy import Connection
 from sqlalchemy.dialects.sqlite import insert
@@ -23,3 +24,8 @@ def put(connection: Connection, data: bytes) -> str:
         insert(blobs).values(digest=(digest := digest_of(data)), data=data).on_conflict_do_nothing()
     )
     return digest
+
+
+def delete_if_unused(connection: Connection, digests: Iterable[str]) -> None:
+    for digest in digests:
+        connection.exec_driver_sql(f"{DELETE_UNUSED} AND digest = ?", (digest,))

@@ -1,6 +1,6 @@
 """The read-only queries on cache.db."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection, bindparam, func, literal_column, select
 
@@ -9,8 +9,10 @@ from warmchat_storage.cache_tables import (
     ancestry,
     checkpoint_parts,
     checkpoints,
+    embeddings,
     holds,
     known_models,
+    pictures,
     segment_data,
     segments,
     snapshots,
@@ -63,6 +65,18 @@ class CacheReader:
         for part in self._connection.scalars(parts).all():
             data += self._blob(checkpoint_parts.name, part)
         return Checkpoint(key, row.checksum, memoryview(data), row.lasting)
+
+    def picture_keys(self) -> Sequence[bytes]:
+        return self._connection.scalars(select(pictures.c.key)).all()
+
+    def layout(self, key: bytes) -> bytes:
+        """A picture's layout, or empty bytes if it is not stored."""
+        return self._connection.scalar(select(pictures.c.layout).filter_by(key=key)) or b""
+
+    def embedding(self, key: bytes, most: int = -1) -> bytes:
+        """A picture's embedding or its first `most` bytes, or empty bytes if it is not stored."""
+        row_id = self._connection.scalar(select(embeddings.c.id).join(pictures).where(pictures.c.key == key))
+        return self._blob(embeddings.name, row_id, most) if row_id else b""
 
     def last_snapshot(self, message_id: str) -> Snapshot | None:
         """A message's newest snapshot, or None if it has none.

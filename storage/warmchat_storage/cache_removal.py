@@ -1,9 +1,11 @@
 """Deleting and evicting from cache.db, while keeping segments, checkpoints and snapshots consistent."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, select, update
 
+from warmchat_storage import cached_pictures
 from warmchat_storage.cache_tables import OWNER, PAGE_SIZE, ancestry, checkpoints, holds, segments, snapshots
 from warmchat_storage.records import API_OWNER, DRAFT_MODEL_SUFFIX
 
@@ -49,7 +51,11 @@ def remove_subtree(connection: Connection, key: bytes, parent: bytes) -> None:
 
 def evict(connection: Connection, limit: int) -> None:
     """Evict until the pages in use take at most `limit` bytes, or nothing is left to evict."""
-    steps = _eviction_steps(connection)
+    steps = chain(
+        cached_pictures.evict(connection, limit * cached_pictures.MOST_OF_BUDGET),
+        _eviction_steps(connection),
+        cached_pictures.evict(connection, 0),
+    )
     while _bytes_in_use(connection) > limit and next(steps, False):
         pass
     remove_unheld_checkpoints(connection)

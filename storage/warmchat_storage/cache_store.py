@@ -9,9 +9,11 @@ from pathlib import Path
 from sqlalchemy import Connection, NullPool, Table, delete, func, insert, literal, select, update
 
 from warmchat_storage import cache_removal as removal
+from warmchat_storage import cached_pictures
 from warmchat_storage.cache_reader import ROW_ID, CacheReader
 from warmchat_storage.cache_tables import (
     FORMAT,
+    LACKS_ONLY_TABLES,
     OWNER,
     PAGE_SIZE,
     ancestry,
@@ -20,6 +22,7 @@ from warmchat_storage.cache_tables import (
     holds,
     known_models,
     metadata,
+    pictures,
     segment_data,
     segments,
     snapshots,
@@ -27,11 +30,11 @@ from warmchat_storage.cache_tables import (
 from warmchat_storage.database import Database, driver, files_of, waiting_at_most
 from warmchat_storage.errors import BusyError, DamagedError, NoRoomError
 from warmchat_storage.gaps import OPEN_CACHES, zero_gaps
-from warmchat_storage.records import Checkpoint, KnownModel, Segment, Snapshot
+from warmchat_storage.records import CachedPicture, Checkpoint, KnownModel, Segment, Snapshot
 
 PART_SIZE = 2**23
 ERASING_SECONDS = 10  # how long erasing waits for other programs to pause, before it deletes the whole file
-EMPTY_SIZE = 2**20  # a little more than the tables and indexes take with nothing in them
+EMPTY_SIZE = 20 * PAGE_SIZE  # a little more than the tables and indexes take with nothing in them
 
 
 class CacheStore:
@@ -119,6 +122,15 @@ class CacheStore:
             _touch(connection, snapshot.tip)
             return True
 
+    def keep_pictures(self, kept: Sequence[CachedPicture], chat_id: str) -> None:
+        with self._writing() as connection:
+            for picture in kept:
+                cached_pictures.keep(connection, picture, chat_id)
+
+    def discard_picture(self, key: bytes) -> None:
+        with self._writing() as connection:
+            connection.execute(delete(pictures).filter_by(key=key))
+
     def touch(self, key: bytes) -> None:
         """Mark a segment and its ancestors as just used, which delays their eviction."""
         with self._writing() as connection:
@@ -143,10 +155,10 @@ class CacheStore:
             self._database.shrink()
 
     def forget_chats(self, chat_ids: Sequence[str], *, if_present: bool = False) -> None:
-        """Remove the chats' snapshots, and every segment that no other chat needs.
+        """Remove the chats' snapshots, and every segment and picture that no other chat needs.
 
         The file's unused space is zeroed too, since it may hold segments that were evicted earlier. With
-        `if_present`, that slow step is skipped if none of the chats has a snapshot. If the cache stays busy
+        `if_present`, that slow step is skipped if the cache had nothing of theirs. If the cache stays busy
         or the disk is full, the whole file is deleted instead.
         """
         if not self.size():
@@ -155,6 +167,7 @@ class CacheStore:
             with waiting_at_most(ERASING_SECONDS):
                 with self._writing() as connection:
                     found = [removal.remove_snapshots(connection, OWNER.is_(each)) for each in chat_ids]
+                    found.append(cached_pictures.forget(connection, chat_ids))
                 deadline = time.monotonic() + ERASING_SECONDS
                 while (any(found) or not if_present) and not self._zero_gaps():
                     if time.monotonic() > deadline:
@@ -212,7 +225,7 @@ def _format(connection: Connection) -> int:
 def _create(connection: Connection) -> None:
     connection.commit()
     connection.exec_driver_sql("BEGIN IMMEDIATE")
-    if (found := _format(connection)) == 0:
+    if (found := _format(connection)) in LACKS_ONLY_TABLES:
         metadata.create_all(connection)
         connection.exec_driver_sql(f"PRAGMA user_version={FORMAT}")
     elif found != FORMAT:

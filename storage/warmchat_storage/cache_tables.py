@@ -25,7 +25,8 @@ from sqlalchemy import (
 from warmchat_storage.errors import DamagedError
 from warmchat_storage.records import API_OWNER
 
-FORMAT = 2
+FORMAT = 3
+LACKS_ONLY_TABLES = (0, 2)  # a file of these formats is completed, and not rebuilt
 PAGE_SIZE = 65536  # with 4 KiB pages a restore takes several times as long
 
 
@@ -107,6 +108,31 @@ holds = Table(
     Column("snapshot", Integer, ForeignKey("snapshots.id", ondelete="CASCADE"), nullable=False),
     Column("checkpoint", Integer, ForeignKey("checkpoints.id", ondelete="CASCADE"), nullable=False),
     Column("age", Integer, nullable=False),  # 0 for the checkpoint nearest the tip
+)
+
+pictures = Table(
+    "pictures",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", LargeBinary, nullable=False, unique=True),
+    Column("used_at", Float, nullable=False),
+    Column("layout", LargeBinary, nullable=False),
+)
+
+embeddings = Table(
+    "embeddings",
+    metadata,
+    Column("id", Integer, ForeignKey("pictures.id", ondelete="CASCADE"), primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# Which chats have used which pictures. A picture is deleted once the last of its chats is erased.
+picture_uses = Table(
+    "picture_uses",
+    metadata,
+    Column("picture", Integer, ForeignKey("pictures.id", ondelete="CASCADE"), primary_key=True),
+    Column("owner", Text, primary_key=True),  # as in OWNER
+    sqlite_with_rowid=False,
 )
 
 known_models = Table(

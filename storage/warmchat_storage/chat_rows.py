@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import Connection, Row, Table, func, insert, select, update
 
 from warmchat_storage import blob_rows, search_index
 from warmchat_storage.chat_tables import chats, draft_parts, messages, parts
 from warmchat_storage.records import Message, StoredPart, WholeChat, is_temporary
 
 MESSAGE_COLUMNS = [each.name for each in messages.c if each.name != "number"]
+PART_COLUMNS = [each.name for each in fields(StoredPart) if each.name in parts.c]
 
 
 def add_messages(connection: Connection, added: Sequence[Message], picked: int | None) -> None:
@@ -25,7 +26,7 @@ def add_messages(connection: Connection, added: Sequence[Message], picked: int |
     connection.execute(insert(messages), rows)
     for message in added:
         for position, part in enumerate(message.parts):
-            connection.execute(insert(parts), {"message_id": message.id, "position": position, **vars(part)})
+            add_part(connection, parts, part, message_id=message.id, position=position)
     newest = func.max(chats.c.updated_at, max(message.created_at for message in added))
     connection.execute(update(chats).where(chats.c.id == chat_id).values(updated_at=newest))
     if not is_temporary(chat_id):
@@ -33,9 +34,16 @@ def add_messages(connection: Connection, added: Sequence[Message], picked: int |
         search_index.put(connection, enumerate(texts, first))
 
 
+def add_part(connection: Connection, table: Table, part: StoredPart, **place: object) -> None:
+    """Insert a row of `parts` or `draft_parts`, with the bytes that the part brings."""
+    if part.data:
+        blob_rows.put(connection, part.data)
+    connection.execute(insert(table), {name: getattr(part, name) for name in PART_COLUMNS} | place)
+
+
 def part_in(row: Row[Any]) -> StoredPart:
     """Build a `StoredPart` from a row of `parts` or `draft_parts`."""
-    return StoredPart(**{each.name: getattr(row, each.name) for each in fields(StoredPart)})
+    return StoredPart(**{name: getattr(row, name) for name in PART_COLUMNS})
 
 
 def next_pick(connection: Connection, chat_id: str) -> int:
@@ -56,7 +64,7 @@ def merge(connection: Connection, whole: WholeChat, *, newer: bool) -> tuple[boo
     if is_new := not connection.scalar(select(chats.c.id).filter_by(id=chat.id)):
         connection.execute(insert(chats), vars(chat) | {"settings": dict(chat.settings)})
         for part in whole.draft_parts:
-            connection.execute(insert(draft_parts), {"chat_id": chat.id, **vars(part)})
+            add_part(connection, draft_parts, part, chat_id=chat.id)
     missing, completed = whole.messages, 0
     if not is_new:
         completed = _complete(connection, whole)

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import wraps
 from pathlib import Path
@@ -158,31 +159,26 @@ class ChatStore:
             return [(row.created_at, row.chat_id, row.stats) for row in rows]
 
     def draft_parts(self, chat_id: str | None) -> list[StoredPart]:
-        """The parts of a chat's draft. A `chat_id` of None means the draft of a new chat."""
-        query = select(draft_parts).filter_by(chat_id=chat_id).order_by(draft_parts.c.number)
+        """The parts of a chat's draft, with their bytes. A `chat_id` of None means a new chat's draft."""
+        query = select(draft_parts, blobs.c.data).outerjoin(blobs).where(draft_parts.c.chat_id == chat_id)
         with self._databases.reading(temporary=is_temporary(chat_id)) as connection:
-            return list(map(chat_rows.part_in, connection.execute(query)))
+            rows = connection.execute(query.order_by(draft_parts.c.number))
+            return [replace(chat_rows.part_in(row), data=row.data or b"") for row in rows]
 
     @_making_room
     def set_draft_parts(self, chat_id: str | None, new_parts: Sequence[StoredPart]) -> None:
+        """A picture that is taken out of the draft, and that no message has, is deleted."""
         with self._databases.writing(chat_id) as connection:
-            connection.execute(delete(draft_parts).filter_by(chat_id=chat_id))
+            removed = delete(draft_parts).filter_by(chat_id=chat_id).returning(draft_parts.c.blob)
+            digests = connection.scalars(removed).all()
             for part in new_parts:
-                connection.execute(insert(draft_parts).values(chat_id=chat_id, **vars(part)))
+                chat_rows.add_part(connection, draft_parts, part, chat_id=chat_id)
+            blob_rows.delete_if_unused(connection, filter(None, digests))
 
     def blob(self, chat_id: str | None, digest: str) -> bytes | None:
         with self._databases.reading(temporary=is_temporary(chat_id)) as connection:
             data: bytes | None = connection.scalar(select(blobs.c.data).filter_by(digest=digest))
         return data
-
-    @_making_room
-    def add_blob(self, chat_id: str | None, data: bytes) -> str:
-        """Store bytes for a part of this chat, and return their digest.
-
-        Store the part in the same `atomically` block: erasing any chat removes every blob that has no part.
-        """
-        with self._databases.writing(chat_id) as connection:
-            return blob_rows.put(connection, data)
 
     @_making_room
     def add_chat(self, chat: Chat, first_messages: Sequence[Message]) -> None:

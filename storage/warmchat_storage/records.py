@@ -80,6 +80,8 @@ class StoredPart:
     page: int | None = None  # where a passage was found
     call_id: str = ""  # ties a tool's result to its call
     blob: str | None = None  # the digest of a picture's bytes
+    # Those bytes, while the part is in a draft or not stored yet. Storing the part stores them too.
+    data: bytes = field(default=b"", compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,10 @@ class Message:
     def attachments(self) -> tuple[StoredPart, ...]:
         """The parts that are attached files."""
         return tuple(part for part in self.parts if part.kind in ("document", "picture"))
+
+    @property
+    def pictures(self) -> tuple[StoredPart, ...]:
+        return tuple(part for part in self.parts if part.kind == "picture")
 
 
 @dataclass(frozen=True)
@@ -139,6 +145,15 @@ class Checkpoint:
     checksum: bytes
     data: memoryview
     lasting: bool  # if true, it is kept as long as its segment; otherwise, while a snapshot holds it
+
+
+@dataclass(frozen=True)
+class CachedPicture:
+    """What a projector has made of a picture. The layout and the embedding each begin with a checksum."""
+
+    key: bytes
+    layout: bytes
+    embedding: bytes  # empty if it is not at hand
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from warmchat.base import crash_log
 from warmchat.base.errors import ContextFullError
 from warmchat.chat.app import FAULTS, App
 from warmchat.chat.jobs import REASONING
+from warmchat.chat.pictures import can_see
 from warmchat.engine.client import EngineProcess
 from warmchat.engine.protocol import Counted, CountPrompt, Event, Finished, Generate, Job, unwrap
 from warmchat.messages.parts import History
@@ -147,10 +148,16 @@ class Answering:
     def _job(self, request: ApiRequest) -> Job:
         model = self._model(request.model)
         changes = {**self._changes, **request.sampling, "model": model, "overflow": "stop"}
+        if model != self._changes.get("model", model):  # a projector suits only one model
+            changes.pop("mmproj", None)
         settings = self._app.defaults.of(model).changed(changes)
         reasoning = REASONING[settings.reasoning] if request.reasoning is None else request.reasoning
         history = History(request.messages, date.today(), reasoning, request.started, request.tools)
-        return Job(history, settings, self._app.cache.limit_for_requests())
+        if request.pictures and not can_see(settings):
+            raise ApiError(
+                400, f"{name_of(model)} cannot see images; name a model that has a projector.", "model"
+            )
+        return Job(history, settings, self._app.cache.limit_for_requests(), pictures=request.pictures)
 
     def _model(self, name: str) -> str:
         """A name is never taken for a path. Clients send names of their own, which get the usual model."""

@@ -6,6 +6,7 @@ from warmchat.base.errors import (
     EngineDiedError,
     GrammarError,
     ModelError,
+    PictureError,
     PromptError,
     SettingError,
     TemplateHungError,
@@ -66,5 +67,8 @@ def from_fault(error: Exception) -> ApiError:
     if isinstance(error, EngineDiedError | TemplateHungError):
         return ApiError(503, str(error))
     return ApiError(
-        400 if isinstance(error, GrammarError | ModelError | PromptError | SettingError) else 500, str(error)
+        400
+        if isinstance(error, GrammarError | ModelError | PictureError | PromptError | SettingError)
+        else 500,
+        str(error),
     )

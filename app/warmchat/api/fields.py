@@ -13,7 +13,7 @@ from warmchat.prompt.calls.arguments import read_json, write_json
 from warmchat.settings.values import LONGEST_STOP, MOST_STOPS, RANGES
 
 DEEPEST, MOST_TOOLS, LONGEST_SCHEMA = 64, 512, 2**17
-NOT_TEXT = re.compile("image|audio|file|document")  # in the type of a part
+NOT_TAKEN = re.compile("audio|video|file|document")  # in the type of a part
 SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
 
 
@@ -46,8 +46,8 @@ class Fields(BaseModel):
 def as_parts(content: object) -> object:
     """Content may be a string in place of a list of parts."""
     for part in content if isinstance(content, list) else ():
-        if isinstance(part, dict) and NOT_TEXT.search(str(part.get("type"))):
-            raise ValueError("Warmchat does not take images, audio or files yet")
+        if isinstance(part, dict) and NOT_TAKEN.search(str(part.get("type"))):
+            raise ValueError("Warmchat takes text and images, but no audio, video or files")
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 

@@ -1,15 +1,26 @@
 """The one request that every protocol is translated into."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from warmchat.api.errors import invalid
 from warmchat.messages.constraints import Constraint, JsonAnswer, MustCall, NoCall
-from warmchat.messages.parts import Part, PromptMessage, Reasoning, Role, Text, Tool, ToolCall, ToolResult
+from warmchat.messages.parts import (
+    Part,
+    Picture,
+    PromptMessage,
+    Reasoning,
+    Role,
+    Text,
+    Tool,
+    ToolCall,
+    ToolResult,
+)
 from warmchat.prompt.calls.arguments import write_json
 from warmchat.prompt.calls.reader import ID_LENGTH
+from warmchat_storage.records import StoredPart
 
 ANY_OBJECT = {"type": "object"}
 
@@ -37,6 +48,7 @@ class ApiRequest:
     started: PromptMessage | None = None  # the start of the reply, which the model continues
     versions: int = 1
     alternatives: int | None = None  # if set, tokens come with log probabilities and this many alternatives
+    pictures: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # by their digests
 
     def __post_init__(self) -> None:
         if not self.messages:
@@ -65,11 +77,16 @@ class Conversation:
     def __init__(self) -> None:
         self._messages: list[PromptMessage] = []
         self._called: dict[str, str] = {}  # the tool's name, by the client's id of the call
+        self._returned: list[Picture] = []  # by tools, in the results that have come last
+        self.pictures: dict[str, bytes] = {}
 
-    def say(self, role: str, texts: Iterable[str]) -> None:
+    def say(self, role: str, content: Iterable[str | StoredPart]) -> None:
         """Many templates lose a message with the role "developer", so that counts as "system"."""
         known: Role = "user" if role == "user" else "assistant" if role == "assistant" else "system"
-        self._add(known, *(Text(text) for text in texts if text))
+        parts = [Text(each) if isinstance(each, str) else self._picture(each) for each in content if each]
+        if known != "user" and any(isinstance(part, Picture) for part in parts):
+            raise invalid("messages", "only a user's message or a tool's result can have an image")
+        self._add(known, *parts)
 
     def reason(self, text: str) -> None:
         self._add("assistant", *[Reasoning(text)] * bool(text))
@@ -78,10 +95,13 @@ class Conversation:
         self._called[call_id] = name
         self._add("assistant", ToolCall(_short(call_id), name, write_json(arguments)))
 
-    def result(self, call_id: str, text: str, field: str) -> None:
+    def result(self, call_id: str, content: Sequence[str | StoredPart], field: str, prefix: str = "") -> None:
+        """Templates take only text as a result, so its pictures follow the results in a user's message."""
         if call_id not in self._called:
             raise invalid(field, "no earlier tool call has this id")
+        text = prefix + "\n\n".join(each for each in content if isinstance(each, str))
         self._add("tool", ToolResult(_short(call_id), self._called[call_id], text))
+        self._returned += (self._picture(each) for each in content if not isinstance(each, str))
 
     def messages(self, schema: Mapping[str, Any] | None) -> tuple[PromptMessage, ...]:
         """The model never sees a grammar, so it is told of the schema. That goes last, for the cache."""
@@ -92,10 +112,22 @@ class Conversation:
                 else f"JSON that fits this schema: {write_json(schema)}"
             )
             self.say("user", [f"Answer with {wanted}"])
+        self._add_returned()
         return tuple(self._messages)
+
+    def _picture(self, part: StoredPart) -> Picture:
+        self.pictures[digest := part.blob or ""] = part.data
+        return Picture(part.name, digest)
+
+    def _add_returned(self) -> None:
+        returned, self._returned = self._returned, []
+        if returned:
+            self._add("user", *returned)
 
     def _add(self, role: Role, *parts: Part) -> None:
         """Neighbours with one role are joined, since some templates refuse them."""
+        if role != "tool":
+            self._add_returned()
         if self._messages and self._messages[-1].role == role:
             parts = (*self._messages.pop().parts, *parts)
         if parts or role != "system":

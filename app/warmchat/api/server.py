@@ -24,7 +24,7 @@ from warmchat.api.protocols.responses import Response as OpenAiResponse
 from warmchat.api.responding import Responder, Start, refusal
 from warmchat.base.errors import WarmchatError
 
-LARGEST_BODY = 2**23
+LARGEST_BODY = 2**25
 CLOSING_SECONDS = 2  # for clients to take their last events
 
 

@@ -34,6 +34,10 @@ class TemplateHungError(PromptError):
     """A chat template hung and ended the engine. It may have been another request's."""
 
 
+class PictureError(WarmchatError):
+    """A picture cannot be read, or the model cannot see it."""
+
+
 class GrammarError(WarmchatError):
     """A reply cannot be held to a JSON schema."""
 

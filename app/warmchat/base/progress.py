@@ -21,6 +21,7 @@ class Stage(Enum):
     EXPORTING = tr_noop("Exporting")
     LOADING = tr_noop("Loading the model")
     HASHING = tr_noop("Checking that this is the same model")
+    ENCODING = tr_noop("Looking at the picture")
     PREFILLING = tr_noop("Reading the chat")
     COMPARING = tr_noop("Comparing cache types")
     TUNING = tr_noop("Trying settings")

@@ -1,6 +1,6 @@
 """Plans checkpoints: copies of recurrent state, which a model needs because it cannot rewind that state."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 INTERVAL = 2048  # tokens between lasting checkpoints
@@ -17,6 +17,9 @@ class CheckpointPlan:
 
     def __contains__(self, position: int) -> bool:
         return position in self.lasting or position in self.recent
+
+    def moved(self, move: Callable[[int], int]) -> "CheckpointPlan":
+        return CheckpointPlan(*(frozenset(map(move, each)) - {0} for each in (self.lasting, self.recent)))
 
 
 def plan_checkpoints(

@@ -24,6 +24,7 @@ class Miss(StrEnum):
     CHECKPOINT = "checkpoint"
     DROPPED = "dropped"
     HISTORY = "history"
+    PICTURE = "picture"
     DAMAGED = "damaged"
     UNREADABLE = "unreadable"
     NOT_SAVED = "not_saved"
@@ -55,6 +56,7 @@ SENTENCES = {
         "The turns that fit in the context changed, so they were read in their new places."
     ),
     Miss.HISTORY: tr_noop("Earlier text changed, through an edit, a deletion or the model's chat template."),
+    Miss.PICTURE: tr_noop("An earlier picture changed, or a setting for pictures did."),
     Miss.DAMAGED: tr_noop("Part of the saved cache was damaged."),
     Miss.UNREADABLE: tr_noop("The cache file could not be read."),
     Miss.NOT_SAVED: tr_noop("Part of this chat was not in the cache: cleared, evicted or never saved."),

@@ -101,15 +101,15 @@ def extended(
 
 
 def cut(
-    start: int, end: int, boundaries: Sequence[int], stride: int, *, final: bool
+    tokens: TokenSequence, start: int, boundaries: Sequence[int], stride: int, *, final: bool
 ) -> Iterator[tuple[int, int]]:
     """Yield the ranges to store as segments. Each ends at a boundary or after `stride` tokens.
 
-    The remainder before `end` is yielded only if `final`.
+    None ends inside a picture's span. The remainder at the end is yielded only if `final`.
     """
-    while start < end:
+    while start < (end := len(tokens)):
         following = bisect_right(boundaries, start)
-        stop = min([start + stride, *boundaries[following : following + 1]])
+        stop = tokens.whole_run(start, min([start + stride, *boundaries[following : following + 1]]))
         if stop > end and not final:
             return
         yield start, min(stop, end)

@@ -11,12 +11,14 @@ Tokens = Sequence[int]  # ids of text alone
 
 @dataclass(frozen=True)
 class PictureSpan:
-    """Where a picture lies in a `TokenSequence`."""
+    """Where a run of a picture's cells lies in a `TokenSequence`. A picture may have many such runs."""
 
     start: int  # the index of its first cell
     cells: int  # how many cells of the KV cache it takes
     positions: int  # how far it advances the position; under M-RoPE that is less than its cells
     digest: bytes  # covers the picture's bytes, the projector file and the preprocessing
+    row: int = 0  # the row of the picture's embedding that its first cell is made from
+    gap: int = 0  # how many of its last positions no cell has; under M-RoPE all cells have the first
 
     @property
     def end(self) -> int:
@@ -27,7 +29,7 @@ class TokenSequence:
     """What a prompt or a slot consists of: one id for each cell of the KV cache. It never changes.
 
     A picture's cells have negative ids made from its digest. So segment keys, prefix matching and cache.db
-    treat a picture as they treat text. A sequence holds each picture whole or not at all.
+    treat a picture as they treat text. A sequence holds each span whole or not at all.
     """
 
     __slots__ = ("_ids", "pictures")
@@ -36,9 +38,20 @@ class TokenSequence:
         self._ids, self.pictures = array("i", ids), tuple(pictures)
 
     @classmethod
-    def of_picture(cls, digest: bytes, cells: int, positions: int) -> "TokenSequence":
-        numbers = unpack(hashlib.shake_128(digest).digest(4 * cells))
-        return cls((-1 - number % 2**31 for number in numbers), [PictureSpan(0, cells, positions, digest)])
+    def of_picture(
+        cls, digest: bytes, cells: int, positions: int, row: int = 0, gap: int = 0
+    ) -> "TokenSequence":
+        numbers = unpack(hashlib.shake_128(digest + pack([row])).digest(4 * cells))
+        span = PictureSpan(0, cells, positions, digest, row, gap)
+        return cls((-1 - number % 2**31 for number in numbers), [span])
+
+    @classmethod
+    def joined(cls, sequences: Iterable["TokenSequence"]) -> "TokenSequence":
+        ids, pictures = array("i"), list[PictureSpan]()
+        for sequence in sequences:
+            pictures += (replace(span, start=span.start + len(ids)) for span in sequence.pictures)
+            ids += sequence._ids
+        return cls(ids, pictures)
 
     @property
     def ids(self) -> Sequence[int]:
@@ -51,7 +64,7 @@ class TokenSequence:
         return isinstance(other, TokenSequence) and (self._ids, self.pictures) == (other._ids, other.pictures)
 
     def __add__(self, other: "TokenSequence") -> "TokenSequence":
-        moved = (replace(picture, start=picture.start + len(self)) for picture in other.pictures)
+        moved = (replace(span, start=span.start + len(self)) for span in other.pictures)
         return TokenSequence(self._ids + other._ids, (*self.pictures, *moved))
 
     def __getitem__(self, part: slice) -> "TokenSequence":
@@ -68,6 +81,11 @@ class TokenSequence:
             (picture.start for picture in self.pictures if picture.start < index < picture.end), index
         )
 
+    def whole_run(self, start: int, stop: int) -> int:
+        """Where a run from `start` can end: before a span that `stop` cuts, or after it if it is the first."""
+        cut = next((span for span in self.pictures if span.start < stop < span.end), None)
+        return stop if not cut else cut.start if cut.start > start else cut.end
+
     def common_length(self, other: "TokenSequence") -> int:
         """The length of the prefix that the two share. It never ends inside a picture."""
         differing = set(self.pictures).symmetric_difference(other.pictures)  # their ids could agree by chance
@@ -77,6 +95,10 @@ class TokenSequence:
         """The position that llama.cpp gives the cell at this index."""
         self._check_boundary(index)
         return index - sum(each.cells - each.positions for each in self.pictures if each.end <= index)
+
+    def positions_end(self, length: int) -> int:
+        """One more than the highest position among the first `length` cells."""
+        return self.position_at(length) - sum(span.gap for span in self.pictures if span.end == length)
 
     def text_only(self) -> list[int]:
         """The ids without the pictures', for samplers, speculative decoding and detokenizing."""

@@ -17,6 +17,7 @@ from warmchat.chat.models.library import Library
 from warmchat.chat.models.planning import Planning
 from warmchat.chat.organising import Organising
 from warmchat.chat.past_replies import PastReplies
+from warmchat.chat.pictures import Pictures
 from warmchat.chat.preferences import Preferences
 from warmchat.chat.presets import Presets
 from warmchat.chat.recovery import Recovery
@@ -55,10 +56,12 @@ class App:
         self.chats = Chats(self._store, self.cache, self.defaults, self.locks)
         self.organising, self.drafts = Organising(self._store, self.chats), Drafts(self._store)
         self.backup_service, self.import_export = BackupService(self._store), ImportExport(self._store, paths)
-        self.search = Search(self._store)
+        self.search, self.pictures = Search(self._store), Pictures(self._store)
         self.recovery = Recovery(self.engine, self._store, self.defaults)
         engines = Engines(self.recovery, ServerEngine(self.connections.get))
-        self.turns = Turns(self._store, self.chats, self.cache, self.preferences, self.library, engines)
+        self.turns = Turns(
+            self._store, self.chats, self.cache, self.preferences, self.library, self.pictures, engines
+        )
         self.planning, self.trials = Planning(paths, self.engine_process), Trials(self.recovery)
 
     def remove_model(self, path: Path) -> bool:

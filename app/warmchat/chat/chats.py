@@ -68,12 +68,15 @@ class Chats:
         """Return the chat with these changes to its settings, without storing them.
 
         With `follow`, a changed value that equals its default is left out, so it follows the default from now
-        on. A chat's own draft model is given up when the chat changes to a model that it does not suit.
+        on. A chat's own draft model is given up when the chat changes to a model that it does not suit, and
+        its own projector at any change of model.
         """
         stored = {"model": chat.settings.model} | valid_values(chat.record.settings)
         model = model_of(changes) or chat.settings.model
         if model != chat.settings.model and not keeps_draft(model, stored.get("model_draft", "")):
             del stored["model_draft"]
+        if model != chat.settings.model:
+            stored.pop("mmproj", None)
         stored |= valid_values(changes)
         chat = self.resolve(replace(chat.record, settings=stored), chat.tree)
         if changes.keys() & {"flash_attn", "cache_type_v"} or len(valid_values(changes)) < len(changes):
@@ -121,14 +124,21 @@ class Chats:
 
         return self._store.atomically(add, chat_id)
 
-    def edit(self, message_id: str, text: str, *, keep_later: bool = False) -> Message:
-        """Add a version of a message, and make it the visible one.
+    def edit(
+        self,
+        message_id: str,
+        text: str,
+        parts: Sequence[StoredPart] | None = None,
+        *,
+        keep_later: bool = False,
+    ) -> Message:
+        """Add a version of a message, and make it the visible one. It has the old one's `parts` by default.
 
         With `keep_later`, and always for a system prompt, the later messages are copied below the new
         version.
         """
         chat, old = self.locate(message_id)
-        added = edited(chat.tree, old, text, keep_later=keep_later)
+        added = edited(chat.tree, old, text, parts, keep_later=keep_later)
         self._pick(chat, chat.tree.before(old))
         self._store.add_messages(added)
         return added[0]

@@ -173,6 +173,8 @@ def _with_prefill(stats: ReplyStats, report: PrefillReport) -> ReplyStats:
         read_ahead_tokens=report.read_ahead_tokens,
         converted_tokens=report.converted_tokens,
         prefilled_tokens=report.prefilled_tokens,
+        encoded_pictures=report.encoded_pictures,
+        omitted_pictures=report.omitted_pictures,
         invalidated_tokens=report.invalidated_tokens,
         cache_source=report.cache_source,
         miss=report.miss,

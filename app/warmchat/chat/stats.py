@@ -31,6 +31,8 @@ class ReplyStats:
     read_ahead_tokens: int = 0  # the part of reused_tokens that was prefilled in advance
     converted_tokens: int = 0  # the part of reused_tokens that came from another cache type or attention path
     prefilled_tokens: int = 0
+    encoded_pictures: int = 0
+    omitted_pictures: int = 0  # left out of the prompt, because the model cannot see
     invalidated_tokens: int = 0
     generated_tokens: int = 0
     guessed_tokens: int = 0  # the part of generated_tokens that was accepted from speculative drafts
@@ -77,6 +79,12 @@ class ReplyStats:
     @property
     def miss_reason(self) -> str | None:
         return Miss(self.miss).sentence if self.miss and self.miss in list(Miss) else None
+
+    @property
+    def omission(self) -> str | None:
+        if not self.omitted_pictures:
+            return None
+        return tr("Pictures that the model could not see, and that were left out: {}.", self.omitted_pictures)
 
     def summary(self) -> str:
         """The line of figures that is shown under the reply."""

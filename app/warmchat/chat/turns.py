@@ -3,14 +3,15 @@
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from warmchat.base.errors import ChatErasedError, MessageTooLongError, WarmchatError
 from warmchat.chat.chats import Chats
-from warmchat.chat.jobs import make_job
+from warmchat.chat.jobs import in_prompt, make_job
 from warmchat.chat.models.library import Library
 from warmchat.chat.open_chat import OpenChat
+from warmchat.chat.pictures import Pictures
 from warmchat.chat.preferences import Preferences
 from warmchat.chat.prompt_messages import for_prompt
 from warmchat.chat.reply import Reply
@@ -20,6 +21,7 @@ from warmchat.engine.client import Engine
 from warmchat.engine.protocol import (
     Accepted,
     Count,
+    CountPictures,
     Event,
     Finished,
     Generate,
@@ -31,11 +33,11 @@ from warmchat.engine.protocol import (
     unwrap,
 )
 from warmchat.messages.parts import PromptMessage
-from warmchat.messages.versions import new_id
+from warmchat.messages.versions import new_id, written
 from warmchat.settings.values import Settings
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.errors import StorageError
-from warmchat_storage.records import Message, is_temporary
+from warmchat_storage.records import Message, StoredPart, is_temporary
 
 EARLIER_VERSIONS = 4
 CUT = ("length", "cancelled", "unfinished")  # the statuses of a reply that can be continued
@@ -81,9 +83,10 @@ class Turns:
         cache: DiskCache,
         preferences: Preferences,
         library: Library,
+        pictures: Pictures,
         engine: Engine,
     ) -> None:
-        self._store, self._chats, self._cache = store, chats, cache
+        self._store, self._chats, self._cache, self._pictures = store, chats, cache, pictures
         self._preferences, self._library, self._engine = preferences, library, engine
         self._guard = SaveGuard(engine, store, cache)
 
@@ -194,10 +197,12 @@ class Turns:
         job = self._job(chat, branch, proposed or chat.settings)
         return self._engine.run(Predict(job, branch[-1].role != "user", proposed and chat.settings), stop)
 
-    def count(self, chat: OpenChat, text: str, stop: threading.Event) -> Iterator[Event]:
-        """Count a text's tokens under the chat's model. The last event is Counted."""
-        job = self._job(chat, chat.branch[:1], chat.settings)
-        return self._engine.run(Count(job, text), stop)
+    def count(self, chat: OpenChat, file: StoredPart, stop: threading.Event) -> Iterator[Event]:
+        """Count an attachment's tokens under the chat's model. The last event is Counted."""
+        if file.kind == "picture":
+            branch = [chat.branch[0], written(chat.branch[0], "user", "", [file])]
+            return self._engine.run(CountPictures(self._job(chat, branch, chat.settings)), stop)
+        return self._engine.run(Count(self._job(chat, chat.branch[:1], chat.settings), file.text), stop)
 
     def _job(
         self,
@@ -209,7 +214,9 @@ class Turns:
         started: Message | None = None,
     ) -> Job:
         limit = self._cache.limit_for(chat.record)
-        return make_job(chat, branch, settings, reply_id=reply_id, cache_limit=limit, started=started)
+        job = make_job(chat, branch, settings, reply_id=reply_id, cache_limit=limit, started=started)
+        pictures = (part for message in in_prompt(branch) for part in message.pictures)
+        return replace(job, pictures=self._pictures.for_job(chat.id, pictures))
 
     def _end(self, turn: Turn) -> None:
         """Store what has arrived of each version, and make the chosen version the visible one."""

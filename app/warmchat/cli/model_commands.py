@@ -44,7 +44,7 @@ def list_models(everything: bool, server: str | None, as_json: bool) -> None:
         return
     found = app.library.listed(app.planning.room())
     usable = [each for each in found if not each.problem]
-    head = ["Name", "Size", "Quantisation", "Context", "Cache kind", "Fit", "From"]
+    head = ["Name", "Size", "Quantisation", "Context", "Cache kind", "Sees", "Fit", "From"]
     lines = [
         table(head, list(map(_cells, usable))) if usable else "No models; see `warmchat models catalogue`."
     ]
@@ -204,6 +204,7 @@ def _cells(each: Listed) -> list[str]:
         each.name,
         *figures,
         MEMORY_KINDS[each.memory_kind],
+        "yes" if each.projector else "",
         each.fit.value if each.fit else "",
         each.source,
     ]
@@ -218,6 +219,8 @@ def _as_json(each: Listed) -> dict[str, Any]:
         "quantisation": each.quantisation,
         "trained_length": each.trained_length,
         "memory_kind": each.memory_kind,
+        "sees": each.projector is not None,
+        "mmproj": each.projector and str(each.projector),
         **_fit(each.fit),
         "problem": each.problem or None,
     }
@@ -226,7 +229,9 @@ def _as_json(each: Listed) -> dict[str, Any]:
 def _offer(entry: Entry, room: Room) -> dict[str, Any]:
     sizes = {"bytes": entry.size, "download_bytes": entry.download_size}
     names = {"name": entry.name, "repository": entry.repository, "file": Path(entry.gguf).name}
-    return names | {"quantisation": entry.quantisation} | sizes | _fit(room.fit(entry.size))
+    return (
+        names | {"quantisation": entry.quantisation, "sees": entry.sees} | sizes | _fit(room.fit(entry.size))
+    )
 
 
 def _fit(fit: Fit | None) -> dict[str, Any]:

@@ -12,8 +12,9 @@ from warmchat.chat.app import App
 from warmchat.chat.models.draft_models import problem_with_draft
 from warmchat.cli.console import json_option, note
 from warmchat.exchange.attachments import read_text
+from warmchat.models.projectors import projector_for
 from warmchat.settings.labels import EXPLANATIONS
-from warmchat.settings.values import CHOICES, RANGES, OnServer, Settings, flag, problem_with
+from warmchat.settings.values import CHOICES, NO_PROJECTOR, RANGES, OnServer, Settings, flag, problem_with
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -51,6 +52,8 @@ def changes_in(app: App, flags: dict[str, Any]) -> dict[str, Any]:
         changes["model"] = str(app.library.find(flags["model"]))
     if changes.get("model_draft"):
         changes["model_draft"] = str(app.library.find(changes["model_draft"]))
+    if changes.get("mmproj") not in (None, "", NO_PROJECTOR):
+        changes["mmproj"] = str(Path(changes["mmproj"]).expanduser().absolute())
     return changes
 
 
@@ -59,11 +62,13 @@ def template_in(flags: dict[str, Any]) -> dict[str, str]:
     return {} if file is None else {"chat_template": read_text(Path(file)) if file else ""}
 
 
-def check_draft(settings: Settings, changes: dict[str, Any]) -> None:
-    """Refuse a --model-draft that cannot be used. `settings` already include the changes.
+def check_helpers(settings: Settings, changes: dict[str, Any]) -> None:
+    """Refuse an --mmproj or a --model-draft that cannot be used. `settings` already include the changes.
 
     A draft model that was chosen earlier is not checked here: the reply goes on without it.
     """
+    if changes.get("mmproj"):
+        projector_for(settings)
     if not changes.get("model_draft"):
         return
     if problem := problem_with_draft(settings):
@@ -123,6 +128,9 @@ def _option(name: str) -> Any:
     if name == "model_draft":
         text = f"{explanation.sentence} Its vocabulary has to match; '' is none."
         return click.option(flag(name), metavar="PATH_OR_NAME", help=text)
+    if name == "mmproj":
+        text = f"The projector with which the model sees pictures. '' is its own, and {NO_PROJECTOR} is none."
+        return click.option(flag(name), metavar="FILE", help=text)
     allowed = RANGES[name]
     text = explanation.sentence + (f" {allowed.auto} is {explanation.auto}." if explanation.auto else "")
     return click.option(flag(name), metavar="N", callback=_number, help=text)

@@ -11,9 +11,9 @@ from warmchat.chat.app import App
 from warmchat.chat.open_chat import OpenChat
 from warmchat.cli.console import emit, note, open_app, table
 from warmchat.cli.model_commands import offer_starter
-from warmchat.cli.options import F, changes_in, check_draft, setting_options
+from warmchat.cli.options import F, changes_in, check_helpers, setting_options
 from warmchat.models.estimate import Estimate, Planner
-from warmchat.settings.values import LOADING, Settings, flag
+from warmchat.settings.values import LOADING, PICTURES, Settings, flag
 
 PARTS = {
     "weights": "weights_bytes", "kv": "kv_bytes", "working": "compute_bytes", "total": "total_bytes",
@@ -27,13 +27,13 @@ def chat_option(text: str) -> Callable[[F], F]:
 
 @click.command()
 @chat_option("Start from this chat's settings.")
-@setting_options((*LOADING, "model_draft"))
+@setting_options((*LOADING, *PICTURES, "model_draft"))
 def estimate(chat_id: str | None, **flags: Any) -> None:
     """Say how much memory a model needs with its context full. Nothing is loaded."""
     app = open_app()
     settings = chat_with(app, chat_id, flags).settings
-    check_draft(settings, flags)
-    planner = app.planning.planner(settings.model, settings.model_draft)
+    check_helpers(settings, flags)
+    planner = app.planning.planner(settings.model, settings.model_draft, settings.mmproj)
     if problem := planner.cache_type_problem(settings):
         raise SettingError(problem)
     if not planner.shape.measured:
@@ -49,6 +49,7 @@ def estimate(chat_id: str | None, **flags: Any) -> None:
         "n_cpu_moe": found.cpu_experts,
         "draft_bytes": found.draft_bytes,
         "draft_gpu_layers": found.draft_gpu_layers,
+        "projector_bytes": found.projector_bytes,
         "trained_length": planner.header.trained_length,
         "largest_context": planner.largest_context(settings),
         "auto_context": planner.auto_limit(settings),

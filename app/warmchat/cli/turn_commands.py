@@ -1,29 +1,44 @@
 """The commands that write replies: ask, edit and regenerate."""
 
+import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
+from warmchat.base.errors import PictureError, WarmchatError
 from warmchat.chat.app import App
 from warmchat.chat.chat_locks import ChatLock
+from warmchat.chat.models.defaults import header_of
 from warmchat.chat.open_chat import OpenChat
+from warmchat.chat.pictures import can_see, cannot_see
 from warmchat.cli.console import emit, note, open_app
 from warmchat.cli.model_commands import offer_starter
-from warmchat.cli.options import TurnOptions, check_draft, turn_options
+from warmchat.cli.options import TurnOptions, check_helpers, turn_options
 from warmchat.cli.turn_output import reply_to
 from warmchat.exchange.attachments import LARGEST_FILE, decode, read_attachment
-from warmchat.settings.values import FOR_SERVERS, MOST_PARALLEL, flag, server_of
+from warmchat.models.catalogue import SEEING_STARTER
+from warmchat.models.names import name_of
+from warmchat.models.projectors import usable_projector
+from warmchat.settings.values import FOR_SERVERS, MOST_PARALLEL, Settings, flag, server_of
+from warmchat_storage.records import StoredPart
+
+attach_option = click.option(
+    "--attach",
+    "files",
+    metavar="FILE",
+    multiple=True,
+    help="A picture, text file, PDF or docx to read first.",
+)
 
 
 @click.command()
 @click.argument("text")
 @click.option("--chat", "chat_id", metavar="ID", help="Continue this chat instead of starting one.")
 @click.option("--system", metavar="TEXT", help="The system prompt.")
-@click.option(
-    "--attach", "files", metavar="FILE", multiple=True, help="A text file, PDF or docx to read first."
-)
+@attach_option
 @click.option(
     "--preset", metavar="NAME", help="A saved system prompt and sampling settings. Other flags override it."
 )
@@ -39,14 +54,14 @@ def ask(
     """Send a message. TEXT may be - for standard input."""
     app = open_app()
     options = TurnOptions.parse(app, flags)
-    text, attachments = _text(text), [read_attachment(Path(file)) for file in files]
+    text = _text(text)
     if preset is not None:
         chosen = app.presets.get(preset)
         note(*chosen.problems)
         options.changes.update(chosen.sampling | options.changes)
         system = chosen.system if system is None else system
     chat = app.chats.blank("") if chat_id is None else app.chats.open(chat_id)
-    _check(app, chat, options)
+    attachments = _attachments(app, files, _check(app, chat, options))
     with _lock(app, chat) as lock:
         if chat_id is None:
             system = app.preferences.system_prompt() if system is None else system
@@ -64,8 +79,17 @@ def ask(
 @click.option(
     "--keep-later", is_flag=True, help="For a reply: carry the later messages over to the new version."
 )
+@attach_option
+@click.option("--detach", metavar="NAME", multiple=True, help="Leave this attachment out of the new version.")
 @turn_options
-def edit(message_id: str, text: str, keep_later: bool, **flags: Any) -> None:
+def edit(
+    message_id: str,
+    text: str,
+    keep_later: bool,
+    files: tuple[str, ...],
+    detach: tuple[str, ...],
+    **flags: Any,
+) -> None:
     """Add a version of a message. A user's message then gets a reply."""
     app = open_app()
     options = TurnOptions.parse(app, flags)
@@ -73,13 +97,18 @@ def edit(message_id: str, text: str, keep_later: bool, **flags: Any) -> None:
     if old.role == "user":
         if keep_later:
             raise click.UsageError("--keep-later is for replies; a user's message gets a new reply.")
-        _check(app, chat, options)
+        if unknown := set(detach) - {file.name for file in old.attachments}:
+            raise WarmchatError("The message has no attachment called {}.", min(unknown))
+        parts = [part for part in old.parts if part.name not in detach]
+        parts += _attachments(app, files, _check(app, chat, options))
+    elif files or detach:
+        raise click.UsageError("--attach and --detach are for a user's message.")
     else:
-        check_draft(app.chats.changed(chat, options.changes).settings, options.changes)
+        check_helpers(app.chats.changed(chat, options.changes).settings, options.changes)
     text = _text(text)
     with _lock(app, chat) as lock:
         if old.role == "user":
-            reply_to(app, app.chats.edit(message_id, text), options, lock)
+            reply_to(app, app.chats.edit(message_id, text, parts), options, lock)
             return
         app.chats.change_settings(chat.id, options.changes)
         version = app.chats.edit(message_id, text, keep_later=keep_later)
@@ -118,8 +147,22 @@ def _text(argument: str) -> str:
     return decode(sys.stdin.buffer.read(LARGEST_FILE + 1), "Standard input", typed=True)
 
 
-def _check(app: App, chat: OpenChat, options: TurnOptions) -> None:
-    """Validate the flags before anything is stored. If no model is chosen, add one to `options`."""
+def _attachments(app: App, files: Sequence[str], settings: Settings) -> list[StoredPart]:
+    sees = bool(files) and bool(settings.server or usable_projector(settings))
+    parts = [part for file in files for part in read_attachment(Path(file), sees=sees)]
+    if any(part.kind == "picture" for part in parts) and not can_see(settings):
+        header_of(settings.model)  # a model that cannot be read has a better error
+        others = [f"pass --model {shlex.quote(name_of(model))}" for model in app.library.that_see()[:1]]
+        offer = next(iter(others), f"`warmchat models get {SEEING_STARTER}` downloads a small one")
+        raise PictureError(f"{cannot_see(settings)} For a model that can, {offer}; or give --mmproj FILE.")
+    return parts
+
+
+def _check(app: App, chat: OpenChat, options: TurnOptions) -> Settings:
+    """Validate the flags before anything is stored, and return the turn's settings.
+
+    If no model is chosen, add one to `options`.
+    """
     now, asked = chat.settings.server, server_of(options.changes.get("model", ""))
     if now and asked and asked.address == now.address and not asked.model:
         options.changes["model"] = chat.settings.model
@@ -127,7 +170,8 @@ def _check(app: App, chat: OpenChat, options: TurnOptions) -> None:
     if not changed.settings.model:
         options.changes["model"] = app.defaults.last_model() or str(offer_starter(app))
         changed = app.chats.changed(chat, options.changes)
-    check_draft(changed.settings, options.changes)
+    check_helpers(changed.settings, options.changes)
     if changed.settings.server and (idle := options.changes.keys() - FOR_SERVERS):
         note(f"These are for local models, and a server ignores them: {', '.join(sorted(map(flag, idle)))}.")
     note(*dict.fromkeys((*chat.problems, *changed.problems)))
+    return changed.settings

@@ -23,7 +23,7 @@ FIGURES = (
     "prompt_tokens", "reused_tokens", "prefilled_tokens", "invalidated_tokens", "generated_tokens",
     "cache_source", "miss_reason", "dropped_messages", "approximate", "context_size", "model", "server",
     "guessed_tokens", "load_ms", "restore_ms", "ttft_ms", "tokens_per_second", "peak_bytes",
-    "converted_tokens",
+    "converted_tokens", "encoded_pictures", "omitted_pictures",
 )  # fmt: skip
 
 
@@ -127,6 +127,7 @@ class _Printer:
                 status_note(reply.message),
                 reply.stats.summary(),
                 reply.stats.miss_reason,
+                reply.stats.omission,
                 f"chat {reply.chat_id} · message {reply.id}",
             ]
             click.secho("\n".join(filter(None, lines)), dim=True, err=True)

@@ -27,6 +27,7 @@ from warmchat.engine.protocol import (
 )
 from warmchat.engine.sharing.channels import Channel, Pipes, received
 from warmchat.engine.sharing.child import EngineLog, start_engine
+from warmchat.engine.sharing.sent_pictures import SentPictures
 
 # Time is counted in ticks, not read from a clock, so that a laptop's sleep is not mistaken for a hang.
 TICK_SECONDS = 0.05
@@ -135,7 +136,7 @@ class _Connection:
         self.pid = child.pid if child else None
         self._numbers = count()
         self._inboxes: dict[int, SimpleQueue[Event | Done | Heartbeat | None]] = {}
-        self._sending = Lock()
+        self._sending, self._pictures = Lock(), SentPictures()
         self._own_events = self._all_events = 0
         self._has_said_hello = self._stays = self._is_wanted = False
         self._ended = threading.Event()
@@ -210,7 +211,7 @@ class _Connection:
         self, number: int | None, message: Request | Command | StandaloneRequest | Stop | Goodbye
     ) -> None:
         with self._sending, suppress(OSError, ValueError):  # a closed channel shows up in `_events`
-            self._channel.send((number, message))
+            self._channel.send((number, self._pictures.shortened(message)))
 
     def _listen(self) -> None:
         try:

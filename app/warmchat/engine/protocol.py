@@ -1,7 +1,7 @@
 """The messages between a client and the engine: requests and commands go in, and events come out."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import Literal
@@ -47,10 +47,17 @@ class Job:
     settings: Settings
     cache_limit: int  # bytes; 0 if nothing is to be saved
     chat: ChatRef | None = None  # None for a trial, or for another program's request
+    # The bytes of the history's pictures, by their digests. One that is not here is left out of the prompt.
+    pictures: Mapping[str, bytes] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def chat_id(self) -> str | None:
         return self.chat.chat_id if self.chat else None
+
+    @property
+    def namespace(self) -> bytes:
+        """Jobs without a chat have one of their own, so another program can neither reuse nor time the chats."""
+        return b"" if self.chat else b"api"
 
     @property
     def cutoff(self) -> int:
@@ -102,6 +109,13 @@ class Count:
 
     job: Job
     text: str
+
+
+@dataclass(frozen=True)
+class CountPictures:
+    """Request: count the tokens of the job's pictures, and estimate their time. Answered with `Counted`."""
+
+    job: Job
 
 
 @dataclass(frozen=True)
@@ -172,7 +186,7 @@ class Stop:
 StandaloneRequest = Survey | Quantise  # for an engine that has no other work
 Command = Forget | LimitCache | Unload  # acts on what an engine holds, so it never starts one
 Trial = CheckQuality | Tune
-Query = Predict | Count | CountPrompt  # answered at once, beside any other work
+Query = Predict | Count | CountPictures | CountPrompt  # answered at once, beside any other work
 Request = Generate | Prepare | ReadAhead | Query | Trial
 
 
@@ -193,6 +207,8 @@ class PrefillReport:
     approximate: bool  # the context was shifted, so the state differs from a fresh prefill
     restore_ms: float = 0.0
     converted_tokens: int = 0  # the reused tokens that came from another cache type or attention path
+    encoded_pictures: int = 0  # those that went through the encoder for this request
+    omitted_pictures: int = 0  # those that were left out, because the model cannot see
 
 
 @dataclass(frozen=True)
@@ -222,6 +238,7 @@ class Counted:
 
     tokens: int  # may be an estimate if it exceeds the context
     context_size: int
+    seconds: float = 0  # for pictures: about how long encoding and prefilling them will take
 
 
 @dataclass(frozen=True)

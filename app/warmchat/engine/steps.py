@@ -1,8 +1,9 @@
 """The types and helpers with which the engine's work is written as generators.
 
 All tasks share the dispatcher's thread, so a task must not block. It yields what it needs instead: `Decode`
-to run tokens through the model, or `Until` to wait for a condition. The dispatcher batches the decodes of
-several tasks, and resumes each generator with its logits. Stop and failures are thrown in at the `yield`.
+to run tokens through the model, `Compute` for a turn at other work, or `Until` to wait for a condition. The
+dispatcher batches the decodes of several tasks, and resumes each generator with its logits. Stop and failures
+are thrown in at the `yield`.
 
 A function that may wait returns `Steps[T]`, and is called with `yield from`.
 """
@@ -19,6 +20,7 @@ from warmchat.engine.disk.branch_writer import BranchWriter
 from warmchat.engine.disk.saver import Saver
 from warmchat.engine.disk.writer_thread import WriterThread
 from warmchat.engine.llama.context import Logits
+from warmchat.engine.llama.embedding import Embedding
 from warmchat.engine.protocol import Emit
 from warmchat.engine.slots.lease import SlotLease
 from warmchat_storage.cache_store import CacheStore
@@ -37,6 +39,12 @@ class Decode:
     # Steps of replies share a batch. A slice of a prompt gets its own, so that Stop can abort it.
     generating: bool = False
     lease: SlotLease | None = None  # whose slot to decode into, if it may not be the task's own
+    embedding: Embedding | None = None  # what to decode, if the tokens stand for a picture's cells
+
+
+@dataclass(frozen=True)
+class Compute:
+    """Asks for a turn at the processor for a short piece of other work. It is scheduled like a slice."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,8 @@ class Until:
 
 
 T = TypeVar("T")
-Steps = Generator[Decode | Until, list[Logits], T]
+Want = Decode | Compute | Until
+Steps = Generator[Want, list[Logits], T]
 
 
 @dataclass(frozen=True)

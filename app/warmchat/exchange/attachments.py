@@ -1,4 +1,4 @@
-"""Reads the text of an attached file: a PDF, a docx, or plain text in any common encoding."""
+"""Reads an attached file: a picture, a PDF, a docx, or plain text in any common encoding."""
 
 import codecs
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from warmchat.base.errors import WarmchatError
 from warmchat.base.units import format_size
+from warmchat.exchange.picture_files import LARGEST_PICTURE, SUFFIXES, is_picture
 from warmchat_storage.records import StoredPart
 
 LARGEST_FILE, LARGEST_DOCUMENT = 2**22, 2**26  # in bytes: a text file, and a PDF or docx
@@ -27,12 +28,27 @@ DOCUMENTS = (PDF, ZIP)  # the first bytes of the formats that have a reader
 CONTROL_CHARACTERS = dict.fromkeys([*range(8), *range(14, 26), *range(28, 32)])
 
 
-def read_attachment(path: Path, context: int = 0) -> StoredPart:
-    """Read a file as an attachment.
+def read_attachment(path: Path, context: int = 0, *, sees: bool = False) -> list[StoredPart]:
+    """Read a file as the parts to attach. If the model `sees`, a PDF's scanned pages become pictures.
 
     If `context` gives the context size in tokens, a PDF or docx that is far longer is refused early.
     """
     data = _read(path)
+    if is_picture(data) or (data and path.suffix.lower() in SUFFIXES and not data.startswith(DOCUMENTS)):
+        from warmchat.exchange.pictures import read_pictures  # slow to import, and seldom needed
+
+        return read_pictures(data, path.name)
+    if sees and data.startswith(PDF) and len(data) <= LARGEST_DOCUMENT:
+        from warmchat.exchange import pdf
+
+        if scans := pdf.scans(data, path.name):
+            with closing(pdf.pages(data, path.name, without_scans=True)) as pages:
+                text = _gather(pages, path.name, context)
+            return [_document(text, path.name), *scans] if text.strip() else scans
+    return [_read_text_part(data, path, context)]
+
+
+def _read_text_part(data: bytes, path: Path, context: int) -> StoredPart:
     if data.startswith(OLD_OFFICE):
         raise WarmchatError(
             "{} is locked or in an old Office format; save it as a plain docx first.", path.name
@@ -42,8 +58,11 @@ def read_attachment(path: Path, context: int = 0) -> StoredPart:
     if len(data) > LARGEST_DOCUMENT:
         raise WarmchatError("{} is larger than the limit of {}.", path.name, format_size(LARGEST_DOCUMENT))
     with closing(_sections(data, path.name)) as sections:
-        text = _gather(sections, path.name, context)
-    return StoredPart(path.name, _tidy(text.encode(errors="replace").decode(), path.name).strip("\n"))
+        return _document(_gather(sections, path.name, context), path.name)
+
+
+def _document(text: str, name: str) -> StoredPart:
+    return StoredPart(name, _tidy(text.encode(errors="replace").decode(), name).strip("\n"))
 
 
 def read_text(path: Path) -> str:
@@ -55,9 +74,8 @@ def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             start = file.read(LARGEST_FILE + 1)
-            return (
-                start + file.read(LARGEST_DOCUMENT + 1 - len(start)) if start.startswith(DOCUMENTS) else start
-            )
+            limit = LARGEST_PICTURE if is_picture(start) else LARGEST_DOCUMENT * start.startswith(DOCUMENTS)
+            return start + file.read(max(0, limit + 1 - len(start)))
     except OSError as error:
         raise WarmchatError("Could not read {}: {}.", path, error.strerror) from error
 
@@ -93,7 +111,9 @@ def decode(data: bytes, name: str, *, typed: bool = False) -> str:
     if text is None and 0 not in data and not data.startswith(DOCUMENTS):
         raise WarmchatError("{} is not text in an encoding that can be read; save it as UTF-8 first.", name)
     if text is None or (not typed and text.translate(CONTROL_CHARACTERS) != text):
-        raise WarmchatError("{} is not a text file, a PDF or a docx; save it as one of those first.", name)
+        raise WarmchatError(
+            "{} is not a text file, a picture, a PDF or a docx; save it as one of those first.", name
+        )
     return _tidy(text, name)
 
 

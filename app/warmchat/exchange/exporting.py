@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from warmchat.base.i18n import tr
 from warmchat.exchange import html_page, own_format
 from warmchat.exchange.html_page import shown, speaker
+from warmchat.exchange.picture_files import to_data_url
 from warmchat.messages.text import LONE_SURROGATE, fenced
 from warmchat_storage.records import WholeChat
 
@@ -42,7 +43,10 @@ def _markdown(whole: WholeChat) -> Iterator[str]:
     for message in shown(whole):
         yield f"## {_line(speaker(message))}\n\n"
         for file in message.attachments:
-            yield f"**{_line(file.name)}**\n\n{fenced(file.text)}\n\n"
+            if data := whole.blobs.get(file.blob or ""):
+                yield f"![{_line(file.name)}]({to_data_url(data)})\n\n"
+            else:
+                yield f"**{_line(file.name)}**\n\n{fenced(file.text)}\n\n"
         if message.reasoning:
             yield f"**{tr('Reasoning')}**\n\n{fenced(message.reasoning)}\n\n"
         is_inert = _is_inert(message.text) if message.role == "assistant" else not MARKUP.search(message.text)

@@ -1,11 +1,12 @@
 """Exports chats as one HTML page that loads no resources and runs no scripts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 from itertools import chain
 
 import warmchat_assets
 from warmchat.base.i18n import tr
+from warmchat.exchange.picture_files import to_data_url
 from warmchat.markdown.inline import SLOT
 from warmchat.markdown.pieces import Parsed, Piece
 from warmchat.messages.text import storable
@@ -17,7 +18,8 @@ HEAD = """<!DOCTYPE html>
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" \
+content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>{title}</title>
 <style>
 {style}</style>
@@ -33,7 +35,7 @@ def page(wholes: Iterable[WholeChat]) -> Iterator[str]:
     yield HEAD.format(title=title, style=warmchat_assets.path("export.css").read_text(encoding="utf-8"))
     for whole in chain(first, rest):
         yield f'<article>\n<h1 dir="auto">{_text(whole.chat.title)}</h1>\n'
-        yield from map(_message, shown(whole))
+        yield from (_message(message, whole.blobs) for message in shown(whole))
         yield "</article>\n"
     yield "</body>\n</html>\n"
 
@@ -49,10 +51,15 @@ def speaker(message: Message) -> str:
     return tr("You") if message.role == "user" else tr("System prompt")
 
 
-def _message(message: Message) -> str:
-    folded = [(file.name, file.text) for file in message.attachments]
+def _message(message: Message, blobs: Mapping[str, bytes]) -> str:
+    folded = [(file.name, file.text) for file in message.attachments if file.blob not in blobs]
     folded += [(tr("Reasoning"), message.reasoning)] * bool(message.reasoning)
     parts = [f"<details><summary>{_text(name)}</summary>{_typed(text)}</details>" for name, text in folded]
+    parts += (
+        f'<img alt="{_text(file.name)}" src="{to_data_url(data)}">'
+        for file in message.pictures
+        if (data := blobs.get(file.blob or ""))
+    )
     if message.role == "assistant":
         parts += map(_piece, Parsed().of(message.text, growing=False))
     elif message.text:

@@ -1,6 +1,6 @@
-"""Warmchat's own JSON export. It holds every branch and document, and imports back as the same chat.
+"""Warmchat's own JSON export. It holds every branch and attachment, and imports back as the same chat.
 
-It has no place yet for the other kinds of part.
+A picture's bytes are listed once, in base64 under "pictures". An attachment names them in its "picture".
 """
 
 from base64 import b64decode, b64encode
@@ -10,11 +10,13 @@ from datetime import date
 from typing import Any, TypeVar
 
 from warmchat.base.errors import WarmchatError
+from warmchat.base.i18n import tr
 from warmchat.messages.text import storable
 from warmchat_storage.records import TEMPORARY, Chat, Message, StoredPart, WholeChat, checked
 
 FORMAT, VERSION = "warmchat", 1
 R = TypeVar("R", Chat, Message, StoredPart)
+Pictures = Mapping[str, StoredPart]  # by the names that an export gives them
 # The fields of the public format. They are listed, so that no change to a record can alter it by accident.
 CHAT_FIELDS = (
     "id", "title", "created_at", "updated_at", "prompt_date", "settings", "last_reply_id", "draft",
@@ -28,15 +30,16 @@ ATTACHMENT_FIELDS = ("name", "text", "tokens")
 
 
 def to_json(whole: WholeChat) -> dict[str, Any]:
-    chat = whole.chat
+    chat, pictures = whole.chat, {digest: b64encode(data).decode() for digest, data in whole.blobs.items()}
     return {
         "format": FORMAT,
         "version": VERSION,
         **_fields_of(chat, CHAT_FIELDS),
         "id": chat.id.removeprefix(TEMPORARY),
         "settings": dict(chat.settings) if isinstance(chat.settings, Mapping) else {},
-        "draft_attachments": [_fields_of(file, ATTACHMENT_FIELDS) for file in whole.draft_parts],
+        "draft_attachments": list(map(_file_to_json, whole.draft_parts)),
         "messages": list(map(_message_to_json, whole.messages)),
+        **({"pictures": pictures} if pictures else {}),
     }
 
 
@@ -47,7 +50,8 @@ def from_json(item: dict[str, Any]) -> WholeChat:
     chat = replace(
         chat, id=chat.id.replace(TEMPORARY, ""), prompt_date=date.fromisoformat(chat.prompt_date).isoformat()
     )
-    messages, known = [_message(row, chat.id) for row in item["messages"]], set[str | None]([None])
+    pictures = {digest: _picture(text) for digest, text in dict(item.get("pictures") or {}).items()}
+    messages, known = [_message(row, chat.id, pictures) for row in item["messages"]], set[str | None]([None])
     for message in messages:
         if message.parent_id not in known or message.id in known:
             raise WarmchatError("Its messages do not form a tree: there is a cycle, or one is missing.")
@@ -58,7 +62,7 @@ def from_json(item: dict[str, Any]) -> WholeChat:
         known.add(message.id)
     if not messages:
         raise WarmchatError("It has no messages.")
-    return WholeChat(chat, messages, _files(item.get("draft_attachments")))
+    return WholeChat(chat, messages, _files(item.get("draft_attachments"), pictures))
 
 
 def _fields_of(record: object, names: Sequence[str]) -> dict[str, Any]:
@@ -69,18 +73,38 @@ def _message_to_json(message: Message) -> dict[str, Any]:
     return _fields_of(message, MESSAGE_FIELDS) | {
         "tokens": b64encode(message.tokens).decode(),
         "stats": dict(message.stats),
-        "attachments": [_fields_of(file, ATTACHMENT_FIELDS) for file in message.attachments],
+        "attachments": list(map(_file_to_json, message.attachments)),
     }
 
 
-def _message(item: dict[str, Any], chat_id: str) -> Message:
+def _message(item: dict[str, Any], chat_id: str, pictures: Pictures) -> Message:
     row = _present(item, MESSAGE_FIELDS)
-    decoded = {"tokens": b64decode(row.get("tokens", "")), "parts": _files(row.get("attachments"))}
+    decoded = {"tokens": b64decode(row.get("tokens", "")), "parts": _files(row.get("attachments"), pictures)}
     return _record(Message, {"parent_id": None} | row | decoded | {"chat_id": chat_id})
 
 
-def _files(rows: Any) -> tuple[StoredPart, ...]:
-    return tuple(_record(StoredPart, _present(row, ATTACHMENT_FIELDS)) for row in rows or ())
+def _file_to_json(file: StoredPart) -> dict[str, Any]:
+    return _fields_of(file, ATTACHMENT_FIELDS) | (
+        {"picture": file.blob or ""} if file.kind == "picture" else {}
+    )
+
+
+def _files(rows: Any, pictures: Pictures) -> tuple[StoredPart, ...]:
+    return tuple(_file(row, pictures) for row in rows or ())
+
+
+def _file(row: dict[str, Any], pictures: Pictures) -> StoredPart:
+    file = _record(StoredPart, _present(row, ATTACHMENT_FIELDS))
+    if row.get("picture") is None:
+        return file
+    found = pictures.get(row["picture"])  # a picture that a damaged chats.db had lost keeps its name
+    return replace(file, kind="picture", blob=found and found.blob, data=found.data if found else b"")
+
+
+def _picture(text: str) -> StoredPart:
+    from warmchat.exchange.pictures import read_exported  # slow to import, and seldom needed
+
+    return read_exported(b64decode(text), tr("One of its pictures"))
 
 
 def _present(row: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:

@@ -3,13 +3,13 @@
 Everything here is hashable, because a `History` is the key under which built prompts are cached.
 """
 
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal, Self, assert_never
 
-from warmchat.base.errors import PromptError
-
 Role = Literal["system", "user", "assistant", "tool"]
+PICTURE_MARK = "\ufffc"  # stands for a picture in the text of a prompt
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Picture:
     """An attached image."""
 
     name: str
-    digest: str  # the key of its bytes in chats.db
+    digest: str  # the hash of its bytes; empty if they have been lost
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def content_of(part: Part) -> str | None:
             page = "" if part.page is None else f' page="{part.page}"'
             return f'<passage from="{part.name}"{page}>\n{part.text}\n</passage>'
         case Picture():
-            raise PromptError("Warmchat does not support images yet.")
+            return PICTURE_MARK
         case Reasoning() | ToolCall():
             return None
     assert_never(part)
@@ -125,6 +125,10 @@ class PromptMessage:
         return "\n\n".join(part.text for part in self.parts if isinstance(part, Reasoning))
 
     @property
+    def pictures(self) -> list[Picture]:
+        return [part for part in self.parts if isinstance(part, Picture)]
+
+    @property
     def content(self) -> str:
         """The message's `content` field, as a chat template or a server receives it."""
         return "\n\n".join(text for text in map(content_of, self.parts) if text is not None)
@@ -139,3 +143,19 @@ class History:
     reasoning: bool | None = None  # whether the model should reason; None leaves it to the template
     started: PromptMessage | None = None  # a reply that was cut short, to be continued
     tools: tuple[Tool, ...] = ()
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [picture for message in self.messages for picture in message.pictures]
+
+    def with_pictures(self, digests: Container[str]) -> Self:
+        """Keep only these pictures. In the place of any other, the model is told that it is missing."""
+
+        def kept(part: Part) -> Part:
+            if isinstance(part, Picture) and part.digest not in digests:
+                return Text(f"[The picture {part.name} was left out. You cannot see it.]")
+            return part
+
+        return replace(
+            self, messages=tuple(replace(m, parts=tuple(map(kept, m.parts))) for m in self.messages)
+        )

@@ -25,9 +25,14 @@ def written(parent: Message, role: Role, text: str, attachments: Sequence[Stored
     return Message(new_id(), parent.chat_id, parent.id, role, storable(text), now, now, parts=files)
 
 
-def edited(tree: Tree, old: Message, text: str, *, keep_later: bool) -> list[Message]:
-    """The messages that an edit adds: the new version, then copies of any later messages that are kept."""
-    version = written(old, old.role, text, old.parts)
+def edited(
+    tree: Tree, old: Message, text: str, parts: Sequence[StoredPart] | None = None, *, keep_later: bool
+) -> list[Message]:
+    """The messages that an edit adds: the new version, then copies of any later messages that are kept.
+
+    With `parts` of None, the version has those of the old one.
+    """
+    version = written(old, old.role, text, old.parts if parts is None else parts)
     added = [replace(version, parent_id=old.parent_id, reasoning=old.reasoning, pinned=old.pinned)]
     if keep_later or old.role == "system":
         for later in tree.after(old):

@@ -8,8 +8,9 @@ from typing import Any, Self
 import warmchat_assets
 from warmchat.models.names import quantisation_in
 
-STARTER = "smollm2-360m"
+STARTER, SEEING_STARTER = "smollm2-360m", "smolvlm-256m"
 CONVERTED_SHARES = {"Q8_0": 0.55, "Q4_K_M": 0.4}  # the most that each takes of the bfloat16 size
+PROJECTOR_SHARE = 0.2  # what a projector adds to that, since it stays in f16
 NOMINAL = 0.85 * 2**30  # the fewest bytes that a system reports for each advertised GB of RAM
 
 
@@ -34,6 +35,7 @@ class Entry:
     files: tuple[RemoteFile, ...]
     gguf: str  # the path of the installed file, relative to the models folder
     memory_gb: int = 0  # the RAM of the computers that the model is meant for
+    sees: bool = False  # it comes with a projector, which may have to be looked up in its repository first
 
     @classmethod
     def from_json(cls, row: dict[str, Any]) -> Self:
@@ -46,7 +48,13 @@ class Entry:
     @property
     def size(self) -> int:
         """The size in bytes once installed. For a model that needs converting, this is an upper bound."""
-        return int(self.download_size * (CONVERTED_SHARES[self.quantisation] if self.needs_converting else 1))
+        if not self.needs_converting:
+            return self.download_size
+        return int(self.download_size * (CONVERTED_SHARES[self.quantisation] + PROJECTOR_SHARE * self.sees))
+
+    @property
+    def projector(self) -> RemoteFile | None:
+        return next((file for file in self.files if "mmproj" in file.name.rpartition("/")[2].lower()), None)
 
     @property
     def quantisation(self) -> str:
@@ -69,7 +77,7 @@ def catalogue() -> dict[str, Entry]:
     return {row["name"]: Entry.from_json(row) for row in rows}
 
 
-def recommended(memory: int) -> Entry:
+def recommended(memory: int, *, must_see: bool = False) -> Entry:
     """The best model for a computer with `memory` bytes in total, or the last entry if none suits it."""
-    entries = list(catalogue().values())
+    entries = [entry for entry in catalogue().values() if entry.sees or not must_see]
     return next((entry for entry in entries if entry.memory_gb * NOMINAL <= memory), entries[-1])

@@ -10,7 +10,8 @@ from warmchat.base.units import format_size
 from warmchat.models import placement as placing
 from warmchat.models.header import Header
 from warmchat.models.memory import Machine
-from warmchat.models.placement import USEFUL_CONTEXT, Placement, Share
+from warmchat.models.placement import USEFUL_CONTEXT, WHOLE_MODEL_CONTEXT, Placement, Share
+from warmchat.models.projectors import AUTO_TOKENS, Projector
 from warmchat.models.setting_checks import cache_type_problem, shares_key_and_value
 from warmchat.models.shape import Shape
 from warmchat.settings.values import (
@@ -65,6 +66,7 @@ class Estimate:
     reading_bytes: int = (
         0  # RAM beyond the uses, and under the ceiling, that reading long text in f16 may take
     )
+    projector_bytes: int = 0  # the part of all the uses that looking at pictures takes
 
     @property
     def fits(self) -> bool:
@@ -76,6 +78,10 @@ class Estimate:
         cases = (
             (self.cpu_experts, tr("Layers whose experts stay in RAM: {}.", self.cpu_experts)),
             (self.draft_bytes, tr("This includes {} for the draft model.", format_size(self.draft_bytes))),
+            (
+                self.projector_bytes,
+                tr("This includes {} that is used only for new pictures.", format_size(self.projector_bytes)),
+            ),
             (
                 self.reading_bytes,
                 tr(
@@ -125,6 +131,7 @@ class Planner:
     shape: Shape
     machine: Machine
     draft: Draft | None = None
+    projector: Projector | None = None
 
     def estimate(self, settings: Settings, context: int = 0) -> Estimate:
         """Estimate the memory in use when the context is full.
@@ -137,8 +144,8 @@ class Planner:
     def placement(self, settings: Settings) -> Placement:
         """The GPU layers and the experts in RAM to load the model with.
 
-        They depend on neither free RAM, the chat's length nor the draft model, so none of those causes a
-        reload.
+        They depend on neither free RAM, the chat's length, the draft model nor the projector, so none of
+        those causes a reload.
         """
         if not self.machine.devices:
             return Placement()
@@ -154,6 +161,13 @@ class Planner:
     def draft_gpu_layers(self, settings: Settings) -> int:
         """The layers of the draft model that fit on the GPUs, beside the main model and a useful context."""
         return self._draft_layers(settings, self.placement(settings))
+
+    def has_projector_on_gpu(self, settings: Settings) -> bool:
+        """Whether the projector fits on the first GPU, beside the model and a context of a useful size."""
+        placement = self.placement(settings)
+        context = settings.ctx_size or min(WHOLE_MODEL_CONTEXT, self._longest_auto(settings))
+        is_possible = bool(self.projector and placement.gpu_layers)
+        return is_possible and self._fits_gpus(settings, context, placement, projector_on_gpu=True)
 
     def draft_for(self, settings: Settings) -> Draft | None:
         """The draft model, if the settings choose it, speculation is on, and it can use the cache types."""
@@ -223,27 +237,43 @@ class Planner:
     def _once_loaded(self, settings: Settings) -> Callable[[int], Estimate]:
         """Place the weights, and return the estimate as a function of the context size."""
         placement = self.placement(settings)
-        draft_layers = self._draft_layers(settings, placement)
-        return lambda context: self._estimate(settings, context, placement, draft_layers)
+        draft_layers, on_gpu = self._draft_layers(settings, placement), self.has_projector_on_gpu(settings)
+        return lambda context: self._estimate(
+            settings, context, placement, draft_layers, projector_on_gpu=on_gpu
+        )
 
     def _draft_layers(self, settings: Settings, placement: Placement) -> int:
         draft = self.draft_for(settings) if placement.gpu_layers else None
         if not draft or cache_type_problem(draft.header, draft.shape, settings, self.machine.devices):
             return 0
         context = settings.ctx_size or min(USEFUL_CONTEXT, self._longest_auto(settings))
-        counts = range(1, len(draft.header.layer_sizes) + 1)
-        return bisect_left(counts, True, key=lambda n: not self._fits_gpus(settings, context, placement, n))
+        counts, on_gpu = range(1, len(draft.header.layer_sizes) + 1), self.has_projector_on_gpu(settings)
+        return bisect_left(
+            counts, True, key=lambda n: not self._fits_gpus(settings, context, placement, n, on_gpu)
+        )
 
     def _shares(self, placement: Placement) -> list[Share]:
         return placing.shares(self.header, placement, [gpu.available for gpu in self.machine.devices])
 
     def _fits_gpus(
-        self, settings: Settings, context: int, placement: Placement, draft_layers: int = 0
+        self,
+        settings: Settings,
+        context: int,
+        placement: Placement,
+        draft_layers: int = 0,
+        projector_on_gpu: bool = False,
     ) -> bool:
-        return all(use.fits for use in self._estimate(settings, context, placement, draft_layers).uses[1:])
+        found = self._estimate(settings, context, placement, draft_layers, projector_on_gpu=projector_on_gpu)
+        return all(use.fits for use in found.uses[1:])
 
     def _estimate(
-        self, settings: Settings, context: int, placement: Placement, draft_layers: int
+        self,
+        settings: Settings,
+        context: int,
+        placement: Placement,
+        draft_layers: int,
+        *,
+        projector_on_gpu: bool,
     ) -> Estimate:
         replies = (settings.parallel or 1) if self.shape.batches_replies else 1
         shares, devices = self._shares(placement), self.machine.devices
@@ -253,16 +283,20 @@ class Planner:
             free = [gpu.available - share.weights for gpu, share in zip(devices, shares, strict=True)]
             shares = placing.shares(draft.header, Placement(draft_layers), free)
             drafts = _parts(draft.header, draft.shape, settings, context, 1, Placement(draft_layers), shares)
+        seeing = [_Part()] * len(main)
+        if projector := self.projector:
+            working = projector.working_bytes(settings.image_max_tokens or AUTO_TOKENS[projector_on_gpu])
+            seeing[projector_on_gpu] = _Part(projector.header.size, 0, working)
 
         def use(number: int, name: str, overhead: int, available: int) -> Use:
-            weights, kv, working = map(sum, zip(main[number], drafts[number], strict=True))
+            weights, kv, working = map(sum, zip(main[number], drafts[number], seeing[number], strict=True))
             ceiling = available * settings.memory_ceiling // 100
             return Use(name, weights, kv, working + overhead, available, ceiling)
 
         gpus = [
             (device, use(number, device.name, DRIVER_BYTES, device.available))
             for number, device in enumerate(devices, 1)
-            if any(main[number]) or any(drafts[number])
+            if any((*main[number], *drafts[number], *seeing[number]))
         ]
         shared = sum(gpu.total for device, gpu in gpus if device.shares_ram)
         uses = (use(0, RAM, ENGINE_BYTES, max(self.machine.available - shared, 0)), *(gpu for _, gpu in gpus))
@@ -270,7 +304,8 @@ class Planner:
         reading = (
             0 if layers else min(self._widening(settings, context), max(uses[0].ceiling - uses[0].total, 0))
         )
-        return Estimate(context, replies, layers, uses, experts, draft_layers, sum(map(sum, drafts)), reading)
+        extras = (sum(map(sum, drafts)), reading, sum(map(sum, seeing)))
+        return Estimate(context, replies, layers, uses, experts, draft_layers, *extras)
 
     def _widening(self, settings: Settings, context: int) -> int:
         """The bytes that a quantised cache grows by while it is held in f16."""

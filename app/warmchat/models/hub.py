@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from urllib.parse import unquote, urlsplit
 
@@ -17,6 +17,7 @@ from huggingface_hub.utils._http import hf_raise_for_status
 from warmchat.base.errors import ModelError
 from warmchat.models.catalogue import Entry, RemoteFile
 from warmchat.models.names import SHARD_SUFFIX
+from warmchat.models.projectors import is_named_for, is_projector_name, preference
 from warmchat.models.shards import shards_of
 
 constants.HF_HUB_DISABLE_TELEMETRY = True
@@ -77,17 +78,12 @@ def search(words: str) -> list[Repository]:
 
 def quantisations(reference: Reference) -> list[Entry]:
     """An entry for each model in the repository, the smallest first."""
-    name = reference.repository
-    with explained(name):
-        info = HfApi().model_info(
-            name, revision=reference.revision, files_metadata=True, timeout=TIMEOUT_SECONDS
-        )
-        revision, groups = info.sha or reference.revision or "main", defaultdict(list)
-        for sibling in sorted(info.siblings or (), key=lambda sibling: sibling.rfilename):
-            path = PurePosixPath(sibling.rfilename)
-            if path.suffix == ".gguf" and not HELPERS.search(path.name) and not _is_unsafe(path):
-                groups[path.with_name(shards_of_name(path.name)[0])].append(_file(name, revision, sibling))
-    entries = [
+    name, groups = reference.repository, defaultdict(list)
+    revision, found = _gguf_files(name, reference.revision)
+    for file in found:
+        if not HELPERS.search((path := PurePosixPath(file.name)).name):
+            groups[path.with_name(shards_of_name(path.name)[0])].append(file)
+    models = [
         Entry(
             f"{name}/{first}",
             SHARD_SUFFIX.sub("", first.stem),
@@ -100,6 +96,7 @@ def quantisations(reference: Reference) -> list[Entry]:
         for first, files in groups.items()
         if len(files) == len(shards_of_name(first.name))
     ]
+    entries = [_with_projector(entry, found) for entry in models]
     if not entries:
         raise ModelError(
             "{} has no model in the GGUF format, which is the one that Warmchat runs; search for “{} GGUF”.",
@@ -107,6 +104,32 @@ def quantisations(reference: Reference) -> list[Entry]:
             name.partition("/")[2],
         )
     return sorted(entries, key=lambda entry: entry.size)
+
+
+def with_projector(entry: Entry) -> Entry:
+    """The entry with its repository's projector among its files, if there is one."""
+    return _with_projector(entry, _gguf_files(entry.repository, entry.revision)[1])
+
+
+def _with_projector(entry: Entry, files: list[RemoteFile]) -> Entry:
+    """A repository may hold several models, so a projector that is named for this one goes first."""
+    projectors = {name: file for file in files if is_projector_name(name := PurePosixPath(file.name).name)}
+    model = PurePosixPath(entry.gguf).name
+    best = min(projectors, key=lambda name: (not is_named_for(name, model), preference(name)), default=None)
+    return replace(entry, files=(*entry.files, projectors[best]), sees=True) if best else entry
+
+
+def _gguf_files(repository: str, wanted: str | None) -> tuple[str, list[RemoteFile]]:
+    """The revision that `wanted` stands for, and its GGUF files apart from draft models and statistics."""
+    with explained(repository):
+        info = HfApi().model_info(repository, revision=wanted, files_metadata=True, timeout=TIMEOUT_SECONDS)
+        revision, files = info.sha or wanted or "main", []
+        for sibling in sorted(info.siblings or (), key=lambda sibling: sibling.rfilename):
+            path = PurePosixPath(sibling.rfilename)
+            is_wanted = is_projector_name(path.name) or not HELPERS.search(path.name)
+            if path.suffix == ".gguf" and is_wanted and not _is_unsafe(path):
+                files.append(_file(repository, revision, sibling))
+    return revision, files
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from warmchat.models.fit import Fit, Room
 from warmchat.models.header import read_header
 from warmchat.models.kinds import check_can_chat, kind_of
 from warmchat.models.names import name_of, quantisation_in
+from warmchat.models.projectors import paired_with
 from warmchat.models.shards import shards_of
 
 # general.file_type, in llama.cpp's numbering.
@@ -37,6 +38,7 @@ class Listed:
     fit: Fit | None = None
     problem: str = ""  # why the file cannot be used; empty if it can
     is_projector: bool = False  # the add-on with which another model sees or hears
+    projector: Path | None = None  # the model's own, if it can see
 
 
 def distinct(files: Iterable[tuple[str, Path]]) -> Iterator[tuple[str, Path]]:
@@ -60,9 +62,10 @@ def describe(source: str, path: Path, room: Room) -> Listed:
         return replace(unusable, is_projector=header is not None and kind_of(header) == "projector")
     stated = header.metadata.get("general.file_type")
     quantisation = quantisation_in(name) or (FILE_TYPES.get(stated, "") if isinstance(stated, int) else "")
-    fit = room.fit(header.size, header)
+    figures = (header.trained_length, kind_of(header) or "", room.fit(header.size, header))
+    projector = paired_with(path)
     return Listed(
-        path, name, source, header.size, quantisation, header.trained_length, kind_of(header) or "", fit
+        path, name, source, header.size, quantisation, *figures, projector=projector and projector.path
     )
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 BLOB = re.compile(r"sha256-[0-9a-f]{64}")
-WEIGHTS = "application/vnd.ollama.image.model"
+WEIGHTS, PROJECTOR = "application/vnd.ollama.image.model", "application/vnd.ollama.image.projector"
 
 
 def is_blob(path: Path) -> bool:
@@ -19,24 +19,39 @@ def names_of(path: Path) -> list[str]:
     return names(path.parents[1]).get(path.name, [path.name[:19]]) if is_blob(path) else []
 
 
+def projector_of(path: Path) -> Path | None:
+    """The projector that a manifest lists beside this blob, if any."""
+    manifests = _manifests(path.parents[1]).values() if is_blob(path) else ()
+    paired = (layers.get(PROJECTOR) for layers in manifests if layers.get(WEIGHTS) == path.name)
+    return next((path.with_name(blob) for blob in paired if blob), None)
+
+
 def blobs(store: Path) -> list[Path]:
-    names.cache_clear()
+    _manifests.cache_clear()
     return [store / "blobs" / blob for blob in names(store)]
 
 
-@lru_cache(maxsize=8)
 def names(store: Path) -> dict[str, list[str]]:
-    """Map each blob's file name to its model names, written as `ollama list` shows them."""
+    """Map each blob's file name to its model names."""
     found: dict[str, list[str]] = {}
+    for name, layers in _manifests(store).items():
+        if WEIGHTS in layers:
+            found.setdefault(layers[WEIGHTS], []).append(name)
+    return found
+
+
+@lru_cache(maxsize=8)
+def _manifests(store: Path) -> dict[str, dict[str, str]]:
+    """Each model's blobs by their media types. The models are named as `ollama list` shows them."""
+    found: dict[str, dict[str, str]] = {}
     manifests: list[Path] = []
     with suppress(OSError):
         manifests = sorted(store.glob("manifests/*/*/*/*"))
     for manifest in filter(Path.is_file, manifests):
         *_, namespace, model, tag = manifest.parts
+        layers = found.setdefault(f"{namespace}/{model}:{tag}".removeprefix("library/"), {})
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
             for layer in json.loads(manifest.read_bytes())["layers"]:
-                if layer["mediaType"] == WEIGHTS and BLOB.fullmatch(
-                    blob := layer["digest"].replace(":", "-")
-                ):
-                    found.setdefault(blob, []).append(f"{namespace}/{model}:{tag}".removeprefix("library/"))
+                if BLOB.fullmatch(blob := layer["digest"].replace(":", "-")):
+                    layers[layer["mediaType"]] = blob
     return found

@@ -36,6 +36,21 @@ def files_in(*folders: Path | None) -> Iterator[Path]:
                 yield from ollama.blobs(Path(folder)) if "manifests" in inner else ()
 
 
+def gguf_names_in(folder: Path) -> list[str]:
+    with suppress(OSError):
+        return [file.name for file in folder.iterdir() if _is_gguf(file.name)]
+    return []
+
+
+def jans_projector(model: Path) -> Path | None:
+    """The projector that Jan has recorded for a model, which may be a file that it imported."""
+    for data in _jans_folders():
+        for entry in _jans_entries(data):
+            if entry.get("model_path") == model:
+                return entry.get("mmproj_path")
+    return None
+
+
 def _is_gguf(name: str) -> bool:
     return name.lower().endswith(".gguf") and not name.startswith("._")  # ._ files are macOS metadata
 
@@ -56,13 +71,20 @@ def _ollama() -> Iterator[Path]:
 
 
 def _jan() -> Iterator[Path]:
-    for data in {user_data_path("Jan", False, roaming=True) / "data", _settings("Jan") / "data"}:
+    for data in _jans_folders():
         yield from files_in(data / "llamacpp" / "models", data / "models")
-        # Jan leaves an imported file where it was, and records its path in model.yml.
-        for listing in sorted(data.glob("llamacpp/models/**/model.yml")):
-            for key, _, value in (line.partition(":") for line in _text(listing).splitlines()):
-                if key == "model_path":
-                    yield data / value.strip().strip("'\"")
+        yield from filter(None, (entry.get("model_path") for entry in _jans_entries(data)))
+
+
+def _jans_folders() -> set[Path]:
+    return {user_data_path("Jan", False, roaming=True) / "data", _settings("Jan") / "data"}
+
+
+def _jans_entries(data: Path) -> Iterator[dict[str, Path]]:
+    """The paths in each model.yml. Jan leaves an imported file where it was, and records its path there."""
+    for listing in sorted(data.glob("llamacpp/models/**/model.yml")):
+        lines = (line.partition(":") for line in _text(listing).splitlines())
+        yield {key: data / value.strip().strip("'\"") for key, _, value in lines if key.endswith("_path")}
 
 
 def _gpt4all() -> Iterator[Path]:

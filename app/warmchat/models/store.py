@@ -32,6 +32,10 @@ class ModelStore:
     def has(self, entry: Entry) -> bool:
         return all(shard.exists() for shard in shards_of(self.path(entry)))
 
+    def lacks_projector(self, entry: Entry) -> bool:
+        projector = recorded_projector(self.path(entry))
+        return entry.sees and not (projector and projector.exists())
+
     def unfinished(self) -> list[Entry]:
         entries = []
         for order in sorted(self.folder.glob(f".*/{ORDER}")):
@@ -66,14 +70,23 @@ class ModelStore:
         with self._locked(entry) as work:
             shutil.rmtree(work, ignore_errors=True)
 
-    def publish(self, entry: Entry, finished: Sequence[Path]) -> None:
-        """Write the receipt, and move the finished files to their final paths."""
+    def projector_path(self, entry: Entry) -> Path:
+        """Its name comes from the file that it is made of, so that a model's quantisations share it."""
+        source = entry.projector or entry.files[-1]
+        mark = xxhash.xxh3_64_hexdigest(repr((entry.repository, source)).encode())[:8]
+        return self.path(entry).with_name(f"mmproj-{entry.repository.partition('/')[2]}-{mark}.gguf")
+
+    def publish(self, entry: Entry, finished: Sequence[Path], projector: Path | None = None) -> None:
+        """Write the receipt, and move the finished files to their final paths. The projector goes first."""
         (target := self.path(entry)).parent.mkdir(parents=True, exist_ok=True)
+        if projector:
+            _move(projector, self.projector_path(entry))
+            _pairing(target).write_text(self.projector_path(entry).name, encoding="utf-8")
+        if not finished:
+            return
         _receipt(target).write_text(json.dumps([file.stat().st_size for file in finished]), encoding="utf-8")
         for file, shard in zip(finished, shards_of(target), strict=True):
-            with file.open("rb+") as data:  # flushed first, or a power cut could leave half a model
-                os.fsync(data.fileno())
-            file.replace(shard)
+            _move(file, shard)
 
     def is_download(self, path: Path) -> bool:
         """Whether Warmchat downloaded this model: it is in the store, and its sizes match its receipt."""
@@ -84,9 +97,13 @@ class ModelStore:
 
     def delete(self, path: Path) -> None:
         assert self.is_download(path)
+        projector = recorded_projector(path)
         try:
-            for file in (*shards_of(path), _receipt(path)):
+            for file in (*shards_of(path), _receipt(path), *([_pairing(path)] if projector else ())):
                 file.unlink()
+            in_use = map(_named_in, path.parent.glob(_pairing(Path("*")).name))
+            if projector and projector not in in_use:
+                projector.unlink(missing_ok=True)
         except OSError as error:
             raise ModelError("Could not delete {}: {}.", path, error.strerror) from error
         with suppress(OSError):  # stop at the first folder that is not empty
@@ -115,6 +132,27 @@ class ModelStore:
         A file that has changed on the hub thus never resumes from a part of its old version.
         """
         return self.folder / f".{xxhash.xxh3_64_hexdigest(repr(entry.files).encode())}"
+
+
+def recorded_projector(model: Path) -> Path | None:
+    """The projector that Warmchat downloaded with this model."""
+    return _named_in(_pairing(model))
+
+
+def _named_in(pairing: Path) -> Path | None:
+    with suppress(OSError, ValueError):
+        return pairing.with_name(pairing.read_text(encoding="utf-8"))
+    return None
+
+
+def _move(file: Path, target: Path) -> None:
+    with file.open("rb+") as data:  # flushed first, or a power cut could leave half a model
+        os.fsync(data.fileno())
+    file.replace(target)
+
+
+def _pairing(model: Path) -> Path:
+    return model.with_name(f".{shards_of(model)[0].name}.projector")
 
 
 def _receipt(path: Path) -> Path:

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from warmchat.base.errors import PromptError
 from warmchat.cache.tokens import TokenSequence
 from warmchat.messages.constraints import Constraint
-from warmchat.messages.parts import Document, History, PromptMessage, ToolResult, content_of
+from warmchat.messages.parts import Document, History, Picture, PromptMessage, ToolResult, content_of
 from warmchat.prompt import reasoning
 from warmchat.prompt.abilities import Abilities
 from warmchat.prompt.calls.formats import CallFormat
@@ -18,7 +18,7 @@ from warmchat.prompt.calls.reader import marker_of
 from warmchat.prompt.markers import Markers
 from warmchat.prompt.rendering import Rendered, render, unused_characters
 from warmchat.prompt.template import ChatTemplate
-from warmchat.prompt.tokenizing import Produced, Tokenizer
+from warmchat.prompt.tokenizing import PICTURE, Produced, Tokenizer
 from warmchat.prompt.vocabulary import Vocabulary
 
 
@@ -35,11 +35,35 @@ class Prompt:
     results: Sequence[int] = ()  # where each tool result ends
     calls: CallFormat | None = None  # how the model writes tool calls; None if it is offered no tools
     begun_call: str = ""  # the start of a call, if the template writes that before the reply
+    pictures: Sequence[tuple[int, int, str]] = ()  # where each picture starts and ends, and its digest
 
     @property
     def boundaries(self) -> set[int]:
         """Where segments should end, so that a prefix that chats share is stored apart from the rest."""
         return {*self.documents, *self.results, *(position for turn in self.turns for position in turn)}
+
+    def with_pictures(self, tokens_of: Mapping[str, TokenSequence]) -> "Prompt":
+        """Put each picture's own tokens in the place of the one token that a new prompt has for it."""
+        if not self.pictures:
+            return self
+        runs, done = [], 0
+        for start, end, digest in self.pictures:
+            runs += [self.tokens[done:start], tokens_of[digest]]
+            done = end
+
+        def moved(at: int) -> int:
+            return at + sum(len(tokens_of[digest]) - 1 for start, _, digest in self.pictures if start < at)
+
+        return replace(
+            self,
+            tokens=TokenSequence.joined([*runs, self.tokens[done:]]),
+            turns=[(moved(start), moved(end)) for start, end in self.turns],
+            documents=list(map(moved, self.documents)),
+            history_end=moved(self.history_end),
+            reply_start=moved(self.reply_start),
+            results=list(map(moved, self.results)),
+            pictures=[(moved(start), moved(end), digest) for start, end, digest in self.pictures],
+        )
 
 
 class PromptBuilder:
@@ -87,6 +111,11 @@ class PromptBuilder:
         tokens = self._tokenizer.whole(rendered, self._produced(rendered, history.messages))
         if not tokens:
             raise PromptError("The chat template rendered nothing.")
+        places = (
+            [index for index, token in enumerate(tokens) if token == PICTURE] if rendered.pictures else []
+        )
+        if not len(places) == len(rendered.pictures) >= len(history.pictures) or tokens[-1] == PICTURE:
+            raise PromptError("The chat template has no place for a picture in this chat.")
         leading = self._vocabulary.leading_token
         added = [leading] if leading is not None and tokens[0] != leading else []
         spans = list(_user_spans(rendered, history.messages))
@@ -112,6 +141,10 @@ class PromptBuilder:
             ],
             calls=calls,
             begun_call=marker if rendered.text.endswith(marker) else "",
+            pictures=[
+                (place + len(added), place + len(added) + 1, digest)
+                for place, digest in zip(places, rendered.pictures.values(), strict=True)
+            ],
         )
 
     def _render(self, history: History) -> Rendered:
@@ -144,7 +177,7 @@ def _is_preamble(messages: Sequence[PromptMessage], index: int, part: int) -> bo
     """
     message = messages[index]
     is_before_task = message.role == "user" and part == len(message.parts) - 2
-    return isinstance(message.parts[part], Document) or (
+    return isinstance(message.parts[part], Document | Picture) or (
         is_before_task and all(each.role == "system" for each in messages[:index])
     )
 

@@ -1,7 +1,8 @@
 """Runs a chat template, keeping track of where each part ends and of the markers that were typed inside it.
 
 Two characters that the messages do not contain do the tracking. A separator goes inside each typed marker,
-and a numbered tag goes at the end of each part. Both are taken out again after rendering.
+and a numbered tag goes at the end of each part. Both are taken out again after rendering. A picture goes
+through the template as text too, since a template would add the same tokens around it as the projector does.
 """
 
 import json
@@ -14,7 +15,17 @@ from itertools import groupby
 from typing import Any
 
 from warmchat.base.errors import PromptError
-from warmchat.messages.parts import History, Part, PromptMessage, Reasoning, ToolCall, ToolResult, content_of
+from warmchat.messages.parts import (
+    PICTURE_MARK,
+    History,
+    Part,
+    Picture,
+    PromptMessage,
+    Reasoning,
+    ToolCall,
+    ToolResult,
+    content_of,
+)
 from warmchat.prompt.abilities import Abilities, ToolSupport
 from warmchat.prompt.calls.arguments import write_json
 from warmchat.prompt.calls.formats import CallFormat
@@ -36,6 +47,7 @@ class Rendered:
     # The offset at which each part ends, before trailing white space, by the indexes of message and part.
     # A part that the template left out or reshaped is absent.
     ends: dict[tuple[int, int], int] = field(default_factory=dict)
+    pictures: dict[int, str] = field(default_factory=dict)  # their digests, by the offset of each one's mark
 
 
 @dataclass(frozen=True)
@@ -154,15 +166,19 @@ def _turns(index: int, message: PromptMessage, guard: Guard, tag: str) -> Iterat
     """Templates want each tool result as a turn of its own, so a message is split at its results."""
 
     def turn(role: str, parts: Sequence[tuple[int, Part]]) -> _Turn:
-        plain, tagged = [], []
+        plain = tagged = gap = ""
         for number, part in parts:
             if (text := content_of(part)) is not None:
-                plain.append(text := guard(text))
+                text = f"{tag}={part.digest}{tag}" if isinstance(part, Picture) else guard(text)
                 core = text.rstrip()
-                tagged.append(f"{core}{tag}{index}.{number}{tag}{text[len(core) :]}" if core else text)
+                plain += gap + text
+                tagged += gap + (f"{core}{tag}{index}.{number}{tag}{text[len(core) :]}" if core else text)
+                gap = (
+                    "" if isinstance(part, Picture) else "\n\n"
+                )  # models learn with text right after a picture
         reasoning = "\n\n".join(part.text for _, part in parts if isinstance(part, Reasoning))
         calls = tuple(part for _, part in parts if isinstance(part, ToolCall))
-        return _Turn(role, "\n\n".join(plain), "\n\n".join(tagged), reasoning, calls)
+        return _Turn(role, plain, tagged, reasoning, calls)
 
     if not message.parts:
         yield _Turn(message.role)
@@ -261,11 +277,15 @@ def _arrangements(turns: list[_Turn]) -> Iterator[list[_Turn]]:
 def _read_off(marked: str, separator: str, tag: str) -> Rendered:
     """Take the separators and tags out of the template's output, and note where they were."""
     rendered, pieces, length, done = Rendered(), [], 0, 0
-    for mark in re.finditer(rf"{separator}|{tag}(\d+)\.(\d+){tag}", marked):
+    for mark in re.finditer(rf"{separator}|{tag}(?:(\d+)\.(\d+)|=(\w*)){tag}", marked):
         pieces.append(marked[done : mark.start()])
         length, done = length + mark.start() - done, mark.end()
         if mark[0] == separator:
             rendered.breaks.append(length)
+        elif mark[3] is not None:
+            rendered.pictures[length] = mark[3]
+            pieces.append(PICTURE_MARK)
+            length += 1
         else:
             rendered.ends[int(mark[1]), int(mark[2])] = length
     rendered.text = "".join(pieces) + marked[done:]

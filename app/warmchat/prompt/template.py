@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, datetime, time
+from functools import cached_property
 from time import monotonic
 from typing import Any, NoReturn
 
@@ -22,6 +23,7 @@ CHATML = (
 )
 REASONING_SWITCHES = ("enable_thinking", "thinking")
 TEMPLATE_SECONDS = 10
+PROBE = "Probe?"
 
 
 class _OverdueError(BaseException):
@@ -93,6 +95,30 @@ class ChatTemplate:
         tools: Sequence[Mapping[str, Any]] = (),
     ) -> str:
         """Render the messages. Unset `reasoning` and `tools` stay undefined: templates test for that."""
+        return self._render(
+            _typed(messages) if self._wants_typed_content else messages, today, reasoning, tools
+        )
+
+    @cached_property
+    def _wants_typed_content(self) -> bool:
+        """Whether it shows content only as a list of typed parts, as some vision models' templates do."""
+
+        def shows(messages: Sequence[Mapping[str, Any]]) -> bool:
+            with suppress(PromptError):
+                return PROBE in self._render(messages, date(2025, 1, 1), None, ())
+            return False
+
+        plain = [{"role": "user", "content": PROBE}]
+        typed = _typed(plain)
+        return not shows(plain) and shows(typed)
+
+    def _render(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        today: date,
+        reasoning: bool | None,
+        tools: Sequence[Mapping[str, Any]],
+    ) -> str:
         try:
             return self._template.render(
                 messages=messages,
@@ -103,6 +129,10 @@ class ChatTemplate:
             )
         except Exception as error:  # a template is untrusted code, and can raise anything
             raise _failure(error) from error
+
+
+def _typed(messages: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    return [{**message, "content": [{"type": "text", "text": message["content"]}]} for message in messages]
 
 
 def _failure(error: Exception) -> PromptError:

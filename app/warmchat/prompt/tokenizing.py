@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
+from warmchat.messages.parts import PICTURE_MARK
 from warmchat.prompt.rendering import Rendered
 from warmchat.prompt.vocabulary import Vocabulary, readable, spell
 
 WHITE_SPACE = b" \t\r\n\v\f"
+PICTURE = -1  # the one token that holds a picture's place until its layout is known
 
 
 @dataclass(frozen=True, order=True)
@@ -37,7 +39,8 @@ class Tokenizer:
         """
         tokens: list[int] = []
         done, breaks = 0, rendered.breaks
-        for known in [*sorted(produced), Produced(len(rendered.text), len(rendered.text), ())]:
+        pictures = (Produced(at, at + 1, [PICTURE]) for at in rendered.pictures)
+        for known in [*sorted([*produced, *pictures]), Produced(len(rendered.text), len(rendered.text), ())]:
             if known.start < done:
                 continue
             inside = breaks[bisect_left(breaks, done) : bisect_left(breaks, known.start)]
@@ -80,7 +83,10 @@ class Tokenizer:
         White space is not counted, because tokenizers add it and swallow it around markers.
         """
         ordered = sorted(set(offsets))
-        reached = [0, *accumulate(_non_space_length(self._vocabulary.piece(token)) for token in tokens)]
+        pieces = (
+            PICTURE_MARK.encode() if each == PICTURE else self._vocabulary.piece(each) for each in tokens
+        )
+        reached = [0, *accumulate(map(_non_space_length, pieces))]
         goals = accumulate(
             _non_space_length(text[start:end].encode()) for start, end in pairwise([0, *ordered])
         )

@@ -19,6 +19,7 @@ from warmchat.engine.protocol import (
 from warmchat.prompt.reasoning import Convention
 from warmchat.remote import requests
 from warmchat.remote.http_client import HttpClient, ServedModel, broken_off
+from warmchat.remote.refusals import NoPicturesError
 
 # A server sends reasoning in a separate field. It is passed on as text, ended by this marker for the parser.
 APART = Convention("", "\0end of reasoning\0")
@@ -29,7 +30,10 @@ class Completion:
 
     def __init__(self, request: Generate, version: int, emit: Emit) -> None:
         self._request, self._version, self._emit = request, version, emit
-        self._history, self._cutoff = request.job.history, request.job.cutoff
+        self._history, self._cutoff = (
+            request.job.history.with_pictures(request.job.pictures),
+            request.job.cutoff,
+        )
         self._model = ServedModel("")
         self._began, self._first, self._pieces = time.perf_counter(), 0.0, 0
         self._reasons = False
@@ -38,7 +42,10 @@ class Completion:
         self.finished = False
 
     async def run(self, api: HttpClient, model: ServedModel) -> None:
-        """Stream the reply. If the prompt overflows the context, drop older turns and retry, if allowed."""
+        """Stream the reply. If the prompt overflows the context, drop older turns and retry, if allowed.
+
+        If the model cannot see, retry without the pictures, unless the newest message has one.
+        """
         self._model = model
         while True:
             try:
@@ -50,6 +57,10 @@ class Completion:
                 if self._first or later is None or self._request.job.settings.overflow == "stop":
                     raise
                 self._cutoff = later
+            except NoPicturesError:
+                if self._first or not self._history.pictures or self._history.messages[-1].pictures:
+                    raise
+                self._history = self._history.with_pictures(())
 
     def cancel(self) -> None:
         """End a reply that has begun but not finished, keeping what has arrived."""
@@ -58,7 +69,7 @@ class Completion:
 
     async def _stream(self, api: HttpClient) -> None:
         reason = None
-        body = requests.body(self._request, self._model, self._cutoff, self._version)
+        body = requests.body(self._request, self._history, self._model, self._cutoff, self._version)
         async with aclosing(api.complete(body)) as chunks:
             async for chunk in chunks:
                 if chunk is None:
@@ -133,6 +144,7 @@ class Completion:
             cutoff=self._cutoff,
             dropped_messages=len(requests.dropped(self._history.messages, self._cutoff)),
             approximate=False,
+            omitted_pictures=len(self._request.job.history.pictures) - len(self._history.pictures),
         )
 
     def _count(self, *names: str) -> int | None:

@@ -9,6 +9,7 @@ OVERFLOW = re.compile(
     r"context[ _](length|size|window)|maximum (model|context) length|max_model_len|prompt is too long",
     re.IGNORECASE,
 )
+NO_PICTURES = re.compile(r"image|multi-?modal|mmproj|vision\b", re.IGNORECASE)
 LONGEST_QUOTE = 240
 
 
@@ -17,6 +18,10 @@ class RefusedError(ServerError):
 
     Some servers have no list of models, or hide it from some keys, and can still chat.
     """
+
+
+class NoPicturesError(RefusedError):
+    """The server refused a request because of its pictures."""
 
 
 def refusal(host: str, status: int, told: object, key: str, retry_after: str = "") -> WarmchatError:
@@ -37,6 +42,8 @@ def refusal(host: str, status: int, told: object, key: str, retry_after: str = "
         )
     if OVERFLOW.search(quote) or "context_length_exceeded" in str(told):
         return ContextFullError("This chat does not fit the context of {}, which says: {}.", host, quote)
+    if status in (400, 415, 422, 500, 501) and NO_PICTURES.search(quote):
+        return NoPicturesError("{} answered {}: {}.", host, status, quote)
     if status == 404:
         return RefusedError("{} answered 404: {}. Check the address and the model's name.", host, quote)
     if 300 <= status < 400:

@@ -3,11 +3,13 @@
 Each turn's messages begin with those of the previous turn, so that the server's prefix cache is hit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from warmchat.engine.protocol import Generate
-from warmchat.messages.parts import PromptMessage
+from warmchat.exchange.picture_files import to_data_url
+from warmchat.messages.parts import History, Part, Picture, PromptMessage
 from warmchat.prompt.turns import system_prompt_length, turn_starts, unseen
 from warmchat.remote.http_client import ServedModel
 
@@ -15,14 +17,17 @@ GO_ON = "Continue your last reply from exactly where it stopped, without repeati
 REPEAT_PENALTY = {"llamacpp": "repeat_penalty", "vllm": "repetition_penalty"}
 
 
-def body(request: Generate, model: ServedModel, cutoff: int, version: int) -> dict[str, Any]:
+def body(
+    request: Generate, history: History, model: ServedModel, cutoff: int, version: int
+) -> dict[str, Any]:
+    """`history` is the job's, less any pictures that are left out."""
     job, settings, extended = request.job, request.job.settings, model.software in REPEAT_PENALTY
-    seen, started = _seen(job.history.messages, cutoff), job.history.started
+    seen, started = _seen(history.messages, cutoff), history.started
     if started and started.text:
         seen += [started] if extended else [started, PromptMessage.of("user", GO_ON)]
     fields: dict[str, Any] = {
         "model": model.id,
-        "messages": _alternating(seen),
+        "messages": _alternating(seen, job.pictures),
         "stream": True,
         "stream_options": {"include_usage": True},
         "temperature": settings.temp,
@@ -67,14 +72,21 @@ def _seen(messages: Sequence[PromptMessage], cutoff: int) -> list[PromptMessage]
     return [message for index, message in enumerate(messages) if index - start not in gone]
 
 
-def _alternating(messages: Sequence[PromptMessage]) -> list[dict[str, str]]:
+def _alternating(messages: Sequence[PromptMessage], pictures: Mapping[str, bytes]) -> list[dict[str, Any]]:
     """Join consecutive messages of one role, which a failed reply leaves and many templates reject."""
-    sent: list[dict[str, str]] = []
-    for message in messages:
-        if not (content := message.content):
-            continue
-        if sent and sent[-1]["role"] == message.role:
-            sent[-1]["content"] += f"\n\n{content}"
+    return [
+        {"role": role, "content": _content([part for message in run for part in message.parts], pictures)}
+        for role, run in groupby((each for each in messages if each.content), lambda message: message.role)
+    ]
+
+
+def _content(parts: Sequence[Part], pictures: Mapping[str, bytes]) -> str | list[dict[str, Any]]:
+    """A plain string unless there are pictures, since some servers take nothing else."""
+    typed: list[dict[str, Any]] = []
+    for are_pictures, run in groupby(parts, lambda part: isinstance(part, Picture)):
+        if are_pictures:
+            urls = (to_data_url(pictures[part.digest]) for part in run if isinstance(part, Picture))
+            typed += ({"type": "image_url", "image_url": {"url": url}} for url in urls)
         else:
-            sent.append({"role": message.role, "content": content})
-    return sent
+            typed.append({"type": "text", "text": PromptMessage("user", tuple(run)).content})
+    return str(typed[0]["text"]) if [each["type"] for each in typed] == ["text"] else typed

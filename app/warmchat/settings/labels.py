@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from warmchat.base.i18n import tr, tr_noop
-from warmchat.settings.values import RANGES
+from warmchat.settings.values import NO_PROJECTOR, PATHS, RANGES
 
 SWITCH = {"auto": tr_noop("Auto"), "on": tr_noop("On"), "off": tr_noop("Off")}
 
@@ -180,6 +180,16 @@ EXPLANATIONS = {
             "It takes extra memory, and is used only while it saves time."
         ),
     ),
+    "mmproj": Explanation(
+        tr_noop("Vision add-on"),
+        tr_noop("The file with which the model sees pictures. Auto finds it beside the model."),
+        choices={"": tr_noop("Auto"), NO_PROJECTOR: tr_noop("None")},
+    ),
+    "image_max_tokens": Explanation(
+        tr_noop("Picture detail"),
+        tr_noop("The most tokens that a picture takes. More show finer print, and take longer to read."),
+        tr_noop("Auto"),
+    ),
 }
 OTHER_TITLES = {"model": tr_noop("Model"), "chat_template": tr_noop("Chat template")}
 
@@ -198,7 +208,7 @@ def shown(name: str, value: Any) -> str:
         return ", ".join(map(repr, value)) or tr("None")
     if name == "model_draft" and not value:
         return tr("None")
-    if name in ("model", "model_draft"):
+    if name in PATHS and not (name == "mmproj" and value in ("", NO_PROJECTOR)):
         return re.split(r"[/\\]", value)[-1]
     return EXPLANATIONS[name].choice(value) if name in EXPLANATIONS else tr("Custom")
 

@@ -63,6 +63,7 @@ RANGES = {
     "n_cpu_moe": Range(0, 999, auto=-1),
     "batch_size": Range(32, 4096, auto=0),
     "ubatch_size": Range(128, 4096, auto=0),  # must hold one step of all replies plus draft tokens
+    "image_max_tokens": Range(16, 4096, auto=0),
     "rope_scale": Range(1, 64, auto=0, whole=False),
     "rope_freq_base": Range(1000, 10**9, auto=0, whole=False),
     "temp": Range(0, 5, whole=False),
@@ -93,6 +94,9 @@ LOADING = (
     "n_gpu_layers", "n_cpu_moe", "batch_size", "ubatch_size", "mmap", "mlock", "rope_scaling", "rope_scale",
     "rope_freq_base",
 )  # fmt: skip
+PICTURES = ("mmproj", "image_max_tokens")
+PATHS = ("model", "model_draft", "mmproj")
+NO_PROJECTOR = "none"
 SAMPLING = (
     "temp", "top_k", "top_p", "min_p", "repeat_penalty", "dry_multiplier", "dry_base",
     "dry_allowed_length", "seed", "max_tokens", "stop",
@@ -162,6 +166,8 @@ class Settings:
     stop: tuple[str, ...] = ()
     spec_type: str = "ngram"
     model_draft: str = ""  # the absolute path of a small model that proposes draft tokens
+    mmproj: str = ""  # the absolute path of the projector; "" is the model's own, and NO_PROJECTOR is none
+    image_max_tokens: int = 0
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """Return a copy with the changes. Raise SettingError if a value is invalid or they conflict."""
@@ -242,7 +248,7 @@ def problem_with(name: str, value: object, auto: str = "") -> str | None:
         wanted = tr("up to {} texts of 1 to {} characters", MOST_STOPS, LONGEST_STOP)
     else:
         is_valid, wanted = (
-            isinstance(value, str) and not (name in ("model", "model_draft") and "\0" in value),
+            isinstance(value, str) and not (name in PATHS and "\0" in value),
             "text",
         )
     return None if is_valid else tr("must be {}, not {}", wanted, reprlib.repr(value))

@@ -41,7 +41,7 @@ from warmchat.ui.transcript.transcript import Transcript
 from warmchat.ui.widgets import theme
 from warmchat.ui.widgets.basic import centred, column, frame
 from warmchat.ui.widgets.focus import move_focus, pass_on
-from warmchat.ui.widgets.text_box import local_files
+from warmchat.ui.widgets.text_box import local_files, picture_in
 from warmchat.ui.widgets.toast import Toast
 from warmchat.ui.window_state import WindowState
 
@@ -138,10 +138,13 @@ class Window(QMainWindow):
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setDropAction(Qt.DropAction.CopyAction)
-        event.setAccepted(bool(local_files(event.mimeData())))
+        event.setAccepted(bool(local_files(event.mimeData()) or picture_in(event.mimeData())))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self._take_files(local_files(event.mimeData()))
+        if files := local_files(event.mimeData()):
+            self._take_files(files)
+        elif image := picture_in(event.mimeData()):
+            self.in_chat(partial(self.composer.paste, image))()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Handle the keys that the focused widget ignored."""
@@ -248,6 +251,10 @@ class Window(QMainWindow):
         page.chosen.connect(partial(self.show_page, CHAT))
         return page
 
+    def _offer_downloads(self) -> None:
+        self.show_page("models")
+        self.models_page.show_those_that_see()
+
     def _make_gpu_page(self) -> GpuPage:
         assert self.gpu_notice.found
         return GpuPage(self.session, self.gpu_notice.found)
@@ -274,6 +281,7 @@ class Window(QMainWindow):
         header.sidebar_button.clicked.connect(lambda: self.columns.show_sidebar(sidebar.isHidden()))
         transcript.settings_asked.connect(lambda: header.settings_button.setChecked(True))
         self.composer.box.files_dropped.connect(self._take_files)
+        self.composer.sight.download_asked.connect(self._offer_downloads)
         self.composer.sent.connect(transcript.follow)
         for changed in (
             self.composer.box.textChanged,

@@ -9,7 +9,8 @@ from pydantic import BeforeValidator, Field
 
 from warmchat.api import fields
 from warmchat.api.errors import ApiError, invalid
-from warmchat.api.fields import Fields, Texts, ToolName
+from warmchat.api.fields import Fields, ToolName
+from warmchat.api.images import Contents, said
 from warmchat.api.protocols.protocol import Json, logprobs_of, new_id, server_event
 from warmchat.api.replies import Checked, Ended, ReplyEvent, Usage, Written
 from warmchat.api.request import ANY_OBJECT, ApiRequest, Conversation, ToolChoice, tools_of
@@ -29,7 +30,7 @@ class _Call(Fields):
 
 class _Message(Fields):
     role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: Texts = Field(default_factory=list)
+    content: Contents = Field(default_factory=list)
     reasoning_content: str = ""
     tool_calls: list[_Call] = Field(default_factory=list)
     tool_call_id: str = ""
@@ -95,10 +96,10 @@ def _request(body: _Body) -> ApiRequest:
     if wanted.type == "json_schema" and not wanted.json_schema:
         raise invalid("response_format.json_schema", "Field required")
     schema = None if wanted.type == "text" else wanted.json_schema.value if wanted.json_schema else ANY_OBJECT
-    functions = (tool.function for tool in body.tools)
+    functions, conversation = (tool.function for tool in body.tools), _conversation(body.messages)
     return ApiRequest(
         body.model,
-        _conversation(body.messages).messages(schema),
+        conversation.messages(schema),
         tools_of((each.name, each.description, each.parameters) for each in functions),
         ToolChoice(choice, "", several)
         if isinstance(choice, str)
@@ -108,6 +109,7 @@ def _request(body: _Body) -> ApiRequest:
         reasoning=False if body.reasoning_effort == "none" else body.chat_template_kwargs.enable_thinking,
         versions=body.n,
         alternatives=body.top_logprobs if body.logprobs else None,
+        pictures=conversation.pictures,
     )
 
 
@@ -115,12 +117,13 @@ def _conversation(messages: list[_Message]) -> Conversation:
     conversation = Conversation()
     for index, message in enumerate(messages):
         if message.role == "tool":
-            text = fields.joined(message.content)
-            conversation.result(message.tool_call_id, text, f"messages[{index}].tool_call_id")
+            conversation.result(
+                message.tool_call_id, said(message.content), f"messages[{index}].tool_call_id"
+            )
             continue
         if message.role == "assistant":
             conversation.reason(message.reasoning_content)
-        conversation.say(message.role, (part.text for part in message.content))
+        conversation.say(message.role, said(message.content))
         for number, call in enumerate(message.tool_calls):
             place = f"messages[{index}].tool_calls[{number}].function.arguments"
             conversation.call(call.id, call.function.name, fields.read_object(call.function.arguments, place))

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 from warmchat.api import fields
 from warmchat.api.errors import ApiError
 from warmchat.api.fields import Fields, Texts, ToolName
+from warmchat.api.images import Contents, ImagePart, said
 from warmchat.api.protocols.protocol import Json, new_id, server_event
 from warmchat.api.replies import Checked, Ended, ReplyEvent, Usage, Written
 from warmchat.api.request import ApiRequest, Conversation, ToolChoice, tools_of
@@ -44,11 +45,11 @@ class _ToolUse(Fields):
 class _ToolResult(Fields):
     type: Literal["tool_result"]
     tool_use_id: str
-    content: Texts = Field(default_factory=list)
+    content: Contents = Field(default_factory=list)
     is_error: bool = False
 
 
-_Block = Annotated[_Text | _Thinking | _ToolUse | _ToolResult, Field(discriminator="type")]
+_Block = Annotated[_Text | ImagePart | _Thinking | _ToolUse | _ToolResult, Field(discriminator="type")]
 
 
 class _Message(Fields):
@@ -100,7 +101,8 @@ class _Body(fields.Body):
 
 def _request(body: _Body) -> ApiRequest:
     schema = body.output_config.format.value if body.output_config.format else None
-    messages = _conversation(body).messages(schema)
+    conversation = _conversation(body)
+    messages = conversation.messages(schema)
     is_started = len(messages) > 1 and messages[-1].role == "assistant"
     return ApiRequest(
         body.model,
@@ -113,6 +115,7 @@ def _request(body: _Body) -> ApiRequest:
         body.sampling(body.max_tokens, body.stop_sequences),
         reasoning={"enabled": True, "disabled": False}.get(body.thinking.type),
         started=messages[-1] if is_started else None,
+        pictures=conversation.pictures,
     )
 
 
@@ -132,14 +135,16 @@ def _conversation(body: _Body) -> Conversation:
             match block:
                 case _Text():
                     conversation.say(message.role, [block.text])
+                case ImagePart():
+                    conversation.say(message.role, [block.picture])
                 case _Thinking():
                     conversation.reason(block.thinking)
                 case _ToolUse():
                     conversation.call(block.id, block.name, block.input)
                 case _ToolResult():
-                    text = "Error: " * block.is_error + fields.joined(block.content)
+                    place = f"messages[{index}].content[{number}].tool_use_id"
                     conversation.result(
-                        block.tool_use_id, text, f"messages[{index}].content[{number}].tool_use_id"
+                        block.tool_use_id, said(block.content), place, "Error: " * block.is_error
                     )
     return conversation
 

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 from warmchat.api import fields
 from warmchat.api.errors import ApiError, invalid
 from warmchat.api.fields import Fields, Texts, ToolName
+from warmchat.api.images import Contents, said
 from warmchat.api.protocols.protocol import Json, logprobs_of, new_id, server_event
 from warmchat.api.replies import Checked, Ended, ReplyEvent, Usage, Written
 from warmchat.api.request import ANY_OBJECT, ApiRequest, Conversation, ToolChoice, tools_of
@@ -19,7 +20,7 @@ from warmchat.messages.parts import Reasoning, Text, ToolCall
 class _Message(Fields):
     type: Literal["message"]
     role: Literal["system", "developer", "user", "assistant"]
-    content: Texts
+    content: Contents
 
 
 class _Reasoning(Fields):
@@ -38,7 +39,7 @@ class _Call(Fields):
 class _Output(Fields):
     type: Literal["function_call_output"]
     call_id: str
-    output: Texts
+    output: Contents
 
 
 def _as_items(given: Any) -> Any:
@@ -116,11 +117,11 @@ def _request(body: _Body) -> ApiRequest:
     for name in (name for name in ("previous_response_id", "conversation") if getattr(body, name)):
         raise invalid(name, "responses are not stored, so send the whole conversation as the input")
     choice, schema = body.tool_choice, None if body.text.format.type == "text" else body.text.format.value
-    functions = _functions(body.tools, "tools")
+    functions, conversation = _functions(body.tools, "tools"), _conversation(body)
     wants_logprobs = body.top_logprobs or "message.output_text.logprobs" in body.include
     return ApiRequest(
         body.model,
-        _conversation(body).messages(schema),
+        conversation.messages(schema),
         tools_of((_flat(space, name), tool.description, tool.parameters) for space, name, tool in functions),
         ToolChoice(choice, "", body.parallel_tool_calls)
         if isinstance(choice, str)
@@ -129,6 +130,7 @@ def _request(body: _Body) -> ApiRequest:
         body.sampling(body.max_output_tokens),
         reasoning=False if body.reasoning.effort == "none" else None,
         alternatives=body.top_logprobs if wants_logprobs else None,
+        pictures=conversation.pictures,
     )
 
 
@@ -138,14 +140,14 @@ def _conversation(body: _Body) -> Conversation:
     for index, item in enumerate(body.input):
         match item:
             case _Message():
-                conversation.say(item.role, (part.text for part in item.content))
+                conversation.say(item.role, said(item.content))
             case _Reasoning():
                 conversation.reason(fields.joined(item.content))
             case _Call():
                 arguments = fields.read_object(item.arguments, f"input[{index}].arguments")
                 conversation.call(item.call_id, _flat(item.namespace, item.name), arguments)
             case _Output():
-                conversation.result(item.call_id, fields.joined(item.output), f"input[{index}].call_id")
+                conversation.result(item.call_id, said(item.output), f"input[{index}].call_id")
     return conversation
 
 

@@ -13,6 +13,7 @@ from warmchat.models.header import read_header
 from warmchat.models.kinds import check_can_chat
 from warmchat.models.listing import Listed, describe, distinct
 from warmchat.models.names import SHARD_SUFFIX, name_of, quantisation_in
+from warmchat.models.projectors import paired_with
 from warmchat.models.shards import shards_of
 from warmchat.models.store import ModelStore
 from warmchat.settings.values import server_of
@@ -83,6 +84,11 @@ class Library:
         """The models that can chat, sorted by name."""
         files = (file for _, file in distinct(self._files()) if _can_chat(file))
         return sorted(files, key=lambda file: name_of(file).casefold())
+
+    def that_see(self) -> list[Path]:
+        """The models that can see, with those that were downloaded or used first."""
+        files = distinct([*self._own_files(), *self._files()])
+        return [file for _, file in files if paired_with(file) and _can_chat(file)]
 
     def add(self, path: Path) -> Path:
         """Add a model file or a folder of models to the library, without moving or copying it."""

@@ -16,7 +16,9 @@ from warmchat.models.header import Header
 from warmchat.models.kinds import check_can_chat
 from warmchat.models.known_shapes import KnownShapes
 from warmchat.models.memory import Device, Machine, available_to, built_for_gpu, installed
+from warmchat.models.projectors import usable_projector
 from warmchat.models.shape import Shape
+from warmchat.settings.values import Settings
 
 
 class Planning:
@@ -29,11 +31,12 @@ class Planning:
         """Return available and total memory, with VRAM. On a GPU build, the first call takes a second."""
         return Room(available_to(self._engine.pid) + self._video_memory, installed() + self._video_memory)
 
-    def planner(self, model: str, draft: str = "") -> Planner:
+    def planner(self, model: str, draft: str = "", mmproj: str = "") -> Planner:
         """Build a model's planner. This takes about a second for a new model, and every time with a GPU."""
         header = header_of(model)
         shape, devices = self._measured(model, header)
-        return self.refreshed(Planner(header, shape, Machine(0, devices), self.draft(header, draft)))
+        helpers = self.draft(header, draft), usable_projector(Settings(model=model, mmproj=mmproj))
+        return self.refreshed(Planner(header, shape, Machine(0, devices), *helpers))
 
     def draft(self, main: Header, path: str) -> Draft | None:
         """What a planner needs to know of a draft model, or None if replies would go on without it."""

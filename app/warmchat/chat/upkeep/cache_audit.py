@@ -1,5 +1,6 @@
 """Verification of the checksums and links in cache.db."""
 
+from warmchat.cache.pictures import verified
 from warmchat.cache.segments import checksum, segment_key
 from warmchat_storage.cache_reader import CacheReader
 from warmchat_storage.cache_store import CacheStore
@@ -16,16 +17,20 @@ def audit(store: CacheStore) -> list[str]:
             segments = reader.all_segments()
             damaged = [segment for segment in segments if not _is_intact(reader, segment)]
             spoilt = [s.key for s in segments if s.checkpoint_size and not _has_intact_checkpoint(reader, s)]
+            pictures = [key for key in reader.picture_keys() if not _is_intact_picture(reader, key)]
             untidy = _bookkeeping_faults(reader, segments)
         for segment in damaged:
             store.discard_segment(segment)
         for key in spoilt:
             store.discard_checkpoint(key)
+        for key in pictures:
+            store.discard_picture(key)
     except DamagedError:
         return ["the file was damaged"]
     if untidy:
         store.clear()
-    counts = {"damaged segments": len(damaged), "damaged checkpoints": len(spoilt), **untidy}
+    counts = {"damaged segments": len(damaged), "damaged checkpoints": len(spoilt)}
+    counts |= {"damaged pictures": len(pictures), **untidy}
     return [f"{name}: {count}" for name, count in counts.items() if count]
 
 
@@ -37,6 +42,10 @@ def _is_intact(reader: CacheReader, segment: Segment) -> bool:
 def _has_intact_checkpoint(reader: CacheReader, segment: Segment) -> bool:
     checkpoint = reader.checkpoint(segment.key)
     return checkpoint.checksum == checksum(segment.key, checkpoint.data)
+
+
+def _is_intact_picture(reader: CacheReader, key: bytes) -> bool:
+    return all(verified(key, each) for each in (reader.layout(key), reader.embedding(key)) if each)
 
 
 def _bookkeeping_faults(reader: CacheReader, segments: list[Segment]) -> dict[str, int]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from warmchat.base.errors import CancelledError, WarmchatError
@@ -120,7 +121,10 @@ class ImportExport:
         for done, chat_id in enumerate(chat_ids):
             report(Progress(Stage.EXPORTING, done, len(chat_ids)))
             if chat := self._store.chat(chat_id):
-                yield WholeChat(chat, self._store.messages(chat_id), self._store.draft_parts(chat_id))
+                messages, draft = self._store.messages(chat_id), self._store.draft_parts(chat_id)
+                digests = {part.blob for part in chain(draft, *(m.parts for m in messages)) if part.blob}
+                blobs = {each: data for each in sorted(digests) if (data := self._store.blob(chat_id, each))}
+                yield WholeChat(chat, messages, draft, blobs)
 
     def _store_batch(self, batch: Sequence[Read], result: Imported) -> None:
         try:
@@ -146,6 +150,7 @@ class ImportExport:
 def _weight(whole: WholeChat) -> float:
     """A chat's size as a fraction of one batch."""
     characters = sum(
-        len(m.text) + len(m.reasoning) + sum(len(f.text) for f in m.attachments) for m in whole.messages
+        len(m.text) + len(m.reasoning) + sum(len(f.text) + len(f.data) // 8 for f in m.attachments)
+        for m in whole.messages
     )
     return characters / BATCH_CHARACTERS + len(whole.messages) / BATCH_MESSAGES

@@ -12,7 +12,7 @@ from warmchat.engine.disk.writer_thread import WriterThread
 from warmchat.engine.llama.state_format import Data, StateFormat
 from warmchat_storage.cache_store import EMPTY_SIZE, CacheStore
 from warmchat_storage.errors import StorageError
-from warmchat_storage.records import Checkpoint, Segment, Snapshot
+from warmchat_storage.records import CachedPicture, Checkpoint, Segment, Snapshot
 
 QUEUE_BYTES = 2**24  # of one branch's data that may wait for the disk
 OVERSHOOT = 1.25  # the cache may pass its limit by this much in mid-save; evicting after each segment is slow
@@ -76,6 +76,10 @@ class BranchWriter:
     def add_checkpoint(self, data: Data, *, lasting: bool) -> None:
         """Add a checkpoint at the end of the last segment."""
         self._submit(partial(self._add_checkpoint, data, lasting), len(data))
+
+    def add_pictures(self, pictures: Callable[[], Sequence[CachedPicture]]) -> None:
+        """Store pictures for the branch's chat. They are worth keeping even if its segments do not fit."""
+        self._submit(lambda snapshot: self._store.keep_pictures(pictures(), snapshot.chat_id))
 
     def finish(self, held: Collection[int], *, complete: bool) -> None:
         """Store the final snapshot, keeping the checkpoints at the `held` positions. Then evict."""

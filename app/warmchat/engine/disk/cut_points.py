@@ -19,7 +19,7 @@ class CutPoints:
             whole = rules.has_whole_checkpoints
             self.plan = plan_checkpoints(
                 prompt.turns, prompt.documents, length, lease.limit, whole=whole, results=prompt.results
-            )
+            ).moved(prompt.tokens.boundary_before)
         # This checkpoint also stays in memory. A regeneration goes back to it, and so does a template that
         # rewrites the reply.
         self.kept_in_memory = max((at for at in self.plan.recent if at < length), default=None)

@@ -58,6 +58,6 @@ class DraftKeeper:
         if not slot.rules.forgets_old_cells or self._saved is None:
             return
         start = slot.draft_segments[-1].end if slot.draft_segments else self._saved
-        for low, high in cut(start, len(slot.tokens), self._boundaries, self._cuts.stride, final=False):
+        for low, high in cut(slot.tokens, start, self._boundaries, self._cuts.stride, final=False):
             if not slot.hold_draft_segment(low, high):
                 return

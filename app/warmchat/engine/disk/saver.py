@@ -64,7 +64,7 @@ class Saver:
         slot, cuts = self._slot, self._cuts
         while self._branch and self._is_saving:
             start = self._saved
-            following = next(cut(start, len(slot.tokens), cuts.boundaries, cuts.stride, final=final), None)
+            following = next(cut(slot.tokens, start, cuts.boundaries, cuts.stride, final=final), None)
             if not (following or start in self._waiting or start in self._held):
                 break
             if not (self.has_room or slot.rules.forgets_old_cells):

@@ -16,7 +16,6 @@ from warmchat.engine.disk.restorer import Target
 from warmchat.engine.disk.saver import Saver
 from warmchat.engine.generate.disk_access import DiskAccess, SnapshotName, SnapshotStage
 from warmchat.engine.generate.draft_length import HOPED_READ, HOPED_STEP, DraftLength
-from warmchat.engine.generate.fitted_prompt import API_NAMESPACE
 from warmchat.engine.generate.slicing import Slicer
 from warmchat.engine.protocol import ChatRef, Job, Notice
 from warmchat.engine.slots.lease import SlotLease
@@ -43,9 +42,8 @@ class Drafter:
     ) -> None:
         self._main, self._job, self._prompt, self._bypass = task, job, prompt, bypass
         superseded = [each + DRAFT_MODEL_SUFFIX for each in chat.earlier_replies] if job.chat else None
-        namespace = b"" if job.chat else API_NAMESPACE
         self._name = SnapshotName(
-            chat.chat_id, chat.reply_id + DRAFT_MODEL_SUFFIX, stage, namespace, False, superseded
+            chat.chat_id, chat.reply_id + DRAFT_MODEL_SUFFIX, stage, job.namespace, False, superseded
         )
         self._length = DraftLength()
         self._may_start = task.lease.slot.rules.can_speculate and not prompt.tokens.pictures

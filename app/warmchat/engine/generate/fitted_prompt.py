@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from warmchat.cache.tokens import TokenSequence, pack
 from warmchat.engine.generate import shifting
+from warmchat.engine.generate.job_pictures import JobPictures
 from warmchat.engine.protocol import ChatRef, Job
 from warmchat.engine.slots.lease import SlotLease
 from warmchat.engine.slots.pool import Wanted
@@ -14,21 +15,19 @@ from warmchat.prompt.fitting import Fitter
 from warmchat_storage.records import API_OWNER
 
 UNWRITTEN = PromptMessage.of("user", "?")  # stands in for the next message, to find where it will start
-# Jobs without a chat have a namespace of their own. So another program can neither reuse nor time the chats.
-API_NAMESPACE = b"api"
 
 
 class FittedPrompt:
     """Builds the prompt, and then has the lease choose a slot for it and make room."""
 
-    def __init__(self, lease: SlotLease, job: Job, *, open_ended: bool) -> None:
+    def __init__(self, lease: SlotLease, job: Job, pictures: JobPictures, *, open_ended: bool) -> None:
         """An `open_ended` prompt stops where the next message will start, instead of asking for a reply."""
-        self._job, self._open_ended, history = job, open_ended, job.history
+        self._job, self._open_ended, history = job, open_ended, pictures.history
         if open_ended:
             history = replace(history, messages=(*history.messages, UNWRITTEN))
-        self.fitter = Fitter(lease.runtime.builder(job.settings).build, history)
+        self.fitter = Fitter(pictures.build, history)
         wants_shift = job.settings.overflow == "shift" and job.chat is not None
-        self._shifts = wants_shift and lease.pool.context.can_shift
+        self._shifts = wants_shift and lease.pool.context.can_shift and not history.pictures
         self._fit(lease.limit)
         lease.choose(Wanted(self.prompt.tokens, self.namespace, self.chat.chat_id, self.chat.reply_id))
         while not lease.make_room(len(self.tokens_at(self.cutoff)) + 1):  # memory has lowered the limit
@@ -45,7 +44,7 @@ class FittedPrompt:
 
     def namespace_at(self, cutoff: int) -> bytes:
         if not self._job.chat:
-            return API_NAMESPACE
+            return self._job.namespace
         return shifting.shift_id(self._job.chat.chat_id, self.fitter, cutoff) if self._shifts else b""
 
     def _fit(self, limit: int) -> None:

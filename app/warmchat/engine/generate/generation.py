@@ -62,6 +62,8 @@ class Generation:
         emit(Prefilled(self._report))
         if self._settings.overflow == "shift" and self._report.cutoff and not self._slot.context.can_shift:
             emit(Notice("This kind of model cannot shift its context, so old turns are dropped instead."))
+        elif self._settings.overflow == "shift" and self._report.cutoff and request.job.pictures:
+            emit(Notice("A chat with pictures cannot shift its context, so old turns are dropped instead."))
         logits = self._prompt_logits()
         logprobs = top_logprobs(logits, self._request.logprobs)
         if fork:

@@ -53,6 +53,7 @@ def explain(
         return None
     if previous.complete and 0 < len(previous.ids) <= min(kept, plan.length):
         return None
+    at_picture = any(start <= kept < end for start, end, _ in prompt.pictures)
     causes = [
         (context.bypassed, Miss.BYPASSED),
         (context.fault, context.fault),
@@ -60,6 +61,7 @@ def explain(
         (previous.changed, previous.changed),
         (chat.model_changed and not previous.ids, Miss.MODEL),
         (context.cutoff != chat.cutoff or context.cutoff < chat.last_cutoff, Miss.DROPPED),
+        (previous.complete and kept < seen_before and at_picture, Miss.PICTURE),
         (previous.complete and kept < seen_before, Miss.HISTORY),
         (context.saving_off, Miss.OFF),
         (plan.agreed >= seen_before > 0 and context.needs_checkpoints, Miss.CHECKPOINT),

@@ -1,10 +1,12 @@
 """Getting a job's prompt into a slot: reuse the longest cached prefix, decode the rest, and save it."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 
 from warmchat.base.errors import CancelledError
 from warmchat.cache.segments import covered
+from warmchat.cache.tokens import PictureSpan
 from warmchat.engine.disk.branch_writer import BranchWriter
 from warmchat.engine.disk.cut_points import CutPoints
 from warmchat.engine.disk.draft_keeper import DraftKeeper
@@ -13,11 +15,14 @@ from warmchat.engine.disk.saver import Saver
 from warmchat.engine.generate import shifting
 from warmchat.engine.generate.disk_access import DiskAccess, SnapshotName, SnapshotStage
 from warmchat.engine.generate.fitted_prompt import FittedPrompt
+from warmchat.engine.generate.job_pictures import JobPictures
 from warmchat.engine.generate.miss_reason import MissContext, PreviousState, explain
 from warmchat.engine.generate.slicing import Slicer
 from warmchat.engine.protocol import Job, PrefillReport
 from warmchat.engine.slots.pace import EXPECTED_REPLY
 from warmchat.engine.steps import Steps, TaskContext, finish_saving, when_unlocked
+
+ENCODING_AHEAD_SECONDS = 1
 
 
 class Prefill:
@@ -27,7 +32,8 @@ class Prefill:
         self, task: TaskContext, job: Job, *, open_ended: bool = False, bypass: bool = False
     ) -> None:
         """An `open_ended` prompt asks for no reply. With `bypass`, nothing is reused and nothing is saved."""
-        self._fitted = fitted = FittedPrompt(task.lease, job, open_ended=open_ended)
+        self._pictures = JobPictures(task, job, bypass=bypass)
+        self._fitted = fitted = FittedPrompt(task.lease, job, self._pictures, open_ended=open_ended)
         self.prompt, self.chat = fitted.prompt, fitted.chat
         self._task, self._lease, self._slot, self._job = task, task.lease, task.lease.slot, job
         self._open_ended, self._bypass = open_ended, bypass
@@ -45,13 +51,14 @@ class Prefill:
         report = replace(report, restore_ms=(time.perf_counter() - began) * 1000)
         slot.forget_reply()
         slot.forget_conversions()
-        saver = Saver(slot, CutPoints(self._lease, self.prompt), self._branch_writer(plan))
+        saver = Saver(slot, CutPoints(self._lease, self.prompt), branch := self._branch_writer(plan))
+        self._pictures.save_with(branch, self.prompt.tokens.pictures)
         try:
             yield from self._slicer().decode_all(saver)
         except CancelledError:
             yield from finish_saving(saver, complete=False, checkpoint=True)  # keeps what was prefilled
             raise
-        return report, saver
+        return replace(report, encoded_pictures=self._pictures.encoded), saver
 
     def forecast(self) -> Steps[PrefillReport]:
         """Say what `run` would reuse, and change nothing."""
@@ -89,9 +96,13 @@ class Prefill:
         slot, prompt = self._slot, self.prompt
         # A shift cannot be undone, and a draft prefilled before it would differ from one prefilled after it.
         if self._would_lose_work() or self._has_to_shift:
-            return 0
+            draft = (
+                span for span in prompt.tokens.pictures if prompt.turns and span.start >= prompt.turns[-1][0]
+            )
+            return (yield from self._encode_ahead(draft))
         draft_end = prompt.turns[-1][1] if prompt.turns and not self._open_ended else len(prompt.tokens)
         end = len(prompt.tokens) if closing else draft_end - 1  # a keystroke may change the last token
+        end = next((span.end for span in prompt.tokens.pictures if span.start <= end < span.end), end)
         yield from self._wait_for_cache()
         plan = yield from when_unlocked(self._resume)
         saved = covered(plan.saved) if self._saves else None
@@ -99,6 +110,8 @@ class Prefill:
         if not keeper.has_room:
             return 0
         if end > plan.length:
+            if (yield from self._encode_ahead(s for s in prompt.tokens.pictures if s.start == plan.length)):
+                return end - plan.length
             slot.begin_draft()
             yield from self._slicer().decode_slice(end, keeper)
         keeper.hold()
@@ -109,6 +122,13 @@ class Prefill:
     def get_ready_to_write(self) -> None:
         """After reading in idle time: move the state now, so that the next message need not wait for that."""
         self._lease.speed.prepare(self._slot, "write", EXPECTED_REPLY, can_time=False)
+
+    def _encode_ahead(self, spans: Iterable[PictureSpan]) -> Steps[int]:
+        """Encode for a moment, since the draft may change. Returns the cells of an unfinished picture, or 0."""
+        for span in spans:
+            if not (yield from self._pictures.embedding(span.digest, ENCODING_AHEAD_SECONDS)):
+                return self._pictures.layout(span).cells
+        return 0
 
     @property
     def _in_memory(self) -> int:
@@ -136,7 +156,11 @@ class Prefill:
     def _slicer(self) -> Slicer:
         for_person = self._job.chat is not None
         return Slicer(
-            self._task, self.prompt.tokens, wants_logits=not self._open_ended, for_person=for_person
+            self._task,
+            self.prompt.tokens,
+            self._pictures,
+            wants_logits=not self._open_ended,
+            for_person=for_person,
         )
 
     def _resume(self) -> Plan:
@@ -229,4 +253,5 @@ class Prefill:
             dropped_messages=len(fitted.fitter.dropped(fitted.cutoff)),
             approximate=fitted.is_shifted and not self._bypass,
             converted_tokens=slot.converted_tokens,
+            omitted_pictures=self._pictures.omitted,
         )

@@ -15,6 +15,7 @@ from warmchat.base.errors import CancelledError, ModelError, SettingError, Warmc
 from warmchat.cache.layout import Layout
 from warmchat.cache.tokens import Tokens
 from warmchat.engine.llama import aborting, native
+from warmchat.engine.llama.embedding import Embedding
 from warmchat.engine.llama.model import Model
 from warmchat.engine.llama.state_format import (
     CELL_BYTES,
@@ -121,16 +122,44 @@ class Context:
             for output in wanted[-1]:
                 batch.logits[output] = True
         batch.n_tokens = index
+        try:
+            self._decode(batch, abort)
+        finally:
+            for run in (run for run in runs if run.padding):
+                self.remove(run.sequence, run.position + len(run.tokens))
+        return [[self._logits(output) for output in outputs] for outputs in wanted]
+
+    def decode_picture(
+        self, sequence: int, position: int, embedding: Embedding, abort: Callable[[], bool] | None = None
+    ) -> None:
+        """Decode a run of a picture's cells. Raises as `decode` does."""
+        longest, at_once = self.settings.batches
+        if not embedding.is_causal and len(embedding) > at_once:  # llama.cpp would abort the process
+            raise state_lost()
+        positions = embedding.positions(position)
+        ll.llama_set_causal_attn(self.handle, embedding.is_causal)
+        try:
+            for start in range(0, len(embedding), longest):
+                rows = np.ascontiguousarray(embedding.rows[start : start + longest])
+                places = np.ascontiguousarray(positions[:, start : start + longest])
+                batch = ll.llama_batch.from_buffer_copy(self._batch)
+                batch.n_tokens, batch.token = len(rows), None
+                batch.embd = rows.ctypes.data_as(ctypes.POINTER(ctypes.c_float))
+                batch.pos = places.ctypes.data_as(ctypes.POINTER(ll.llama_pos))
+                for index in range(len(rows)):
+                    batch.n_seq_id[index], batch.seq_id[index][0], batch.logits[index] = 1, sequence, False
+                self._decode(batch, abort)
+        finally:
+            ll.llama_set_causal_attn(self.handle, True)
+
+    def _decode(self, batch: ll.llama_batch, abort: Callable[[], bool] | None) -> None:
         with aborting.when(self.handle, abort) if abort else nullcontext():
             status = ll.llama_decode(self.handle, batch)
             ll.llama_synchronize(self.handle)  # a GPU is still at work when llama_decode returns
-        for run in (run for run in runs if run.padding):
-            self.remove(run.sequence, run.position + len(run.tokens))
         if status == ABORTED:
             raise CancelledError
         if status:
             raise WarmchatError("llama.cpp could not run the model (status {}).", status)
-        return [[self._logits(output) for output in outputs] for outputs in wanted]
 
     def positions(self, sequence: int) -> range:
         """The positions that a sequence holds. On a sliding-window model, only those in the window count."""

@@ -4,7 +4,7 @@ import ctypes
 import faulthandler
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -49,11 +49,15 @@ def _on_log(level: int, text: bytes, _: object) -> None:
 _log_callback = ll.llama_log_callback(_on_log)
 
 
+def capture_log(set_log: Callable[[Any, Any], None]) -> None:
+    set_log(_log_callback, None)
+
+
 @cache
 def start() -> None:
     for name in STATE_CHANGING_VARIABLES:
         os.environ.pop(name, None)
-    ll.llama_log_set(_log_callback, None)
+    capture_log(ll.llama_log_set)
     # A bundle has a library for each kind of processor. Left to itself, llama.cpp would look for them in
     # the current folder, and load whatever it finds there.
     if any((folder := Path(ll.llama_cpp._lib._name).parent).glob("*ggml-cpu-*")):

@@ -26,6 +26,7 @@ from warmchat.engine.protocol import (
 from warmchat.engine.schedule.dispatcher import Dispatcher
 from warmchat.engine.sharing.address import Address
 from warmchat.engine.sharing.channels import Channel, received
+from warmchat.engine.sharing.sent_pictures import SentPictures
 from warmchat.models.known_shapes import KnownShapes
 from warmchat_storage.cache_store import CacheStore
 from warmchat_storage.records import is_temporary
@@ -64,7 +65,7 @@ class Listener:
     def _attend(self, channel: Channel, connection: Connection) -> None:
         """The channel closes however a client ends, so the engine never outlives its last one."""
         connection.send(None, Hello(os.getpid()))
-        temporary: set[str] = set()
+        temporary, pictures = set[str](), SentPictures()
         for number, message in received(channel):
             if isinstance(message, Goodbye):
                 break
@@ -74,7 +75,7 @@ class Listener:
                 continue
             if isinstance(message, Request) and message.job.chat and is_temporary(message.job.chat_id):
                 temporary.add(message.job.chat.chat_id)
-            self._begin(connection, number, message)
+            self._begin(connection, number, pictures.completed(message))
         self._remove(connection)
         connection.stop(*connection.open_requests)
         # A temporary chat ends with its window. This also wakes the dispatcher.

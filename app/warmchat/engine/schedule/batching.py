@@ -13,7 +13,8 @@ def run_batch(batch: Sequence[tuple[TaskContext, Decode]]) -> list[list[Logits]]
     lease, generating = batch[0][0].lease, batch[0][1].generating
     pool, speed = lease.pool, lease.speed
     slots, decodes = [task.lease.slot for task, _ in batch], [decode for _, decode in batch]
-    padding = 0 if generating else speed.padding(slots[0], len(decodes[0].tokens))
+    picture = decodes[0].embedding
+    padding = 0 if generating or picture else speed.padding(slots[0], len(decodes[0].tokens))
     runs = [
         Run(slot.number, slot.tokens.position_at(decode.start), decode.tokens.ids, decode.outputs, padding)
         for slot, decode in zip(slots, decodes, strict=True)
@@ -27,10 +28,13 @@ def run_batch(batch: Sequence[tuple[TaskContext, Decode]]) -> list[list[Logits]]
     def stopped() -> bool:
         return all(task.stop.is_set() for task, _ in batch)
 
+    abort = stopped if abortable else None
     pool.context.use_threads(lease.settings.threads or speed.threads_for(slots[0], size))
     watch = Stopwatch(pool.context.model)
     try:
-        outputs = pool.context.decode(runs, stopped if abortable else None)
+        if picture:
+            pool.context.decode_picture(runs[0].sequence, runs[0].position, picture, abort)
+        outputs = [[]] if picture else pool.context.decode(runs, abort)
     except (CancelledError, WarmchatError):
         for slot in pool.slots if rules.needs_checkpoints else slots:
             slot.recover()

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from queue import SimpleQueue
+from typing import TypeGuard
 
 from warmchat.base.errors import CancelledError, SettingError, WarmchatError
 from warmchat.engine.disk.writer_thread import WriterThread
@@ -21,7 +22,7 @@ from warmchat.engine.slots.lease import SlotLease
 from warmchat.engine.slots.pool import PoolFullError
 from warmchat.engine.slots.runtime import Runtime
 from warmchat.engine.slots.slot import Slot
-from warmchat.engine.steps import Decode, Steps, TaskContext, Until
+from warmchat.engine.steps import Compute, Decode, Steps, TaskContext, Until, Want
 from warmchat_storage.cache_store import CacheStore
 
 REST_SECONDS = 60  # with nothing to do for this long, the memory of parallel replies is given back
@@ -199,12 +200,16 @@ class Dispatcher:
         would hold up its next token. Returns whether any task went on.
         """
         resumed = [task for task in list(self._running) if self._end_wait(task)]
-        wanting = [(task, task.wants) for task in self._running if isinstance(task.wants, Decode)]
-        steps = [(task, decode) for task, decode in wanting if decode.generating and not decode.lease]
-        slices = [each for each in wanting if each not in steps]
-        if any(task.is_for_person for task, _ in wanting):
-            slices = [(task, decode) for task, decode in slices if task.chat_id or task.is_cancelled]
-        self._decode(slices[:1])
+        wanting = [task for task in self._running if isinstance(task.wants, Decode | Compute)]
+        steps = [(task, task.wants) for task in wanting if _is_step(task.wants)]
+        slices = [task for task in wanting if not _is_step(task.wants)]
+        if any(task.is_for_person for task in wanting):
+            slices = [task for task in slices if task.chat_id or task.is_cancelled]
+        for task in slices[:1]:
+            if isinstance(task.wants, Decode):
+                self._decode([(task, task.wants)])
+            else:
+                self._answer(task, [])
         self._decode(steps)
         return bool(resumed or wanting)
 
@@ -249,7 +254,7 @@ class Dispatcher:
         assert task.steps
         self._resume(task, partial(task.steps.throw, error))
 
-    def _resume(self, task: Task, resume: Callable[[], Decode | Until]) -> None:
+    def _resume(self, task: Task, resume: Callable[[], Want]) -> None:
         """Run the task up to its next wait. Whatever it raises ends this task and no other."""
         try:
             task.wants = resume()
@@ -266,3 +271,8 @@ class Dispatcher:
         else:
             if isinstance(task.wants, Until) and task.wants.saving:
                 task.begin_saving()
+
+
+def _is_step(want: Want | None) -> TypeGuard[Decode]:
+    """Whether it is a step of a reply, which shares a batch with the other replies' steps."""
+    return isinstance(want, Decode) and want.generating and not want.lease

@@ -6,11 +6,13 @@ from contextlib import closing, suppress
 from warmchat.base.errors import CancelledError, ContextFullError, WarmchatError
 from warmchat.engine.generate.drafter import Drafter
 from warmchat.engine.generate.generation import Generation
+from warmchat.engine.generate.job_pictures import JobPictures
 from warmchat.engine.generate.prefill import Prefill
 from warmchat.engine.protocol import (
     CheckQuality,
     Count,
     Counted,
+    CountPictures,
     CountPrompt,
     DraftRemaining,
     Forecast,
@@ -47,6 +49,8 @@ def carry_out(
             context.emit((yield from _forecast(request, context)))
         case Count():
             context.emit(_count(request.text, context))
+        case CountPictures():
+            context.emit(JobPictures(context, request.job).count())
         case CountPrompt():
             context.emit(_count_prompt(request, context))
         case Prepare():
@@ -124,7 +128,8 @@ def _count_prompt(request: CountPrompt, context: TaskContext) -> Counted:
     if len(text) > 16 * limit and (rough := _count(text, context)).tokens > 2 * limit:
         return rough
     runtime.matcher(job, request.constraint)
-    return Counted(len(runtime.builder(job.settings).build(job.history).tokens), limit)
+    pictures = JobPictures(context, job)
+    return Counted(len(pictures.build(pictures.history).tokens), limit)
 
 
 def _texts_of(history: History) -> Iterator[str]:

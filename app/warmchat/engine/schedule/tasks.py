@@ -21,7 +21,7 @@ from warmchat.engine.protocol import (
     Wait,
     loaded_for,
 )
-from warmchat.engine.steps import Decode, Steps, TaskContext, Until
+from warmchat.engine.steps import Steps, TaskContext, Want
 from warmchat.settings.values import RANGES, Settings
 
 
@@ -54,7 +54,7 @@ class Task:
     waits_for: Wait | None = None
     context: TaskContext | None = None
     steps: Steps[None] | None = None
-    wants: Decode | Until | None = None  # what `steps` yielded last
+    wants: Want | None = None  # what `steps` yielded last
 
     @property
     def is_reply(self) -> bool:

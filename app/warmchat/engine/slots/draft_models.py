@@ -13,7 +13,7 @@ from warmchat.models.identity import stamp
 from warmchat.models.known_shapes import KnownShapes
 from warmchat.models.setting_checks import cache_type_problem
 from warmchat.models.shards import shards_of
-from warmchat.settings.values import Settings
+from warmchat.settings.values import NO_PROJECTOR, Settings
 
 MAIN_MODEL_ONLY = ("model_draft", "n_cpu_moe", "parallel", "rope_scaling", "rope_scale", "rope_freq_base")
 
@@ -41,7 +41,8 @@ class DraftModels:
         if problem := cache_type_problem(draft.header, draft.shape, settings):
             raise SettingError(problem)
         layers = planner.draft_gpu_layers(settings)
-        return replace(settings, **Settings().only(MAIN_MODEL_ONLY), model=draft.path, n_gpu_layers=layers)
+        own = replace(settings, **Settings().only(MAIN_MODEL_ONLY), mmproj=NO_PROJECTOR)
+        return replace(own, model=draft.path, n_gpu_layers=layers)
 
     def _read(self, path: str) -> Draft:
         if (key := (path, stamp(shards_of(Path(path))))) not in self._known:

@@ -29,12 +29,17 @@ class Measurements:
     slopes: dict[str, list[tuple[int, float]]] = field(default_factory=dict)  # see `LayoutChoice`
     move_rates: dict[str, float] = field(default_factory=dict)  # seconds for each byte moved
     threads: dict[str, tuple[int, int]] = field(default_factory=dict)  # the best count, and its wins in a row
+    encoding: dict[str, float] = field(default_factory=dict)  # seconds for each cell of a picture
 
     def can_afford(self, name: str, seconds: float, done: int) -> bool:
         """Whether a comparison that wastes `seconds` is due, given how many like it have been `done`."""
         return bool(
             seconds * BACKOFF**done <= COMPARING_SHARE * (self.worked - self.compared_at.get(name, 0))
         )
+
+    def record_encoding(self, name: str, seconds: float, cells: int) -> None:
+        self.encoding[name] = (self.encoding.get(name, seconds / cells) + seconds / cells) / 2
+        self.worked += seconds
 
     def begin(self, name: str) -> None:
         self.compared_at[name] = self.worked

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
@@ -84,8 +84,9 @@ class Pool:
     ) -> None:
         """A large state may wait in the `spool_folder` during a rebuild."""
         self._model, self._shape, self.settings, self._converts = model, made_of, settings, converts
+        self._least_batch = 0  # see `hold_batch`
         self._check_memory(layout, cells, 1, freed=0)
-        self.context = Context(model, running_as(settings, layout), shape.cells(cells), 1, converts=converts)
+        self.context = Context(model, self._running_as(layout), shape.cells(cells), 1, converts=converts)
         self._usual = self.context  # the last one that had the settings' cache type; it may be closed
         self._most_held = 0
         self._spool_folder = spool_folder
@@ -237,6 +238,16 @@ class Pool:
         if oversize or cells > context.cells or len(self._uses) > context.sequences:
             self._rebuild(self.busy, forking)
 
+    def hold_batch(self, cells: int) -> None:
+        """Make every context from now on able to compute this many cells at once, as some pictures need."""
+        if 0 < self.settings.ubatch_size < cells:
+            raise SettingError(
+                "This model reads a picture's {:,} tokens at once; raise the micro-batch size to that.", cells
+            )
+        self._least_batch = max(self._least_batch, cells)
+        if cells > self.context.settings.batches[1]:
+            self._rebuild(self.busy, None)
+
     def shrink(self) -> None:
         """Give back the memory of all slots but the last used, and that of a widened context."""
         if (len(self._uses) > 1 or self.is_widened) and not self.busy:
@@ -383,9 +394,7 @@ class Pool:
         old, converts = self.context, self._converts
         self.close()  # first, or both contexts would be in memory
         try:
-            context = Context(
-                self._model, running_as(self.settings, layout), cells, len(kept), converts=converts
-            )
+            context = Context(self._model, self._running_as(layout), cells, len(kept), converts=converts)
         except SettingError:
             context = Context(self._model, old.settings, old.cells, old.sequences, converts=converts)
             self._move_to(context, {slot: slot.number for slot in self._uses}, states)
@@ -407,8 +416,14 @@ class Pool:
                 slot.move_to(context, number, states.pop(slot, ()))
 
     def _check_memory(self, layout: Layout, cells: int, replies: int, freed: int) -> None:
-        needed = self._shape.kv_bytes(running_as(self.settings, layout), cells, replies)
+        needed = self._shape.kv_bytes(self._running_as(layout), cells, replies)
         check_memory(self._model, needed, cells, freed)
+
+    def _running_as(self, layout: Layout) -> Settings:
+        running, least = running_as(self.settings, layout), self._least_batch
+        if least <= running.batches[1]:
+            return running
+        return replace(running, batch_size=max(least, running.batch_size), ubatch_size=least)
 
 
 def check_memory(model: Model, needed: int, cells: int, freed: int = 0) -> None:

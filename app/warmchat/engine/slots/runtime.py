@@ -23,6 +23,7 @@ from warmchat.engine.slots.model_hash import ModelHash
 from warmchat.engine.slots.pool import Pool
 from warmchat.engine.slots.speed_control import SpeedControl
 from warmchat.engine.slots.thread_choice import Cores
+from warmchat.engine.slots.vision import EncoderSetup, Vision
 from warmchat.messages.constraints import Constraint
 from warmchat.messages.parts import History
 from warmchat.models import memory
@@ -32,11 +33,12 @@ from warmchat.models.identity import stamp
 from warmchat.models.kinds import check_can_chat
 from warmchat.models.known_shapes import KnownShapes
 from warmchat.models.placement import Placement
+from warmchat.models.projectors import AUTO_TOKENS, projector_for, usable_projector
 from warmchat.models.setting_checks import shares_key_and_value
 from warmchat.models.shards import shards_of
 from warmchat.prompt.builder import PromptBuilder
 from warmchat.prompt.template import CHATML
-from warmchat.settings.values import FIRST_AUTO_CONTEXT, LOADING, Settings, is_quantised
+from warmchat.settings.values import FIRST_AUTO_CONTEXT, LOADING, PICTURES, Settings, is_quantised
 from warmchat_storage.cache_store import CacheStore
 
 if TYPE_CHECKING:
@@ -81,6 +83,7 @@ class Runtime:
             native.system_info(),
         )
         self._measurement_file = MeasurementFile(self._cache_folder, conditions)
+        self.vision = Vision(self.model, self._measurement_file.measurements)
 
     @property
     def file(self) -> str:
@@ -141,15 +144,18 @@ class Runtime:
         self._abandon_hashing()
         self._close_draft()
         self._close_pool()
+        self.vision.unload()
         self.model.close()
 
     def rest(self) -> None:
-        """Free the memory that parallel replies needed."""
+        """Free the memory that parallel replies and the projector needed."""
+        self.vision.unload()
         if self._pool and not self._pool.closed:
             self._pool.shrink()
 
     def forget(self, chat_ids: Collection[str]) -> None:
         """Clear these chats from memory."""
+        self.vision.forget(chat_ids)
         if self._pool and not self._pool.closed:
             self._pool.forget(chat_ids)
         if self._draft:
@@ -171,6 +177,14 @@ class Runtime:
             self._draft = Runtime(own, self._store, report, identify=saves)
         self._draft.lay_out(own, job)
         return self._draft, own
+
+    def encoder_setup(self, settings: Settings) -> EncoderSetup | None:
+        """How pictures are encoded under these settings. None if the model cannot see."""
+        if not (projector := projector_for(settings)):
+            return None
+        on_gpu = replace(self._placing, projector=projector).has_projector_on_gpu(settings)
+        max_tokens = settings.image_max_tokens or AUTO_TOKENS[on_gpu]
+        return EncoderSetup(projector, stamp([projector.path]), max_tokens, settings.threads, on_gpu)
 
     def pending_writes(self) -> list[Callable[[], None]]:
         """Functions that store new measurements, for the writer's thread."""
@@ -271,7 +285,8 @@ class Runtime:
 
     def _planner(self, settings: Settings) -> Planner:
         machine = memory.Machine(memory.available_to(os.getpid()), self.devices)
-        return Planner(self._header, self.shape, machine, self._draft_models.for_planning(settings))
+        draft = self._draft_models.for_planning(settings)
+        return Planner(self._header, self.shape, machine, draft, usable_projector(settings))
 
     def _maps(self, settings: Settings) -> bool:
         """Whether to mmap the file. Auto avoids it if llama.cpp repacks the weights and they fit.
@@ -318,5 +333,5 @@ def _shaping(settings: Settings) -> tuple[object, ...]:
 
 
 def _memory_key(settings: Settings) -> tuple[object, ...]:
-    names = (*LOADING, "model_draft", "spec_type")
+    names = (*LOADING, *PICTURES, "model_draft", "spec_type")
     return tuple(replace(settings, ctx_size=0, threads=0).only(names).values())

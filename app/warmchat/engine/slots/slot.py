@@ -152,7 +152,7 @@ class Slot:
         if self.rules.needs_checkpoints:
             return self._at_tip and length == len(self._tokens)
         window, end = self._context.model.window, self._tokens.position_at(length)
-        oldest_needed = min(max(0, end - window + 1) if window else 0, end - 1)
+        oldest_needed = min(max(0, end - window + 1) if window else 0, self._tokens.positions_end(length) - 1)
         return oldest_needed in self._context.positions(self._number)
 
     def resumable(self, length: int) -> int:
@@ -222,7 +222,8 @@ class Slot:
         context = self._context
         positions = range(self._tokens.position_at(start), self._tokens.position_at(end))
         with self._cells_at(positions) as scratch:
-            is_whole = not self.rules.forgets_old_cells or context.positions(scratch) == positions
+            held = range(positions.start, self._tokens.positions_end(end))
+            is_whole = not self.rules.forgets_old_cells or context.positions(scratch) == held
             return context.get(scratch) if is_whole else None
 
     def restore(self, tokens: TokenSequence, data: Data, *, was_converted: bool) -> bool:
@@ -342,7 +343,7 @@ class Slot:
 
     def _end_at(self, length: int, succeeded: bool) -> bool:
         """Cut the record to match llama.cpp's state. If the two disagree, clear both and return False."""
-        if not succeeded or self._context.positions(self._number).stop != self._tokens.position_at(length):
+        if not succeeded or self._context.positions(self._number).stop != self._tokens.positions_end(length):
             self.clear()
             return False
         self._cut(length)

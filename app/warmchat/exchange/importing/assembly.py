@@ -20,13 +20,14 @@ from warmchat.exchange.importing.conversation import (
     Node,
     Read,
 )
+from warmchat.exchange.importing.pictures import FindFile, attach_pictures
 from warmchat.messages.text import LONGEST_TITLE, check_length, title_from
 from warmchat_storage.records import Chat, Message, WholeChat
 
 STAND_INS = {IMAGES: "[image]", FILES: "[file]"}  # the text of a message that had only these
 
 
-def assemble(conversation: Conversation) -> Read | None:
+def assemble(conversation: Conversation, find: FindFile) -> Read | None:
     """Build the chat. Returns None if the conversation has no user or assistant message."""
     nodes = _parents_first(conversation.nodes)
     words = [(node.role, node.texts, node.thoughts) for node in nodes if node.texts and not conversation.id]
@@ -36,6 +37,7 @@ def assemble(conversation: Conversation) -> Read | None:
     builder = _Builder(conversation.source, chat_id, created)
     visible = _visible(nodes, conversation.current)
     for node in nodes:
+        attach_pictures(node, find)
         builder.add(node, picked=2 if node.id in visible else int(node.preferred))
     messages = builder.finished()
     if not (said := [message for message in messages if message.role != "system"]):

@@ -62,10 +62,13 @@ def _node(key: str, entry: Json) -> Node:
     elif kind not in (None, "text"):
         node.left_out[OTHER] += 1
     for file in objects(metadata.get("attachments")):
-        if not (
-            node.left_out[IMAGES] and text(file.get("mime_type"), file.get("mimeType")).startswith("image")
-        ):
-            add_file(node, text(file.get("name")), "")
+        name, file_id = text(file.get("name")), text(file.get("id"))
+        if _images(content) and text(file.get("mime_type"), file.get("mimeType")).startswith("image"):
+            node.pictures = [
+                (name if file_id and at.endswith(file_id) else own, at) for own, at in node.pictures
+            ]
+        else:
+            add_file(node, name, "", source=file_id)
     if author == "assistant":
         node.texts = [
             said if said.isascii() else CITATION.sub(_without_citation, said) for said in node.texts

@@ -28,6 +28,8 @@ class Node:
     texts: list[str] = field(default_factory=list)
     thoughts: list[str] = field(default_factory=list)
     attachments: list[StoredPart] = field(default_factory=list)
+    # Each picture's name, and its data URL or the name by which the export knows its file.
+    pictures: list[tuple[str, str]] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     cut: bool = False  # the reply was not finished
     preferred: bool = False  # the other app shows this node rather than its siblings

@@ -1,9 +1,10 @@
 """Finds the JSON files of an export, which may be a single file, a folder or a zip archive."""
 
 import os
+import re
 import shutil
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +21,7 @@ LARGEST_EXPANSION, DEEPEST_ARCHIVE = 2**32, 2
 # not a real export.
 MOST_RATIO, SMALL = 200, 2**26
 ENDINGS = (".json", ".jsonl", ".zip")
+CHATGPT_ID = re.compile(r"file[-_][0-9A-Za-z]{8,}")
 UNREADABLE = (OSError, BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError, UnicodeError)
 
 
@@ -38,14 +40,20 @@ class Files:
     def __init__(self, stack: ExitStack, scratch: Path) -> None:
         """`stack` closes the archives. A nested archive is unpacked to a temporary file in `scratch`."""
         self._stack, self._scratch, self._expanded = stack, scratch, 0
+        self.others: dict[str, File] = {}  # those that may be pictures, by `file_id`
 
     def of(self, path: Path) -> list[File]:
         """List the files at `path`. All the archive limits are checked here, before any chat is read."""
         if not path.is_dir():
+            self._note(path.parent.glob("file[-_]*"))  # ChatGPT's, beside its conversations.json
             return list(self._unpacked(_on_disk(path), 0))
-        found = (Path(folder, name) for folder, _, names in sorted(os.walk(path)) for name in sorted(names))
+        found = [Path(folder, name) for folder, _, names in sorted(os.walk(path)) for name in sorted(names)]
+        self._note(found)
         wanted = (file for file in found if _is_wanted(file.name) and file.is_file())
         return [each for file in wanted for each in self._unpacked(_on_disk(file), 0)]
+
+    def _note(self, paths: Iterable[Path]) -> None:
+        self.others |= {file_id(path.name): _on_disk(path) for path in paths if path.is_file()}
 
     def _unpacked(self, file: File, depth: int) -> Iterator[File]:
         with file.open() as data:
@@ -63,6 +71,9 @@ class Files:
             (each for each in archive.infolist() if _is_wanted(each.filename)), key=lambda each: each.filename
         )
         self._check(file, members)
+        for other in archive.infolist():
+            name = file.name / other.filename.lstrip("/")
+            self.others[file_id(name.name)] = File(name, other.file_size, partial(archive.open, other))
         for member in members:
             inner = File(
                 file.name / member.filename.lstrip("/"), member.file_size, partial(archive.open, member)
@@ -88,6 +99,11 @@ class Files:
         with file.open() as data:
             shutil.copyfileobj(data, copy)
         return copy
+
+
+def file_id(name: str) -> str:
+    """ChatGPT begins a file's name with the id that its chats know it by. Other apps use the whole name."""
+    return match[0] if (match := CHATGPT_ID.match(name)) else name
 
 
 def _on_disk(path: Path) -> File:

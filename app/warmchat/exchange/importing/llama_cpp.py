@@ -29,5 +29,6 @@ def _node(message: Json, before: str | None, number: int) -> Node:
     node.thoughts.append(text(message.get("reasoningContent"), message.get("thinking")))
     add_content(node, message.get("content"))
     for file in objects(message.get("extra")):
-        add_file(node, text(file.get("name")), text(file.get("content")), "image" * ("base64Url" in file))
+        kind, url = "image" * ("base64Url" in file), text(file.get("base64Url"))
+        add_file(node, text(file.get("name")), text(file.get("content")), kind, url)
     return node

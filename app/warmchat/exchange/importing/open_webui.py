@@ -59,7 +59,7 @@ def _node(key: str, message: Json) -> Node:
     _add_output(node, objects(message.get("output")))
     for file in objects(message.get("files")):
         content = mapping(mapping(file.get("file")).get("data")).get("content")
-        add_file(node, text(file.get("name")), text(content), text(file.get("type")))
+        add_file(node, text(file.get("name")), text(content), text(file.get("type")), text(file.get("url")))
     return node
 
 
@@ -77,7 +77,11 @@ def _add_reply(node: Node, content: str) -> None:
 
 def _add_output(node: Node, output: list[Json]) -> None:
     """Add a message's "output" list, skipping the kinds of part that its "content" already supplied."""
-    has_text, has_thoughts, has_tools = bool(node.texts), bool(node.thoughts), bool(node.left_out)
+    has_text, has_thoughts, has_tools = (
+        bool(node.texts),
+        bool(node.thoughts),
+        bool(node.left_out or node.pictures),
+    )
     for each in output:
         if each.get("type") == "message":
             add_content(node, None if has_text else each.get("content"))

@@ -16,6 +16,7 @@ from warmchat.exchange.importing.assembly import assemble
 from warmchat.exchange.importing.conversation import Read
 from warmchat.exchange.importing.files import UNREADABLE, File, Files
 from warmchat.exchange.importing.items import LARGEST_ITEM, items, too_deep, too_large
+from warmchat.exchange.importing.pictures import FindFile, finder
 from warmchat.exchange.importing.recognition import is_line, reader_for
 from warmchat.exchange.importing.values import Json, mapping, objects, text
 
@@ -28,7 +29,7 @@ def read(path: Path, scratch: Path, report: Report, skipped: Skipped) -> Iterato
     """Yield each chat in the export. Whatever cannot be read is added to `skipped` as (name, reason)."""
     with ExitStack() as stack:
         try:
-            files = Files(stack, scratch).of(path)
+            files = (export := Files(stack, scratch)).of(path)
         except UNREADABLE as error:
             raise WarmchatError("Could not read {}: {}.", path, _cause(error)) from None
         done, total, by_name = 0, sum(file.size for file in files), {file.name: file for file in files}
@@ -39,9 +40,8 @@ def read(path: Path, scratch: Path, report: Report, skipped: Skipped) -> Iterato
             done += count
 
         for file in files:
-            yield from _FileReader(file, by_name.get(file.name.with_name("thread.json")), skipped).read(
-                advance
-            )
+            thread = by_name.get(file.name.with_name("thread.json"))
+            yield from _FileReader(file, thread, finder(export.others, file), skipped).read(advance)
 
 
 def is_export(path: Path) -> bool:
@@ -62,8 +62,8 @@ def is_export(path: Path) -> bool:
 class _FileReader:
     """Reads the chats in one file of an export, and records the items that it skips."""
 
-    def __init__(self, file: File, thread: File | None, skipped: Skipped) -> None:
-        self._file, self._skipped = file, skipped
+    def __init__(self, file: File, thread: File | None, find: FindFile, skipped: Skipped) -> None:
+        self._file, self._find, self._skipped = file, find, skipped
         # Jan calls every thread's file messages.jsonl, so the name includes its folder.
         self._name = text("/".join(file.name.parts[-2 if file.name.name == "messages.jsonl" else -1 :]))
         beside = Path(file.name).with_name("thread.json")
@@ -98,7 +98,7 @@ class _FileReader:
                 item["id"] = int(named[1])
             if reader := reader_for(item):
                 yield from self._attempt(
-                    partial(reader, item), text(item.get("title"), item.get("name"))[:80] or name
+                    partial(reader, item, self._find), text(item.get("title"), item.get("name"))[:80] or name
                 )
             elif is_line(item):
                 yield from self._end_lines() if item.get("type") == "session" else ()
@@ -121,12 +121,11 @@ class _FileReader:
     def _from_lines(self, lines: list[Json]) -> Read | None:
         if "role" not in lines[0]:
             session = lines[0] if lines[0]["type"] == "session" else {}
-            return assemble(
-                llama_cpp.read({"conv": session, "messages": [line.get("message") for line in lines]})
-            )
+            messages = [line.get("message") for line in lines]
+            return assemble(llama_cpp.read({"conv": session, "messages": messages}), self._find)
         if any("thread_id" in line or line.get("object") == "thread.message" for line in lines):
-            return assemble(jan.read(self._jans_thread(), lines))
-        return assemble(message_list.read({"messages": lines}))
+            return assemble(jan.read(self._jans_thread(), lines), self._find)
+        return assemble(message_list.read({"messages": lines}), self._find)
 
     def _jans_thread(self) -> Json:
         if self._thread:

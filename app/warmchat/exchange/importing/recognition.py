@@ -7,13 +7,14 @@ from warmchat.exchange import own_format
 from warmchat.exchange.importing import chatgpt, claude, llama_cpp, lm_studio, message_list, open_webui
 from warmchat.exchange.importing.assembly import assemble
 from warmchat.exchange.importing.conversation import Conversation, Read
+from warmchat.exchange.importing.pictures import FindFile
 from warmchat.exchange.importing.values import Json, mapping, objects
 
 
-def reader_for(item: Json) -> Callable[[Json], Read | None] | None:
+def reader_for(item: Json) -> Callable[[Json, FindFile], Read | None] | None:
     """The function that reads this item as a chat, or None if the item is in no known format."""
     if item.get("format") == own_format.FORMAT:
-        return lambda item: Read("Warmchat", own_format.from_json(item), Counter())
+        return lambda item, _: Read("Warmchat", own_format.from_json(item), Counter())
     listed, chat = objects(item.get("messages")), mapping(item.get("chat")) or item
     shapes: list[tuple[object, Callable[[Json], Conversation]]] = [
         ("mapping" in item, chatgpt.read),
@@ -27,7 +28,7 @@ def reader_for(item: Json) -> Callable[[Json], Read | None] | None:
         (any("role" in each for each in listed), message_list.read),
     ]
     read = next((read for applies, read in shapes if applies), None)
-    return read and (lambda item: assemble(read(item)))
+    return read and (lambda item, find: assemble(read(item), find))
 
 
 def is_line(item: Json) -> bool:

@@ -7,6 +7,7 @@ from html import unescape
 from typing import Any
 
 from warmchat.exchange.importing.conversation import FILES, IMAGES, OTHER, TOOLS, Node
+from warmchat.exchange.picture_files import SUFFIXES
 from warmchat.messages.text import storable
 from warmchat_storage.records import LARGEST_NUMBER, StoredPart
 
@@ -71,18 +72,27 @@ def add_content(node: Node, content: object) -> None:
             continue
         elif said or kind.endswith("text"):
             add_text(node, said)
+        elif (lost := lost_as(f"{kind} {text(part.get('fileType'))}")) == IMAGES:
+            node.pictures.append((text(part.get("name")), _source(part)))
         else:
-            node.left_out[lost_as(f"{kind} {text(part.get('fileType'))}")] += 1
+            node.left_out[lost] += 1
 
 
-def add_file(node: Node, name: str, content: str, kind: str = "") -> None:
+def add_file(node: Node, name: str, content: str, kind: str = "", source: str = "") -> None:
+    """`source` says where its bytes are, if it is a picture."""
     if content:
         node.attachments.append(StoredPart(name or "Pasted text", content))
+    elif lost_as(kind) == IMAGES or name.lower().endswith(SUFFIXES):
+        node.pictures.append((name, source))
     else:
-        is_image = lost_as(kind) == IMAGES or name.lower().endswith(
-            (".png", ".jpg", ".jpeg", ".webp", ".gif")
-        )
-        node.left_out[IMAGES if is_image else FILES] += 1
+        node.left_out[FILES] += 1
+
+
+def _source(image: Json) -> str:
+    """Where a part's picture is: in the part, as OpenAI or Anthropic put it, or in a file of the export."""
+    inline, url = text(mapping(image.get("source")).get("data")), image.get("image_url")
+    files = (image.get("asset_pointer"), image.get("fileIdentifier"))
+    return f"data:;base64,{inline}" if inline else text(url, mapping(url).get("url"), *files)
 
 
 def lost_as(kind: str) -> str:

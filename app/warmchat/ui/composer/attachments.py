@@ -1,19 +1,23 @@
 """The draft's attachments."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QImage, QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from warmchat.base.errors import WarmchatError
 from warmchat.base.i18n import tr
+from warmchat.base.units import format_duration, tokens
 from warmchat.engine.protocol import Counted, Event
 from warmchat.exchange.attachments import read_attachment
+from warmchat.models.projectors import usable_projector
+from warmchat.settings.values import PICTURES, Settings
+from warmchat.ui.composer.pictures import PICTURE_CHIP_HEIGHT, PictureChip
 from warmchat.ui.state.background import Background
 from warmchat.ui.state.session import Session
 from warmchat.ui.state.task_runner import Kind, Task
@@ -32,6 +36,20 @@ class Item:
     name: str
     file: StoredPart | None = None  # None while the file is being read
     counted: bool = False  # the file is not prefilled until its tokens have been counted
+    seconds: float = 0  # that a picture will take, until it has been read
+
+    @property
+    def is_picture(self) -> bool:
+        return self.file is not None and self.file.kind == "picture"
+
+    @property
+    def status(self) -> str:
+        if not self.file:
+            return tr("Reading…")
+        if not self.counted:
+            return tr("Counting…")
+        count = tokens(self.file.tokens) if self.file.tokens else ""
+        return tr("{} · about {}", count, format_duration(self.seconds)) if self.seconds else count
 
 
 class AttachmentTray(QWidget):
@@ -46,12 +64,15 @@ class AttachmentTray(QWidget):
         self._items: list[Item] = []
         self._left_behind: dict[str, list[Item]] = defaultdict(list)  # other chats' files still being read
         self.context_size = 0
-        self.chips: list[Chip] = []
+        self.chips: list[Chip | PictureChip] = []
+        self._counted_with = self._picture_settings
         self._grid, self._columns = QGridLayout(), 1
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(GAP)
         self.setLayout(column(scrolling(self._grid)))
         session.leaving.connect(self._leave)
+        session.changed.connect(self._follow_settings)
+        session.draft_reader.advanced.connect(self._on_read_ahead)
 
     @property
     def files(self) -> tuple[StoredPart, ...]:
@@ -73,28 +94,57 @@ class AttachmentTray(QWidget):
         self._show()
 
     def attach(self, paths: Sequence[str]) -> None:
-        if len(self._items) + len(paths) > MOST_FILES:
-            self.refused.emit(tr("A message can have up to {} attachments.", MOST_FILES))
-            return
-        for path in map(Path, paths):
-            self._items.append(item := Item(path.name))
-            read = partial(read_attachment, path, self.context_size)
-            self._background.run(read, partial(self._on_read, item), partial(self._refuse, item))
-        self._show()
+        read = partial(_read_file, self._session.chat.settings, self.context_size)
+        self._add([(path.name, partial(read, path)) for path in map(Path, paths)])
+
+    def paste(self, image: QImage) -> None:
+        self._add([(name := tr("Pasted picture"), partial(_read_pasted, image, name))])
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if (columns := max(1, self.width() // CHIP_WIDTH)) != self._columns:
             self._columns = columns
             self._lay_out()
 
+    @property
+    def _picture_settings(self) -> dict[str, object]:
+        return self._session.chat.settings.only(("model", *PICTURES))
+
+    def _add(self, readers: Sequence[tuple[str, Callable[[], list[StoredPart]]]]) -> None:
+        if len(self._items) + len(readers) > MOST_FILES:
+            self.refused.emit(tr("A message can have up to {} attachments.", MOST_FILES))
+            return
+        for name, read in readers:
+            self._items.append(item := Item(name))
+            self._background.run(read, partial(self._on_read, item), partial(self._refuse, item))
+        self._show()
+
+    def _follow_settings(self) -> None:
+        """A picture's tokens depend on the model."""
+        before, self._counted_with = self._counted_with, self._picture_settings
+        if before != self._counted_with and (pictures := [item for item in self._items if item.is_picture]):
+            for item in pictures:
+                item.counted = False
+                self._count(item)
+            self._show()
+
+    def _on_read_ahead(self, unread: int) -> None:
+        if not unread and (timed := [item for item in self._items if item.seconds and item.counted]):
+            for item in timed:
+                item.seconds = 0
+            self._lay_out()
+
     def _leave(self) -> None:
         self._left_behind[self._session.chat.id] = [item for item in self._items if not item.file]
         self.context_size = 0
 
-    def _on_read(self, item: Item, file: StoredPart) -> None:
-        item.file = file
-        if item in self._items:
-            self._count(item)
+    def _on_read(self, item: Item, files: list[StoredPart]) -> None:
+        """The pages of a scan take the place of its one item."""
+        read = [Item(file.name, file) for file in files]
+        for items in (each for each in (self._items, *self._left_behind.values()) if item in each):
+            items[items.index(item) : items.index(item) + 1] = read
+        if read[0] in self._items:
+            for each in read:
+                self._count(each)
             self._show()
 
     def _count(self, item: Item) -> None:
@@ -108,12 +158,12 @@ class AttachmentTray(QWidget):
 
         chat = self._session.chat
         if item.file and not item.counted:
-            run = partial(self._session.app.turns.count, chat, item.file.text)
+            run = partial(self._session.app.turns.count, chat, item.file)
             self._session.task_runner.add(Task(Kind.FORECAST, chat.id, run, on_event, on_end))
 
     def _on_counted(self, item: Item, counted: Counted) -> None:
         assert item.file
-        item.file = replace(item.file, tokens=counted.tokens)
+        item.file, item.seconds = replace(item.file, tokens=counted.tokens), counted.seconds
         if counted.tokens >= counted.context_size and item in self._items:
             reason = WarmchatError(
                 "{} has about {:,} tokens, and the context holds {:,}; attach a part of it, or raise the "
@@ -142,11 +192,28 @@ class AttachmentTray(QWidget):
         empty(self._grid)
         self.chips = []
         for index, item in enumerate(self._items):
-            status = tr("Reading…") if not item.file else "" if item.counted else tr("Counting…")
-            self.chips.append(Chip(item.name, item.file, status, partial(self._remove, item)))
+            self.chips.append(self._chip(item))
             self._grid.addWidget(self.chips[-1], *divmod(index, self._columns), Qt.AlignmentFlag.AlignLeft)
         for place in range(self._grid.columnCount() + 1):
             self._grid.setColumnStretch(place, place >= self._columns)
         rows = -(-len(self._items) // self._columns)
-        self.setFixedHeight(max(0, int(min(rows, ROWS_IN_SIGHT) * (CHIP_HEIGHT + GAP)) - GAP))
+        height = PICTURE_CHIP_HEIGHT if any(item.is_picture for item in self._items) else CHIP_HEIGHT
+        self.setFixedHeight(max(0, int(min(rows, ROWS_IN_SIGHT) * (height + GAP)) - GAP))
         self.setVisible(bool(self._items))
+
+    def _chip(self, item: Item) -> Chip | PictureChip:
+        session, remove = self._session, partial(self._remove, item)
+        if item.file and item.is_picture:
+            return PictureChip(session.thumbnails, session.chat.id, item.file, item.status, remove)
+        return Chip(item.name, item.file, item.status, remove)
+
+
+def _read_file(settings: Settings, context: int, path: Path) -> list[StoredPart]:
+    return read_attachment(path, context, sees=bool(settings.server or usable_projector(settings)))
+
+
+def _read_pasted(image: QImage, name: str) -> list[StoredPart]:
+    from warmchat.exchange.pictures import read_pixels  # slow to import, and often not needed
+
+    plain = image.convertToFormat(QImage.Format.Format_RGBA8888)
+    return [read_pixels(bytes(plain.constBits()), (plain.width(), plain.height()), name)]

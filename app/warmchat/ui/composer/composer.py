@@ -3,6 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QSize, QTimer, Signal
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog, QFrame
 
 from warmchat.base.i18n import tr
@@ -18,6 +19,7 @@ from warmchat.messages.versions import written
 from warmchat.ui.composer.attachments import AttachmentTray
 from warmchat.ui.composer.meter import Meter
 from warmchat.ui.composer.recovery_bar import RecoveryBar
+from warmchat.ui.composer.sight_bar import SightBar
 from warmchat.ui.state.session import Session
 from warmchat.ui.widgets import theme
 from warmchat.ui.widgets.basic import column, icon_button, label, row, say
@@ -55,11 +57,20 @@ class Composer(QFrame):
         self.send_button.setFixedSize(QSize(32, 32))
         self.refusal, self.problem = label(look="warning", wrap=True), label(look="warning", wrap=True)
         self.reread, self._activity = label(look="note", wrap=True), ElidedLabel("note")
-        self.recovery = RecoveryBar(session)
-        self.attach_button = icon_button("paperclip", tr("Attach a file"), self.choose_files)
+        self.recovery, self.sight = RecoveryBar(session), SightBar(session)
+        self.attach_button = icon_button("paperclip", tr("Attach a picture or a file"), self.choose_files)
         footer = row(self.attach_button, self._activity, self.meter, 6, self.send_button)
         footer.setStretch(1, 1)
-        parts = (self.tray, self.box, self.refusal, self.problem, self.recovery, self.reread, footer)
+        parts = (
+            self.tray,
+            self.box,
+            self.refusal,
+            self.problem,
+            self.sight,
+            self.recovery,
+            self.reread,
+            footer,
+        )
         self.setLayout(column(*parts, spacing=6, margins=(12, 10, 10, 10)))
         self.setFocusProxy(self.box)
         self.forecaster = session.forecaster(self)
@@ -72,6 +83,11 @@ class Composer(QFrame):
         if not self.box.isReadOnly():
             self.tray.attach(paths)
         self.setFocus()
+
+    def paste(self, image: QImage) -> None:
+        say(self.refusal, "")
+        if not self.box.isReadOnly():
+            self.tray.paste(image)
 
     def choose_files(self) -> None:
         self.attach(QFileDialog.getOpenFileNames(self, tr("Attach files"))[0])
@@ -96,7 +112,11 @@ class Composer(QFrame):
         self.box.submitted.connect(self._send)
         self.box.escaped.connect(session.stop)
         self.box.refused.connect(self._refuse)
+        self.box.picture_pasted.connect(self.paste)
         self.tray.refused.connect(self._refuse)
+        self.tray.changed.connect(
+            lambda: self.sight.follow(has_pictures=any(file.kind == "picture" for file in self.tray.files))
+        )
         for changed in (self.box.textChanged, self.tray.changed):
             changed.connect(self._on_written)
         self.box.textChanged.connect(lambda: say(self.refusal, ""))
@@ -160,6 +180,8 @@ class Composer(QFrame):
             say(self.problem, tr("Choose a model first, at the top of the window."))
         elif self.tray.is_reading:
             say(self.problem, tr("An attachment is still being read."))
+        elif self.sight.problem:
+            say(self.problem, tr("Choose a model that can see, or remove the picture."))
         elif not self._session.turn and self.send_button.isEnabled() and self._draft_key not in self._sending:
             self.hold_draft()
             self._sending.add(key := self._draft_key)
@@ -263,7 +285,7 @@ class Composer(QFrame):
         progress = None if session.turn else session.task_runner.progress(session.chat.id)
         text = progress.describe() if progress and progress.total > WORTH_TELLING else ""
         if (unread := session.draft_reader.unread) is not None and not (
-            progress and progress.stage is Stage.LOADING
+            progress and progress.stage in (Stage.LOADING, Stage.ENCODING)
         ):
             text = tr("Reading ahead: {} to go", tokens(unread)) if unread > WORTH_TELLING else ""
         self._activity.show_text(text)

@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from warmchat.base.i18n import tr
-from warmchat.models.catalogue import STARTER, Entry, catalogue, recommended
+from warmchat.models.catalogue import SEEING_STARTER, STARTER, Entry, catalogue, recommended
 from warmchat.ui.models.download_card import DownloadCard
 from warmchat.ui.models.hub_search import HubSearch
 from warmchat.ui.models.offer_card import OfferCard
@@ -31,6 +31,7 @@ class DownloadTab(QWidget):
         self.downloads: list[DownloadCard] = []
         self.offers: list[OfferCard] = []
         self.found: OfferCard | None = None
+        self._must_see = False
         self.search = HubSearch(session.app.downloads)
         self.search.opened.connect(self._show_repository)
         self.search.cleared.connect(self._drop_repository)
@@ -63,9 +64,18 @@ class DownloadTab(QWidget):
             if not any(card.entry.files == entry.files for card in self.downloads):
                 self._add_download(entry)
 
+    def put_seeing_first(self) -> None:
+        """From the next refresh on, recommend models that can see."""
+        self._must_see, self.offers = True, []
+        empty(self._first)
+        empty(self._others)
+
     def _offer_catalogue(self) -> None:
-        best = recommended(self._app.planning.room().total)
-        tags = {best.name: tr("Recommended"), STARTER: tr("Quick to try")}
+        best = recommended(self._app.planning.room().total, must_see=self._must_see)
+        tags = {
+            best.name: tr("Recommended"),
+            SEEING_STARTER if self._must_see else STARTER: tr("Quick to try"),
+        }
         for name in dict.fromkeys([*tags, *catalogue()]):
             entry = catalogue()[name]
             self.offers.append(card := self._card(entry.quantisations(), entry, tags.get(name, "")))
@@ -89,7 +99,7 @@ class DownloadTab(QWidget):
 
     def _take(self, entry: Entry) -> None:
         """Use the model if it is already on disk, and otherwise download it."""
-        if self._store.has(entry):
+        if self._store.has(entry) and not self._store.lacks_projector(entry):
             self.chosen.emit(str(self._store.path(entry)))
             return
         card = next((card for card in self.downloads if card.entry == entry), None)

@@ -116,9 +116,10 @@ class LocalTab(QWidget):
             path = "\u200b".join(str(model.path))  # zero-width spaces let the path wrap anywhere
             kind = tr("Model type: {}", tr(MEMORY_KINDS[model.memory_kind]))
             about = (kind, tr("This model handles up to {:,} tokens.", model.trained_length))
+            sees = tr("It can see pictures.") if model.projector else None
             say(
                 self.detail,
-                joined(" · ".join((tr(model.source), *about)), ADVICE.get(model.fit)) + f"\n{path}",
+                joined(" · ".join((tr(model.source), *about)), sees, ADVICE.get(model.fit)) + f"\n{path}",
                 "note",
             )
 

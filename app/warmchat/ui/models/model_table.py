@@ -14,7 +14,7 @@ from warmchat.models.names import title
 from warmchat.ui.widgets import theme
 from warmchat.ui.widgets.basic import tooltip
 
-HEADS = (tr("Name"), tr("Size"), tr("Quant."), tr("Context"), tr("Fit"), tr("From"))
+HEADS = (tr("Name"), tr("Size"), tr("Quant."), tr("Context"), tr("Fit"), tr("From"), tr("Sees"))
 NARROW, DETAILS = 660, (3, 5)  # below this width, these columns are hidden
 ADVICE: dict[Fit | None, str] = {
     Fit.TIGHT: tr("It fits if you close other programs."),
@@ -77,7 +77,13 @@ def _item(model: Listed, in_use: str) -> QTreeWidgetItem:
     if model.fit:
         length = f"{model.trained_length:,}" if model.trained_length else ""
         figures = (length, tr(model.fit.value))
-    cells = (format_size(model.size), model.quantisation, *figures, tr(model.source))
+    cells = (
+        format_size(model.size),
+        model.quantisation,
+        *figures,
+        tr(model.source),
+        tr("Yes") * bool(model.projector),
+    )
     item = QTreeWidgetItem([title(model.path)[0], *(f"{cell}  " for cell in cells)])
     item.setToolTip(0, tooltip(model.problem or str(model.path)))
     item.setFont(0, theme.font(13, bold=str(model.path) == in_use))

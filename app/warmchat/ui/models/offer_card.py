@@ -44,7 +44,8 @@ class OfferCard(QFrame):
         self.button.setMinimumWidth(100)
         name = FittedLabel("title")
         name.show_text(first.title if first.summary else first.repository)
-        about = column(row(name, *([label(tag, "key")] if tag else ()), STRETCH), spacing=4)
+        tags = filter(None, (tag, tr("Sees pictures") * first.sees))
+        about = column(row(name, *(label(each, "key") for each in tags), STRETCH), spacing=4)
         if first.summary:
             about.addWidget(label(tr(first.summary), "muted", wrap=True))
         actions = row(
@@ -63,7 +64,10 @@ class OfferCard(QFrame):
 
     def refresh(self) -> None:
         entry, fit = self.entry, self._room.fit(self.entry.size)
-        self.button.setText(tr("Use") if (held := self._store.has(entry)) else tr("Download"))
+        if (held := self._store.has(entry)) and self._store.lacks_projector(entry):
+            self.button.setText(tr("Add vision"))
+        else:
+            self.button.setText(tr("Use") if held else tr("Download"))
         self.button.setAccessibleName(f"{self.button.text()}: {entry.title}")
         made = tr("Downloads {}, then converts it.", format_size(entry.download_size))
         text = ADVICE[fit] if fit is Fit.TIGHT else made if entry.needs_converting and not held else " "

@@ -49,6 +49,11 @@ class ModelsPage(QWidget):
         self.heading.setText(tr("Models") if self._session.chat.settings.model else tr("Choose a model"))
         self.local.refresh()
 
+    def show_those_that_see(self) -> None:
+        self._is_new = False
+        self.tabs.setCurrentWidget(self.get)
+        self.get.put_seeing_first()
+
     def _on_listed(self, usable: int) -> None:
         """On the first visit, switch to the Download tab if this computer has no usable model."""
         if self._is_new and not usable and self.tabs.currentWidget() is self.local:

@@ -1,12 +1,17 @@
 """The Advanced section of the Context tab."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from PySide6.QtWidgets import QFileDialog
+
+from warmchat.base.errors import ModelError
 from warmchat.base.i18n import joined, tr
+from warmchat.models.projectors import projector_for
 from warmchat.models.setting_checks import mlock_problem, shares_key_and_value
-from warmchat.settings.labels import EXPLANATIONS
-from warmchat.settings.values import CHOICES, LOADING
+from warmchat.settings.labels import EXPLANATIONS, shown
+from warmchat.settings.values import CHOICES, LOADING, NO_PROJECTOR
 from warmchat.ui.panel.controls import Choice
 from warmchat.ui.panel.plan import Plan
 from warmchat.ui.panel.proposal import Proposal
@@ -15,6 +20,7 @@ from warmchat.ui.state.session import Session
 from warmchat.ui.widgets.basic import column
 
 TYPES = ("cache_type_k", "cache_type_v")
+OTHER_FILE = "other file"
 
 
 class Advanced(Tab):
@@ -22,19 +28,23 @@ class Advanced(Tab):
 
     def __init__(self, session: Session, proposal: Proposal, plan: Plan) -> None:
         super().__init__(session, proposal, plan)
-        self.setLayout(column(*(self.field(name) for name in LOADING if name != "ctx_size"), spacing=12))
+        names = (name for name in (*LOADING, "mmproj") if name != "ctx_size")
+        self.setLayout(column(*map(self.field, names), spacing=12))
         self.refresh()
 
     def choose(self, name: str, value: object) -> None:
-        if name in TYPES and self._types_are_tied:
+        if name == "mmproj" and value == OTHER_FILE:
+            self._ask_for_projector()
+        elif name in TYPES and self._types_are_tied:
             self._proposal.change(self._proposal.settings.with_type(str(value)).only((*TYPES, "flash_attn")))
         else:
             super().choose(name, value)
 
     def refresh(self) -> None:
+        self._list_projectors()
         super().refresh()
         for name, field in self.fields.items():
-            if isinstance(field.control, Choice):
+            if isinstance(field.control, Choice) and name in CHOICES:
                 field.control.forbid(self._obstacles(name))
 
     def remark(self, name: str) -> tuple[str | None, str]:
@@ -49,7 +59,32 @@ class Advanced(Tab):
         if name == "n_cpu_moe" and planner and settings.n_cpu_moe < 0:
             moved = planner.placement(settings).cpu_experts
             return tr("{} It now moves {}.", EXPLANATIONS[name].sentence, moved), "note"
+        if name == "mmproj" and planner and settings.mmproj != NO_PROJECTOR:
+            found = (
+                tr("In use: {}", planner.projector.path.name) if planner.projector else tr("None is in use.")
+            )
+            return joined(EXPLANATIONS[name].sentence, found), "note"
         return None, "note"
+
+    def _list_projectors(self) -> None:
+        choice = self.fields["mmproj"].control
+        assert isinstance(choice, Choice)
+        choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        choice.clear()
+        for value in dict.fromkeys(("", NO_PROJECTOR, self._proposal.settings.mmproj)):
+            choice.addItem(shown("mmproj", value), value)
+        choice.addItem(tr("Choose a file…"), OTHER_FILE)
+
+    def _ask_for_projector(self) -> None:
+        settings, kinds = self._proposal.settings, tr("Models (*.gguf);;All files (*)")
+        near = str(Path(settings.model).parent)
+        path = QFileDialog.getOpenFileName(self, tr("Choose a vision add-on"), near, kinds)[0]
+        self.refresh()
+        try:
+            if path and projector_for(replace(settings, mmproj=path)):
+                self._proposal.change({"mmproj": path})
+        except ModelError as error:
+            self.fields["mmproj"].refuse(str(error))
 
     @property
     def _types_are_tied(self) -> bool:

@@ -5,6 +5,8 @@ from bisect import bisect_left
 from warmchat.base.i18n import joined, tr
 from warmchat.chat.upkeep.disk_cache import CacheStats
 from warmchat.models.estimate import Planner
+from warmchat.models.projectors import AUTO_TOKENS
+from warmchat.settings.labels import EXPLANATIONS
 from warmchat.settings.values import RANGES, Settings
 from warmchat.ui.panel.advanced import Advanced
 from warmchat.ui.panel.controls import Choice, Slider
@@ -53,6 +55,7 @@ class ContextTab(Tab):
             self.memory,
             self.no_estimate,
             self.field("overflow"),
+            self.field("image_max_tokens"),
             column(row(label(tr("Disk cache"), "name"), STRETCH, self._disk), self._disk_bar),
             column(self.fold, self.advanced),
             STRETCH,
@@ -73,6 +76,7 @@ class ContextTab(Tab):
         if planner:
             self.memory.show_estimate(planner.estimate(settings, grown), planner.remedies(settings, grown))
         say(self.no_estimate, "" if planner else self._plan.problem or tr("Working out what fits in memory…"))
+        self.fields["image_max_tokens"].setVisible(bool(planner and planner.projector))
         overflow = self.fields["overflow"].control
         assert isinstance(overflow, Choice)
         overflow.forbid({"shift": CANNOT_SHIFT} if self._cannot_shift else {})
@@ -82,6 +86,15 @@ class ContextTab(Tab):
         if name == "overflow":
             refused = settings.overflow == "shift" and self._cannot_shift
             return CANNOT_SHIFT if refused else OVERFLOW_NOTES[settings.overflow], "note"
+        if name == "image_max_tokens":
+            auto = (
+                planner
+                and not settings.image_max_tokens
+                and AUTO_TOKENS[planner.has_projector_on_gpu(settings)]
+            )
+            return joined(
+                EXPLANATIONS[name].sentence, tr("Auto is {:,} here.", auto) if auto else None
+            ), "note"
         return _size_remark(planner, settings) if planner else (None, "note")
 
     def look_at_disk(self) -> None:

@@ -13,7 +13,7 @@ from warmchat.ui.panel.controls import WIDTH, Choice, Number, StopStrings
 from warmchat.ui.widgets import theme
 from warmchat.ui.widgets.basic import STRETCH, column, label, row, say, tooltip
 
-WIDE = ("stop", "overflow", "model_draft")
+WIDE = ("stop", "overflow", "model_draft", "mmproj")
 ROPE_WIDTH = 132  # the RoPE controls need room for "Model default"
 
 
@@ -95,6 +95,6 @@ def _control(name: str) -> Choice | Number | StopStrings:
     words = EXPLANATIONS[name]
     if name in CHOICES:
         return Choice(words.title, {value: words.choice(value) for value in CHOICES[name]})
-    if name == "model_draft":
-        return Choice(words.title, {})  # DraftChoices fills it
+    if name in ("model_draft", "mmproj"):
+        return Choice(words.title, {})  # its tab fills it
     return Number(name) if name in RANGES else StopStrings()

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from warmchat.engine.protocol import Forecast
 from warmchat.models.estimate import Draft, Planner
+from warmchat.models.projectors import usable_projector
 from warmchat.ui.state.background import Background
 from warmchat.ui.state.session import Session
 
@@ -26,6 +27,7 @@ class Plan(QObject):
         self._session, self._background = session, Background(self)
         self._model: str | None = None
         self._draft = ""  # the draft model that the planner has, or is about to get
+        self._mmproj = ""  # the setting that the planner's projector is for
         self.planner: Planner | None = None
         self.forecast: Forecast | None = None
         self.problem = ""
@@ -55,6 +57,16 @@ class Plan(QObject):
             work = partial(self._session.app.planning.planner, model)
             self._background.run(work, partial(self._on_answer, model), partial(self._on_answer, model))
         self._follow_draft()
+        self._follow_projector()
+
+    def _follow_projector(self) -> None:
+        settings = self._session.chat.settings
+        if self.planner and settings.mmproj != self._mmproj:
+            self._mmproj, self.planner = (
+                settings.mmproj,
+                replace(self.planner, projector=usable_projector(settings)),
+            )
+            self.changed.emit()
 
     def _follow_draft(self) -> None:
         if self.planner and (path := self._session.chat.settings.model_draft) not in ("", self._draft):
@@ -70,6 +82,7 @@ class Plan(QObject):
     def _on_answer(self, model: str, answer: Planner | Exception) -> None:
         if model == self._model:
             self.planner, self.problem = (answer, "") if isinstance(answer, Planner) else (None, str(answer))
-            self._draft = ""
+            self._draft = self._mmproj = ""
             self._follow_draft()
+            self._follow_projector()
             self.changed.emit()

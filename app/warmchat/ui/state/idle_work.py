@@ -111,7 +111,7 @@ class DraftReader(QObject):
             self._task_runner.add(self._task)
 
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, Progress) and event.stage is Stage.PREFILLING:
+        if isinstance(event, Progress) and event.stage in (Stage.PREFILLING, Stage.ENCODING):
             self._has_read = True
         elif isinstance(event, DraftRemaining):
             self._remaining, has_read, self._has_read = event.tokens, self._has_read, False

@@ -17,6 +17,7 @@ from warmchat.ui.state.forecaster import Forecaster
 from warmchat.ui.state.idle_work import DraftReader, Warmer
 from warmchat.ui.state.replies import Replies
 from warmchat.ui.state.task_runner import TaskRunner
+from warmchat.ui.state.thumbnails import Thumbnails
 from warmchat.ui.state.writes import Failed, Writes, reraise
 from warmchat.ui.widgets import theme
 from warmchat_storage.database import waiting_at_most
@@ -43,7 +44,7 @@ class Session(QObject):
         super().__init__(parent)
         self.app, self.prompts = app, prompts
         self.task_runner = TaskRunner(self)
-        self.writes = Writes(self)
+        self.writes, self.thumbnails = Writes(self), Thumbnails(app.pictures, self)
         self.writes.delayed.connect(
             lambda: self.notice_posted.emit(
                 tr("Another task is using your chats. This change will be saved when it ends."), None
@@ -177,7 +178,14 @@ class Session(QObject):
     def stop(self) -> None:
         self.replies.stop(self.chat.id)
 
-    def edit(self, message_id: str, text: str, *, keep_later: bool = False) -> None:
+    def edit(
+        self,
+        message_id: str,
+        text: str,
+        parts: Sequence[StoredPart] | None = None,
+        *,
+        keep_later: bool = False,
+    ) -> None:
         """Store a new version of a message. A user's message then gets a reply."""
 
         def stored(version: Message, lock: ChatLock) -> None:
@@ -190,7 +198,7 @@ class Session(QObject):
 
         if self.saved:
             self.about_to_act.emit()
-            edit = partial(self.app.chats.edit, message_id, text, keep_later=keep_later)
+            edit = partial(self.app.chats.edit, message_id, text, parts, keep_later=keep_later)
             self.replies.write_locked(self.chat.id, edit, stored)
         else:
             self.set_system_prompt(text)

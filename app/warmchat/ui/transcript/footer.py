@@ -136,6 +136,7 @@ def _notes(row: MessageRow, stats: ReplyStats | None) -> list[str | None]:
         tr("Pinned.") if row.message.pinned else None,
         None if row.streaming else status_note(row.message),
         stats.miss_reason if stats else None,
+        stats.omission if stats else None,
         tr("Old messages were shifted out, so this reply may be less accurate.")
         if stats and stats.approximate
         else None,

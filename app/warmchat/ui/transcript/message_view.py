@@ -12,6 +12,7 @@ from warmchat.base.i18n import tr
 from warmchat.base.units import format_seconds
 from warmchat.chat.stats import ReplyStats
 from warmchat.markdown.pieces import Parsed, Piece
+from warmchat.ui.composer.pictures import gallery
 from warmchat.ui.state.session import Session
 from warmchat.ui.transcript.body import Body
 from warmchat.ui.transcript.footer import Footer
@@ -48,7 +49,7 @@ class MessageView(RowView):
         self.fold = button("", self._toggle, "fold")
         self.rest = button("", partial(self._toggle, "all "), "fold")
         self.footer = Footer(session, message.role, edit)
-        self.setLayout(self._arrange(message))
+        self.setLayout(self._arrange(session, message))
         for part in (self.reasoning, self.rest):
             part.setParent(self)  # a part with no layout and no parent would keep this view alive
             part.hide()
@@ -94,13 +95,15 @@ class MessageView(RowView):
                 painter.setPen(theme.colour("accent"))
                 painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 10, 10)
 
-    def _arrange(self, message: Message) -> QLayout:
+    def _arrange(self, session: Session, message: Message) -> QLayout:
         parts: list[Body | Footer | QLayout]
         if message.role == "assistant":
             parts = [row(self.fold, STRETCH), self.reasoning, self.body, row(self.rest, STRETCH)]
         elif message.role == "user":
-            parts = [*(row(STRETCH, Chip(file.name, file)) for file in message.attachments), self.body]
-            parts.append(row(STRETCH, self.fold))
+            parts = [row(STRETCH, Chip(f.name, f)) for f in message.attachments if f not in message.pictures]
+            if message.pictures:
+                parts.append(gallery(session.thumbnails, message.chat_id, message.pictures))
+            parts += [self.body, row(STRETCH, self.fold)]
         else:
             parts = [row(label(NAMES["system"], "note")), self.body, row(self.fold, STRETCH)]
         return column(*parts, self.footer, spacing=4, margins=(OUTDENT, 6, OUTDENT, 2))

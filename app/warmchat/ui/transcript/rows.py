@@ -32,7 +32,7 @@ class MessageRow:
 
     @property
     def estimated_height(self) -> int:
-        return 70 + len(self.message.text) // 4
+        return 70 + len(self.message.text) // 4 + 150 * bool(self.message.pictures)
 
 
 @dataclass(frozen=True)

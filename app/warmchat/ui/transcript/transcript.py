@@ -1,6 +1,7 @@
 """The transcript widget."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
@@ -28,7 +29,7 @@ from warmchat.ui.transcript.status_view import Remedy, StatusView
 from warmchat.ui.transcript.virtual_list import RowView, VirtualList
 from warmchat.ui.widgets import theme
 from warmchat.ui.widgets.basic import icon_button
-from warmchat_storage.records import Message
+from warmchat_storage.records import Message, StoredPart
 
 
 class Transcript(VirtualList):
@@ -44,6 +45,7 @@ class Transcript(VirtualList):
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._session = session
         self.edits = edits  # for each chat, the message being edited and its text
+        self._edited_files: dict[str, Sequence[StoredPart]] = {}  # by that message's id; not stored
         self._unfolded: set[str] = set()
         self._shown_turn: Turn | None = None
         self._shown_tokens = 0
@@ -91,6 +93,7 @@ class Transcript(VirtualList):
         message = self._session.chat.tree.get(message_id)
         assert message
         self.edits[message.chat_id] = (message_id, message.text)
+        self._edited_files.pop(message_id, None)
         self.hold_still()
         self.refresh()
         self.reveal(EditRow(message, False).key)
@@ -188,7 +191,8 @@ class Transcript(VirtualList):
 
     def _make_editor(self, row: EditRow) -> Editor:
         chat_id = row.message.chat_id
-        editor = Editor(self._session, row, self.edits[chat_id][1])
+        editor = Editor(self._session, row, self.edits[chat_id][1], self._files_of(row.message))
+        editor.tray.changed.connect(lambda: self._edited_files.update({row.message.id: editor.tray.files}))
         editor.box.textChanged.connect(
             lambda: self.edits.update({chat_id: (row.message.id, editor.box.text())})
         )
@@ -199,18 +203,22 @@ class Transcript(VirtualList):
         editor.cancelled.connect(partial(self._end_edit, chat_id))
         return editor
 
+    def _files_of(self, edited: Message) -> Sequence[StoredPart]:
+        return self._edited_files.get(edited.id, edited.attachments)
+
     def _keep_in_sight(self, key: str) -> None:
         if key in self.views:
             self.reveal(key)
 
     def _offer_back(self, message: Message) -> None:
-        """If a cancelled edit had changed the text, post a notice whose Undo reopens the editor."""
+        """If a cancelled edit had changed anything, post a notice whose Undo reopens the editor."""
 
         def resume() -> None:
             self.edits[message.chat_id] = edit
             self._session.open(message.chat_id)
 
-        if (edit := self.edits[message.chat_id])[1] != message.text:
+        edit, files = self.edits[message.chat_id], self._files_of(message)
+        if edit[1] != message.text or [f.name for f in files] != [f.name for f in message.attachments]:
             self._session.notice_posted.emit(tr("Edit discarded."), resume)
 
     def _on_edit_stored(self, chat_id: str, text: str) -> None:

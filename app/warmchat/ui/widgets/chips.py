@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QFrame, QPlainTextEdit, QWidgetAction
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QWidget, QWidgetAction
 
 from warmchat.base.i18n import tr
 from warmchat.base.units import tokens
@@ -29,9 +29,7 @@ class Chip(QFrame):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._file = file
         self.note = label(status or (tokens(file.tokens) if file and file.tokens else ""), "note")
-        title = label(
-            self.fontMetrics().elidedText(" ".join(name.split()), Qt.TextElideMode.ElideMiddle, NAME_WIDTH)
-        )
+        title = label(elided(self, name))
         layout = row(Glyph("file-text"), title, self.note, spacing=6, margins=(8, 2, 2 if remove else 10, 2))
         if remove:
             self.remove_button = icon_button("x", tr("Remove this attachment"), remove)
@@ -60,3 +58,7 @@ class Chip(QFrame):
         menu.addAction(action)
         menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
         view.setFocus()
+
+
+def elided(chip: QWidget, name: str) -> str:
+    return chip.fontMetrics().elidedText(" ".join(name.split()), Qt.TextElideMode.ElideMiddle, NAME_WIDTH)

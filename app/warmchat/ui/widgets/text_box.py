@@ -1,9 +1,18 @@
 """The text editors that the user types in."""
 
+import re
 from collections.abc import Callable
 
 from PySide6.QtCore import QMimeData, Qt, QTimer, Signal
-from PySide6.QtGui import QFocusEvent, QGuiApplication, QInputMethodEvent, QKeyEvent, QKeySequence, QShowEvent
+from PySide6.QtGui import (
+    QFocusEvent,
+    QGuiApplication,
+    QImage,
+    QInputMethodEvent,
+    QKeyEvent,
+    QKeySequence,
+    QShowEvent,
+)
 from PySide6.QtWidgets import QAbstractSlider, QTextEdit
 
 from warmchat.base.i18n import tr
@@ -52,6 +61,7 @@ class TextBox(TextField):
     submitted = Signal()
     escaped = Signal()
     files_dropped = Signal(list)
+    picture_pasted = Signal(QImage)
     refused = Signal(str)
     paged = Signal(object)  # the slider action for Page Up or Down, when the box has nothing to scroll
 
@@ -100,8 +110,8 @@ class TextBox(TextField):
             self.refused.emit(
                 tr("The message has {:,} characters, and the limit is {:,}.", length, LONGEST_MESSAGE)
             )
-        elif source.hasImage() and not source.hasText():
-            self.refused.emit(tr("Warmchat does not support images yet."))
+        elif image := picture_in(source):
+            self.picture_pasted.emit(image)
         else:
             self.setWordWrapMode(wrapping_for(f"{self.text()} {source.text()}"))
             super().insertFromMimeData(source)
@@ -122,3 +132,10 @@ class TextBox(TextField):
 
 def local_files(source: QMimeData) -> list[str]:
     return [url.toLocalFile() for url in source.urls() if url.isLocalFile()]
+
+
+def picture_in(source: QMimeData) -> QImage | None:
+    """A spreadsheet copies a picture of its cells beside their text, and a browser an address beside its."""
+    if source.hasImage() and re.fullmatch(r"\s*((https?|data|blob):\S*)?\s*", source.text()):
+        return image if isinstance(image := source.imageData(), QImage) and not image.isNull() else None
+    return None
