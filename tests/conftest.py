@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import threading
+from collections import Counter
 from contextlib import ExitStack, closing
 from itertools import count
 
@@ -25,6 +26,7 @@ from tests.support.command_line import CommandLine  # noqa: E402
 from tests.support.disk import Disk  # noqa: E402
 from tests.support.driver import Driver  # noqa: E402
 from tests.support.hub import Hub  # noqa: E402
+from tests.support.seeing_models import SEEING, make_seeing_model  # noqa: E402
 from tests.support.tiny_models import KINDS, make_model  # noqa: E402
 from tests.support.vllm import Vllm  # noqa: E402
 from warmchat.base.paths import Paths  # noqa: E402
@@ -74,6 +76,28 @@ def llama_cpp_source():
 def tiny(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tiny")
     return {kind: make_model(folder / f"tiny-{kind}.gguf", kind) for kind in KINDS}
+
+
+@pytest.fixture(scope="session")
+def seeing(tmp_path_factory):
+    """Tiny models that each have a projector beside them."""
+    folder = tmp_path_factory.mktemp("seeing")
+    return {kind: make_seeing_model(folder, kind) for kind in SEEING}
+
+
+@pytest.fixture
+def encodings(monkeypatch):
+    """Counts the chunks that really go through libmtmd's encoder, and the projectors that are loaded."""
+    from llama_cpp import mtmd_cpp
+
+    calls = Counter()
+
+    def counting(name, real):
+        return lambda *given: calls.update([name]) or real(*given)
+
+    for name, function in (("chunks", "mtmd_encode_chunk"), ("loads", "mtmd_init_from_file")):
+        monkeypatch.setattr(mtmd_cpp, function, counting(name, getattr(mtmd_cpp, function)))
+    return calls
 
 
 @pytest.fixture(scope="session")

@@ -11,9 +11,11 @@ from itertools import count
 import pytest
 from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule, run_state_machine_as_test
 
-from tests.support.driver import CONVERTED_TOLERANCE, TOLERANCE, Driver, prose
+from tests.support.driver import CONVERTED_TOLERANCE, TOLERANCE, Driver, distance, prose
+from tests.support.pictures import picture
+from tests.support.seeing_models import SEEING
 from tests.support.tiny_models import KINDS
 from warmchat.base.errors import ContextFullError
 from warmchat.base.progress import Progress, Stage
@@ -31,6 +33,7 @@ REWRITING = CHATML.replace(
 
 # Few seeds, so that texts often begin alike.
 texts = st.builds(prose, st.sampled_from([3, 20, 70, 150, 300]), st.integers(0, 2))
+pictures = st.lists(st.builds(picture, st.integers(0, 1), st.sampled_from([(224, 168), (60, 400)])), max_size=2)
 picks = st.integers(0, 99)
 layouts = st.sampled_from([
     *({"cache_type_k": name, "cache_type_v": name, "flash_attn": "auto"} for name in TOLERANCE),
@@ -43,13 +46,14 @@ changes = layouts | st.sampled_from([
     *({"chat_template": template} for template in ("", REWRITING)),
     *({"batch_size": size, "ubatch_size": micro} for size, micro in ((0, 0), (32, 0), (1024, 128))),
     *({"max_tokens": length} for length in (1, 8, 80)),
+    *({"image_max_tokens": limit} for limit in (0, 32)),
 ])  # fmt: skip
 
 
 class Chatting(RuleBasedStateMachine):
-    def __init__(self, driver, tally):
+    def __init__(self, driver, tally, *, sees):
         super().__init__()
-        self.chat, self.tally = driver, tally
+        self.chat, self.tally, self.sees = driver, tally, sees
 
     def teardown(self):
         self.chat.close()
@@ -68,6 +72,7 @@ class Chatting(RuleBasedStateMachine):
             self.tally[f"checked from {result.stats.cache_source}"] += 1
             self.tally["read ahead"] += result.stats.read_ahead_tokens > 0
             self.tally["converted"] += result.stats.converted_tokens > 0
+            self.tally["with pictures"] += bool(result.request.job.pictures)
             self.tally["guessed"] += result.stats.guessed_tokens > 0
 
     def answer(self, message, **options):
@@ -87,6 +92,30 @@ class Chatting(RuleBasedStateMachine):
     @rule(text=texts, prepare=st.booleans())
     def send(self, text, prepare):
         self.answer(self.chat.chats.send(self.chat.chat_id, text), prepare=prepare)
+
+    @precondition(lambda self: self.sees)
+    @rule(text=texts, shown=pictures, typed=st.booleans(), is_new=st.booleans(), stop=st.none() | picks)
+    def send_pictures(self, text, shown, typed, is_new, stop):
+        if is_new:
+            message = self.chat.chats.start(self.chat.settings, "", text, shown)
+            self.chat.chat_id = message.chat_id
+        else:
+            for draft in ("So", text) if typed else ():
+                self.chat.type(draft, attachments=shown)
+            message = self.chat.chats.send(self.chat.chat_id, text, shown)
+        events = count()
+        self.answer(message, stop_when=lambda _: stop is not None and next(events) == stop % 12)
+
+    @precondition(lambda self: self.sees)
+    @rule(index=picks, first=st.integers(0, 1))
+    def replace_a_picture(self, index, first):
+        """The second picture is the control: it has to give another reply."""
+        if old := self.pick(index, "user"):
+            with suppress(ContextFullError):
+                results = [self.chat.edit(old.id, "So?", [picture(seed)]) for seed in (first, 1 - first)]
+                for result in results:
+                    self.compare(result)
+                assert distance(*(result.logprobs for result in results)) > 2 * TOLERANCE["f16"]
 
     @rule(index=picks, text=texts, keep_later=st.booleans())
     def edit(self, index, text, keep_later):
@@ -169,7 +198,7 @@ class Chatting(RuleBasedStateMachine):
         store.evict(int(store.size() * share))
         self.chat.app.cache.set_limit(limit)
 
-    @rule(index=picks, table=st.sampled_from(["segment_data", "checkpoint_parts"]))
+    @rule(index=picks, table=st.sampled_from(["segment_data", "checkpoint_parts", "embeddings"]))
     def damage(self, index, table):
         if self.chat.app.cache.stats().segments and self.chat.flip_byte(table, index):
             self.restart()
@@ -188,9 +217,10 @@ class Chatting(RuleBasedStateMachine):
         assert self.chat.app.cache.verify() == []
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("kind", "sees"), [*((kind, False) for kind in KINDS), *((kind, True) for kind in SEEING)])
 @pytest.mark.usefixtures("eager_guesses", "eager_moves")
-def test_any_sequence_of_actions(kind, tiny, tmp_path, monkeypatch):
+def test_any_sequence_of_actions(kind, sees, tiny, seeing, tmp_path, monkeypatch):
+    monkeypatch.setattr("warmchat.engine.slots.encoding.TURN_SECONDS", 0)
     tally, drivers, from_floats = Counter(), [], tensor_types.from_floats
 
     def converting(values, kind):
@@ -205,11 +235,12 @@ def test_any_sequence_of_actions(kind, tiny, tmp_path, monkeypatch):
 
         @seed(f"{kind} {run}")
         def machine():
-            drivers.append(Driver(tmp_path / str(len(drivers)), tiny[kind]))
-            return Chatting(drivers[-1], tally)
+            drivers.append(Driver(tmp_path / str(len(drivers)), (seeing if sees else tiny)[kind]))
+            return Chatting(drivers[-1], tally, sees=sees)
 
         options = settings(max_examples=2, stateful_step_count=40, phases=[Phase.generate], derandomize=False)
         run_state_machine_as_test(machine, settings=options)
 
     print(kind, dict(tally))
     assert tally["checked from disk"] > 0 < tally["checked from memory"]
+    assert bool(tally["with pictures"]) == sees

@@ -43,7 +43,7 @@ def test_what_is_not_text_is_refused_by_name(data, cause):
 
 def attach(tmp_path, data, context=0):
     (file := tmp_path / "report").write_bytes(data)
-    return read_attachment(file, context).text
+    return read_attachment(file, context)[0].text
 
 
 def test_a_pdf_gives_the_text_of_its_pages(tmp_path):

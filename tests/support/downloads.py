@@ -11,8 +11,8 @@ from filelock import FileLock
 from gguf import GGMLQuantizationType
 from platformdirs import user_cache_path
 
-from warmchat.models.catalogue import catalogue
-from warmchat.models.convert import convert
+from warmchat.models.catalogue import SEEING_STARTER, catalogue
+from warmchat.models.convert import convert, convert_projector
 from warmchat.models.download import download_all
 
 FOLDER = user_cache_path("warmchat-tests")
@@ -30,6 +30,14 @@ def smollm(folder):
     """In f16: with q8_0 weights, batching alone moves logits as far as a stale state would."""
     target = folder / "smollm2-135m-f16.gguf"
     convert(smollm_sources(), target, "SmolLM2 135M Instruct", lambda _: None, GGMLQuantizationType.F16)
+    return target
+
+
+def smolvlm(folder, kind=GGMLQuantizationType.F16):
+    """The model, with its projector beside it."""
+    sources, target = smollm_sources(SEEING_STARTER), folder / f"{SEEING_STARTER}-{kind.name}.gguf"
+    convert_projector(sources, folder / f"mmproj-{SEEING_STARTER}-F16.gguf", "SmolVLM", lambda _: None)
+    convert(sources, target, "SmolVLM", lambda _: None, kind)
     return target
 
 

@@ -168,8 +168,8 @@ class Driver:
     def talk(self, turns, length=100):
         return [self.start(prose(length)), *(self.send(prose(length, seed)) for seed in range(1, turns))]
 
-    def edit(self, message_id, text):
-        return self.answer(self.chats.edit(message_id, text).id)
+    def edit(self, message_id, text, parts=None):
+        return self.answer(self.chats.edit(message_id, text, parts).id)
 
     def change(self, **changes):
         self.chats.change_settings(self.chat_id, changes)
@@ -205,7 +205,7 @@ class Driver:
         def counting(context, batch):
             main = self.runtime.pool.context
             if context == main.handle and batch.seq_id[0][0] != main.scratch:
-                tokens = batch.token[: batch.n_tokens]
+                tokens = batch.token[: batch.n_tokens] if batch.token else [-1] * batch.n_tokens
                 batches.append(max((n for n, token in enumerate(tokens, 1) if token != PADDING), default=1))
             return real(context, batch)
 
@@ -237,12 +237,12 @@ class Driver:
         versions = (result_of(turn, number) for turn in turns for number in range(len(turn.versions)))
         return [replace(result, batches=batches) for result in versions]
 
-    def turn(self, text, *, new=False, **changes):
+    def turn(self, text, attachments=(), *, new=False, **changes):
         if new:
-            message = self.chats.start(self.settings.changed(changes), "", text)
+            message = self.chats.start(self.settings.changed(changes), "", text, attachments)
             self.chat_id = message.chat_id
         else:
-            message = self.chats.send(self.chat_id, text)
+            message = self.chats.send(self.chat_id, text, attachments)
         return self.app.turns.answer(message.id, logprobs=10)
 
     def type(self, text, *, closing=False, instead_of=None, attachments=()):

@@ -12,6 +12,7 @@ from warmchat.prompt.template import CHATML
 ARCHITECTURES = {"plain": "llama", "window": "gemma3", "hybrid": "qwen35", "recurrent": "mamba"}
 KINDS = tuple(ARCHITECTURES)
 ARCHITECTURES |= {"latent": "deepseek2"}  # plain memory, but with K and V in one
+ARCHITECTURES |= {"mrope": "qwen2vl"}  # plain memory, in which a picture has fewer positions than cells
 LATENT, ROTARY = 64, 32
 WINDOW = 64
 WIDTH, LAYERS, INNER = 64, 6, 128
@@ -35,6 +36,7 @@ def make_model(
     sampling=(),
     split_max_tensors=0,
     experts=0,
+    markers=(),
 ):
     """Most tokens are one byte, so a text's length in tokens is close to its length in characters."""
     writer = gguf.GGUFWriter(path, ARCHITECTURES[kind], split_max_tensors=split_max_tensors)
@@ -49,7 +51,7 @@ def make_model(
         (writer.add_int32 if isinstance(value, int) else writer.add_float32)(
             f"general.sampling.{name}", value
         )
-    tokens = _add_vocabulary(writer)
+    tokens = _add_vocabulary(writer, markers)
     weights = _Weights(writer, seed, group, experts)
     if experts:
         writer.add_expert_count(experts)
@@ -76,14 +78,15 @@ def make_model(
     return path
 
 
-def _add_vocabulary(writer):
+def _add_vocabulary(writer, markers=()):
     letter = bytes_to_unicode()
     tokens, merges = [*CONTROL, *USER_DEFINED, *(letter[byte] for byte in range(256))], []
     for word in ("".join(letter[byte] for byte in word.encode()) for word in WORDS):
         for length in range(2, len(word) + 1):
             tokens.append(word[:length])
             merges.append(f"{word[: length - 1]} {word[length - 1]}")
-    kinds = dict.fromkeys(CONTROL, gguf.TokenType.CONTROL) | dict.fromkeys(
+    tokens += markers
+    kinds = dict.fromkeys([*CONTROL, *markers], gguf.TokenType.CONTROL) | dict.fromkeys(
         USER_DEFINED, gguf.TokenType.USER_DEFINED
     )
     writer.add_tokenizer_model("gpt2")
@@ -148,8 +151,9 @@ def _describe(writer, kind, head, kv_heads, group):
         writer.add_rope_dimension_count(head)
     if kind == "window":
         writer.add_sliding_window(WINDOW)
-    if kind == "hybrid":
+    if kind in ("hybrid", "mrope"):
         writer.add_rope_dimension_sections([11, 11, 10, 0])
+    if kind == "hybrid":
         writer.add_uint32("qwen35.full_attention_interval", 3)
         writer.add_ssm_group_count(2)
     if kind in ("hybrid", "recurrent"):
@@ -187,6 +191,7 @@ class _Weights:
         norms = {
             "plain": ["ffn"],
             "latent": ["ffn"],
+            "mrope": ["ffn"],
             "window": ["ffn", "post_attention", "post_ffw"],
             "hybrid": ["post_attention"],
         }
@@ -207,7 +212,10 @@ class _Weights:
         self.matrix(f"{block}.attn_k", width, WIDTH)
         self.matrix(f"{block}.attn_v", width, WIDTH)
         self.matrix(f"{block}.attn_output", WIDTH, self._group * width)
-        if kind != "plain":
+        if kind == "mrope":
+            for name, rows in (("q", width * self._group), ("k", width), ("v", width)):
+                self.ones(f"{block}.attn_{name}.bias", rows, 0)
+        elif kind != "plain":
             self.ones(f"{block}.attn_q_norm.weight", head)
             self.ones(f"{block}.attn_k_norm.weight", head)
 

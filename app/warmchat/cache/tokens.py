@@ -82,7 +82,7 @@ class TokenSequence:
         )
 
     def whole_run(self, start: int, stop: int) -> int:
-        """Where a run from `start` can end: before a span that `stop` cuts, or after it if it is the first."""
+        """Where a run from `start` can end: before a span that `stop` cuts, or else just after it."""
         cut = next((span for span in self.pictures if span.start < stop < span.end), None)
         return stop if not cut else cut.start if cut.start > start else cut.end
 

@@ -56,7 +56,7 @@ class Job:
 
     @property
     def namespace(self) -> bytes:
-        """Jobs without a chat have one of their own, so another program can neither reuse nor time the chats."""
+        """Jobs without a chat have their own, so another program can neither reuse nor time the chats."""
         return b"" if self.chat else b"api"
 
     @property

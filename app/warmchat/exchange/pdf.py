@@ -35,8 +35,6 @@ def pages(data: bytes, name: str, *, without_scans: bool = False) -> Generator[s
 
 def scans(data: bytes, name: str) -> list[StoredPart]:
     """The scanned pages as pictures. There are none if a long text has more of them than can be attached."""
-    from warmchat.exchange.pictures import part_of
-
     with _opened(data, name) as document:
         numbers = [number for number, (_, is_scan) in enumerate(_texts(document)) if is_scan]
         if len(numbers) > picture_files.MOST_PAGES:
@@ -48,12 +46,14 @@ def scans(data: bytes, name: str) -> list[StoredPart]:
                 len(numbers),
                 picture_files.MOST_PAGES,
             )
-        parts = []
-        for number in numbers:
-            with closing(document[number]) as page:
-                with closing(page.render(scale=DRAWN_SIDE / max(*page.get_size(), 1))) as bitmap:
-                    parts.append(part_of(bitmap.to_pil(), picture_files.page_name(name, number + 1)))
-        return parts
+        return [_drawn(document, number, name) for number in numbers]
+
+
+def _drawn(document: pypdfium2.PdfDocument, number: int, name: str) -> StoredPart:
+    from warmchat.exchange.pictures import part_of  # slow to import, and most PDFs have no scans
+
+    with closing(document[number]) as page, closing(page.render(DRAWN_SIDE / max(*page.get_size(), 1))) as bitmap:
+        return part_of(bitmap.to_pil(), picture_files.page_name(name, number + 1))
 
 
 @contextmanager

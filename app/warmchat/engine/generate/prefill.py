@@ -124,7 +124,7 @@ class Prefill:
         self._lease.speed.prepare(self._slot, "write", EXPECTED_REPLY, can_time=False)
 
     def _encode_ahead(self, spans: Iterable[PictureSpan]) -> Steps[int]:
-        """Encode for a moment, since the draft may change. Returns the cells of an unfinished picture, or 0."""
+        """Encode for a moment, since the draft may change. Returns an unfinished picture's cells, or 0."""
         for span in spans:
             if not (yield from self._pictures.embedding(span.digest, ENCODING_AHEAD_SECONDS)):
                 return self._pictures.layout(span).cells

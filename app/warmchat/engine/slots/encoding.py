@@ -33,7 +33,7 @@ class Encoding:
         self._thread = Thread(target=self._work, daemon=True)
 
     def advance(self) -> Embedding | None:
-        """Work for one turn. Returns None if more are needed, and raises CancelledError if it has given up."""
+        """Work for one turn. Returns None if more are needed. Raises CancelledError if it has given up."""
         began = time.perf_counter()
         self._deadline = began + TURN_SECONDS
         if self._thread.ident:
