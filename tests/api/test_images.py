@@ -21,7 +21,10 @@ def test_the_protocols_give_one_prompt_and_its_picture_is_encoded_once(serve, se
     api = serve(seeing["mrope"], max_tokens=4)
     options = {"logprobs": True, "top_logprobs": 5}
     first = api.chat(for_chat(data_url()), **options)
-    content = [{"type": "input_image", "image_url": data_url()}, {"type": "input_text", "text": "What is it?"}]
+    content = [
+        {"type": "input_image", "image_url": data_url()},
+        {"type": "input_text", "text": "What is it?"},
+    ]
     second = api.openai.responses.create(model="local", input=[{"role": "user", "content": content}])
     messages = [{"role": "user", "content": [for_anthropic(), {"type": "text", "text": "What is it?"}]}]
     third = api.anthropic.messages.create(model="local", messages=messages, max_tokens=4)
@@ -52,7 +55,11 @@ def test_a_tools_picture_reaches_the_model(serve, seeing, encodings):
 
 @pytest.mark.parametrize(
     ("url", "cause"),
-    [("http://127.0.0.1:9/a.png", "fetches no address"), ("file:///a.png", "data URL"), (data_url()[:300], "damaged")],
+    [
+        ("http://127.0.0.1:9/a.png", "fetches no address"),
+        ("file:///a.png", "data URL"),
+        (data_url()[:300], "damaged"),
+    ],
     ids=["address", "file", "cut off"],
 )
 def test_a_bad_image_is_refused_with_its_field(api, url, cause):

@@ -51,7 +51,7 @@ def state_file(folder, tokens, flags, *, lasting=True):
 
 
 class Peer:
-    def __init__(self, model, folder, flags, *, cache_type="", context=CONTEXT):
+    def __init__(self, model, folder, flags, *, cache_type="", context=CONTEXT, projector=None):
         """Returns once the model is loaded."""
         self._folder, self.flags = folder, flags
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -59,6 +59,7 @@ class Peer:
         command = [build(), "-m", model, "--host", "127.0.0.1", "--port", port, "-c", context]
         command += ["--slot-save-path", folder, *(f"{TUNED} {flags}".split() if flags else ())]
         command += ["-ctk", cache_type, "-ctv", cache_type] if cache_type else []
+        command += ["--mmproj", projector] if projector else []
         with (folder / "server.log").open("ab") as log:
             self._process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
         self._client = httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=None, trust_env=False)
@@ -114,6 +115,15 @@ class Peer:
                     arrivals.note()
         assert event["timings"]["cache_n"] >= cached
         return arrivals
+
+    def look(self, url, question):
+        """Ask about the picture in a data URL. Returns the one token's arrival and the prompt's length."""
+        content = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": question}]
+        request = {"messages": [{"role": "user", "content": content}], "max_tokens": 1, "temperature": 0}
+        arrivals = Arrivals()
+        reply = self._client.post("/v1/chat/completions", json=request).raise_for_status().json()
+        arrivals.note()
+        return arrivals, reply["usage"]["prompt_tokens"]
 
     def _wait_until_ready(self):
         while self._process.poll() is None:

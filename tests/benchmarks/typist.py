@@ -37,6 +37,9 @@ class Typist:
     def paste(self, text):
         self._box.insertPlainText(text)
 
+    def attach(self, file):
+        self._window.composer.attach([str(file)])
+
     def type(self, text):
         """Returns when the next key is due."""
         began = time.perf_counter()

@@ -22,10 +22,14 @@ class Stored:
     tokens: bytes
 
 
+def text(length):
+    return TokenSequence(range(length))
+
+
 def save(tree, tokens, ends, stride):
     stored = longest_whole(paths(b"root", TokenSequence(tokens), tree.__getitem__), len(tokens))
     parent = stored[-1].segment.key if stored else b"root"
-    for start, end in cut(covered(stored), len(tokens), ends, stride, final=True):
+    for start, end in cut(TokenSequence(tokens), covered(stored), ends, stride, final=True):
         segment = Stored(segment_key(parent, pack(tokens[start:end])), pack(tokens[start:end]))
         tree[parent].add(segment)
         parent = segment.key
@@ -46,7 +50,7 @@ def test_a_prompt_finds_exactly_the_longest_beginning_ever_saved(saved, stride, 
 
 @given(st.integers(0, 20), st.integers(0, 40), boundaries, strides)
 def test_cuts_tile_the_range_and_cross_no_boundary(start, length, ends, stride):
-    ranges = list(cut(start, start + length, ends, stride, final=True))
+    ranges = list(cut(text(start + length), start, ends, stride, final=True))
     assert [at for low, high in ranges for at in range(low, high)] == list(range(start, start + length))
     assert all(0 < high - low <= stride for low, high in ranges)
     assert not any(low < end < high for low, high in ranges for end in ends)
@@ -56,9 +60,18 @@ def test_cuts_tile_the_range_and_cross_no_boundary(start, length, ends, stride):
 def test_saving_as_it_goes_cuts_where_saving_at_the_end_would(stops, ends, stride):
     ranges = []
     for stop in stops:
-        ranges += cut(ranges[-1][1] if ranges else 0, stop, ends, stride, final=False)
-    ranges += cut(ranges[-1][1] if ranges else 0, stops[-1], ends, stride, final=True)
-    assert ranges == list(cut(0, stops[-1], ends, stride, final=True))
+        ranges += cut(text(stop), ranges[-1][1] if ranges else 0, ends, stride, final=False)
+    ranges += cut(text(stops[-1]), ranges[-1][1] if ranges else 0, ends, stride, final=True)
+    assert ranges == list(cut(text(stops[-1]), 0, ends, stride, final=True))
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(1, 12)), max_size=4), boundaries, strides)
+def test_no_cut_lies_inside_a_picture(pieces, ends, stride):
+    tokens = TokenSequence.joined(
+        text(length) + TokenSequence.of_picture(b"digest", cells, 1) for length, cells in pieces
+    )
+    ranges = cut(tokens, 0, ends, stride, final=True)
+    assert TokenSequence.joined(tokens[low:high] for low, high in ranges) == tokens
 
 
 def test_a_segment_whose_key_does_not_spell_its_tokens_is_not_followed():

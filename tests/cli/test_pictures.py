@@ -19,7 +19,9 @@ def test_a_picture_is_encoded_once_across_commands(warmchat, seeing, tmp_path):
 def test_a_model_that_cannot_see_is_refused_before_anything_is_stored(warmchat, tiny, seeing, tmp_path):
     blocks().save(file := tmp_path / "a.png")
     ask = ("ask", "What?", "--attach", file, "--model", tiny["plain"])
-    assert "cannot see pictures. For a model that can, `warmchat models get smolvlm-256m`" in warmchat.fail(*ask)
+    assert "cannot see pictures. For a model that can, `warmchat models get smolvlm-256m`" in warmchat.fail(
+        *ask
+    )
     warmchat("models", "add", seeing["mrope"])
     assert "pass --model seeing-mrope" in warmchat.fail(*ask)
     assert warmchat("list") == []
@@ -32,4 +34,6 @@ def test_a_server_gets_pictures_and_an_old_chat_goes_on_without_them(warmchat, v
     assert vllm.requests[0]["messages"][0]["content"] == [image, {"type": "text", "text": "What?"}]
     vllm.refuse = lambda body: "image_url" in str(body) and (400, "Qwen3 is not a multimodal model")
     assert warmchat("ask", "So?", "--chat", first["chat_id"])["omitted_pictures"] == 1
-    assert "not a multimodal model" in warmchat.fail("ask", "And?", "--attach", file, "--chat", first["chat_id"])
+    assert "not a multimodal model" in warmchat.fail(
+        "ask", "And?", "--attach", file, "--chat", first["chat_id"]
+    )

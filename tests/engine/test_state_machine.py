@@ -11,7 +11,14 @@ from itertools import count
 import pytest
 from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from tests.support.driver import CONVERTED_TOLERANCE, TOLERANCE, Driver, distance, prose
 from tests.support.pictures import picture
@@ -33,7 +40,9 @@ REWRITING = CHATML.replace(
 
 # Few seeds, so that texts often begin alike.
 texts = st.builds(prose, st.sampled_from([3, 20, 70, 150, 300]), st.integers(0, 2))
-pictures = st.lists(st.builds(picture, st.integers(0, 1), st.sampled_from([(224, 168), (60, 400)])), max_size=2)
+pictures = st.lists(
+    st.builds(picture, st.integers(0, 1), st.sampled_from([(224, 168), (60, 400)])), max_size=2
+)
 picks = st.integers(0, 99)
 layouts = st.sampled_from([
     *({"cache_type_k": name, "cache_type_v": name, "flash_attn": "auto"} for name in TOLERANCE),
@@ -217,7 +226,9 @@ class Chatting(RuleBasedStateMachine):
         assert self.chat.app.cache.verify() == []
 
 
-@pytest.mark.parametrize(("kind", "sees"), [*((kind, False) for kind in KINDS), *((kind, True) for kind in SEEING)])
+@pytest.mark.parametrize(
+    ("kind", "sees"), [*((kind, False) for kind in KINDS), *((kind, True) for kind in SEEING)]
+)
 @pytest.mark.usefixtures("eager_guesses", "eager_moves")
 def test_any_sequence_of_actions(kind, sees, tiny, seeing, tmp_path, monkeypatch):
     monkeypatch.setattr("warmchat.engine.slots.encoding.TURN_SECONDS", 0)

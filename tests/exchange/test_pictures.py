@@ -138,7 +138,9 @@ def test_a_cut_off_picture_is_refused(tmp_path, kind):
             read_attachment(file)
 
 
-@given(st.sampled_from(["PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF"]), st.integers(0, 300), st.integers(0, 255))
+@given(
+    st.sampled_from(["PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF"]), st.integers(0, 300), st.integers(0, 255)
+)
 def test_any_damage_gives_a_picture_or_a_refusal(kind, place, value):
     data = bytearray(saved(blocks(0, (24, 18)), kind))
     data[place % len(data)] = value
@@ -217,7 +219,9 @@ def test_other_apps_inline_pictures_are_imported(app, tmp_path, message):
 @pytest.mark.parametrize("name", ["file_00000000ab.dat", "user-1/file_00000000ab-1f2e.jpg"])
 def test_chatgpts_picture_files_are_imported(app, tmp_path, name):
     with ZipFile(file := tmp_path / "export.zip", "w") as archive:
-        archive.writestr("conversations.json", json.dumps([exports.chatgpt()]).replace("file_1", "file_00000000ab"))
+        archive.writestr(
+            "conversations.json", json.dumps([exports.chatgpt()]).replace("file_1", "file_00000000ab")
+        )
         archive.writestr(name, saved(CLEAN))
     result, ((_, data),) = imported(app, file)
     assert data == picture().data
@@ -228,7 +232,10 @@ def test_chatgpts_picture_files_are_imported(app, tmp_path, name):
 def test_lm_studios_picture_files_are_imported_but_no_path_is_followed(app, tmp_path, name, count):
     chat = exports.lm_studio()
     chat["messages"][0]["versions"][0]["content"][1]["fileIdentifier"] = name
-    for path, data in (("conversations/1.conversation.json", json.dumps(chat).encode()), ("user-files/1 - 2.png", saved(CLEAN))):
+    for path, data in (
+        ("conversations/1.conversation.json", json.dumps(chat).encode()),
+        ("user-files/1 - 2.png", saved(CLEAN)),
+    ):
         (tmp_path / path).parent.mkdir()
         (tmp_path / path).write_bytes(data)
     result, pictures = imported(app, tmp_path / "conversations")

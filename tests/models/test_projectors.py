@@ -14,10 +14,22 @@ from warmchat.settings.values import Settings
 @pytest.mark.parametrize(
     ("model", "others", "expected"),
     [
-        ("Qwen3.5-9B-Q4_K_M.gguf", ["mmproj-F32.gguf", "mmproj-F16.gguf", "mmproj-BF16.gguf"], "mmproj-F16.gguf"),
-        ("gemma-3-4b-it-Q4_K_M.gguf", ["gemma-3-4b-it-Q8_0.gguf", "mmproj-model-f16.gguf"], "mmproj-model-f16.gguf"),
+        (
+            "Qwen3.5-9B-Q4_K_M.gguf",
+            ["mmproj-F32.gguf", "mmproj-F16.gguf", "mmproj-BF16.gguf"],
+            "mmproj-F16.gguf",
+        ),
+        (
+            "gemma-3-4b-it-Q4_K_M.gguf",
+            ["gemma-3-4b-it-Q8_0.gguf", "mmproj-model-f16.gguf"],
+            "mmproj-model-f16.gguf",
+        ),
         ("gemma-4-E4B_q4_0-it.gguf", ["x.gguf", "gemma-4-E4B-it-mmproj.gguf"], "gemma-4-E4B-it-mmproj.gguf"),
-        ("o_r-GGUF_m-Q4_0.gguf", ["x.gguf", "o_r-GGUF_mmproj-model-f16.gguf"], "o_r-GGUF_mmproj-model-f16.gguf"),
+        (
+            "o_r-GGUF_m-Q4_0.gguf",
+            ["x.gguf", "o_r-GGUF_mmproj-model-f16.gguf"],
+            "o_r-GGUF_mmproj-model-f16.gguf",
+        ),
         ("model.gguf", ["mmproj.gguf"], "mmproj.gguf"),
         ("Q4_K_M/Big-Q4_K_M.gguf", ["mmproj-F16.gguf"], "mmproj-F16.gguf"),
         ("SmolLM2-135M.gguf", ["mmproj-SmolVLM-256M-f16.gguf"], None),
@@ -82,6 +94,8 @@ def test_a_model_that_is_here_already_gets_only_its_projector(app, hub, tmp_path
 
 def test_the_estimate_counts_the_projector(app, seeing):
     settings = Settings(model=str(seeing["mrope"]))
-    found, without = (app.planning.planner(settings.model, "", mmproj).estimate(settings) for mmproj in ("", "none"))
+    found, without = (
+        app.planning.planner(settings.model, "", mmproj).estimate(settings) for mmproj in ("", "none")
+    )
     assert found.sum("weights") - without.sum("weights") == paired_with(seeing["mrope"]).path.stat().st_size
     assert found.sum("total") - without.sum("total") == found.projector_bytes > 0 == without.projector_bytes

@@ -163,6 +163,14 @@ def test_flags_that_choose_no_backend_are_added_to_the_gpu_build(checkout, equip
     assert checkout.builds[0][1].endswith("-DGGML_CUDA=ON " + os.environ["CMAKE_ARGS"])
 
 
+def test_an_environment_without_libmtmd_is_rebuilt_once(checkout):
+    checkout.launch()
+    checkout.run.mark_done("engine", checkout.run.pinned("llama-cpp-python"))  # as it was recorded then
+    assert checkout.launch()[0] == ["cpu"]
+    assert "LLAVA_BUILD=OFF" not in checkout.builds[0][1]
+    assert checkout.launch()[0] == []
+
+
 def test_rebuild_refuses_other_arguments(checkout):
     with pytest.raises(SystemExit, match="--rebuild takes no other arguments"):
         checkout.run.main(["--rebuild", "cuda"])

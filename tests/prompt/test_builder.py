@@ -14,6 +14,7 @@ from warmchat.base.errors import PromptError
 from warmchat.engine.llama import native
 from warmchat.engine.llama.vocabulary import NativeVocabulary
 from warmchat.messages.parts import (
+    PICTURE_MARK,
     Document,
     History,
     Passage,
@@ -147,6 +148,24 @@ def test_tools_calls_results_and_passages_reach_the_template_and_stay_text(famil
     assert family.markers_in(forged) == family.markers_in(harmless)
 
 
-def test_a_picture_is_refused_by_name(family):
-    with pytest.raises(PromptError, match="images"):
-        family.build(PromptMessage("user", (Picture("a.png", "digest"),)))
+def test_a_picture_has_one_place_and_typed_marks_have_none(family):
+    prompt = family.build(PromptMessage("user", (Picture("a.png", "digest"), Text(f"{PICTURE_MARK} So?"))))
+    ((start, end, digest),) = prompt.pictures
+    assert (end - start, digest, prompt.documents) == (1, "digest", [end])
+    assert (
+        spell(family.vocabulary, prompt.tokens.ids[end:]).decode().lstrip().startswith(f"{PICTURE_MARK} So?")
+    )
+
+
+def test_a_template_that_loses_a_picture_is_refused(family):
+    history = History((PromptMessage("user", (Picture("a.png", "digest"), Text("So?"))),), date.today())
+    with pytest.raises(PromptError, match="no place for a picture"):
+        PromptBuilder(family.vocabulary, "Ask: {{ messages[-1].content[-3:] }}").build(history)
+
+
+def test_a_template_that_wants_typed_parts_gets_them(family):
+    source = "{% for m in messages %}{% for part in m.content %}{{ part.text }}{% endfor %}:{% endfor %}"
+    history = History((PromptMessage.of("user", "Hello"),), date.today())
+    assert b"Hello:" in spell(
+        family.vocabulary, PromptBuilder(family.vocabulary, source).build(history).tokens.ids
+    )

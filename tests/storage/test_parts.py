@@ -12,20 +12,21 @@ from warmchat.chat.prompt_messages import for_prompt
 from warmchat.messages.parts import Part
 from warmchat.settings.values import Settings
 from warmchat_storage.backups import Backups
+from warmchat_storage.blob_rows import digest_of
 from warmchat_storage.records import PartKind, StoredPart
 
 PIXELS = b"pixels of a private picture" * 400
 
 
-def picture(app, data=PIXELS, chat_id=None):
-    return StoredPart("a.png", "", kind="picture", blob=app._store.add_blob(chat_id, data))
+def picture(data=PIXELS):
+    return StoredPart("a.png", "", kind="picture", blob=digest_of(data), data=data)
 
 
 def test_each_kind_of_part_comes_back_and_follows_an_edit_and_a_fork(app):
     parts = (
         StoredPart("a.txt", "Whole", 3),
         StoredPart("b.pdf", "Excerpt", kind="passage", page=7),
-        picture(app),
+        picture(),
         StoredPart("", "Earlier words", kind="text"),
         StoredPart("", "Earlier thoughts", kind="reasoning"),
         StoredPart("add", '{"a": 1}', kind="tool_call", call_id="call1"),
@@ -43,8 +44,8 @@ def test_each_kind_of_part_comes_back_and_follows_an_edit_and_a_fork(app):
 
 
 def test_a_blob_is_erased_from_every_file_with_the_last_chat_that_has_it(app, home):
-    chats = [app.chats.start(Settings(), "", "Look", [picture(app)]).chat_id for _ in range(2)]
-    app._store.set_draft_parts(None, [picture(app, unsent := b"an unsent picture" * 9)])
+    chats = [app.chats.start(Settings(), "", "Look", [picture()]).chat_id for _ in range(2)]
+    app._store.set_draft_parts(None, [picture(unsent := b"an unsent picture" * 9)])
     backup = app.backup_service.back_up_now()
     assert backup.name not in holding(home, unsent)
 
@@ -57,14 +58,14 @@ def test_a_blob_is_erased_from_every_file_with_the_last_chat_that_has_it(app, ho
 
 def test_a_temporary_chats_blob_reaches_no_file(app, home):
     chat_id = chat_id_for(temporary=True)
-    part = picture(app, chat_id=chat_id)
+    part = picture()
     app.chats.start(Settings(), "", "Look", [part], chat_id=chat_id)
     assert (app._store.blob(chat_id, part.blob), holding(home, PIXELS[:200])) == (PIXELS, set())
 
 
 @pytest.mark.parametrize("backed_up", [True, False])
 def test_a_damaged_blob_comes_from_the_backup_or_is_left_out_and_the_message_stays(app, backed_up):
-    message = app.chats.start(Settings(), "", "Look", [part := picture(app)])
+    message = app.chats.start(Settings(), "", "Look", [part := picture()])
     if backed_up:
         app.backup_service.do_daily()
     app.close()

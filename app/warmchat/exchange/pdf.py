@@ -52,7 +52,10 @@ def scans(data: bytes, name: str) -> list[StoredPart]:
 def _drawn(document: pypdfium2.PdfDocument, number: int, name: str) -> StoredPart:
     from warmchat.exchange.pictures import part_of  # slow to import, and most PDFs have no scans
 
-    with closing(document[number]) as page, closing(page.render(DRAWN_SIDE / max(*page.get_size(), 1))) as bitmap:
+    with (
+        closing(document[number]) as page,
+        closing(page.render(DRAWN_SIDE / max(*page.get_size(), 1))) as bitmap,
+    ):
         return part_of(bitmap.to_pil(), picture_files.page_name(name, number + 1))
 
 

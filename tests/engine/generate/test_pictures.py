@@ -28,7 +28,9 @@ def brief_turns(monkeypatch):
 
 
 def encoding_at(percent):
-    return lambda event: isinstance(event, Progress) and event.stage is Stage.ENCODING and event.done >= percent
+    return lambda event: (
+        isinstance(event, Progress) and event.stage is Stage.ENCODING and event.done >= percent
+    )
 
 
 @every_kind
@@ -174,7 +176,10 @@ def test_the_limit_on_tokens_is_kept_and_counted_beforehand(drive, seeing, kind)
 def test_another_projector_or_limit_never_reuses_a_picture(drive, seeing, tmp_path):
     chat = drive(seeing["mrope"])
     first = chat.start(prose(30), attachments=[picture()])
-    for change in ({"mmproj": str(make_projector(tmp_path / "other.gguf", seed=1))}, {"image_max_tokens": 20}):
+    for change in (
+        {"mmproj": str(make_projector(tmp_path / "other.gguf", seed=1))},
+        {"image_max_tokens": 20},
+    ):
         chat.change(**change)
         result = chat.check(chat.send("So?"))
         assert (result.stats.encoded_pictures, result.stats.miss) == (1, "picture")
@@ -203,6 +208,19 @@ def test_a_damaged_embedding_or_layout_is_worked_out_again(drive, seeing, table,
     assert chat.check(chat.send("So?")).stats.encoded_pictures == 1
     assert chat.app.cache.verify() == []
     assert chat.sql(f"SELECT {column} FROM {table}") == [(data,)]
+
+
+def test_a_cache_from_before_pictures_stays_warm_and_takes_them(drive, seeing):
+    chat = drive(seeing["mrope"])
+    chat.start(prose(200))
+    chat.restart()
+    for statement in (
+        *(f"DROP TABLE {name}" for name in ("picture_uses", "embeddings", "pictures")),
+        "PRAGMA user_version=2",
+    ):
+        chat.sql(statement)
+    assert chat.check(chat.send("So?", [picture()])).stats.reused_tokens > 200
+    assert chat.sql("SELECT count(*) FROM embeddings") == [(1,)]
 
 
 def test_erasing_the_last_chat_with_a_picture_erases_it_from_every_file(drive, seeing):
@@ -288,7 +306,9 @@ def test_a_wrong_projector_is_named(drive, tiny, tmp_path):
 def test_a_real_model_sees_after_a_restart(drive, tmp_path):
     chat = drive(downloads.smolvlm(tmp_path), image_max_tokens=64, threads=0, max_tokens=12)
     for name, colour, word in (("rectangle", "blue", "square"), ("ellipse", "red", "circle")):
-        seen = chat.start("What color is the shape?", attachments=read_pictures(saved(shape(name, colour)), "a"))
+        seen = chat.start(
+            "What color is the shape?", attachments=read_pictures(saved(shape(name, colour)), "a")
+        )
         assert colour in seen.text.lower()
         chat.restart()
         edited = chat.edit(seen.question, "What shape is this?")

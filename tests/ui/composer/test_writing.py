@@ -1,6 +1,6 @@
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent, QGuiApplication, QImage
+from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QFileDialog
 
 from tests.support.documents import docx, pdf
@@ -67,9 +67,6 @@ def test_what_cannot_be_attached_is_refused_in_the_composer_and_the_draft_stays(
         cause in said
         for cause in ("900,000 tokens, and the context holds 512", "is a scan", "not a text file")
     )
-    QGuiApplication.clipboard().setImage(QImage(4, 4, QImage.Format.Format_RGB32))
-    user.composer.box.paste()
-    assert "does not support images" in user.composer.refusal.text()
     assert (notes(user), user.composer.box.text()) == ([], "My question")
 
 
