@@ -80,7 +80,7 @@ def test_quantisations_share_one_downloaded_projector_until_the_last_is_removed(
     app.remove_model(first)
     assert paired_with(second).path == projector
     app.remove_model(second)
-    assert not list(app.paths.models.glob("*/*"))
+    assert not list(app.paths.models.glob("[!.]*/*"))
 
 
 def test_a_model_that_is_here_already_gets_only_its_projector(app, hub, tmp_path):

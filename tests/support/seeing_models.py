@@ -22,7 +22,8 @@ INNER, LAYERS, PATCHES = 32, 2, 24
 
 def make_seeing_model(folder, kind):
     make_projector(folder / f"mmproj-seeing-{kind}-f32.gguf", kind)
-    return make_model(folder / f"seeing-{kind}.gguf", SEEING[kind][0], markers=TILE_MARKERS)
+    group = 1 if kind == "mrope" else 2  # Qwen2-VL's heads together are as wide as the model
+    return make_model(folder / f"seeing-{kind}.gguf", SEEING[kind][0], group=group, markers=TILE_MARKERS)
 
 
 def make_projector(path, kind="mrope", *, seed=0, width=WIDTH):
