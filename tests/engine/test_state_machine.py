@@ -90,11 +90,11 @@ class Chatting(RuleBasedStateMachine):
     @initialize(text=texts, system=st.just("") | texts, layout=st.just({}) | layouts)
     def first_chat(self, text, system, layout):
         self.chat.settings = self.chat.settings.changed(layout)
-        self.new_chat(text, system)
+        self.new_chat(text, system, [picture()])
 
-    @rule(text=texts, system=st.just("") | texts)
-    def new_chat(self, text, system):
-        message = self.chat.chats.start(self.chat.settings, system, text)
+    @rule(text=texts, system=st.just("") | texts, shown=pictures)
+    def new_chat(self, text, system, shown):
+        message = self.chat.chats.start(self.chat.settings, system, text, shown * self.sees)
         self.chat.chat_id = message.chat_id
         self.answer(message)
 
@@ -103,16 +103,11 @@ class Chatting(RuleBasedStateMachine):
         self.answer(self.chat.chats.send(self.chat.chat_id, text), prepare=prepare)
 
     @precondition(lambda self: self.sees)
-    @rule(text=texts, shown=pictures, typed=st.booleans(), is_new=st.booleans(), stop=st.none() | picks)
-    def send_pictures(self, text, shown, typed, is_new, stop):
-        if is_new:
-            message = self.chat.chats.start(self.chat.settings, "", text, shown)
-            self.chat.chat_id = message.chat_id
-        else:
-            for draft in ("So", text) if typed else ():
-                self.chat.type(draft, attachments=shown)
-            message = self.chat.chats.send(self.chat.chat_id, text, shown)
-        events = count()
+    @rule(text=texts, shown=pictures, typed=st.booleans(), stop=st.none() | picks)
+    def send_pictures(self, text, shown, typed, stop):
+        for draft in ("So", text) if typed else ():
+            self.chat.type(draft, attachments=shown)
+        message, events = self.chat.chats.send(self.chat.chat_id, text, shown), count()
         self.answer(message, stop_when=lambda _: stop is not None and next(events) == stop % 12)
 
     @precondition(lambda self: self.sees)

@@ -98,7 +98,8 @@ def _file(row: dict[str, Any], pictures: Pictures) -> StoredPart:
     if row.get("picture") is None:
         return file
     found = pictures.get(row["picture"])  # a picture that a damaged chats.db had lost keeps its name
-    return replace(file, kind="picture", blob=found and found.blob, data=found.data if found else b"")
+    file = replace(file, kind="picture")
+    return replace(file, blob=found.blob, data=found.data) if found else file
 
 
 def _picture(text: str) -> StoredPart:

@@ -63,10 +63,8 @@ def describe(source: str, path: Path, room: Room) -> Listed:
     stated = header.metadata.get("general.file_type")
     quantisation = quantisation_in(name) or (FILE_TYPES.get(stated, "") if isinstance(stated, int) else "")
     figures = (header.trained_length, kind_of(header) or "", room.fit(header.size, header))
-    projector = paired_with(path)
-    return Listed(
-        path, name, source, header.size, quantisation, *figures, projector=projector and projector.path
-    )
+    projector = paired.path if (paired := paired_with(path)) else None
+    return Listed(path, name, source, header.size, quantisation, *figures, projector=projector)
 
 
 def _size(path: Path) -> int:

@@ -35,12 +35,12 @@ class Projector:
         return self.header.shards[0]
 
     @property
-    def problem(self) -> str | None:
+    def problem(self) -> ModelError | None:
         kind = self.header.get("vision.projector_type") or self.header.get("projector_type")
         if self.header.architecture != "clip" or not self.header.get("has_vision_encoder"):
-            return str(ModelError("{} is not a projector for pictures.", self.path))
+            return ModelError("{} is not a projector for pictures.", self.path)
         if kind in UNSUPPORTED:
-            return str(ModelError("{} is a kind of projector that Warmchat cannot use.", self.path))
+            return ModelError("{} is a kind of projector that Warmchat cannot use.", self.path)
         return None
 
     def fits(self, model: Header) -> bool:
@@ -85,7 +85,7 @@ def projector_for(settings: Settings) -> Projector | None:
         return paired_with(Path(settings.model))
     chosen = Projector(_header(Path(settings.mmproj)))
     if chosen.problem:
-        raise ModelError("{}", chosen.problem)
+        raise chosen.problem
     return chosen
 
 

@@ -173,9 +173,8 @@ def _turns(index: int, message: PromptMessage, guard: Guard, tag: str) -> Iterat
                 core = text.rstrip()
                 plain += gap + text
                 tagged += gap + (f"{core}{tag}{index}.{number}{tag}{text[len(core) :]}" if core else text)
-                gap = (
-                    "" if isinstance(part, Picture) else "\n\n"
-                )  # models learn with text right after a picture
+                # Models are trained with the text right after a picture.
+                gap = "" if isinstance(part, Picture) else "\n\n"
         reasoning = "\n\n".join(part.text for _, part in parts if isinstance(part, Reasoning))
         calls = tuple(part for _, part in parts if isinstance(part, ToolCall))
         return _Turn(role, plain, tagged, reasoning, calls)

@@ -56,6 +56,10 @@
 <translation>下次启动时生效。</translation>
 </message>
 <message>
+<source>A chat with pictures cannot shift its context, so old turns are dropped instead.</source>
+<translation>含图片的对话无法平移上下文，所以改为丢弃旧的轮次。</translation>
+</message>
+<message>
 <source>A context of {:,} tokens needs {} of memory and {} is free; choose a smaller context or cache type.</source>
 <translation>{:,} 个 token 的上下文需要 {} 内存，而可用的只有 {}；请选择更小的上下文或缓存类型。</translation>
 </message>
@@ -110,6 +114,10 @@
 <message>
 <source>A reply is still being written. Wait for it, or stop it with Esc.</source>
 <translation>回复还在生成。请稍候，或按 Esc 停止。</translation>
+</message>
+<message>
+<source>A small English-only demo that can see pictures: quick to try, and often wrong.</source>
+<translation>能看图的小型演示模型，仅支持英文：上手快，但经常出错。</translation>
 </message>
 <message>
 <source>A small English-only demo: quick to try, and often wrong.</source>
@@ -172,6 +180,10 @@
 <translation>添加服务器</translation>
 </message>
 <message>
+<source>Add vision</source>
+<translation>添加看图功能</translation>
+</message>
+<message>
 <source>Added</source>
 <translation>手动添加</translation>
 </message>
@@ -202,6 +214,10 @@
 <message>
 <source>An attachment is still being read.</source>
 <translation>还有附件正在读取。</translation>
+</message>
+<message>
+<source>An earlier picture changed, or a setting for pictures did.</source>
+<translation>之前的某张图片或图片设置有改动。</translation>
 </message>
 <message>
 <source>Another program has kept {} busy for two minutes; close it, and try again.</source>
@@ -252,8 +268,8 @@
 <translation>助手</translation>
 </message>
 <message>
-<source>Attach a file</source>
-<translation>添加附件</translation>
+<source>Attach a picture or a file</source>
+<translation>添加图片或文件</translation>
 </message>
 <message>
 <source>Attach files</source>
@@ -270,6 +286,10 @@
 <message>
 <source>Auto grows with the chat, up to {:,} tokens.</source>
 <translation>“自动”随对话增长，最多到 {:,} 个 token。</translation>
+</message>
+<message>
+<source>Auto is {:,} here.</source>
+<translation>在这里，“自动”为 {:,}。</translation>
 </message>
 <message>
 <source>Auto measures how many are fastest, for reading and for writing separately.</source>
@@ -476,12 +496,20 @@
 <translation>请先在窗口顶部选择模型。</translation>
 </message>
 <message>
+<source>Choose a model that can see, or remove the picture.</source>
+<translation>请选择能看图的模型，或移除图片。</translation>
+</message>
+<message>
 <source>Choose a model to start</source>
 <translation>先选择一个模型</translation>
 </message>
 <message>
 <source>Choose a preset</source>
 <translation>选择预设</translation>
+</message>
+<message>
+<source>Choose a vision add-on</source>
+<translation>选择视觉组件</translation>
 </message>
 <message>
 <source>Choose another model, or make a larger context size its default.</source>
@@ -506,6 +534,10 @@
 <message>
 <source>Clear this chat's cache</source>
 <translation>清除此对话的缓存</translation>
+</message>
+<message>
+<source>Click to see it large.</source>
+<translation>点击查看大图。</translation>
 </message>
 <message>
 <source>Click to see the text that the model is given.</source>
@@ -712,6 +744,10 @@
 <translation>下载 Warmchat 的源代码，并在其文件夹中运行以下命令。你的对话会保留。</translation>
 </message>
 <message>
+<source>Download a model that can</source>
+<translation>下载能看图的模型</translation>
+</message>
+<message>
 <source>Downloading</source>
 <translation>正在下载</translation>
 </message>
@@ -728,8 +764,8 @@
 <translation>已采纳的草稿 token：{:,}</translation>
 </message>
 <message>
-<source>Drop a PDF, a Word document or a text file here to ask about it.</source>
-<translation>把 PDF、Word 文档或文本文件拖到这里，即可就它提问。</translation>
+<source>Drop a picture, a PDF, a Word document or a text file here to ask about it.</source>
+<translation>把图片、PDF、Word 文档或文本文件拖到这里，即可就它提问。</translation>
 </message>
 <message>
 <source>Drop oldest turns</source>
@@ -976,6 +1012,10 @@
 <translation>正在导入</translation>
 </message>
 <message>
+<source>In use: {}</source>
+<translation>正在使用：{}</translation>
+</message>
+<message>
 <source>Install or update the graphics card's driver, and restart the computer.</source>
 <translation>安装或更新显卡驱动，然后重启电脑。</translation>
 </message>
@@ -986,6 +1026,10 @@
 <message>
 <source>Instructions that the model reads before the chat. Changing them adds a version; the old one stays.</source>
 <translation>模型在对话之前读到的指示。修改会新增一个版本，旧版本仍然保留。</translation>
+</message>
+<message>
+<source>It can see pictures.</source>
+<translation>它能看图。</translation>
 </message>
 <message>
 <source>It cannot use this chat's cache type.</source>
@@ -1166,6 +1210,10 @@
 <message>
 <source>Long text is read faster with up to {} more, while that is free.</source>
 <translation>若内存有空余，读长文本时最多再用 {} 以加快速度。</translation>
+</message>
+<message>
+<source>Looking at the picture</source>
+<translation>正在看图</translation>
 </message>
 <message>
 <source>Looking for models…</source>
@@ -1392,6 +1440,10 @@
 <translation>无</translation>
 </message>
 <message>
+<source>None is in use.</source>
+<translation>未使用。</translation>
+</message>
+<message>
 <source>None yet</source>
 <translation>暂无</translation>
 </message>
@@ -1446,6 +1498,10 @@
 <message>
 <source>On uses less memory, and Off may write faster. Auto takes whichever is faster on this computer for the work in hand.</source>
 <translation>“开”占用内存较少，“关”可能写得更快。“自动”会按当前的任务，选用在这台电脑上更快的一种。</translation>
+</message>
+<message>
+<source>One of its pictures</source>
+<translation>其中一张图片</translation>
 </message>
 <message>
 <source>One on each line; \n is a line break</source>
@@ -1508,12 +1564,32 @@
 <translation>粘贴</translation>
 </message>
 <message>
+<source>Pasted picture</source>
+<translation>粘贴的图片</translation>
+</message>
+<message>
 <source>Peak memory</source>
 <translation>内存峰值</translation>
 </message>
 <message>
 <source>Peak memory: {}</source>
 <translation>内存峰值：{}</translation>
+</message>
+<message>
+<source>Picture</source>
+<translation>图片</translation>
+</message>
+<message>
+<source>Picture detail</source>
+<translation>图片精细度</translation>
+</message>
+<message>
+<source>Picture: {}</source>
+<translation>图片：{}</translation>
+</message>
+<message>
+<source>Pictures that the model could not see, and that were left out: {}.</source>
+<translation>模型看不了图片，已略去 {} 张。</translation>
 </message>
 <message>
 <source>Pin</source>
@@ -1872,6 +1948,18 @@
 <translation>随机种子</translation>
 </message>
 <message>
+<source>Seeing is switched off for this chat.</source>
+<translation>此对话已关闭看图功能。</translation>
+</message>
+<message>
+<source>Sees</source>
+<translation>看图</translation>
+</message>
+<message>
+<source>Sees pictures</source>
+<translation>能看图</translation>
+</message>
+<message>
 <source>Select all</source>
 <translation>全选</translation>
 </message>
@@ -2160,6 +2248,10 @@
 <translation>对话模板出错：{}。</translation>
 </message>
 <message>
+<source>The chat template has no place for a picture in this chat.</source>
+<translation>对话模板中没有可放置此对话图片的位置。</translation>
+</message>
+<message>
 <source>The chat template rendered nothing.</source>
 <translation>对话模板没有生成任何内容。</translation>
 </message>
@@ -2240,6 +2332,10 @@
 <translation>对话文件已损坏，已原样另存为 {}。Warmchat 可以找回其中仍可读取的内容，其余的从最新备份中恢复。</translation>
 </message>
 <message>
+<source>The file with which the model sees pictures. Auto finds it beside the model.</source>
+<translation>模型用来看图的文件。“自动”会在模型旁边查找。</translation>
+</message>
+<message>
 <source>The largest here, yet quick: it uses 3B of its weights for each token.</source>
 <translation>这里最大的模型，但速度不慢：每个 token 只用到 3B 参数。</translation>
 </message>
@@ -2316,6 +2412,10 @@
 <translation>模型将看不到最早的 {} 条消息。</translation>
 </message>
 <message>
+<source>The most tokens that a picture takes. More show finer print, and take longer to read.</source>
+<translation>一张图片最多占用的 token 数。越多越能看清小字，读取也越久。</translation>
+</message>
+<message>
 <source>The oldest messages are left out with no extra wait, but replies may be less accurate.</source>
 <translation>略去最早的消息，无需额外等待，但回复可能不够准确。</translation>
 </message>
@@ -2338,6 +2438,10 @@
 <message>
 <source>The smallest English-only demo.</source>
 <translation>最小的演示模型，只懂英文。</translation>
+</message>
+<message>
+<source>The stored copy of {} is damaged; edit its message to remove it.</source>
+<translation>已保存的 {} 已损坏；请编辑所在消息并将其移除。</translation>
 </message>
 <message>
 <source>The stored settings cannot be read, so the defaults are used.</source>
@@ -2416,6 +2520,10 @@
 <translation>已思考 {}…</translation>
 </message>
 <message>
+<source>This build of llama.cpp has no libmtmd, which pictures need; start Warmchat with `python3 packaging/run.py --rebuild`.</source>
+<translation>此版本的 llama.cpp 缺少看图所需的 libmtmd；请用 `python3 packaging/run.py --rebuild` 启动 Warmchat。</translation>
+</message>
+<message>
 <source>This chat does not fit the context of {}, which says: {}.</source>
 <translation>此对话超出了 {} 的上下文，服务器提示：{}。</translation>
 </message>
@@ -2470,6 +2578,10 @@
 <message>
 <source>This includes {} for the draft model.</source>
 <translation>其中 {} 用于草稿模型。</translation>
+</message>
+<message>
+<source>This includes {} that is used only for new pictures.</source>
+<translation>其中 {} 仅在处理新图片时使用。</translation>
 </message>
 <message>
 <source>This kind of model cannot be rewound, so it went on from the nearest checkpoint.</source>
@@ -2538,6 +2650,14 @@
 <message>
 <source>This model keeps V in its K cache, which sets the type.</source>
 <translation>这个模型把 V 存在 K 缓存中，类型随 K 而定。</translation>
+</message>
+<message>
+<source>This model reads a picture's {:,} tokens at once; raise the micro-batch size to that.</source>
+<translation>此模型需一次读完一张图片的 {:,} 个 token；请把微批大小调到该值。</translation>
+</message>
+<message>
+<source>This picture has been lost.</source>
+<translation>这张图片已丢失。</translation>
 </message>
 <message>
 <source>This processor is too old, or llama.cpp was built for another; try reinstalling Warmchat.</source>
@@ -2708,6 +2828,10 @@
 <translation>用于新对话</translation>
 </message>
 <message>
+<source>Use its own vision add-on</source>
+<translation>使用它自带的视觉组件</translation>
+</message>
+<message>
 <source>Use the last settings that worked</source>
 <translation>使用上次可用的设置</translation>
 </message>
@@ -2726,6 +2850,10 @@
 <message>
 <source>Use {}</source>
 <translation>使用 {}</translation>
+</message>
+<message>
+<source>Use {}, which can</source>
+<translation>改用能看图的 {}</translation>
 </message>
 <message>
 <source>Use {}: f16 does not fit at {:,} tokens.</source>
@@ -2774,10 +2902,6 @@
 <message>
 <source>Warmchat did not close properly while it was trying new settings, so it has loaded no model. Sending a message tries them again.</source>
 <translation>Warmchat 上次在尝试新设置时没有正常退出，所以这次没有加载模型。发送消息会再次尝试这些设置。</translation>
-</message>
-<message>
-<source>Warmchat does not support images yet.</source>
-<translation>Warmchat 暂不支持图片。</translation>
 </message>
 <message>
 <source>Warmchat is set up for a graphics card, but that part of it does not start.</source>
@@ -2880,6 +3004,10 @@
 <translation>YaRN</translation>
 </message>
 <message>
+<source>Yes</source>
+<translation>是</translation>
+</message>
+<message>
 <source>Yes, this cannot be undone</source>
 <translation>确定，此操作无法撤销</translation>
 </message>
@@ -2972,8 +3100,16 @@
 <translation>llama.cpp 无法导出它的状态。</translation>
 </message>
 <message>
+<source>llama.cpp could not encode a picture with {}.</source>
+<translation>llama.cpp 无法用 {} 编码图片。</translation>
+</message>
+<message>
 <source>llama.cpp could not go back to the text for the next question.</source>
 <translation>llama.cpp 无法回到文本处提出下一个问题。</translation>
+</message>
+<message>
+<source>llama.cpp could not load {} for this model: {}.</source>
+<translation>llama.cpp 无法为此模型加载 {}：{}。</translation>
 </message>
 <message>
 <source>llama.cpp could not load {}: {}.</source>
@@ -3092,6 +3228,10 @@
 <translation>{}  ·  下载量：{:,}</translation>
 </message>
 <message>
+<source>{} (first frame)</source>
+<translation>{}（第一帧）</translation>
+</message>
+<message>
 <source>{} / {} new</source>
 <translation>新版本 {} / {}</translation>
 </message>
@@ -3154,6 +3294,18 @@
 <message>
 <source>{} cannot draft for {}, because their vocabularies differ.</source>
 <translation>{} 不能用作 {} 的草稿模型，因为两者的词表不同。</translation>
+</message>
+<message>
+<source>{} cannot see pictures.</source>
+<translation>{} 不能看图。</translation>
+</message>
+<message>
+<source>{} cannot take a picture of {} × {} pixels.</source>
+<translation>{} 无法处理 {} × {} 像素的图片。</translation>
+</message>
+<message>
+<source>{} changed while it was in use; try again.</source>
+<translation>{} 在使用期间发生了变化；请重试。</translation>
 </message>
 <message>
 <source>{} contains no model weights.</source>
@@ -3224,12 +3376,24 @@
 <translation>{} 有 {:,} 页，上限是 {:,} 页。</translation>
 </message>
 <message>
+<source>{} has {:,} scanned pages, and the limit is {}; attach a part of it.</source>
+<translation>{} 有 {:,} 页扫描页，上限为 {} 页；请只添加其中一部分。</translation>
+</message>
+<message>
+<source>{} has {:,} × {:,} pixels, and the limit is {} million.</source>
+<translation>{} 的尺寸为 {:,} × {:,} 像素，上限为 {} 百万像素。</translation>
+</message>
+<message>
 <source>{} holds no chats of ChatGPT, Claude, llama.cpp, LM Studio, Jan, Open WebUI or Warmchat, and no list of messages.</source>
 <translation>{} 中没有 ChatGPT、Claude、llama.cpp、LM Studio、Jan、Open WebUI 或 Warmchat 的对话，也没有消息列表。</translation>
 </message>
 <message>
 <source>{} is a damaged PDF.</source>
 <translation>{} 是损坏的 PDF。</translation>
+</message>
+<message>
+<source>{} is a damaged or incomplete picture.</source>
+<translation>图片 {} 已损坏或不完整。</translation>
 </message>
 <message>
 <source>{} is a draft model, which only speeds up another model; choose the main model.</source>
@@ -3240,8 +3404,12 @@
 <translation>{} 是文件夹或设备，不是 GGUF 模型文件。</translation>
 </message>
 <message>
-<source>{} is a scan, with pictures of its pages but no text; run OCR on it first.</source>
-<translation>{} 是扫描件，只有页面图片而没有文字；请先做文字识别（OCR）。</translation>
+<source>{} is a kind of projector that Warmchat cannot use.</source>
+<translation>{} 是 Warmchat 无法使用的一类视觉组件。</translation>
+</message>
+<message>
+<source>{} is a scan, with pictures of its pages but no text; choose a model that can see, or run OCR on it first.</source>
+<translation>{} 是扫描件，只有页面图片而没有文字；请选择能看图的模型，或先做文字识别（OCR）。</translation>
 </message>
 <message>
 <source>{} is a vision or audio projector, not a chat model; choose the model beside it.</source>
@@ -3270,6 +3438,10 @@
 <message>
 <source>{} is damaged, and cannot be read.</source>
 <translation>{} 已损坏，无法读取。</translation>
+</message>
+<message>
+<source>{} is damaged, or is not a PNG, JPEG, WebP, GIF, BMP, TIFF, HEIC or AVIF picture.</source>
+<translation>{} 已损坏，或不是 PNG、JPEG、WebP、GIF、BMP、TIFF、HEIC 或 AVIF 图片。</translation>
 </message>
 <message>
 <source>{} is empty, or has no text.</source>
@@ -3316,8 +3488,16 @@
 <translation>{} 不是文件或文件夹。</translation>
 </message>
 <message>
+<source>{} is not a projector for pictures.</source>
+<translation>{} 不是用于看图的视觉组件。</translation>
+</message>
+<message>
 <source>{} is not a text file, a PDF or a docx; save it as one of those first.</source>
 <translation>{} 不是文本文件、PDF 或 docx；请先另存为其中一种。</translation>
+</message>
+<message>
+<source>{} is not a text file, a picture, a PDF or a docx; save it as one of those first.</source>
+<translation>{} 不是文本文件、图片、PDF 或 docx；请先另存为其中一种。</translation>
 </message>
 <message>
 <source>{} is not among your servers, so nothing was sent; add it under Models.</source>
@@ -3350,6 +3530,14 @@
 <message>
 <source>{} is ready in the model picker.</source>
 <translation>{} 已就绪，可在模型列表中选择。</translation>
+</message>
+<message>
+<source>{} is the projector of another model.</source>
+<translation>{} 是另一个模型的视觉组件。</translation>
+</message>
+<message>
+<source>{} laid a picture out in two different ways.</source>
+<translation>{} 对同一张图片给出了两种不同的切分方式。</translation>
 </message>
 <message>
 <source>{} left</source>
@@ -3464,8 +3652,16 @@
 <translation>{}{}。</translation>
 </message>
 <message>
+<source>{} · about {}</source>
+<translation>{} · 约 {}</translation>
+</message>
+<message>
 <source>{}, item {:,}</source>
 <translation>{}，第 {:,} 项</translation>
+</message>
+<message>
+<source>{}, page {}</source>
+<translation>{}，第 {} 页</translation>
 </message>
 <message>
 <source>{}: {:,} of {:,} tokens</source>

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from itertools import chain, repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import llama_cpp as ll
 import numpy as np
@@ -142,7 +142,7 @@ class Context:
             for start in range(0, len(embedding), longest):
                 rows = np.ascontiguousarray(embedding.rows[start : start + longest])
                 places = np.ascontiguousarray(positions[:, start : start + longest])
-                batch = ll.llama_batch.from_buffer_copy(self._batch)
+                batch: Any = ll.llama_batch.from_buffer_copy(self._batch)
                 batch.n_tokens, batch.token = len(rows), None
                 batch.embd = rows.ctypes.data_as(ctypes.POINTER(ctypes.c_float))
                 batch.pos = places.ctypes.data_as(ctypes.POINTER(ll.llama_pos))

@@ -10,9 +10,8 @@ from warmchat.exchange.importing.conversation import IMAGES, Node
 from warmchat.exchange.importing.files import UNREADABLE, File, file_id
 from warmchat.exchange.picture_files import LARGEST_PICTURE, from_data_url
 
-FindFile = Callable[
-    [str], bytes
-]  # the bytes of the file that a chat knows by this name; empty if it is absent
+# Gives the bytes of the file that a chat knows by this name. They are empty if it is absent.
+FindFile = Callable[[str], bytes]
 
 
 def attach_pictures(node: Node, find: FindFile) -> None:

@@ -1,6 +1,7 @@
 """The widgets that show an attached picture: small in a chip or a message, and large on a click."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from PySide6.QtCore import QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent
@@ -68,7 +69,7 @@ class Viewer(QDialog):
 
     def __init__(self, thumbnails: Thumbnails, chat_id: str, picture: StoredPart, window: QWidget) -> None:
         super().__init__(window)
-        self._image = lambda: thumbnails.get(chat_id, picture, WHOLE)
+        self._image = partial(thumbnails.get, chat_id, picture, WHOLE)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(picture.name.replace("[*]", "[ *]"))
         self.resize(window.size() * 0.9)
