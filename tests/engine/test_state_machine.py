@@ -91,6 +91,9 @@ class Chatting(RuleBasedStateMachine):
     def first_chat(self, text, system, layout):
         self.chat.settings = self.chat.settings.changed(layout)
         self.new_chat(text, system, [picture()])
+        if self.sees:  # hypothesis may leave out the rules that restart
+            self.restart()
+            self.send("So?", prepare=False)
 
     @rule(text=texts, system=st.just("") | texts, shown=pictures)
     def new_chat(self, text, system, shown):

@@ -77,6 +77,8 @@ def test_quantisations_share_one_downloaded_projector_until_the_last_is_removed(
     first, second = (app.downloads.get(entry, lambda _: None) for entry in entries)
     assert len(hub.starts) == 3
     assert (projector := paired_with(first).path).read_bytes() == eye
+    listed = [each.path for each in app.library.listed(app.planning.room())]
+    assert sorted(app.library.at_hand()) == sorted(listed) == sorted([first, second])
     app.remove_model(first)
     assert paired_with(second).path == projector
     app.remove_model(second)

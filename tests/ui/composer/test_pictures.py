@@ -78,3 +78,13 @@ def test_a_damaged_picture_is_refused_and_the_draft_stays(scripted, tmp_path):
     scripted.wait(scripted.composer.refusal.text)
     assert scripted.composer.refusal.text() == "a.png is a damaged or incomplete picture."
     assert (scripted.composer.box.text(), scripted.composer.tray.files) == ("Keep me", ())
+
+
+def test_the_question_after_a_picture_is_read_ahead_too(user, seeing):
+    box = user.launch(seeing["tiles"]).composer.box
+    paste(user, box)
+    user.wait(lambda: user.composer.tray.files)
+    box.insertPlainText("What is it?")
+    user.settle()
+    user.ask("")
+    assert user.last_stats().prefilled_tokens == 0

@@ -13,7 +13,7 @@ from warmchat.models.header import read_header
 from warmchat.models.kinds import check_can_chat
 from warmchat.models.listing import Listed, describe, distinct
 from warmchat.models.names import SHARD_SUFFIX, name_of, quantisation_in
-from warmchat.models.projectors import paired_with
+from warmchat.models.projectors import is_projector_name, paired_with
 from warmchat.models.shards import shards_of
 from warmchat.models.store import ModelStore
 from warmchat.settings.values import server_of
@@ -29,13 +29,18 @@ class Library:
         self._store, self._models = store, models
 
     def listed(self, room: Room) -> list[Listed]:
-        """Describe every model, sorted by name, with the usable ones first."""
+        """Describe every model, sorted by name, with the usable ones first.
+
+        A projector that a model is paired with counts as a part of that model.
+        """
         found = [describe(source, path, room) for source, path in distinct(self._files())]
+        paired = {each.projector for each in found}
+        found = [each for each in found if each.path not in paired]
         return sorted(found, key=lambda each: (bool(each.problem), each.name.casefold()))
 
     def at_hand(self) -> list[Path]:
         """Return the models that were downloaded or used, without reading headers or other apps' folders."""
-        return [path for _, path in distinct(self._own_files())]
+        return [path for _, path in distinct(self._own_files()) if not is_projector_name(path.name)]
 
     def drafts_for(self, model: str) -> list[Listed]:
         """Return the smaller models that can draft for this one, smallest first."""

@@ -75,6 +75,7 @@ class Composer(QFrame):
         self.setFocusProxy(self.box)
         self.forecaster = session.forecaster(self)
         self._keeping = QTimer(self, interval=KEEP_MS, singleShot=True)
+        self._is_replacing = False
         self._connect()
         self._load_draft()
 
@@ -148,10 +149,16 @@ class Composer(QFrame):
         self.meter.hide()
         for each in (self.refusal, self.problem, self.reread):
             say(each, "")
-        self._kept = self._session.app.drafts.of(self._session.chat)
-        self.tray.show_files(self._kept.files)
-        self.box.show_text(self._kept.text)
+        self._show_draft(self._session.app.drafts.of(self._session.chat))
+
+    def _show_draft(self, draft: Draft) -> None:
+        """Nothing is read ahead until text and files have both changed, or that would undo earlier work."""
+        self._kept, self._is_replacing = draft, True
+        self.tray.show_files(draft.files)
+        self.box.show_text(draft.text)
+        self._is_replacing = False
         self._freeze_if_sending()
+        self._refresh()
 
     def _freeze_if_sending(self) -> None:
         sending = self._draft_key in self._sending
@@ -197,10 +204,7 @@ class Composer(QFrame):
         self._sending.discard(key)
         self._session.app.drafts.hold(chat, Draft(), is_new=key != chat.id)
         if key == self._draft_key:
-            self._kept = Draft()
-            self.box.clear()
-            self.tray.show_files(())
-            self._freeze_if_sending()
+            self._show_draft(Draft())
             say(self.problem, "")
             self.sent.emit()
         self._save_drafts()
@@ -222,7 +226,7 @@ class Composer(QFrame):
         self.send_button.setAccessibleName(tr("Stop") if busy else tr("Send"))
         self.send_button.setEnabled(busy or (self._has_message and bool(chat.settings.model)))
         question = (busy, chat.settings, chat.branch, text, self.tray.counted_files)
-        if question == self._asked:
+        if self._is_replacing or question == self._asked:
             return
         self._asked = question
         if busy:
