@@ -6,14 +6,14 @@ def test_a_picture_is_encoded_once_across_commands(warmchat, seeing, tmp_path):
     for seed in (0, 1):
         blocks(seed).save(tmp_path / f"{seed}.png")
     flags = ("--model", seeing["hybrid"], "--max-tokens", 4, "--threads", 1)
-    first = warmchat("ask", "What?", "--attach", tmp_path / "0.png", *flags)
+    first = warmchat("ask", "What?", *["--attach", tmp_path / "0.png"] * 2, *flags)
     later = warmchat("ask", "So?", "--chat", first["chat_id"])
     assert (first["encoded_pictures"], later["encoded_pictures"]) == (1, 0)
     assert later["reused_tokens"] >= first["prompt_tokens"]
     edit = ("edit", first["user_message_id"], "What?", "--detach", "0.png", "--attach", tmp_path / "1.png")
     assert warmchat(*edit)["encoded_pictures"] == 1
-    assert warmchat("show", first["chat_id"])["messages"][0]["attachments"] == ["1.png"]
-    assert warmchat("ask", "So?", "--chat", first["chat_id"], "--mmproj", "none")["omitted_pictures"] == 1
+    assert warmchat("show", first["chat_id"])["messages"][0]["attachments"] == ["0.png", "1.png"]
+    assert warmchat("ask", "So?", "--chat", first["chat_id"], "--mmproj", "none")["omitted_pictures"] == 2
 
 
 def test_a_model_that_cannot_see_is_refused_before_anything_is_stored(warmchat, tiny, seeing, tmp_path):

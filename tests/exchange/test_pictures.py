@@ -1,6 +1,7 @@
 """A picture as people really save it reads like a clean one, or is refused with the cause."""
 
 import json
+import struct
 import zlib
 from pathlib import Path
 from zipfile import ZipFile
@@ -86,6 +87,27 @@ def test_what_stands_on_transparency_stays_readable(ink, paper, mode):
     assert abs(grey.getpixel((50, 50)) - paper) > 200
 
 
+@pytest.mark.parametrize("fill", [(135, 206, 235, 102), (236, 236, 255, 255)])
+def test_pale_shapes_do_not_hide_the_black_labels_beside_them(fill):
+    image = Image.new("RGBA", (400, 300))
+    ImageDraw.Draw(image).rectangle((10, 40, 390, 290), fill)
+    ImageDraw.Draw(image).line((10, 10, 40, 10), "black")
+    grey = read(saved(image)).convert("L")
+    assert grey.getpixel((20, 20)) - grey.getpixel((20, 10)) > 150
+
+
+def test_damaged_exif_data_costs_nothing():
+    tags = struct.pack("<H" + "HHI4s" * 2, 2, 274, 3, 1, b"\6", 282, 2, 3, b"72")  # a resolution as text
+    sideways = saved(CLEAN.rotate(90, expand=True), "JPEG", exif=b"Exif\0\0II*\0\10\0\0\0" + tags + bytes(4))
+    for data in (sideways, saved(CLEAN, exif=b"Exif\0\0garbage!!!!")):
+        assert difference(read(data), CLEAN) < 4
+
+
+def test_a_fax_gets_square_pixels_and_bright_floats_stay_bright():
+    assert read(saved(Image.new("1", (204, 98)), "TIFF", dpi=(204, 98))).size == (204, 204)
+    assert read(saved(Image.new("F", (8, 8), 1.02), "TIFF")).getpixel((0, 0))[0] > 250
+
+
 def test_deep_grey_cmyk_and_profiles_keep_their_look():
     grey = CLEAN.convert("L")
     deep = Image.fromarray(np.asarray(grey).astype(np.uint16) * 257)
@@ -160,6 +182,12 @@ def test_a_scans_pages_become_pictures_only_for_a_model_that_sees(tmp_path):
     file.write_bytes(pdf(["Some typed words on the first page.", None]))
     text, page = read_attachment(file, sees=True)
     assert (text.text, page.name) == ("Some typed words on the first page.", "a.pdf, page 2")
+    file.write_bytes(pdf([b"Scanned with a telephone's camera"]))
+    assert [page.kind for page in read_attachment(file, sees=True)] == ["picture"]
+    file.write_bytes(pdf([None] * 31 + ["Typed words."] * 11))
+    assert [part.name for part in read_attachment(file, sees=True)] == [
+        "a.pdf (without its 31 scanned pages)"
+    ]
     file.write_bytes(pdf([None] * 31))
     with pytest.raises(WarmchatError, match="31 scanned pages, and the limit is 30"):
         read_attachment(file, sees=True)
@@ -196,6 +224,15 @@ def test_an_edited_export_cannot_smuggle_metadata_in(app, tmp_path):
     (file := tmp_path / "chat.json").write_text(json.dumps(export))
     ((_, data),) = imported(app, file)[1]
     assert b"SECRET" not in data
+
+
+def test_a_damaged_picture_in_an_export_does_not_cost_its_chat(app, tmp_path):
+    chat_id = app.chats.start(Settings(), "", "Look.", [picture()]).chat_id
+    export = json.loads("".join(app.import_export.exported([chat_id], "json", lambda _: None, several=False)))
+    app.chats.erase([chat_id])
+    export["pictures"][picture().blob] = "AAAA"
+    (file := tmp_path / "chat.json").write_text(json.dumps(export))
+    assert imported(app, file)[1] == [(picture().name, b"")]
 
 
 @pytest.mark.parametrize(

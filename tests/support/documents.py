@@ -9,12 +9,14 @@ LOCK = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'11' * 32}> /U <{'22
 
 
 def pdf(pages, *, locked=False):
-    """A page of None is a picture."""
+    """A page of None is a picture, and one of bytes is a picture with those words stamped on it."""
     kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
     objects = ["<< /Type /Catalog /Pages 2 0 R >>", f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>"]
     font = "/Resources << /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> >>"
     for text in pages:
-        stream = PICTURE if text is None else f"BT /F 12 Tf 50 700 Td ({text}) Tj ET"
+        words = text.decode() if isinstance(text, bytes) else text
+        stream = f"q {PICTURE} Q " * (not isinstance(text, str))
+        stream += f"BT /F 12 Tf 50 700 Td ({words}) Tj ET" * (text is not None)
         page = f"/Parent 2 0 R /MediaBox [0 0 595 842] {font} /Contents {len(objects) + 2} 0 R"
         objects.append(f"<< /Type /Page {page} >>")
         objects.append(f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream")

@@ -80,7 +80,7 @@ def ask(
     "--keep-later", is_flag=True, help="For a reply: carry the later messages over to the new version."
 )
 @attach_option
-@click.option("--detach", metavar="NAME", multiple=True, help="Leave this attachment out of the new version.")
+@click.option("--detach", metavar="NAME", multiple=True, help="Leave out the first attachment of this name.")
 @turn_options
 def edit(
     message_id: str,
@@ -97,10 +97,7 @@ def edit(
     if old.role == "user":
         if keep_later:
             raise click.UsageError("--keep-later is for replies; a user's message gets a new reply.")
-        if unknown := set(detach) - {file.name for file in old.attachments}:
-            raise WarmchatError("The message has no attachment called {}.", min(unknown))
-        parts = [part for part in old.parts if part.name not in detach]
-        parts += _attachments(app, files, _check(app, chat, options))
+        parts = _without(old.parts, detach) + _attachments(app, files, _check(app, chat, options))
     elif files or detach:
         raise click.UsageError("--attach and --detach are for a user's message.")
     else:
@@ -145,6 +142,16 @@ def _text(argument: str) -> str:
     if argument != "-":
         return argument
     return decode(sys.stdin.buffer.read(LARGEST_FILE + 1), "Standard input", typed=True)
+
+
+def _without(parts: Sequence[StoredPart], names: Sequence[str]) -> list[StoredPart]:
+    """Each name takes out the first part that has it."""
+    kept = list(parts)
+    for name in names:
+        if not (found := next((part for part in kept if part.name == name), None)):
+            raise WarmchatError("The message has no attachment called {}.", name)
+        kept.remove(found)
+    return kept
 
 
 def _attachments(app: App, files: Sequence[str], settings: Settings) -> list[StoredPart]:

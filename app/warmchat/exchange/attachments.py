@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from warmchat.base.errors import WarmchatError
+from warmchat.base.i18n import tr
 from warmchat.base.units import format_size
 from warmchat.exchange.picture_files import LARGEST_PICTURE, SUFFIXES, is_picture
 from warmchat_storage.records import StoredPart
@@ -41,10 +42,12 @@ def read_attachment(path: Path, context: int = 0, *, sees: bool = False) -> list
     if sees and data.startswith(PDF) and len(data) <= LARGEST_DOCUMENT:
         from warmchat.exchange import pdf
 
-        if scans := pdf.scans(data, path.name):
-            with closing(pdf.pages(data, path.name, without_scans=True)) as pages:
+        scans, left_out = pdf.scans(data, path.name)
+        if scans or left_out:
+            with closing(pdf.pages(data, path.name, without_scans=not left_out)) as pages:
                 text = _gather(pages, path.name, context)
-            return [_document(text, path.name), *scans] if text.strip() else scans
+            name = tr("{} (without its {} scanned pages)", path.name, left_out) if left_out else path.name
+            return [_document(text, name), *scans] if text.strip() else scans
     return [_read_text_part(data, path, context)]
 
 

@@ -5,12 +5,12 @@ A picture's bytes are listed once, in base64 under "pictures". An attachment nam
 
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from typing import Any, TypeVar
 
-from warmchat.base.errors import WarmchatError
-from warmchat.base.i18n import tr
+from warmchat.base.errors import PictureError, WarmchatError
 from warmchat.messages.text import storable
 from warmchat_storage.records import TEMPORARY, Chat, Message, StoredPart, WholeChat, checked
 
@@ -50,7 +50,8 @@ def from_json(item: dict[str, Any]) -> WholeChat:
     chat = replace(
         chat, id=chat.id.replace(TEMPORARY, ""), prompt_date=date.fromisoformat(chat.prompt_date).isoformat()
     )
-    pictures = {digest: _picture(text) for digest, text in dict(item.get("pictures") or {}).items()}
+    given = dict(item.get("pictures") or {})
+    pictures = {digest: picture for digest, text in given.items() if (picture := _picture(text))}
     messages, known = [_message(row, chat.id, pictures) for row in item["messages"]], set[str | None]([None])
     for message in messages:
         if message.parent_id not in known or message.id in known:
@@ -102,10 +103,13 @@ def _file(row: dict[str, Any], pictures: Pictures) -> StoredPart:
     return replace(file, blob=found.blob, data=found.data) if found else file
 
 
-def _picture(text: str) -> StoredPart:
+def _picture(text: str) -> StoredPart | None:
+    """None if it is damaged. Its message is still imported, and shows the picture as lost."""
     from warmchat.exchange.pictures import read_exported  # slow to import, and seldom needed
 
-    return read_exported(b64decode(text), tr("One of its pictures"))
+    with suppress(PictureError, ValueError):
+        return read_exported(b64decode(text), "")
+    return None
 
 
 def _present(row: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:

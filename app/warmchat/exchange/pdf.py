@@ -13,7 +13,9 @@ from warmchat_storage.records import StoredPart
 
 MOST_PAGES = 2000
 LINE_END_HYPHENS = dict.fromkeys((0xFFFE, 2))
-SCANNED = 20  # a page with an image and fewer characters is a scan, which may have a stamp or page number
+# A scan may have a page number or a scanner's stamp. A page is one if it has an image and fewer than SCANNED
+# characters, or fewer than STAMPED with an image that covers half of it.
+SCANNED, STAMPED = 20, 60
 MOSTLY = 3 / 4  # a PDF with more scanned pages than this share is of no use without them
 DRAWN_SIDE = 1754  # pixels: A4 at 150 to the inch
 _ONE_AT_A_TIME = Lock()  # PDFium is not thread-safe
@@ -33,20 +35,20 @@ def pages(data: bytes, name: str, *, without_scans: bool = False) -> Generator[s
             yield "" if is_scan and without_scans else words + "\n\n" * bool(words)
 
 
-def scans(data: bytes, name: str) -> list[StoredPart]:
-    """The scanned pages as pictures. There are none if a long text has more of them than can be attached."""
+def scans(data: bytes, name: str) -> tuple[list[StoredPart], int]:
+    """The scanned pages as pictures, and how many are left out. All are, if a long text has too many."""
     with _opened(data, name) as document:
         numbers = [number for number, (_, is_scan) in enumerate(_texts(document)) if is_scan]
         if len(numbers) > picture_files.MOST_PAGES:
             if len(numbers) <= len(document) * MOSTLY:
-                return []
+                return [], len(numbers)
             raise WarmchatError(
                 "{} has {:,} scanned pages, and the limit is {}; attach a part of it.",
                 name,
                 len(numbers),
                 picture_files.MOST_PAGES,
             )
-        return [_drawn(document, number, name) for number in numbers]
+        return [_drawn(document, number, name) for number in numbers], 0
 
 
 def _drawn(document: pypdfium2.PdfDocument, number: int, name: str) -> StoredPart:
@@ -82,6 +84,11 @@ def _texts(document: pypdfium2.PdfDocument) -> Iterator[tuple[str, bool]]:
     for number in range(len(document)):
         with closing(document[number]) as page, closing(page.get_textpage()) as text:
             words = text.get_text_range().translate(LINE_END_HYPHENS).strip()
-            pictures = page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])
-            is_scan = len(words) < SCANNED and any(True for _ in pictures)
+            pictures = page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]) if len(words) < STAMPED else ()
+            least = 0 if len(words) < SCANNED else page.get_width() * page.get_height() / 2
+            is_scan = any(_area(*each.get_bounds()) >= least for each in pictures)
         yield words, is_scan
+
+
+def _area(left: float, bottom: float, right: float, top: float) -> float:
+    return abs((right - left) * (top - bottom))

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from io import BytesIO
 
-from PIL import Image, ImageCms, ImageFilter, ImageOps, ImageSequence, ImageStat, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageFilter, ImageSequence, ImageStat, UnidentifiedImageError
 
 from warmchat.base.errors import PictureError
 from warmchat.base.i18n import tr
@@ -24,7 +24,13 @@ MOST_PIXELS = 120_000_000
 STORED_PIXELS, STORED_SIDE = 2048 * 2048, 8192
 THINNEST = 16  # a strip gets a margin beyond this ratio of its sides, or some models would cut many tiles
 LARGEST_PNG, JPEG_QUALITY = 2**21, 90
-LIGHT = 170  # of 255
+DARK, GREY, LIGHT = 85, 160, 170  # of 255
+SOME_INK = 0.005  # the share of the outlines from which dark ones rule out a black background
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT, 3: Image.Transpose.ROTATE_180, 4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE, 6: Image.Transpose.ROTATE_270, 7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}  # fmt: skip
 
 Image.MAX_IMAGE_PIXELS = None  # Pillow would only warn at first; `_normalised` has a limit of its own
 warnings.filterwarnings("ignore", module="PIL")  # such as for damaged EXIF data, which is dropped anyway
@@ -107,13 +113,20 @@ def _normalised(image: Image.Image, name: str) -> Image.Image:
             "{} has {:,} × {:,} pixels, and the limit is {} million.", name, *image.size, MOST_PIXELS // 10**6
         )
     image.draft(None, _stored_size(image.size))  # a JPEG can be decoded at a fraction of its size
-    profile, upright = image.info.get("icc_profile"), ImageOps.exif_transpose(image)
-    small = _with_eight_bits(upright).resize(
-        _stored_size(upright.size), Image.Resampling.LANCZOS, reducing_gap=3
-    )
-    plain = _with_margin(_on_background(_in_srgb(small, profile)))
+    image.load()
+    size = _stored_size(_true_size(image))
+    small = _with_eight_bits(image).resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
+    with suppress(Exception):  # damaged EXIF data raises errors of many kinds, and the pixels are still good
+        small = small.transpose(TURNS[image.getexif()[ExifTags.Base.Orientation]])
+    plain = _with_margin(_on_background(_in_srgb(small, image.info.get("icc_profile"))))
     plain.info = {}
     return plain
+
+
+def _true_size(image: Image.Image) -> tuple[int, int]:
+    """A fax has about twice as many pixels to the inch across as down."""
+    across, down = map(float, image.info.get("dpi", (1, 1)) if image.format == "TIFF" else (1, 1))
+    return (image.width, round(image.height * across / down)) if down < across < 3 * down else image.size
 
 
 def _scale(size: tuple[int, int]) -> float:
@@ -130,7 +143,8 @@ def _with_eight_bits(image: Image.Image) -> Image.Image:
         deep = image.convert("F")
         highest = deep.getextrema()[1]
         assert isinstance(highest, float)
-        full = next((each for each in (1, 255, 4095, 65535) if highest <= each), highest)
+        usual = (1,) if image.mode == "F" else (1, 255, 4095, 65535)
+        full = next((each for each in usual if highest <= each), highest)
         return deep.point(lambda value: value * (255 / full)).convert("L")
     if image.has_transparency_data:
         return image.convert("RGBA")
@@ -147,17 +161,25 @@ def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
 
 
 def _on_background(image: Image.Image) -> Image.Image:
-    """What is transparent becomes white, or black if the things that stand on it are light."""
     if image.mode != "RGBA":
         return image
     if (alpha := image.getchannel("A")).getextrema() == (255, 255):
         return image.convert("RGB")
-    near_clear = alpha.filter(ImageFilter.MinFilter()).point(lambda value: 255 * (value < 255))
-    outlines = Image.composite(alpha.point(lambda value: 255 * (value > 16)), near_clear, near_clear)
-    is_light = outlines.getbbox() and ImageStat.Stat(image.convert("L"), outlines).mean[0] > LIGHT
-    flat = Image.new("RGB", image.size, "black" if is_light else "white")
+    flat = Image.new("RGB", image.size, (_background(image.convert("L"), alpha),) * 3)
     flat.paste(image, mask=alpha)
     return flat
+
+
+def _background(grey: Image.Image, alpha: Image.Image) -> int:
+    """White, unless what borders on the transparency is mostly light. Then black, or grey if some is dark."""
+    near_clear = alpha.filter(ImageFilter.MinFilter()).point(lambda value: 255 * (value < 255))
+    outlines = Image.composite(alpha.point(lambda value: 255 * (value > 16)), near_clear, near_clear)
+    if not outlines.getbbox() or ImageStat.Stat(grey, outlines).mean[0] <= LIGHT:
+        return 255
+    solid = grey.histogram(
+        Image.composite(alpha.point(lambda value: 255 * (value > 127)), outlines, outlines)
+    )
+    return GREY if sum(solid[:DARK]) > SOME_INK * sum(solid) else 0
 
 
 def _with_margin(image: Image.Image) -> Image.Image:

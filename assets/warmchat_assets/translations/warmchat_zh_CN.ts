@@ -1500,10 +1500,6 @@
 <translation>“开”占用内存较少，“关”可能写得更快。“自动”会按当前的任务，选用在这台电脑上更快的一种。</translation>
 </message>
 <message>
-<source>One of its pictures</source>
-<translation>其中一张图片</translation>
-</message>
-<message>
 <source>One on each line; \n is a line break</source>
 <translation>每行一个；\n 表示换行</translation>
 </message>
@@ -3230,6 +3226,10 @@
 <message>
 <source>{} (first frame)</source>
 <translation>{}（第一帧）</translation>
+</message>
+<message>
+<source>{} (without its {} scanned pages)</source>
+<translation>{}（不含其中 {} 页扫描页）</translation>
 </message>
 <message>
 <source>{} / {} new</source>
