@@ -64,7 +64,7 @@ MALFORMED = [
     (CHAT, said(role="king"), "messages[0].role:"),
     (CHAT, said({"type": "text"}), "messages[0].content[0].text: Field required"),
     (CHAT, said({"type": "image_url", "image_url": {"url": "x"}}),
-        "messages[0].content[0]: an image has to be sent in base64"),
+        "messages[0].content[0].image_url: an image has to be sent in base64"),
     (CHAT, said({"type": "input_audio"}), "messages[0].content: Warmchat takes text and images"),
     (CHAT, said(role="tool", tool_call_id="a"), "messages[0].tool_call_id:"),
     (CHAT, said(tool_calls=[{"id": "a", "function": {"name": "f", "arguments": "{"}}]),

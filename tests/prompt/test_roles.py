@@ -44,7 +44,7 @@ def test_each_message_that_is_not_dropped_appears_once_and_in_order(order):
         dropped = fitter.dropped(cutoff)
         kept = [n for n, message in enumerate(whole.messages) if message not in dropped]
         assert numbers_in(repr(fitter.prompt(cutoff))) == kept
-        assert numbers_in(repr(body(Generate(job), ServedModel(""), cutoff, 0)["messages"])) == kept
+        assert numbers_in(repr(body(Generate(job), whole, ServedModel(""), cutoff, 0)["messages"])) == kept
 
 
 @pytest.mark.parametrize("source", [CHATML, ALTERNATING, NO_SYSTEM], ids=["any", "alternating", "no system"])

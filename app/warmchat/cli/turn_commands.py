@@ -18,7 +18,7 @@ from warmchat.cli.console import emit, note, open_app
 from warmchat.cli.model_commands import offer_starter
 from warmchat.cli.options import TurnOptions, check_helpers, turn_options
 from warmchat.cli.turn_output import reply_to
-from warmchat.exchange.attachments import LARGEST_FILE, decode, read_attachment
+from warmchat.exchange.attachments import LARGEST_FILE, check_exists, decode, read_attachment
 from warmchat.models.catalogue import SEEING_STARTER
 from warmchat.models.names import name_of
 from warmchat.models.projectors import usable_projector
@@ -55,6 +55,8 @@ def ask(
     app = open_app()
     options = TurnOptions.parse(app, flags)
     text = _text(text)
+    for file in files:  # before a model is offered for download
+        check_exists(Path(file))
     if preset is not None:
         chosen = app.presets.get(preset)
         note(*chosen.problems)

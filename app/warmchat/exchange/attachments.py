@@ -2,8 +2,8 @@
 
 import codecs
 import re
-from collections.abc import Generator, Iterable
-from contextlib import closing, suppress
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from warmchat.base.errors import WarmchatError
@@ -74,11 +74,21 @@ def read_text(path: Path) -> str:
 
 def _read(path: Path) -> bytes:
     """Read the file, but at most one byte past its size limit, which is enough to tell it is too large."""
+    with _naming(path), path.open("rb") as file:
+        start = file.read(LARGEST_FILE + 1)
+        limit = LARGEST_PICTURE if is_picture(start) else LARGEST_DOCUMENT * start.startswith(DOCUMENTS)
+        return start + file.read(max(0, limit + 1 - len(start)))
+
+
+def check_exists(path: Path) -> None:
+    with _naming(path):
+        path.stat()
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            start = file.read(LARGEST_FILE + 1)
-            limit = LARGEST_PICTURE if is_picture(start) else LARGEST_DOCUMENT * start.startswith(DOCUMENTS)
-            return start + file.read(max(0, limit + 1 - len(start)))
+        yield
     except OSError as error:
         raise WarmchatError("Could not read {}: {}.", path, error.strerror) from error
 
