@@ -16,7 +16,8 @@ from warmchat.engine.protocol import Token, Wait
 
 @every_kind
 def test_replies_in_several_chats_join_and_leave_one_batch(drive, kind):
-    chat, single = drive(kind), drive(kind, spec_type="none")
+    """On the plain path, a later reply may clear the other chats out of memory, since they slow it down."""
+    chat, single = drive(kind, flash_attn="on"), drive(kind, flash_attn="on", spec_type="none")
     asked = [(prose(90 + 70 * n, seed=n), length) for n, length in enumerate((3 * WINDOW, 20, 2 * WINDOW))]
     turns = [chat.turn(text, new=True, max_tokens=length, spec_type="none") for text, length in asked]
 
