@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from warmchat.base.errors import PictureError
 from warmchat.models.names import title
-from warmchat.models.projectors import projector_for
+from warmchat.models.projectors import projector_for, usable_projector
 from warmchat.settings.values import Settings
 from warmchat_storage.chat_store import ChatStore
 from warmchat_storage.records import StoredPart
@@ -31,6 +31,11 @@ class Pictures:
 def can_see(settings: Settings) -> bool:
     """A server cannot be asked, so its model is taken to see. Raises ModelError for a wrong projector."""
     return bool(settings.server or projector_for(settings))
+
+
+def takes_scans(settings: Settings) -> bool:
+    """Whether a PDF's scanned pages go in as pictures. A wrong projector must not hinder a text file."""
+    return bool(settings.server or usable_projector(settings))
 
 
 def cannot_see(settings: Settings) -> PictureError:

@@ -13,7 +13,7 @@ from warmchat.chat.app import App
 from warmchat.chat.chat_locks import ChatLock
 from warmchat.chat.models.defaults import header_of
 from warmchat.chat.open_chat import OpenChat
-from warmchat.chat.pictures import can_see, cannot_see
+from warmchat.chat.pictures import can_see, cannot_see, takes_scans
 from warmchat.cli.console import emit, note, open_app
 from warmchat.cli.model_commands import offer_starter
 from warmchat.cli.options import TurnOptions, check_helpers, turn_options
@@ -21,7 +21,6 @@ from warmchat.cli.turn_output import reply_to
 from warmchat.exchange.attachments import LARGEST_FILE, check_exists, decode, read_attachment
 from warmchat.models.catalogue import SEEING_STARTER
 from warmchat.models.names import name_of
-from warmchat.models.projectors import usable_projector
 from warmchat.settings.values import FOR_SERVERS, MOST_PARALLEL, Settings, flag, server_of
 from warmchat_storage.records import StoredPart
 
@@ -157,7 +156,7 @@ def _without(parts: Sequence[StoredPart], names: Sequence[str]) -> list[StoredPa
 
 
 def _attachments(app: App, files: Sequence[str], settings: Settings) -> list[StoredPart]:
-    sees = bool(files) and bool(settings.server or usable_projector(settings))
+    sees = bool(files) and takes_scans(settings)
     parts = [part for file in files for part in read_attachment(Path(file), sees=sees)]
     if any(part.kind == "picture" for part in parts) and not can_see(settings):
         header_of(settings.model)  # a model that cannot be read has a better error

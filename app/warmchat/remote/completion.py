@@ -30,10 +30,8 @@ class Completion:
 
     def __init__(self, request: Generate, version: int, emit: Emit) -> None:
         self._request, self._version, self._emit = request, version, emit
-        self._history, self._cutoff = (
-            request.job.history.with_pictures(request.job.pictures),
-            request.job.cutoff,
-        )
+        self._history = request.job.history.with_pictures(request.job.pictures)
+        self._cutoff = request.job.cutoff
         self._model = ServedModel("")
         self._began, self._first, self._pieces = time.perf_counter(), 0.0, 0
         self._reasons = False

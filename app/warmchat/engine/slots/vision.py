@@ -51,10 +51,6 @@ class Vision:
         self._encoder: tuple[EncoderSetup, Encoder] | None = None
         self._encoding: tuple[bytes, Encoding] | None = None
 
-    @property
-    def is_loaded(self) -> bool:
-        return self._encoder is not None
-
     def unload(self) -> None:
         self._abandon()
         if self._encoder:

@@ -13,9 +13,9 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 from warmchat.base.errors import WarmchatError
 from warmchat.base.i18n import tr
 from warmchat.base.units import format_duration, tokens
+from warmchat.chat.pictures import takes_scans
 from warmchat.engine.protocol import Counted, Event
 from warmchat.exchange.attachments import read_attachment
-from warmchat.models.projectors import usable_projector
 from warmchat.settings.values import PICTURES, Settings
 from warmchat.ui.composer.pictures import PICTURE_CHIP_HEIGHT, PictureChip
 from warmchat.ui.state.background import Background
@@ -209,7 +209,7 @@ class AttachmentTray(QWidget):
 
 
 def _read_file(settings: Settings, context: int, path: Path) -> list[StoredPart]:
-    return read_attachment(path, context, sees=bool(settings.server or usable_projector(settings)))
+    return read_attachment(path, context, sees=takes_scans(settings))
 
 
 def _read_pasted(image: QImage, name: str) -> list[StoredPart]:
